@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.25)
+project(lakana LANGUAGES CXX)
+
+option(LAKANA_TESTS "Build the unit tests" ON)
+file(STRINGS VERSION LAKANA_VERSION)
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Folders.cmake)
+
+# In dependency order: a folder includes only folders above it.
+lakana_folder(base ${sodium_LINK_LIBRARIES} ${utf8proc_LINK_LIBRARIES} ${yaml_LINK_LIBRARIES})
+lakana_folder(storage)
+lakana_folder(iceberg ZLIB::ZLIB)
+lakana_folder(db SQLite::SQLite3)
+lakana_folder(engine ${CMAKE_DL_LIBS})
+lakana_folder(ingest ZLIB::ZLIB)
+lakana_folder(access)
+lakana_folder(catalog)
+lakana_folder(query)
+lakana_folder(python)
+lakana_folder(project)
+lakana_folder(run)
+lakana_folder(api)
+lakana_folder(cli)
+
+set_source_files_properties(src/base/install.cc PROPERTIES
+  COMPILE_DEFINITIONS LAKANA_VERSION="${LAKANA_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
+
+include(cmake/Program.cmake)

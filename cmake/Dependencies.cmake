@@ -1,0 +1,21 @@
+# Libraries come from the system (scripts/setup.sh installs them), but for DuckDB.
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+pkg_check_modules(sodium REQUIRED libsodium)
+pkg_check_modules(utf8proc REQUIRED libutf8proc)
+pkg_check_modules(yaml REQUIRED yaml-0.1)
+
+set(DUCKDB_ROOT "$ENV{DUCKDB_ROOT}" CACHE PATH "A folder that holds libduckdb.so and duckdb.h")
+if(NOT DUCKDB_ROOT)
+  execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/fetch-duckdb.sh
+    OUTPUT_VARIABLE DUCKDB_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+endif()
+
+if(LAKANA_TESTS)
+  find_package(GTest REQUIRED)
+  find_package(rapidcheck REQUIRED)
+endif()

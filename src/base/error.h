@@ -1,0 +1,86 @@
+// The one error type. Libraries' errors are converted to it at their boundary.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/json_fwd.h"
+
+namespace lakana {
+
+enum class ErrorKind : std::uint8_t {
+  kFailed,           // A deploy, a validation or a task failed, and would again.
+  kTransient,        // A task failed in a way that another attempt may not repeat.
+  kUsage,            // A wrong command line, or a missing confirmation.
+  kUnauthenticated,  // The caller is unknown.
+  kForbidden,
+  kNotFound,
+  kConflict,        // A name is taken, or an active run is in the way.
+  kCommitConflict,  // Another writer changed the object first; nothing was published.
+  kInvalid,         // Bad input: a file, a name, a value.
+  kQuery,           // SQL was refused or failed.
+  kTooLarge,
+  kOutOfMemory,
+  kUnavailable,  // A server or the engine can't be reached.
+  kStorage,      // A file or the database couldn't be read or written.
+  kCorrupt,      // What we stored is damaged.
+  kTimeout,
+  kCancelled,
+  kInternal,  // Our own bug.
+};
+
+struct ErrorTraits {
+  std::string_view name;  // `type` in JSON.
+  int exit_code;
+  int http_status;
+  bool retried;  // Whether a task that fails this way gets another attempt.
+};
+
+const ErrorTraits& TraitsOf(ErrorKind kind);
+
+// A place in a user's file.
+struct Location {
+  std::string path;    // Relative to the project.
+  int line = 0;        // From 1; 0 if unknown.
+  int column = 0;      // In characters, from 1; 0 if unknown.
+  std::string source;  // The text of that line, if known.
+
+  // The place of byte `offset` in `text`.
+  static Location At(std::string path, std::string_view text, std::size_t offset);
+  // A line of `text`, with its source.
+  static Location Line(std::string path, std::string_view text, int line, int column = 0);
+};
+
+// The message says what and why, the location where, and the hint what to do next.
+struct Error : std::exception {
+  Error(ErrorKind kind, std::string message, std::string hint = {});
+  Error(ErrorKind kind, Location location, std::string message, std::string hint = {});
+
+  const char* what() const noexcept override { return message.c_str(); }
+  // `path:line: message`, or the message alone.
+  std::string Headline() const;
+  // The headline, then the source line, a caret and the hint, where known. No final newline.
+  std::string Render() const;
+
+  ErrorKind kind;
+  std::string message;
+  std::string hint;
+  std::optional<Location> location;
+  // For an error in SQL text, its byte offset, until whoever knows the file sets `location`.
+  std::optional<std::size_t> offset;
+};
+
+// `what` failed with the current errno.
+Error SystemError(std::string_view what);
+
+// The exception being handled, as an Error. Call it only in a catch block.
+Error CurrentError();
+
+Json ToJson(const Error& error);
+Error ErrorFromJson(const Json& json);
+
+}  // namespace lakana

@@ -1,0 +1,16 @@
+#include "base/install.h"
+
+namespace lakana {
+
+std::string_view Version() { return LAKANA_VERSION; }
+
+const std::filesystem::path& ProgramPath() {
+  static const std::filesystem::path kPath = std::filesystem::read_symlink("/proc/self/exe");
+  return kPath;
+}
+
+std::filesystem::path OwnFiles() {
+  return ProgramPath().parent_path().parent_path() / "lib/lakana";
+}
+
+}  // namespace lakana

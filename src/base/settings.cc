@@ -1,0 +1,100 @@
+#include "base/settings.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace lakana {
+namespace {
+
+using enum SettingType;
+
+constexpr auto kSettings = std::to_array<SettingSpec>({
+    {"LAKANA_QUERY_LIMITS__MAX_RESULT_ROWS", kCount, "1000000",
+     "The most rows that a Python asset takes in one input. Never limits a table or an export.",
+     &Settings::max_result_rows, 1},
+    {"LAKANA_QUERY_LIMITS__MEMORY_LIMIT", kSize, "",
+     "The SQL engine's memory; past it, the engine spills to disk. By default 80% of the "
+     "machine or container.",
+     &Settings::memory_limit, 1},
+    {"LAKANA_QUERY_LIMITS__THREADS", kCount, "", "The SQL engine's threads. By default one a core.",
+     &Settings::threads, 1},
+    {"LAKANA_RUN__MAX_TIMEOUT_SECONDS", kDuration, "43200",
+     "The highest `timeout` that an asset may ask for, and its default.", &Settings::max_timeout,
+     1},
+    {"LAKANA_RUN__MAX_RETRIES", kCount, "5", "The most `retries` that an asset may ask for.",
+     &Settings::max_retries},
+    {"LAKANA_RUN__KILL_GRACE", kDuration, "10",
+     "The time from SIGTERM to SIGKILL for a Python task that timed out.", &Settings::kill_grace},
+});
+
+int64_t ParseNumber(const SettingSpec& spec, std::string_view text) {
+  std::optional<int64_t> number = ParseInteger(Trim(text));
+  std::string_view expected = "a whole number";
+  if (spec.type == kDuration) {
+    number = ParseSeconds(text);
+    expected = "whole seconds, or a duration such as `1h30m10s`";
+  } else if (spec.type == kSize) {
+    number = ParseBytes(text);
+    expected = "bytes, or a size such as `512MB` or `2GiB`";
+  }
+  if (number && *number >= spec.minimum) return *number;
+  throw Error(ErrorKind::kUsage, fmt::format("{} can't be `{}`", spec.name, text),
+              fmt::format("it takes {}, from {} up", expected, spec.minimum));
+}
+
+}  // namespace
+
+std::span<const SettingSpec> AllSettings() { return kSettings; }
+
+Settings Settings::From(const std::map<std::string, std::string>& variables,
+                        std::vector<std::string>& warnings) {
+  Settings settings;
+  std::vector<std::string> known;
+  for (const SettingSpec& spec : kSettings) {
+    const auto found = variables.find(known.emplace_back(spec.name));
+    const bool given = found != variables.end() && !found->second.empty();
+    const std::string_view text = given ? found->second : spec.fallback;
+    if (spec.type == kText) {
+      settings.*spec.text = text;
+    } else if (!text.empty()) {
+      settings.*spec.number = ParseNumber(spec, text);
+    }
+  }
+  for (const auto& [name, value] : variables) {
+    if (!name.starts_with("LAKANA_") || name.find("__") == std::string::npos) continue;
+    if (std::ranges::find(known, name) != known.end()) continue;
+    const std::string nearest = Suggest(name, known);
+    warnings.push_back(
+        fmt::format("{} is not a setting{}{}", name, nearest.empty() ? "" : "; ", nearest));
+  }
+  return settings;
+}
+
+std::map<std::string, std::string> ProcessEnvironment() {
+  std::map<std::string, std::string> variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const size_t equals = text.find('=');
+    if (equals != std::string_view::npos) {
+      variables.emplace(text.substr(0, equals), text.substr(equals + 1));
+    }
+  }
+  return variables;
+}
+
+std::optional<std::string> EnvironmentVariable(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+}  // namespace lakana

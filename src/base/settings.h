@@ -1,0 +1,46 @@
+// The operator's settings: environment variables `LAKANA_<GROUP>__<NAME>`.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lakana {
+
+// Each member is declared, with its default and its meaning, in settings.cc.
+struct Settings {
+  std::int64_t max_result_rows = 0;
+  std::int64_t memory_limit = 0;  // 0 leaves it to the engine.
+  std::int64_t threads = 0;       // 0 leaves it to the engine.
+  std::int64_t max_timeout = 0;
+  std::int64_t max_retries = 0;
+  std::int64_t kill_grace = 0;
+
+  // Throws kUsage, naming the variable. Unknown names are added to `warnings`.
+  static Settings From(const std::map<std::string, std::string>& variables,
+                       std::vector<std::string>& warnings);
+};
+
+enum class SettingType : std::uint8_t { kCount, kDuration, kSize, kText };
+
+struct SettingSpec {
+  std::string_view name;
+  SettingType type;
+  std::string_view fallback;  // Empty if the meaning says what happens without it.
+  std::string_view meaning;
+  std::int64_t Settings::* number = nullptr;
+  std::int64_t minimum = 0;
+  std::string Settings::* text = nullptr;
+};
+
+std::span<const SettingSpec> AllSettings();
+
+std::map<std::string, std::string> ProcessEnvironment();
+// Nothing for a variable that is unset or empty.
+std::optional<std::string> EnvironmentVariable(const char* name);
+
+}  // namespace lakana

@@ -1,0 +1,62 @@
+// Child processes. No shell is involved, and a child inherits only the descriptors it is given.
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/cancel.h"
+#include "base/files.h"
+
+namespace lakana {
+
+struct Command {
+  std::vector<std::string> arguments;  // The first is the program's path.
+  std::optional<std::map<std::string, std::string>> environment;  // Ours, if not given.
+  fs::path directory;                                             // Ours, if empty.
+};
+
+// A process in a group of its own, so that a terminal's Ctrl-C reaches only us.
+// The group is killed and the process reaped when this object ends. Not thread-safe.
+class Subprocess {
+ public:
+  // The child's descriptor N is our `descriptors[N]`; -1 stands for /dev/null.
+  Subprocess(const Command& command, const std::vector<int>& descriptors);
+  Subprocess(const Subprocess&) = delete;
+  Subprocess& operator=(const Subprocess&) = delete;
+  ~Subprocess();
+
+  pid_t pid() const { return pid_; }
+  void SignalGroup(int signal) const;
+  // The exit code, or minus the signal that ended it.
+  int Wait();
+
+ private:
+  pid_t pid_ = 0;
+  std::optional<int> status_;
+};
+
+// "exited with code 3", "was killed by SIGSEGV".
+std::string DescribeExit(int status);
+
+struct Pipe {
+  Pipe();
+  Fd read;
+  Fd write;
+};
+
+struct Captured {
+  int status = 0;  // As Subprocess::Wait gives it.
+  std::string out;
+  std::string err;
+};
+
+// Runs a command to its end, with `input` as its standard input.
+Captured Capture(const Command& command, std::string_view input, const Cancellation& cancel);
+
+std::optional<fs::path> FindOnPath(std::string_view program);
+
+}  // namespace lakana

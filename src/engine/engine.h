@@ -1,0 +1,54 @@
+// DuckDB, in a child process that starts on first use. A crash there never takes us down.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "base/cancel.h"
+#include "base/json_fwd.h"
+#include "engine/sql_type.h"
+
+namespace lakana::engine {
+
+struct EngineOptions {
+  std::vector<std::filesystem::path> folders;  // All that the engine may read and write.
+  std::filesystem::path spill_folder;
+  std::int64_t memory_limit = 0;  // 0 leaves it to the engine.
+  std::int64_t threads = 0;       // Likewise.
+};
+
+class EngineProcess;
+
+// Thread-safe; calls run side by side. Bad SQL throws kQuery, with `Error::offset` where known.
+// A call may run twice, when another's cancellation or crash ended the process under it.
+class Engine {
+ public:
+  explicit Engine(EngineOptions options);
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  ~Engine();
+
+  // DuckDB's syntax tree for `sql`, or its account of why there is none.
+  Json SyntaxTree(const std::string& sql, const Cancellation& cancel);
+
+  // The result's names and types, without running the query.
+  std::vector<Column> Describe(const std::string& sql, const Cancellation& cancel);
+
+  // Runs one statement, and returns its few rows as an array of arrays. Text, booleans, INTEGER,
+  // BIGINT, UBIGINT, and lists, structs and maps of those come through: cast anything else.
+  Json Execute(const std::string& sql, const Cancellation& cancel);
+
+ private:
+  Json Call(const char* action, const std::string& sql, const Cancellation& cancel);
+  std::shared_ptr<EngineProcess> Process();
+
+  const EngineOptions options_;
+  std::mutex mutex_;
+  std::shared_ptr<EngineProcess> process_;  // Guarded by mutex_.
+};
+
+}  // namespace lakana::engine

@@ -1,0 +1,75 @@
+// Iceberg v2's types and schemas.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json_fwd.h"
+
+namespace lakana::iceberg {
+
+enum class TypeId : std::uint8_t {
+  kBoolean,
+  kInt,
+  kLong,
+  kFloat,
+  kDouble,
+  kDate,
+  kTime,
+  kTimestamp,
+  kTimestampTz,
+  kString,
+  kUuid,
+  kBinary,
+  kDecimal,
+  kFixed,
+  kStruct,
+  kList,
+  kMap,
+};
+
+struct Field;
+
+struct Type {
+  TypeId id = TypeId::kString;
+  int precision = 0;  // A decimal's digits, or a fixed's bytes.
+  int scale = 0;
+  // A struct's fields, a list's `element`, or a map's `key` and `value`.
+  std::vector<Field> fields;
+
+  bool IsNested() const { return id >= TypeId::kStruct; }
+  // `long`, `decimal(9,2)`, `list<string>`, `struct<a: int>`
+  std::string ToString() const;
+  bool operator==(const Type& other) const;
+};
+
+struct Field {
+  int id = 0;
+  std::string name;
+  Type type;
+  bool required = false;
+
+  bool operator==(const Field& other) const = default;
+};
+
+struct Schema {
+  int id = 0;
+  std::vector<Field> fields;
+};
+
+// A type that isn't nested, by its name in Iceberg's JSON.
+std::optional<Type> ParsePrimitive(std::string_view name);
+
+// Whether `to` is `from` or a promotion of it: int to long, float to double, more decimal digits.
+bool IsSameOrWider(const Type& from, const Type& to);
+
+// By name, without regard to case.
+const Field* FindField(const std::vector<Field>& fields, std::string_view name);
+
+Json ToJson(const Schema& schema);
+Schema SchemaFromJson(const Json& json);
+
+}  // namespace lakana::iceberg

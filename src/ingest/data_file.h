@@ -1,0 +1,65 @@
+// Reads data files as people save them: CSV, TSV, Parquet, JSON and JSON Lines, gzipped too.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/cancel.h"
+#include "engine/engine.h"
+#include "iceberg/schema.h"
+
+namespace lakana::ingest {
+
+// A choice that settles how a file is read: the flag `--date-order` of `lakana load`, and the key
+// `date_order` in a seed's YAML file.
+struct ChoiceSpec {
+  std::string_view key;
+  std::string_view value_name;  // For help: `CHAR`, `dmy|mdy`.
+  std::string_view meaning;
+  bool repeats = false;  // Takes a list.
+};
+
+std::span<const ChoiceSpec> AllChoices();
+
+struct ColumnType {
+  std::string name;
+  std::string type;  // As the user typed it, in Iceberg's or SQL's words.
+};
+
+struct ReadOptions {
+  std::map<std::string, std::vector<std::string>> choices;  // By ChoiceSpec::key.
+  std::vector<ColumnType> columns;                          // Types for some or all columns.
+};
+
+// Both throw kInvalid, without a location, for a value that no file could be read with.
+void CheckChoice(std::string_view key, const std::vector<std::string>& values);
+iceberg::Type ParseColumnType(std::string_view type);
+
+// Splits `id:long,price:decimal(9,2)`.
+std::vector<ColumnType> ParseColumnsFlag(std::string_view text);
+
+struct DataFile {
+  std::filesystem::path path;  // Anywhere; may be a pipe.
+  std::string name;            // As the user knows it. Its ending tells the format.
+  ReadOptions options;
+  // Empty for `lakana load`. For a seed, its YAML file: hints then name keys, not flags.
+  std::string options_file;
+  // For an append, the table's columns: those of the file are read with these types.
+  std::vector<iceberg::Field> table_columns;
+};
+
+struct PreparedFile {
+  std::string select;              // Gives the file's rows, in order, while `scratch` lasts.
+  std::vector<std::string> notes;  // What was skipped, renamed or assumed, for the user.
+};
+
+// `scratch` is an empty folder that `engine` may read. A file that is malformed or ambiguous
+// throws kInvalid, at its line; no value is dropped, rounded or guessed.
+PreparedFile PrepareFile(const DataFile& file, const std::filesystem::path& scratch,
+                         engine::Engine& engine, const Cancellation& cancel);
+
+}  // namespace lakana::ingest

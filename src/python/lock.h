@@ -1,0 +1,28 @@
+// A project's dependencies: `pyproject.toml`, `uv.lock` and `wheelhouse/`.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/cancel.h"
+#include "base/error.h"
+#include "base/settings.h"
+
+namespace lakana::python {
+
+// The bytes of a deployed file, by its path in the project, if there is one.
+using ProjectReader = std::function<std::optional<std::string>(const std::string& path)>;
+
+// Every reason why the project's Python assets couldn't run with these files. Installs nothing.
+std::vector<Error> CheckDependencies(const ProjectReader& read, const Settings& settings,
+                                     const Cancellation& cancel);
+
+// Puts our own wheel in `wheelhouse/`, and writes `uv.lock`; also `pyproject.toml`, if missing.
+// `upgrade` lets locked packages move to newer versions.
+void LockProject(const std::filesystem::path& project, bool upgrade, const Settings& settings,
+                 const Cancellation& cancel);
+
+}  // namespace lakana::python

@@ -1,0 +1,58 @@
+// Runs one attempt of a Python asset, in a process of its own.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/cancel.h"
+#include "base/settings.h"
+#include "python/lock.h"
+
+namespace lakana::python {
+
+struct Task {
+  std::string asset;  // `gold.ranking`
+  std::string path;   // Its file, relative to the project.
+  std::string function;
+  bool exact_decimals = false;
+  std::int64_t timeout_seconds = 0;  // Leaves out the venv's build.
+
+  // The deployed project.
+  std::vector<std::string> files;
+  ProjectReader read;
+
+  // Called once the venv is ready, under the task's timeout. Writes each input as a Parquet file,
+  // with decimals exact, and returns them by parameter. The attempt takes the files over.
+  std::function<std::map<std::string, std::filesystem::path>(const Cancellation&)> prepare_inputs;
+  // Where the returned frame is left, as a regular Parquet file.
+  std::filesystem::path output;
+  // Takes the output of the build and of the process as it comes, already cut to the limit.
+  std::function<void(std::string_view)> log;
+};
+
+// One for each worker; thread-safe. Costs nothing, and needs neither Python nor uv, until used.
+class TaskRunner {
+ public:
+  explicit TaskRunner(Settings settings);
+  TaskRunner(const TaskRunner&) = delete;
+  TaskRunner& operator=(const TaskRunner&) = delete;
+  ~TaskRunner();
+
+  // The kind of a thrown Error says whether to retry; its location is in the user's code.
+  void Run(const Task& task, const Cancellation& cancel);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// `lakana __supervise ...`: the process between the worker and an attempt. Returns its exit code.
+int SupervisorMain(const std::vector<std::string>& arguments);
+
+}  // namespace lakana::python
