@@ -1,4 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
+include(cmake/Setup.cmake)
 project(lakana LANGUAGES CXX)
 
 option(LAKANA_TESTS "Build the unit tests" ON)

@@ -1,23 +1,38 @@
 # The program and its own files. A build and an install share one layout:
-#   bin/lakana   lib/lakana/libduckdb.so   lib/lakana/sdk/   lib/lakana/sample/
+#   bin/lakana   lib/lakana/{libduckdb.so, sdk/, sample/, uv}
+# A wheel has no uv of its own: it depends on the package, which puts uv in bin/.
 set(LAKANA_PREFIX ${PROJECT_BINARY_DIR} CACHE PATH "Where the build leaves bin/ and lib/")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${LAKANA_PREFIX}/bin)
 set(own_files ${LAKANA_PREFIX}/lib/lakana)
+if(SKBUILD)
+  set(install_bin ${SKBUILD_SCRIPTS_DIR})
+  set(install_lib ${SKBUILD_DATA_DIR}/lib/lakana)
+else()
+  set(install_bin bin)
+  set(install_lib lib/lakana)
+endif()
 
 set(copies "")
-macro(lakana_own_file source target)
+# lakana_own_file(FILES|PROGRAMS source target)
+macro(lakana_own_file kind source target)
   add_custom_command(OUTPUT ${own_files}/${target} DEPENDS ${source}
     COMMAND ${CMAKE_COMMAND} -E copy ${source} ${own_files}/${target})
   list(APPEND copies ${own_files}/${target})
   get_filename_component(folder ${target} DIRECTORY)
-  install(FILES ${source} DESTINATION lib/lakana/${folder})
+  get_filename_component(name ${target} NAME)
+  install(${kind} ${source} DESTINATION ${install_lib}/${folder} RENAME ${name})
 endmacro()
 
-lakana_own_file(${DUCKDB_ROOT}/libduckdb.so libduckdb.so)
+lakana_own_file(FILES ${DUCKDB_ROOT}/libduckdb.so libduckdb.so)
+if(NOT SKBUILD)
+  execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/fetch-uv.sh
+    OUTPUT_VARIABLE uv OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  lakana_own_file(PROGRAMS ${uv} uv)
+endif()
 file(GLOB_RECURSE shipped CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} sdk/* sample/*)
 list(FILTER shipped EXCLUDE REGEX "__pycache__|\\.lakana/|uv\\.lock|wheelhouse")
 foreach(file IN LISTS shipped)
-  lakana_own_file(${PROJECT_SOURCE_DIR}/${file} ${file})
+  lakana_own_file(FILES ${PROJECT_SOURCE_DIR}/${file} ${file})
 endforeach()
 add_custom_target(own_files DEPENDS ${copies})
 
@@ -25,7 +40,7 @@ add_executable(lakana src/cli/main.cc)
 target_link_libraries(lakana PRIVATE ${LAKANA_LIBRARIES})
 target_precompile_headers(lakana REUSE_FROM lakana_base)
 add_dependencies(lakana own_files)
-install(TARGETS lakana RUNTIME DESTINATION bin)
+install(TARGETS lakana RUNTIME DESTINATION ${install_bin})
 
 if(LAKANA_TESTS AND LAKANA_TEST_SOURCES)
   add_executable(unit_tests EXCLUDE_FROM_ALL ${LAKANA_TEST_SOURCES})

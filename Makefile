@@ -1,0 +1,59 @@
+# docs/development.md describes these targets and variables.
+BUILD_TYPE ?= Release
+JOBS ?= $(shell nproc)
+FILES ?=
+ARGS ?=
+
+BUILD_DIR := build/$(shell echo $(BUILD_TYPE) | tr A-Z a-z)
+VENV := build/venv
+PYTEST := SKBUILD_CMAKE_BUILD_TYPE=$(BUILD_TYPE) $(VENV)/bin/pytest
+
+# $(call compile,with unit tests?,programs). All build types link into build/bin, and Ninja
+# would take another type's program for its own, so the programs are linked every time.
+define compile
+cmake -B $(BUILD_DIR) -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=$(BUILD_TYPE) \
+  -DLAKANA_PREFIX="$(CURDIR)/build" -DLAKANA_TESTS=$(1)
+@rm -f $(addprefix build/bin/,$(2))
+ninja -C $(BUILD_DIR) -j $(JOBS) $(2)
+endef
+
+.PHONY: build test snapshots lint format demo bench venv clean
+.NOTPARALLEL:
+
+build:
+	@scripts/setup.sh build
+	$(call compile,OFF,lakana)
+
+test: venv
+	@scripts/setup.sh build test
+	$(call compile,ON,lakana unit_tests)
+	build/bin/unit_tests --gtest_brief=1
+	$(PYTEST) -n $(JOBS) $(ARGS)
+
+snapshots: build venv
+	$(PYTEST) -n $(JOBS) tests/test_cases.py --update $(ARGS)
+
+lint: venv
+	@scripts/setup.sh
+	@JOBS=$(JOBS) scripts/lint.sh $(FILES)
+
+format: venv
+	@scripts/setup.sh lint
+	@scripts/lint.sh --fix $(FILES)
+
+demo: build
+	@scripts/demo.sh
+
+bench: build venv
+	$(VENV)/bin/python -m bench $(ARGS)
+
+venv: $(VENV)/installed
+
+$(VENV)/installed: pyproject.toml
+	@scripts/setup.sh build
+	uv=$$(scripts/fetch-uv.sh) && "$$uv" venv --quiet --allow-existing --no-project $(VENV) && \
+	  "$$uv" pip install --quiet --python $(VENV) --group dev
+	@touch $@
+
+clean:
+	rm -rf build

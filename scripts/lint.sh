@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# Runs every static check, or with --fix every formatter, on the files given or on all of them.
+# Usage, after `make venv`: lint.sh [--fix] [FILE...]
+set -uo pipefail
+
+fix=false
+if [[ ${1:-} == --fix ]]; then
+  fix=true
+  shift
+fi
+root=$(realpath "$(dirname "$0")/..")
+# With no paths, git lists the whole checkout; with a folder, what is in it.
+(($#)) || set -- "$root"
+listed=$(git ls-files --full-name --cached --others --exclude-standard --error-unmatch -- "$@") ||
+  exit 2
+cd "$root" || exit
+tools=build/venv/bin
+
+cpp=() python=() typed=() shell=()
+while read -r file; do
+  [[ -f $file ]] || continue
+  case $file in
+    *.cc | *.h) cpp+=("$file") ;;
+    *.sh | .ci/run) shell+=("$file") ;;
+    tests/*.py | examples/*.py | sample/*.py) python+=("$file") ;;
+    *.py) python+=("$file") typed+=("$file") ;;
+  esac
+done <<<"$listed"
+
+failed=()
+check() {
+  echo "-- $1"
+  "${@:2}" || failed+=("$1")
+}
+
+if $fix; then
+  ((${#cpp[@]})) && check clang-format clang-format-19 -i "${cpp[@]}"
+  ((${#python[@]})) && check "ruff check" $tools/ruff check --fix-only --quiet "${python[@]}"
+  ((${#python[@]})) && check "ruff format" $tools/ruff format --quiet "${python[@]}"
+else
+  ((${#shell[@]})) && check shellcheck shellcheck "${shell[@]}"
+  ((${#python[@]})) && check "ruff check" $tools/ruff check --quiet "${python[@]}"
+  ((${#python[@]})) && check "ruff format" $tools/ruff format --diff --quiet "${python[@]}"
+  ((${#typed[@]})) && check mypy $tools/mypy "${typed[@]}"
+  ((${#cpp[@]})) && check clang-format clang-format-19 --dry-run --Werror "${cpp[@]}"
+  ((${#cpp[@]})) && check "folder order" $tools/python scripts/folder_order.py "${cpp[@]}"
+  ((${#cpp[@]})) && check clang-tidy $tools/python scripts/tidy.py "${cpp[@]}"
+fi
+
+if ((${#failed[@]})); then
+  printf 'Failed: %s\n' "${failed[@]}" >&2
+  exit 1
+fi

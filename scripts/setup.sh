@@ -1,0 +1,89 @@
+#!/usr/bin/env bash
+# Installs the system packages that are missing.
+# Usage: setup.sh [--no-sudo] [build] [test] [lint]      (by default, all three)
+set -euo pipefail
+
+# What needs it, Debian's package, and the program, header or Python module that shows it is there.
+# `speed` is for builds too, but they work without it.
+packages="
+build g++                 c++
+build make                make
+build cmake               cmake
+build ninja-build         ninja
+build pkg-config          pkg-config
+build npm                 npm
+build python3-venv        python:ensurepip
+build libcli11-dev        CLI/CLI.hpp
+build libfmt-dev          fmt/format.h
+build libsodium-dev       sodium.h
+build libsqlite3-dev      sqlite3.h
+build libtomlplusplus-dev toml++/toml.h
+build libutf8proc-dev     utf8proc.h
+build libyaml-dev         yaml.h
+build nlohmann-json3-dev  nlohmann/json.hpp
+build zlib1g-dev          zlib.h
+speed ccache              ccache
+speed mold                mold
+test  git                 git
+test  libgmock-dev        gmock/gmock.h
+test  libgtest-dev        gtest/gtest.h
+test  librapidcheck-dev   rapidcheck.h
+test  fish                fish
+test  zsh                 zsh
+lint  git                 git
+lint  clang-format-19     clang-format-19
+lint  clang-tidy-19       clang-tidy-19
+lint  shellcheck          shellcheck
+"
+
+is_present() {
+  case $1 in
+    python:*) python3 -c "import ${1#python:}" ;;
+    *.h | *.hpp) printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | c++ -E -x c++ - ;;
+    *) command -v "$1" ;;
+  esac &>/dev/null
+}
+
+may_sudo=true
+groups=()
+for argument in "$@"; do
+  case $argument in
+    --no-sudo) may_sudo=false ;;
+    build | test | lint) groups+=("$argument") ;;
+    *) echo "Usage: $0 [--no-sudo] [build] [test] [lint]" >&2; exit 2 ;;
+  esac
+done
+((${#groups[@]})) || groups=(build test lint)
+
+can_install=false
+if is_present apt-get && { [[ $(id -u) == 0 ]] || { $may_sudo && is_present sudo; }; }; then
+  can_install=true
+  [[ " ${groups[*]} " != *" build "* ]] || groups+=(speed)
+fi
+
+missing=()
+while read -r group package sign; do
+  [[ $sign != npm || -z ${DUCKDB_ROOT:-} ]] || continue # npm only fetches DuckDB.
+  if [[ -n $group && " ${groups[*]} " == *" $group "* ]] && ! is_present "$sign"; then
+    missing+=("$package")
+  fi
+done <<<"$packages"
+((${#missing[@]})) || exit 0
+
+if ! $can_install; then
+  if is_present apt-get; then
+    echo "Lakana needs system packages that are missing. Run this, then try again:"
+    echo "  sudo apt-get install ${missing[*]}"
+  else
+    echo "Lakana needs these, by their Debian names. Install your system's, then try again:"
+    printf '  %s\n' "${missing[@]}"
+  fi >&2
+  exit 1
+fi
+
+apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+[[ $(id -u) == 0 ]] || apt=(sudo "${apt[@]}")
+echo "Installing ${missing[*]}" >&2
+# One unreachable source fails the update, though the others may hold all that we need.
+"${apt[@]}" update || echo "Going on with the package lists at hand." >&2
+"${apt[@]}" install --yes --no-install-recommends "${missing[@]}"

@@ -1,0 +1,88 @@
+import fcntl
+import functools
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness import SHARED_DATA, Project
+
+# No client may look for cloud credentials or report home, in this process or below it.
+os.environ.update(AWS_EC2_METADATA_DISABLED="true", NO_GCE_CHECK="true", DO_NOT_TRACK="1")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--update", action="store_true", help="rewrite the cases' expected output")
+
+
+@pytest.fixture(scope="session")
+def session_folder(tmp_path_factory):
+    """A folder that all of this session's workers see."""
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+
+@pytest.fixture(scope="session")
+def environment(session_folder):
+    """The developer's environment, less whatever would steer Lakana."""
+    steering = ("LAKANA_", "POLARS_", "PYTHONPATH", "VIRTUAL_ENV", "NO_COLOR", "COLUMNS")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(steering)}
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return kept | {
+        "XDG_CACHE_HOME": str(session_folder / "cache"),
+        "XDG_CONFIG_HOME": str(session_folder / "config"),
+        "UV_CACHE_DIR": os.environ.get("UV_CACHE_DIR", str(cache / "uv")),
+    }
+
+
+@pytest.fixture(scope="session")
+def shared_lock(session_folder, environment):
+    """Returns a function that runs `lakana lock` once a session, and gives the files' folder."""
+
+    @functools.cache
+    def locked():
+        folder = session_folder / "locked"
+        with open(session_folder / "locked.flock", "w") as guard:
+            fcntl.flock(guard, fcntl.LOCK_EX)
+            if not folder.exists():
+                project = Project(session_folder / "project", environment)
+                config = project.write("lakana.yaml", "repo: project\n")
+                project.lakana("lock")
+                config.unlink()
+                shutil.rmtree(project.path / ".lakana", ignore_errors=True)
+                project.path.rename(folder)
+        return folder
+
+    return locked
+
+
+@pytest.fixture
+def project_at(environment, shared_lock):
+    """Returns a function that gives a Project in any folder, and writes nothing in it."""
+    projects = []
+
+    def make(path):
+        projects.append(Project(path, environment, shared_lock))
+        return projects[-1]
+
+    yield make
+    for project in projects:
+        project.close()
+
+
+@pytest.fixture
+def project(project_at, tmp_path):
+    """A project named `project`, with nothing in it but `lakana.yaml`."""
+    project = project_at(tmp_path / "project")
+    project.write("lakana.yaml", "repo: project\n")
+    return project
+
+
+@pytest.fixture(scope="session")
+def nycflights13():
+    """The folder of weather.csv, airports.csv, planes.csv and airlines.csv."""
+    folder = SHARED_DATA / "nycflights13"
+    if not folder.is_dir():
+        pytest.skip(f"{folder} is absent")
+    return folder
