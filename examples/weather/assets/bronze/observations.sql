@@ -1,0 +1,16 @@
+/* lakana
+description: One row per station and hour. A run appends the hours after the last that it holds.
+materialize: incremental
+incremental_key: observed_at
+columns:
+  station: The airport's FAA code.
+  observed_at: The hour of the observation.
+  temp_f: Temperature in degrees Fahrenheit; NULL where the station reported none.
+  precip_in: Precipitation in inches.
+*/
+SELECT
+    origin AS station,
+    time_hour AS observed_at,
+    temp::DECIMAL(5, 2) AS temp_f,
+    precip::DECIMAL(4, 2) AS precip_in
+FROM raw.weather

@@ -1,0 +1,7 @@
+/* lakana
+description: The airports that report weather.
+materialize: view
+*/
+SELECT faa AS station, name AS airport
+FROM raw.airports
+WHERE faa IN (SELECT station FROM bronze.observations)

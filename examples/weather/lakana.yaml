@@ -1,0 +1,4 @@
+repo: weather
+defaults:
+  owner: data-eng
+  tags: [weather]
