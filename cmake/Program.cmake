@@ -24,6 +24,9 @@ macro(lakana_own_file kind source target)
 endmacro()
 
 lakana_own_file(FILES ${DUCKDB_ROOT}/libduckdb.so libduckdb.so)
+if(EXISTS ${DUCKDB_ROOT}/LICENSE)
+  lakana_own_file(FILES ${DUCKDB_ROOT}/LICENSE LICENSE.duckdb)
+endif()
 if(NOT SKBUILD)
   execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/fetch-uv.sh
     OUTPUT_VARIABLE uv OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
