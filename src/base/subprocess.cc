@@ -138,7 +138,7 @@ Captured Capture(const Command& command, std::string_view input, const Cancellat
 
 std::optional<fs::path> FindOnPath(std::string_view program) {
   for (const fs::path folder : Split(EnvironmentVariable("PATH").value_or(""), ':')) {
-    const fs::path path = folder / program;
+    fs::path path = folder / program;
     std::error_code ignored;
     if (folder.is_absolute() && fs::is_regular_file(path, ignored) &&
         ::access(path.c_str(), X_OK) == 0) {
