@@ -7,6 +7,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 pkg_check_modules(sodium REQUIRED libsodium)
 pkg_check_modules(utf8proc REQUIRED libutf8proc)
+pkg_check_modules(toml REQUIRED tomlplusplus)
 pkg_check_modules(yaml REQUIRED yaml-0.1)
 
 set(DUCKDB_ROOT "$ENV{DUCKDB_ROOT}" CACHE PATH "A folder that holds libduckdb.so and duckdb.h")

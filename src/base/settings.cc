@@ -34,6 +34,23 @@ constexpr auto kSettings = std::to_array<SettingSpec>({
      &Settings::max_retries},
     {"LAKANA_RUN__KILL_GRACE", kDuration, "10",
      "The time from SIGTERM to SIGKILL for a Python task that timed out.", &Settings::kill_grace},
+    {"LAKANA_RUN__VENV_CACHE", kText, "",
+     "The folder for Python assets' venvs: absolute, the worker's own, mode 0700, no link. By "
+     "default `venvs/` in the worker's cache.",
+     nullptr, 0, &Settings::venv_cache},
+    {"LAKANA_RUN__VENV_KEEP", kCount, "10",
+     "How many venvs are kept. The least recently used go first; one in use stays.",
+     &Settings::venv_keep, 1},
+    {"LAKANA_RUN__VENV_BUILD_TIMEOUT", kDuration, "600", "The time for building one venv.",
+     &Settings::venv_build_timeout, 1},
+    {"LAKANA_RUN__VENV_MAX_BYTES", kSize, "5GiB", "The size of one venv.",
+     &Settings::venv_max_bytes, 1},
+    {"LAKANA_RUN__SWEEP_INTERVAL", kDuration, "3600",
+     "The time between sweeps of what killed workers left behind. 0 turns them off.",
+     &Settings::sweep_interval},
+    {"LAKANA_RUN__INDEX_URL", kText, "",
+     "A package index that a lock may name besides the public one. It may carry a password.",
+     nullptr, 0, &Settings::index_url},
 });
 
 int64_t ParseNumber(const SettingSpec& spec, std::string_view text) {

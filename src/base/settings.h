@@ -19,6 +19,12 @@ struct Settings {
   std::int64_t max_timeout = 0;
   std::int64_t max_retries = 0;
   std::int64_t kill_grace = 0;
+  std::string venv_cache;  // Empty for `venvs/` in the worker's cache.
+  std::int64_t venv_keep = 0;
+  std::int64_t venv_build_timeout = 0;
+  std::int64_t venv_max_bytes = 0;
+  std::int64_t sweep_interval = 0;  // 0 turns the sweep off.
+  std::string index_url;
 
   // Throws kUsage, naming the variable. Unknown names are added to `warnings`.
   static Settings From(const std::map<std::string, std::string>& variables,

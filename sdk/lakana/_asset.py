@@ -1,0 +1,40 @@
+"""The `@asset` decorator."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal, TypeVar
+
+_Function = TypeVar("_Function", bound=Callable[..., object])
+
+
+def asset(
+    *,
+    inputs: Mapping[str, str] = {},
+    description: str = "",
+    owner: str = "",
+    tags: Sequence[str] = (),
+    columns: Mapping[str, str] = {},
+    retries: int | None = None,
+    retry_delay: str | int | None = None,
+    timeout: str | int | None = None,
+    materialize: Literal["table"] = "table",
+    decimals: Literal["float", "exact"] = "float",
+) -> Callable[[_Function], _Function]:
+    """Marks the function that builds this file's table.
+
+    A deploy reads the arguments from the source without running it, so each must be a literal.
+    The function is returned unchanged: a test can call it with plain frames.
+
+    Args:
+        inputs: For each parameter, the `namespace.name` of the table that it receives as a
+            `polars.DataFrame`.
+        description: The table's description. By default the docstring's first paragraph.
+        owner: Who answers for the table.
+        tags: Labels, for `lakana run --select tag:NAME`.
+        columns: Descriptions, by column.
+        retries: How many more attempts a failure gets.
+        retry_delay: The wait before the first retry, as seconds or like `"1m30s"`.
+        timeout: The limit for one attempt, as seconds or like `"1h"`.
+        materialize: The result replaces the table's rows.
+        decimals: Whether decimal columns arrive as `Float64`, or exact, as `Decimal`.
+    """
+    return lambda function: function

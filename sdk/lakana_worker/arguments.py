@@ -1,0 +1,121 @@
+"""The arguments of `@asset(...)`, read from their syntax."""
+
+import ast
+from collections.abc import Callable, Iterable
+
+
+class Refusal(Exception):
+    """A problem at one node of an asset's file."""
+
+    def __init__(self, node: ast.AST | None, message: str, hint: str = "") -> None:
+        super().__init__(message)
+        self.node = node
+        self.message = message
+        self.hint = hint
+
+
+def suggest(name: str, candidates: Iterable[str]) -> str:
+    import difflib  # Only a refusal pays for the import.
+
+    nearest = difflib.get_close_matches(name.lower(), list(candidates), n=1)
+    return f"did you mean `{nearest[0]}`?" if nearest else ""
+
+
+def read_argument(keyword: ast.keyword) -> object:
+    """The argument's value, as JSON holds it."""
+    if keyword.arg is None:
+        raise Refusal(keyword, "`**` can't be used in `@asset(...)`", _WRITE_IT_OUT)
+    if keyword.arg not in _READERS:
+        hint = suggest(keyword.arg, _READERS) or f"it takes {', '.join(_READERS)}"
+        raise Refusal(keyword, f"`@asset` has no argument `{keyword.arg}`", hint)
+    return _READERS[keyword.arg](keyword.arg, keyword.value)
+
+
+_WRITE_IT_OUT = "write the value out: a deploy reads the decorator without running the file"
+
+
+def _wrong(name: str, node: ast.expr, expected: str) -> Refusal:
+    try:
+        ast.literal_eval(node)
+    except (ValueError, TypeError):
+        return Refusal(node, f"`{name}` must be a literal", _WRITE_IT_OUT)
+    return Refusal(node, f"`{name}` must be {expected}")
+
+
+def _text(name: str, node: ast.expr, expected: str = "a string") -> str:
+    if not (isinstance(node, ast.Constant) and isinstance(node.value, str)):
+        raise _wrong(name, node, expected)
+    if any("\ud800" <= character <= "\udfff" for character in node.value):
+        raise Refusal(node, f"`{name}` holds a surrogate, which is no character")
+    return node.value
+
+
+def _count(name: str, node: ast.expr, expected: str = "a whole number, from 0 up") -> int:
+    if not (isinstance(node, ast.Constant) and type(node.value) is int):
+        raise _wrong(name, node, expected)
+    if node.value >= 2**63:
+        raise Refusal(node, f"`{name}` is too large")
+    return node.value
+
+
+def _duration(name: str, node: ast.expr) -> str | int:
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        return _text(name, node)
+    return _count(name, node, 'whole seconds, or a duration such as "1h30m10s"')
+
+
+def _texts(name: str, node: ast.expr) -> list[str]:
+    expected = 'a list of strings, such as ["a", "b"]'
+    if not isinstance(node, ast.List | ast.Tuple):
+        raise _wrong(name, node, expected)
+    return [_text(name, item, expected) for item in node.elts]
+
+
+def _mapping(example: str) -> Callable[[str, ast.expr], dict[str, str]]:
+    expected = f"a dict of strings, such as {example}"
+
+    def read(name: str, node: ast.expr) -> dict[str, str]:
+        if not isinstance(node, ast.Dict):
+            raise _wrong(name, node, expected)
+        mapping: dict[str, str] = {}
+        for key_node, value in zip(node.keys, node.values, strict=True):
+            if key_node is None:
+                raise Refusal(value, f"`**` can't be used in `{name}`", _WRITE_IT_OUT)
+            key = _text(name, key_node, expected)
+            if key in mapping:
+                raise Refusal(key_node, f"`{name}` has the key `{key}` twice", "keep one")
+            mapping[key] = _text(name, value, expected)
+        return mapping
+
+    return read
+
+
+def _materialize(name: str, node: ast.expr) -> str:
+    if (value := _text(name, node)) != "table":
+        raise Refusal(
+            node,
+            f'a Python asset can\'t have `materialize="{value}"`: it builds a table',
+            "leave `materialize` out; a view or an incremental is a SQL asset",
+        )
+    return value
+
+
+def _decimals(name: str, node: ast.expr) -> str:
+    expected = '"float" or "exact"'
+    if (value := _text(name, node, expected)) not in ("float", "exact"):
+        raise Refusal(node, f"`{name}` must be {expected}", suggest(value, ("float", "exact")))
+    return value
+
+
+_READERS: dict[str, Callable[[str, ast.expr], object]] = {
+    "inputs": _mapping('{"orders": "raw.orders"}'),
+    "description": _text,
+    "owner": _text,
+    "tags": _texts,
+    "columns": _mapping('{"id": "The key."}'),
+    "retries": _count,
+    "retry_delay": _duration,
+    "timeout": _duration,
+    "materialize": _materialize,
+    "decimals": _decimals,
+}

@@ -1,0 +1,192 @@
+"""Runs one attempt of an asset, in its venv, with the project's copy as the working folder."""
+
+import contextlib
+import faulthandler
+import importlib.util
+import inspect
+import json
+import linecache
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import TracebackType
+from typing import Any, Literal
+
+from lakana_worker.problem import Problem
+
+_PROJECT = os.getcwd() + os.sep
+
+
+@dataclass
+class Request:
+    path: str  # Of the asset, in the project.
+    function: str
+    exact_decimals: bool
+    inputs: dict[str, str]  # Parquet files, by parameter.
+    output: str
+    # Holds `line`, the function's, once that is known; then `done` or `error`.
+    report: str
+
+
+def main(request_path: str) -> None:
+    with open(request_path, encoding="utf-8") as file:
+        request = Request(**json.load(file))
+    # A crash or a timeout leaves the stack in the log.
+    faulthandler.enable()
+    faulthandler.register(signal.SIGTERM, chain=True)
+
+    process = os.getpid()
+    line = 0
+    report: dict[str, object] = {"done": True}
+    try:
+        function = _load(request)
+        line = getattr(getattr(function, "__code__", None), "co_firstlineno", 0)
+        _write_report(request, {"line": line})
+        result = _call(function, _read_inputs(request))
+        if os.getpid() == process:
+            _write_result(result, request)
+    except Problem as problem:
+        if not problem.path:
+            problem.path, problem.line = request.path, line
+        source = linecache.getline(_PROJECT + problem.path, problem.line)
+        report = {"error": problem.to_json(source)}
+    if os.getpid() == process:  # A fork of the function may come back here too.
+        _write_report(request, report)
+    _leave()
+
+
+def _write_report(request: Request, report: dict[str, object]) -> None:
+    with open(request.report, "w", encoding="utf-8") as file:
+        json.dump(report, file)
+
+
+def _leave() -> None:
+    """Exits without waiting for the threads and processes that the function left behind."""
+    if logging := sys.modules.get("logging"):
+        logging.shutdown()
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(Exception):
+            stream.flush()
+    os._exit(0)
+
+
+def _load(request: Request) -> Callable[..., Any]:
+    try:
+        # Before the project joins the path, where a helper could pass for an optional package.
+        importlib.import_module("lakana_worker.inputs")
+        importlib.import_module("lakana_worker.output")
+        sys.path += [_PROJECT.rstrip(os.sep), _PROJECT + "src"]
+        # The name under which `multiprocessing` and `pickle` find the file again.
+        name = request.path.removesuffix(".py").replace("/", ".")
+        spec = importlib.util.spec_from_file_location(name, _PROJECT + request.path)
+        assert spec is not None
+        assert spec.loader is not None
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        function: Callable[..., Any] = getattr(module, request.function)
+    except BaseException as error:
+        raise _explain(error, "failed", "the file can't be imported: ") from None
+    return function
+
+
+def _read_inputs(request: Request) -> dict[str, object]:
+    from lakana_worker.inputs import read_input
+
+    frames: dict[str, object] = {}
+    for parameter, path in request.inputs.items():
+        try:
+            frames[parameter] = read_input(parameter, path, exact_decimals=request.exact_decimals)
+        except Problem:
+            raise
+        except BaseException as error:
+            passing = isinstance(error, OSError | MemoryError)
+            context = f"input `{parameter}` can't be read: "
+            raise _explain(error, "transient" if passing else "failed", context) from None
+    return frames
+
+
+def _call(function: Callable[..., Any], frames: dict[str, object]) -> object:
+    try:
+        if inspect.iscoroutinefunction(function):
+            import asyncio
+
+            return asyncio.run(function(**frames))
+        return function(**frames)
+    except BaseException as error:
+        raise _explain(error, _retry_class(error)) from None
+
+
+def _write_result(result: object, request: Request) -> None:
+    from lakana_worker.output import write_output
+
+    try:
+        write_output(result, request.output)
+    except Problem:
+        raise
+    except BaseException as error:
+        # A LazyFrame or a stream does the function's work only now.
+        raise _explain(error, _retry_class(error), "the result can't be written: ") from None
+
+
+def _retry_class(error: BaseException) -> Literal["failed", "transient"]:
+    return "failed" if isinstance(error, TypeError | MemoryError) else "transient"
+
+
+def _explain(
+    error: BaseException, kind: Literal["failed", "transient"], context: str = ""
+) -> Problem:
+    """Logs the traceback from the user's frame on, and points at the user's innermost line."""
+    frames = error.__traceback__
+    while frames is not None and not _file_of(frames).startswith(_PROJECT):
+        frames = frames.tb_next
+    text = "".join(traceback.format_exception(type(error), error, frames))
+    with contextlib.suppress(OSError), open(2, "wb", closefd=False) as log:
+        log.write(text.replace(_PROJECT, "").encode(errors="backslashreplace"))
+
+    problem = Problem(context + _summary(error), _hint(error), kind=kind)
+    places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(frames)]
+    if isinstance(error, SyntaxError):
+        places.append((error.filename or "", error.lineno or 0))
+    for file, line in places:
+        if file.startswith(_PROJECT):
+            problem.path, problem.line = file.removeprefix(_PROJECT), line or 0
+    return problem
+
+
+def _file_of(frames: TracebackType) -> str:
+    return frames.tb_frame.f_code.co_filename
+
+
+def _summary(error: BaseException) -> str:
+    """The exception's type and first paragraph. The log has the rest."""
+    if isinstance(error, SystemExit):
+        return f"the code called `exit({'' if error.code is None else repr(error.code)})`"
+    try:
+        text = str(error).strip().partition("\n\n")[0].replace(_PROJECT, "")
+    except Exception:
+        text = ""
+    if len(text) > 1000:
+        text = text[:1000] + "..."
+    return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def _hint(error: BaseException) -> str:
+    if isinstance(error, ModuleNotFoundError):
+        return (
+            "add its package to `dependencies` in pyproject.toml and run `lakana lock`; "
+            "a helper module goes at the project's root or in src/"
+        )
+    if isinstance(error, ImportError) and error.name:
+        top = error.name.partition(".")[0]
+        places = (f"{folder}{top}{end}" for folder in ("", "src/") for end in (".py", "/"))
+        helper = next((place for place in places if os.path.exists(_PROJECT + place)), None)
+        if helper and error.path and not error.path.startswith(_PROJECT):
+            return f"rename {helper}: an installed or standard module of that name hides it"
+    if isinstance(error, SystemExit):
+        return "return a frame, or raise an exception that says what is wrong"
+    if isinstance(error, PermissionError):
+        return "the project's copy is read-only; write under `tempfile.gettempdir()`"
+    return ""

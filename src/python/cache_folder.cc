@@ -1,0 +1,70 @@
+#include "python/cache_folder.h"
+
+#include <pwd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/files.h"
+
+namespace lakana::python {
+namespace {
+
+fs::path HomeFolder() {
+  if (const auto home = EnvironmentVariable("HOME")) return *home;
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 4096> buffer{};
+  ::getpwuid_r(::geteuid(), &entry, buffer.data(), buffer.size(), &found);
+  if (found != nullptr) return entry.pw_dir;
+  throw Error(ErrorKind::kUsage, "there is no home folder for the cache of Python assets",
+              "set XDG_CACHE_HOME");
+}
+
+fs::path MakePrivateFolder(const fs::path& path, const char* variable) {
+  std::error_code ignored;  // mkdir reports it.
+  fs::create_directories(path.parent_path(), ignored);
+  if (::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) {
+    Error error = SystemError("can't make " + path.string());
+    error.hint = fmt::format("set {} to a folder that you can write", variable);
+    throw Error(error);
+  }
+  return path;
+}
+
+}  // namespace
+
+fs::path CacheFolder(std::string_view name) {
+  fs::path base = EnvironmentVariable("XDG_CACHE_HOME").value_or("");
+  if (!base.is_absolute()) base = fs::absolute(HomeFolder() / ".cache");
+  const fs::path cache = MakePrivateFolder(base / "lakana-worker", "XDG_CACHE_HOME");
+  return MakePrivateFolder(cache / name, "XDG_CACHE_HOME");
+}
+
+fs::path VenvFolder(const Settings& settings) {
+  constexpr const char* kVariable = "LAKANA_RUN__VENV_CACHE";
+  if (settings.venv_cache.empty()) return CacheFolder("venvs");
+  const auto refuse = [&](const char* fault) {
+    return Error(ErrorKind::kUsage,
+                 fmt::format("{} can't be `{}`: {}", kVariable, settings.venv_cache, fault),
+                 "it takes the absolute path of the worker's own folder, with mode 0700");
+  };
+  fs::path path = fs::path(settings.venv_cache).lexically_normal();
+  if (!path.is_absolute()) throw refuse("it is relative");
+  if (!path.has_filename()) path = path.parent_path();  // A final slash would follow a link.
+  struct stat status{};
+  if (::lstat(MakePrivateFolder(path, kVariable).c_str(), &status) != 0) {
+    throw SystemError("can't read " + path.string());
+  }
+  if (!S_ISDIR(status.st_mode)) throw refuse("it is a link or a file");
+  if (status.st_uid != ::geteuid()) throw refuse("it belongs to another user");
+  if ((status.st_mode & 0777) != 0700) throw refuse("its mode isn't 0700");
+  return path;
+}
+
+}  // namespace lakana::python

@@ -1,0 +1,17 @@
+// The worker's cache: `venvs/`, `uv/` and `attempts/`.
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+#include "base/settings.h"
+
+namespace lakana::python {
+
+// A folder of `$XDG_CACHE_HOME/lakana-worker`, else of `~/.cache/lakana-worker`. Made if missing.
+std::filesystem::path CacheFolder(std::string_view name);
+
+// Where the venvs are. Throws kUsage if the operator's choice isn't private.
+std::filesystem::path VenvFolder(const Settings& settings);
+
+}  // namespace lakana::python

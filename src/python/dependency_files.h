@@ -1,0 +1,79 @@
+// `pyproject.toml` and `uv.lock`, as far as we read them.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "python/requirement.h"
+
+namespace lakana::python {
+
+inline constexpr const char* kPyprojectPath = "pyproject.toml";
+inline constexpr const char* kLockPath = "uv.lock";
+inline constexpr const char* kWheelhouse = "wheelhouse";
+
+struct TextAt {
+  std::string text;
+  int line = 0;
+};
+
+struct Pyproject {
+  // Throws kFailed, at its line, for what isn't TOML.
+  static Pyproject Parse(std::string_view text);
+
+  std::optional<std::string> name;  // Normalized. Nothing without `[project]`.
+  TextAt requires_python;
+  std::vector<TextAt> dependencies;
+  std::vector<TextAt> optional_dependencies;  // Of groups and extras.
+  std::vector<std::string> find_links;
+};
+
+struct LockedFile {
+  std::string path;  // Inside the package's folder of wheels; empty for a file at a URL.
+  bool has_hash = false;
+  int line = 0;
+};
+
+struct LockedDependency {
+  std::string name;
+  std::set<std::string> extras;
+};
+
+struct LockedPackage {
+  bool IsFrom(std::string_view kind, std::string_view place) const {
+    return source_kind == kind && source == place;
+  }
+
+  std::string name;
+  std::string version;
+  std::string source_kind;  // `registry`, `git`, `url`, `path`, `directory`, `editable`, `virtual`.
+  std::string source;
+  int line = 0;
+  std::vector<LockedFile> files;
+  // By the extra that brings them in; "" for the package's own.
+  std::vector<std::pair<std::string, LockedDependency>> dependencies;
+  std::vector<LockedDependency> declared;  // The project's, as they were when it was locked.
+};
+
+struct Lock {
+  // Throws kFailed, at its line, for what isn't TOML or is no lock that we know.
+  static Lock Parse(std::string_view text);
+
+  // The project itself, if it is there.
+  const LockedPackage* Root() const;
+  // The names of the packages that a task's venv may get: no group's, and no extra's of the root.
+  std::set<std::string> Installed() const;
+  // The files that the lock needs from `wheelhouse/`, by their path in the project.
+  std::set<std::string> WheelhouseFiles() const;
+
+  TextAt requires_python;
+  std::vector<LockedPackage> packages;
+};
+
+// Whether a relative path stays below the folder that it starts in.
+bool StaysInside(std::string_view path);
+
+}  // namespace lakana::python

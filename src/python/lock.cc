@@ -1,0 +1,142 @@
+#include "python/lock.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/files.h"
+#include "base/install.h"
+#include "base/subprocess.h"
+#include "base/text.h"
+#include "python/dependency_files.h"
+#include "python/index_url.h"
+#include "python/tools.h"
+
+namespace lakana::python {
+namespace {
+
+// The name is fixed, so that projects with the same dependencies share a venv.
+constexpr const char* kProjectTable = R"([project]
+name = "lakana-project"
+version = "0"
+requires-python = ">=3.10"
+# What Python assets may import. After a change, run `lakana lock`.
+dependencies = [
+    "{}",
+]
+)";
+constexpr const char* kFindLinks = "find-links = [\"wheelhouse\"]\n";
+
+// With the local label, which no public index can serve.
+std::string OurRequirement() { return fmt::format("lakana[assets]=={}", Version()); }
+
+std::string WithTable(const std::string& text, const std::string& table) {
+  if (text.empty()) return table;
+  return text + (text.ends_with('\n') ? "\n" : "\n\n") + table;
+}
+
+bool FindsWheelhouse(const std::string& text) {
+  return std::ranges::any_of(Pyproject::Parse(text).find_links, [](const std::string& link) {
+    return (fs::path(link) / "").lexically_normal() == fs::path(kWheelhouse) / "";
+  });
+}
+
+// Tries each place where the line could go, and lets the parser say which is right.
+std::string WithFindLinks(const std::string& text) {
+  if (FindsWheelhouse(text)) return text;
+  std::vector<std::string> edits = {WithTable(text, std::string("[tool.uv]\n") + kFindLinks)};
+  for (size_t at = 0; (at = text.find("[tool.uv]", at)) != std::string::npos; ++at) {
+    std::string edit = text.ends_with('\n') ? text : text + "\n";
+    edits.push_back(edit.insert(edit.find('\n', at) + 1, kFindLinks));
+  }
+  for (const std::string& edit : edits) {
+    try {
+      if (FindsWheelhouse(edit)) return edit;
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  throw Error(ErrorKind::kFailed, Location{kPyprojectPath},
+              "uv isn't told to look in wheelhouse/, where the `lakana` package is",
+              "add \"wheelhouse\" to the `find-links` list of `[tool.uv]`, and lock again");
+}
+
+bool RequiresUs(const Pyproject& pyproject) {
+  bool pinned = false;
+  bool has_polars = false;
+  for (const TextAt& dependency : pyproject.dependencies) {
+    const Requirement requirement = Requirement::Parse(dependency.text);
+    const bool is_lakana = requirement.name == "lakana";
+    pinned |= is_lakana && requirement.specifiers == fmt::format("=={}", Version());
+    has_polars |= is_lakana ? requirement.extras.contains("assets") : requirement.name == "polars";
+  }
+  return pinned && has_polars;
+}
+
+void PlaceWheel(const fs::path& wheelhouse, const Cancellation& cancel) {
+  fs::create_directories(wheelhouse);
+  std::vector<std::string> command = WorkerCommand(FindPython(cancel).path, "wheel", true);
+  command.push_back(wheelhouse);
+  const Captured built = Capture({command}, "", cancel);
+  if (built.status != 0) {
+    throw Error(ErrorKind::kStorage, fmt::format("can't write the `lakana` wheel to {}: {}",
+                                                 wheelhouse.string(), Trim(built.err)));
+  }
+  const std::string ending =
+      fmt::format("{}-py3-none-any.whl", Version().substr(Version().find('+')));
+  for (const fs::directory_entry& entry : fs::directory_iterator(wheelhouse)) {
+    const std::string name = entry.path().filename();
+    if (name != built.out && name.starts_with("lakana-") && name.ends_with(ending)) {
+      fs::remove(entry.path());  // Another version of ours.
+    }
+  }
+}
+
+// With the user's own environment and uv configuration, as `uv lock` would be.
+void RunUv(std::vector<std::string> arguments, const fs::path& project, const Settings& settings,
+           const Cancellation& cancel) {
+  std::map<std::string, std::string> environment = ProcessEnvironment();
+  if (!ExtraIndex(settings).empty()) {
+    environment["UV_INDEX"] = Trim(environment["UV_INDEX"] + " " + settings.index_url);
+  }
+  const std::string verb = arguments.front();
+  arguments.insert(arguments.begin(), FindUv());
+  arguments.insert(arguments.end(), {"--python", FindPython(cancel).path, "--no-python-downloads",
+                                     "--no-progress", "--color", "never"});
+  const Captured uv = Capture({arguments, environment, project}, "", cancel);
+  if (uv.status != 0) {
+    throw Error(ErrorKind::kFailed,
+                fmt::format("`uv {}` {}:\n{}", verb, DescribeExit(uv.status),
+                            RedactPassword(Trim(uv.err), settings.index_url)),
+                "check pyproject.toml and the network, then run `lakana lock`");
+  }
+}
+
+}  // namespace
+
+void LockProject(const fs::path& project, bool upgrade, const Settings& settings,
+                 const Cancellation& cancel) {
+  const fs::path path = project / kPyprojectPath;
+  const std::string before = fs::exists(path) ? ReadFile(path) : "";
+  std::string text = before;
+  if (!Pyproject::Parse(text).name) {
+    text = WithTable(text, fmt::format(kProjectTable, OurRequirement()));
+  }
+  text = WithFindLinks(text);
+  PlaceWheel(project / kWheelhouse, cancel);
+  if (text != before) WriteFile(path, text);
+  if (!RequiresUs(Pyproject::Parse(text))) {
+    RunUv({"add", "--frozen", OurRequirement()}, project, settings, cancel);
+  }
+
+  std::vector<std::string> lock = {"lock", "--refresh-package", "lakana"};
+  if (upgrade) lock.emplace_back("--upgrade");
+  RunUv(lock, project, settings, cancel);
+  if (!fs::exists(project / kLockPath)) {
+    throw Error(ErrorKind::kFailed, Location{kPyprojectPath},
+                "the project is a member of a uv workspace, so it has no uv.lock of its own",
+                "add its folder to `exclude` under the workspace's `[tool.uv.workspace]`");
+  }
+}
+
+}  // namespace lakana::python

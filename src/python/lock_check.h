@@ -1,0 +1,14 @@
+// The part of CheckDependencies that a worker repeats: its version may differ from the deployer's.
+#pragma once
+
+#include <optional>
+
+#include "base/error.h"
+#include "python/dependency_files.h"
+
+namespace lakana::python {
+
+// Why this program can't run tasks that were written against the locked `lakana`, if it can't.
+std::optional<Error> CheckLockedLakana(const LockedPackage& lakana);
+
+}  // namespace lakana::python

@@ -1,0 +1,32 @@
+// Package names, versions and requirements, as Python's packaging standards write them.
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lakana::python {
+
+// Lower case, with each run of `-`, `_` and `.` as one `-`.
+std::string NormalizeName(std::string_view name);
+
+// The leading numbers of a version: {2, 0} for `2.0rc1+x`. Empty if it starts with none.
+std::vector<std::int64_t> ReleaseOf(std::string_view version);
+
+// Whether `specifiers` (`>=1.30,<2`) rule `version` out. Says no where it can't be sure: for a
+// clause that is malformed, or that only a pre-, post- or development release's suffix decides.
+bool Excludes(std::string_view specifiers, std::string_view version);
+
+// `name[extras] specifiers; marker`
+struct Requirement {
+  static Requirement Parse(std::string_view text);
+
+  std::string name;              // Normalized.
+  std::set<std::string> extras;  // Normalized.
+  std::string specifiers;        // Without spaces. Empty for a requirement on a URL.
+  bool has_marker = false;
+};
+
+}  // namespace lakana::python

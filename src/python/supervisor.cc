@@ -1,0 +1,187 @@
+// The supervisor's descriptors: 0 is a socket to the worker, where a byte asks for SIGTERM and the
+// end asks for SIGKILL; 1 and 2 are the log; 3 is a pipe that it alone holds, so that the worker
+// sees it exit.
+#include "python/supervisor.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <fstream>
+#include <optional>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "python/task.h"
+
+namespace lakana::python {
+namespace {
+
+constexpr int kAliveFd = 3;
+constexpr int kCannotRun = 127;
+
+[[noreturn]] void BecomeCommand(std::vector<std::string> arguments, pid_t supervisor) {
+  ::setsid();
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (::getppid() != supervisor) ::_exit(kCannotRun);
+  sigset_t none;
+  sigemptyset(&none);
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+  ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+  ::close(kAliveFd);
+  std::vector<char*> pointers;
+  pointers.reserve(arguments.size() + 1);
+  for (std::string& argument : arguments) pointers.push_back(argument.data());
+  pointers.push_back(nullptr);
+  ::execv(pointers.front(), pointers.data());
+  std::perror(pointers.front());
+  ::_exit(kCannotRun);
+}
+
+// Only direct children: they stay ours until we reap them, so their ids can't be another's.
+void KillChildren() {
+  const std::string parent = std::to_string(::getpid());
+  std::error_code error;
+  for (fs::directory_iterator it("/proc", error), end; it != end; it.increment(error)) {
+    const std::optional<int64_t> pid = ParseInteger(it->path().filename().native());
+    if (!pid) continue;
+    // "pid (name) state parent ...", where the name may hold anything.
+    std::string stat;
+    std::getline(std::ifstream(it->path() / "stat"), stat, '\0');
+    const std::vector<std::string> fields = Split(stat.substr(stat.rfind(')') + 1), ' ');
+    if (fields.size() > 2 && fields[2] == parent) {
+      ::kill(static_cast<pid_t>(*pid), SIGKILL);
+    }
+  }
+}
+
+// Each death hands us that process's children, until none is left.
+void KillDescendants() {
+  for (pid_t reaped = 0; (reaped = ::waitpid(-1, nullptr, WNOHANG)) >= 0;) {
+    if (reaped > 0) continue;
+    KillChildren();
+    ::usleep(1000);
+  }
+}
+
+// The command's wait status, or nothing if it has to be killed.
+std::optional<int> WaitForCommand(pid_t command, int signals) {
+  std::array<pollfd, 2> fds = {{{STDIN_FILENO, POLLIN}, {signals, POLLIN}}};
+  while (true) {
+    if (::poll(fds.data(), fds.size(), -1) < 0) continue;
+    if (fds[1].revents != 0) {
+      signalfd_siginfo info{};
+      if (::read(signals, &info, sizeof info) < 0 || info.ssi_signo != SIGCHLD) return std::nullopt;
+      int status = 0;
+      for (pid_t reaped = 0; (reaped = ::waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (reaped == command) return status;
+      }
+    }
+    if (fds[0].revents != 0) {
+      char request = 0;
+      if (::read(STDIN_FILENO, &request, 1) != 1) return std::nullopt;
+      if (::kill(-command, SIGTERM) != 0) ::kill(command, SIGTERM);
+    }
+  }
+}
+
+// Ends this process as the command ended.
+int Imitate(int status) {
+  if (WIFEXITED(status)) return WEXITSTATUS(status);
+  ::prctl(PR_SET_DUMPABLE, 0);
+  sigset_t fatal;
+  sigemptyset(&fatal);
+  sigaddset(&fatal, WTERMSIG(status));
+  std::signal(WTERMSIG(status), SIG_DFL);
+  ::sigprocmask(SIG_UNBLOCK, &fatal, nullptr);
+  std::raise(WTERMSIG(status));
+  return kCannotRun;
+}
+
+// Passes on the log until the supervisor has exited and the pipe is empty.
+void Follow(const Fd& log, const Fd& alive, Fd& control, const Supervision& supervision) {
+  std::array<pollfd, 2> fds = {{{log.get(), POLLIN}, {alive.get(), POLLIN}}};
+  std::vector<char> buffer(size_t{64} << 10);
+  std::optional<SteadyClock::time_point> terminated;
+  bool exited = false;
+  while (true) {
+    if (!exited && supervision.should_terminate() && !terminated) {
+      terminated = SteadyClock::now();
+      ::send(control.get(), "T", 1, MSG_NOSIGNAL);
+    }
+    if (terminated &&
+        SteadyClock::now() - *terminated >= std::chrono::seconds(supervision.grace_seconds)) {
+      control.Close();
+    }
+    if (::poll(fds.data(), fds.size(), kCancelPoll.count()) < 0) continue;
+    if (fds[0].revents != 0) {
+      const size_t count = ReadSome(log.get(), buffer.data(), buffer.size(), "a task's output");
+      if (count == 0) return;
+      supervision.output({buffer.data(), count});
+    } else if (exited) {
+      return;
+    } else {
+      exited = fds[1].revents != 0;
+    }
+  }
+}
+
+}  // namespace
+
+int SupervisorMain(const std::vector<std::string>& arguments) {
+  if (arguments.empty()) throw Error(ErrorKind::kUsage, "there is no command to supervise");
+  sigset_t watched;
+  sigemptyset(&watched);
+  for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT}) sigaddset(&watched, signal);
+  ::sigprocmask(SIG_BLOCK, &watched, nullptr);
+  std::signal(SIGPIPE, SIG_DFL);
+  const Fd signals(::signalfd(-1, &watched, SFD_CLOEXEC));
+  if (!signals || ::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) throw SystemError("can't supervise");
+
+  const pid_t supervisor = ::getpid();
+  const pid_t command = ::fork();
+  if (command < 0) throw SystemError("can't start " + arguments.front());
+  if (command == 0) BecomeCommand(arguments, supervisor);
+
+  const std::optional<int> status = WaitForCommand(command, signals.get());
+  if (!status) ::kill(-command, SIGKILL);
+  KillDescendants();
+  return Imitate(status.value_or(W_EXITCODE(0, SIGKILL)));
+}
+
+int RunSupervised(Command command, const Supervision& supervision) {
+  // Not ProgramPath(): an upgrade may have replaced that file since we started.
+  command.arguments.insert(command.arguments.begin(), {"/proc/self/exe", "__supervise"});
+  // A socket, so that a request to a supervisor that has just exited raises no SIGPIPE.
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw SystemError("can't make a socket");
+  }
+  Fd control(ends[0]);
+  Fd their_control(ends[1]);
+  Pipe log;
+  Pipe alive;
+  Subprocess supervisor(command,
+                        {their_control.get(), log.write.get(), log.write.get(), alive.write.get()});
+  their_control.Close();
+  log.write.Close();
+  alive.write.Close();
+  try {
+    Follow(log.read, alive.read, control, supervision);
+  } catch (...) {
+    control.Close();
+    supervisor.Wait();
+    throw;
+  }
+  return supervisor.Wait();
+}
+
+}  // namespace lakana::python

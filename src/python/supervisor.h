@@ -1,0 +1,24 @@
+// Runs a command so that no process below it outlives it, or outlives us.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string_view>
+
+#include "base/subprocess.h"
+
+namespace lakana::python {
+
+struct Supervision {
+  // Takes standard output and standard error, as they come.
+  std::function<void(std::string_view)> output;
+  // Called at least every kCancelPoll. True asks for SIGTERM; an exception kills at once.
+  std::function<bool()> should_terminate;
+  std::int64_t grace_seconds = 0;  // From SIGTERM to SIGKILL.
+};
+
+// The status, as Subprocess::Wait gives it. Whether this returns or throws, all that the command
+// started is dead by then, also what left its process group or was orphaned.
+int RunSupervised(Command command, const Supervision& supervision);
+
+}  // namespace lakana::python

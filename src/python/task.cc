@@ -1,0 +1,194 @@
+#include "python/task.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <csignal>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/json.h"
+#include "python/attempts.h"
+#include "python/cache_folder.h"
+#include "python/supervisor.h"
+#include "python/task_log.h"
+#include "python/tools.h"
+#include "python/venv.h"
+
+namespace lakana::python {
+namespace {
+
+// One attempt, from its folder to its result. The other side is sdk/lakana_worker/task.py.
+class Attempt {
+ public:
+  Attempt(const Task& task, const Venv& venv)
+      : task_(task), venv_(venv), folder_(CacheFolder("attempts")) {}
+
+  void Run(int64_t kill_grace, TaskLog& log, const Cancellation& cancel) {
+    const Cancellation timed(
+        &cancel, task_.timeout_seconds > 0 ? std::optional(task_.timeout_seconds) : std::nullopt);
+    CopyProject();
+    fs::create_directories(In("tmp/spill"));
+    WriteFile(In("request.json"), DumpJson({{"path", task_.path},
+                                            {"function", task_.function},
+                                            {"exact_decimals", task_.exact_decimals},
+                                            {"inputs", TakeInputs(timed)},
+                                            {"output", In("output.parquet").string()},
+                                            {"report", In("report.json").string()}}));
+    Command command{WorkerCommand(venv_.path / "bin/python", "task", false), Environment(),
+                    In("project")};
+    command.arguments.push_back(In("request.json"));
+
+    bool timed_out = false;
+    const auto should_terminate = [&] {
+      if (cancel.Cancelled()) cancel.Check();
+      return timed_out = timed.TimedOut();
+    };
+    const int status = RunSupervised(
+        command, {[&](std::string_view text) { log.Write(text); }, should_terminate, kill_grace});
+
+    const Json report = ReadReport();
+    try {
+      if (timed_out) timed.Check();
+      TakeResult(report, status);
+    } catch (Error& error) {
+      if (!error.location) error.location = PlaceOfFunction(report);
+      throw;
+    }
+  }
+
+ private:
+  fs::path In(std::string_view name) const { return folder_.path() / name; }
+
+  void CopyProject() const {
+    const fs::path project = In("project");
+    fs::create_directory(project);
+    for (const std::string& path : task_.files) {
+      const std::optional<std::string> bytes = task_.read(path);
+      if (!bytes) throw Error(ErrorKind::kCorrupt, "the deployed project lacks " + path);
+      fs::create_directories((project / path).parent_path());
+      WriteFile(project / path, *bytes);
+    }
+    constexpr auto kWrite =
+        fs::perms::owner_write | fs::perms::group_write | fs::perms::others_write;
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(project)) {
+      fs::permissions(entry.path(), kWrite, fs::perm_options::remove);
+    }
+    fs::permissions(project, kWrite, fs::perm_options::remove);
+  }
+
+  std::map<std::string, std::string> TakeInputs(const Cancellation& cancel) const {
+    std::map<std::string, std::string> inputs;
+    for (const auto& [parameter, file] : task_.prepare_inputs(cancel)) {
+      const fs::path taken = In(fmt::format("input-{}.parquet", inputs.size()));
+      MoveFile(file, taken);
+      inputs[parameter] = taken;
+    }
+    return inputs;
+  }
+
+  std::map<std::string, std::string> Environment() const {
+    return {{"PATH", fmt::format("{}:{}", (venv_.path / "bin").string(),
+                                 EnvironmentVariable("PATH").value_or("/usr/bin:/bin"))},
+            {"HOME", In("tmp")},
+            {"TMPDIR", In("tmp")},
+            {"PYTHONUNBUFFERED", "1"},
+            {"PYTHONDONTWRITEBYTECODE", "1"},
+            {"POLARS_OOC_SPILL_DIR", In("tmp/spill")}};
+  }
+
+  // The task could have left anything there.
+  static bool IsPlainFile(const fs::path& path) {
+    std::error_code error;
+    return fs::is_regular_file(fs::symlink_status(path, error)) &&
+           fs::hard_link_count(path, error) == 1;
+  }
+
+  // An empty object, if the process left none that makes sense.
+  Json ReadReport() const {
+    constexpr uintmax_t kMostBytes = 1 << 20;
+    const fs::path path = In("report.json");
+    if (!IsPlainFile(path) || fs::file_size(path) > kMostBytes) return Json::object();
+    Json report = Json::parse(ReadFile(path), nullptr, /*allow_exceptions=*/false);
+    if (!report.is_object()) report = Json::object();
+    return report;
+  }
+
+  Location PlaceOfFunction(const Json& report) const {
+    const auto line = report.find("line");
+    const std::string source = task_.read(task_.path).value_or("");
+    const int number = line != report.end() && line->is_number_integer() ? line->get<int>() : 0;
+    return Location::Line(task_.path, source, std::min<int64_t>(number, std::ssize(source)));
+  }
+
+  void TakeResult(const Json& report, int status) const {
+    if (const auto found = report.find("error"); found != report.end()) {
+      Error error = ErrorFromJson(*found);
+      if (error.kind != ErrorKind::kTransient) error.kind = ErrorKind::kFailed;
+      throw Error(error);
+    }
+    if (status != 0 || !report.contains("done") || !IsPlainFile(In("output.parquet"))) {
+      throw Error(ErrorKind::kTransient,
+                  fmt::format("the Python process {} without a result", DescribeExit(status)),
+                  status == -SIGKILL ? "the machine may have run out of memory"
+                                     : "`lakana runs logs` has its output");
+    }
+    MoveFile(In("output.parquet"), task_.output);
+  }
+
+  const Task& task_;
+  const Venv& venv_;
+  AttemptFolder folder_;
+};
+
+// Sweeps now, and then at each interval until it is stopped.
+void KeepSweeping(const std::stop_token& stop, const fs::path& attempts, const Settings& settings) {
+  const auto seconds = [](int64_t setting) {  // Bounded, so that no sum or clock overflows.
+    return std::chrono::seconds(std::min<int64_t>(setting, 1'000'000'000));
+  };
+  AttemptSweeper sweeper(attempts, seconds(settings.max_timeout) + seconds(settings.kill_grace) +
+                                       seconds(60) + seconds(settings.venv_build_timeout));
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any never;
+  while (true) {
+    sweeper.Sweep();
+    never.wait_for(lock, stop, seconds(settings.sweep_interval), [] { return false; });
+    if (stop.stop_requested()) return;
+  }
+}
+
+}  // namespace
+
+struct TaskRunner::State {
+  Settings settings;
+  std::mutex mutex;
+  std::jthread sweeper;  // Guarded by `mutex`.
+};
+
+TaskRunner::TaskRunner(Settings settings) : state_(std::make_unique<State>()) {
+  state_->settings = std::move(settings);
+}
+
+TaskRunner::~TaskRunner() = default;
+
+void TaskRunner::Run(const Task& task, const Cancellation& cancel) {
+  const Settings& settings = state_->settings;
+  if (const std::scoped_lock lock(state_->mutex);
+      settings.sweep_interval > 0 && !state_->sweeper.joinable()) {
+    state_->sweeper = std::jthread(KeepSweeping, CacheFolder("attempts"), settings);
+  }
+  TaskLog log(task.log);
+  try {
+    const Venv venv = AcquireVenv(task.read, settings, log, cancel);
+    Attempt(task, venv).Run(settings.kill_grace, log, cancel);
+  } catch (...) {
+    log.Finish();
+    throw;
+  }
+  log.Finish();
+}
+
+}  // namespace lakana::python

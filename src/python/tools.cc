@@ -1,0 +1,91 @@
+#include "python/tools.h"
+
+#include <unistd.h>
+
+#include <optional>
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/install.h"
+#include "base/settings.h"
+#include "base/subprocess.h"
+#include "base/text.h"
+
+namespace lakana::python {
+namespace {
+
+constexpr const char* kDescribeInterpreter = R"(
+import os, sys
+assert sys.version_info >= (3, 10)
+sys.stdout.buffer.write(os.fsencode(os.path.realpath(sys._base_executable)))
+print("\n%d.%d.%d" % sys.version_info[:3])
+print(sys.implementation.cache_tag, sys.abiflags, sys.platform, os.uname().machine, end="")
+)";
+
+bool IsProgram(const fs::path& path) {
+  std::error_code ignored;
+  return path.is_absolute() && fs::is_regular_file(path, ignored) &&
+         ::access(path.c_str(), X_OK) == 0;
+}
+
+Interpreter SearchForPython(const Cancellation& cancel) {
+  std::vector<std::string> folders = Split(EnvironmentVariable("PATH").value_or(""), ':');
+  folders.insert(folders.begin(), ProgramPath().parent_path());
+  for (const char* name : {"python3", "python"}) {
+    for (const fs::path folder : folders) {
+      if (!IsProgram(folder / name)) continue;
+      const Captured probe =
+          Capture({{folder / name, "-I", "-S", "-c", kDescribeInterpreter}}, "", cancel);
+      const std::vector<std::string> lines = Split(probe.out, '\n');
+      if (probe.status == 0 && lines.size() == 3) return {lines[0], lines[1], lines[2]};
+    }
+  }
+  throw Error(ErrorKind::kFailed, "Python assets need Python 3.10 or newer, and PATH has none",
+              "install it, and put its `python3` on PATH");
+}
+
+std::string AskForPublicIndex(const Cancellation& cancel) {
+  // With no environment, so that no UV_* variable changes the answer.
+  const Captured answer =
+      Capture({{FindUv(), "pip", "compile", "-", "--emit-index-url", "--no-header", "--offline",
+                "--no-config", "--no-cache", "--python", FindPython(cancel).path},
+               {{{"TMPDIR", fs::temp_directory_path()}}},
+               "/"},
+              "", cancel);
+  constexpr std::string_view kFlag = "--index-url ";
+  for (const std::string& line : Split(answer.out, '\n')) {
+    if (line.starts_with(kFlag)) return line.substr(kFlag.size());
+  }
+  throw Error(ErrorKind::kFailed,
+              fmt::format("uv didn't name the public package index: {}", Trim(answer.err)));
+}
+
+}  // namespace
+
+const Interpreter& FindPython(const Cancellation& cancel) {
+  static const Interpreter kPython = SearchForPython(cancel);
+  return kPython;
+}
+
+fs::path FindUv() {
+  for (const fs::path& folder : {ProgramPath().parent_path(), OwnFiles()}) {
+    if (IsProgram(folder / "uv")) return folder / "uv";
+  }
+  if (std::optional<fs::path> found = FindOnPath("uv")) return *found;
+  throw Error(ErrorKind::kFailed, "Python assets need uv, and PATH has none",
+              "install it, for example with `pip install uv`");
+}
+
+const std::string& PublicIndex(const Cancellation& cancel) {
+  static const std::string kIndex = AskForPublicIndex(cancel);
+  return kIndex;
+}
+
+std::vector<std::string> WorkerCommand(const fs::path& python, const std::string& module,
+                                       bool standard_library_only) {
+  return {python, standard_library_only ? "-IBS" : "-IBu", "-Xutf8",
+          OwnFiles() / "sdk/lakana_worker/__main__.py", module};
+}
+
+}  // namespace lakana::python

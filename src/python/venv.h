@@ -1,0 +1,24 @@
+// Venvs, built from a project's lock and shared between projects, threads and processes.
+#pragma once
+
+#include <filesystem>
+
+#include "base/cancel.h"
+#include "base/files.h"
+#include "base/settings.h"
+#include "python/lock.h"
+#include "python/task_log.h"
+
+namespace lakana::python {
+
+struct Venv {
+  std::filesystem::path path;
+  FileLock in_use;  // Keeps it from being evicted.
+};
+
+// The project's venv. If the cache lacks it, one caller builds it, writing to `log`, and the
+// others wait. A failed build throws kTransient; a lock that doesn't fit this worker, kFailed.
+Venv AcquireVenv(const ProjectReader& read, const Settings& settings, TaskLog& log,
+                 const Cancellation& cancel);
+
+}  // namespace lakana::python
