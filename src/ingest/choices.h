@@ -1,0 +1,39 @@
+// The choices that settle how a file is read, as values.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ingest/data_file.h"
+#include "ingest/numbers.h"
+#include "ingest/times.h"
+
+namespace lakana::ingest {
+
+enum class Format : std::uint8_t { kCsv, kTsv, kJson, kParquet };
+
+// What is unset is found out from the file.
+struct Choices {
+  std::optional<Format> format;
+  std::optional<std::string> encoding;
+  std::optional<char> delimiter;
+  std::optional<char> quote = '"';  // Unset when quotes are ordinary characters.
+  std::optional<char> escape;
+  std::optional<std::int64_t> skip_lines;
+  std::optional<std::int64_t> header_rows;
+  std::optional<std::int64_t> footer_rows;
+  std::optional<DecimalMark> decimal_mark;
+  std::optional<DateOrder> date_order;
+  std::vector<std::string> null_text;
+  bool trim = true;
+};
+
+// Throws kInvalid.
+Choices ParseChoices(const ReadOptions& options);
+
+// The format that a file's ending, without its dot and in lower case, stands for.
+std::optional<Format> FormatNamed(std::string_view name);
+
+}  // namespace lakana::ingest

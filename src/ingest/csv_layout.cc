@@ -1,0 +1,274 @@
+#include "ingest/csv_layout.h"
+
+#include <algorithm>
+#include <map>
+#include <span>
+#include <tuple>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "ingest/csv_records.h"
+#include "ingest/encoding.h"
+
+namespace lakana::ingest {
+namespace {
+
+constexpr size_t kSampleRows = 100;
+constexpr size_t kSampleBytes = size_t{4} << 20;
+
+// A row near the top of the file, not blank.
+struct Row {
+  std::vector<std::string> cells;  // Unpadded.
+  std::string_view source;
+  std::int64_t line = 0;
+  bool after_gap = false;
+  size_t filled = 0;  // Cells that aren't empty.
+  size_t data = 0;    // Cells that look like data.
+
+  bool IsComment() const { return source.starts_with('#') || source.starts_with("//"); }
+};
+
+// The top of the file, split at one delimiter.
+struct Sample {
+  char delimiter = ',';
+  std::vector<Row> rows;
+  bool broken = false;  // A misplaced quote ended it.
+  size_t header = 0;    // Among `rows`.
+
+  std::span<const Row> Below(size_t index) const { return std::span(rows).subspan(index + 1); }
+};
+
+std::vector<std::string> TextsOf(const Record& record) {
+  std::vector<std::string> texts;
+  texts.reserve(record.cells.size());
+  for (const Cell& cell : record.cells) texts.emplace_back(Unpadded(cell.text));
+  return texts;
+}
+
+Sample TakeSample(const Reading& reading, std::string_view text, std::int64_t line,
+                  char delimiter) {
+  Sample sample{delimiter};
+  RecordReader reader(reading, text.substr(0, kSampleBytes), line, delimiter);
+  try {
+    for (bool gap = false; sample.rows.size() < kSampleRows;) {
+      const Record* record = reader.Next();
+      if (record == nullptr) break;
+      const bool after_gap = std::exchange(gap, record->IsBlank());
+      if (gap) continue;
+      Row row{TextsOf(*record), record->source, record->line, after_gap};
+      row.filled = row.cells.size() - std::ranges::count(row.cells, "");
+      row.data = std::ranges::count_if(row.cells, LooksLikeData);
+      sample.rows.push_back(std::move(row));
+    }
+  } catch (const Error&) {
+    sample.broken = true;  // With the right delimiter, reading the rows reports it.
+  }
+  return sample;
+}
+
+// The number of cells that most rows have; the greater in a tie.
+size_t UsualWidth(std::span<const Row> rows) {
+  std::map<size_t, size_t> counts;
+  for (const Row& row : rows) counts[row.cells.size()] += row.IsComment() ? 0 : 1;
+  std::pair<size_t, size_t> best;
+  for (const auto& [width, count] : counts) best = std::max(best, {count, width});
+  return best.second;
+}
+
+bool HasDataIn(std::span<const Row> rows, size_t column) {
+  return std::ranges::any_of(rows, [&](const Row& row) {
+    return column < row.cells.size() && LooksLikeData(row.cells[column]);
+  });
+}
+
+// The first row, unless it and the next few are clearly a title: thinner than the table, and
+// followed by a row of names.
+size_t FindHeader(const Sample& sample) {
+  const std::vector<Row>& rows = sample.rows;
+  if (rows.empty()) return 0;
+  // A long title may outnumber a short table, so only the second half counts.
+  const size_t width = UsualWidth(std::span(rows).subspan(rows.size() / 2));
+  const size_t fullest = std::ranges::max_element(rows, {}, &Row::filled)->filled;
+  const auto is_title = [&](const Row& row) {
+    if (row.IsComment() && row.cells.size() != width) return true;
+    const bool lacks_index_name = width == 2 && row.cells.front().empty();
+    const bool sparse = row.filled * 2 <= std::min(fullest, width) && !lacks_index_name;
+    // Rows may end in a delimiter that the header lacks.
+    return sparse || row.cells.size() < std::min(fullest, width);
+  };
+  const auto found = std::ranges::find_if_not(rows, is_title);
+  if (found == rows.begin() || found == rows.end()) return 0;
+  const auto index = static_cast<size_t>(found - rows.begin());
+  const std::span<const Row> title(rows.begin(), found);
+  if (std::ranges::all_of(title, &Row::IsComment) && title[0].cells.size() != width) return index;
+  // A first row that later rows resemble is a header, over ragged rows.
+  const size_t first_width = rows.front().cells.size();
+  if (first_width > 1 && first_width < width && index > 1 && rows[1].data > 0 &&
+      rows.front().data == 0 && !found->after_gap) {
+    return 0;
+  }
+  if (found->after_gap && !LooksLikeData(found->cells.front())) return index;
+  if (found->data > 0) return 0;
+  const bool typed_below =
+      std::ranges::any_of(sample.Below(index), [](const Row& row) { return row.data > 0; });
+  const bool lone_cell = rows.front().filled == 1 && first_width > 2;
+  return typed_below || lone_cell ? index : 0;
+}
+
+// Greater for a likelier delimiter. The first part is false if it splits nothing.
+auto Score(const Sample& sample, char usual) {
+  size_t width = 0;
+  size_t alike = 0;
+  size_t data = 0;
+  bool all_split = false;
+  if (!sample.rows.empty()) {
+    width = sample.rows[sample.header].cells.size();
+    const std::span<const Row> below = sample.Below(sample.header);
+    for (const Row& row : below) {
+      alike +=
+          row.cells.size() == width || (row.cells.size() > width && row.filled <= width) ? 1 : 0;
+      data += row.data;
+    }
+    // Perhaps a title that FindHeader wasn't sure of. Then the rows are refused as ragged.
+    all_split = below.size() > 1 && std::ranges::all_of(below, [&](const Row& row) {
+                  return row.cells.size() > 1 && row.cells.size() == below[0].cells.size();
+                });
+  }
+  return std::tuple(width > 1 || all_split, width > 1 ? alike : 0, !sample.broken,
+                    sample.delimiter == '\t', data, width, sample.delimiter == usual);
+}
+
+Sample BestSample(const Reading& reading, std::string_view text, std::int64_t line,
+                  std::optional<char> delimiter, char usual) {
+  const auto sample_of = [&](char candidate) {
+    Sample sample = TakeSample(reading, text, line, candidate);
+    if (!reading.choices.skip_lines && reading.choices.header_rows != 0) {
+      sample.header = FindHeader(sample);
+    }
+    return sample;
+  };
+  Sample best = sample_of(delimiter.value_or(usual));
+  for (const char candidate : {',', ';', '\t', '|'}) {
+    if (delimiter || candidate == usual) continue;
+    Sample other = sample_of(candidate);
+    const auto score = Score(other, usual);
+    if (std::get<0>(score) && score > Score(best, usual)) best = std::move(other);
+  }
+  return best;
+}
+
+bool IsYear(std::string_view text) {
+  const std::int64_t year = ParseInteger(text).value_or(0);
+  return year >= 1800 && year <= 2200;
+}
+
+// Refuses to turn what seems to be the first row of data into names.
+void CheckIsHeader(const Reading& reading, const Sample& sample) {
+  const Row& header = sample.rows[sample.header];
+  const std::span<const Row> below = sample.Below(sample.header);
+  const std::string* suspect = nullptr;
+  for (size_t i = 0; i < header.cells.size(); ++i) {
+    const std::string& name = header.cells[i];
+    if (name.empty() || IsMissingMark(name) || !NonFinite(name).empty()) continue;
+    const bool over_data = HasDataIn(below, i);
+    if (!LooksLikeData(name)) {
+      if (over_data) return;
+      continue;
+    }
+    // Years and dates head the columns of a cross table.
+    const std::string& next = over_data && i < below[0].cells.size() ? below[0].cells[i] : name;
+    const auto is_period = [](std::string_view text) {
+      return IsYear(text) || (!ParseInteger(text) && (ParseMoment(text, DateOrder::kDayFirst) ||
+                                                      ParseMoment(text, DateOrder::kMonthFirst)));
+    };
+    const bool heads_figures = i > 0 && is_period(name) && !is_period(next);
+    if (!heads_figures && suspect == nullptr && (over_data || below.empty())) suspect = &name;
+  }
+  if (suspect == nullptr) return;
+  reading.Fail(header.line,
+               fmt::format("the first row has {}, which looks like data and not a column's name",
+                           Show(*suspect)),
+               fmt::format("if the file has no header, {}; if these are the names, {}",
+                           reading.HowToChoose("header_rows", "0"),
+                           reading.HowToChoose("header_rows", "1")));
+}
+
+// Takes Excel's `sep=;` line.
+std::optional<char> TakeDelimiterLine(std::string_view& text) {
+  std::string_view rest = text;
+  std::string_view line = TakeLine(rest);
+  if (line.size() > 2 && line.starts_with('"') && line.ends_with('"')) {
+    line = line.substr(1, line.size() - 2);
+  }
+  if (!TakeWord(line, "sep=") || line.empty() ||
+      line.find_first_not_of(line.front()) != std::string_view::npos) {
+    return std::nullopt;
+  }
+  text = rest;
+  return line.front();
+}
+
+std::vector<std::string> MakeUpHeader(const Reading& reading, size_t width) {
+  const std::vector<ColumnType>& declared = reading.file.options.columns;
+  std::vector<std::string> header;
+  header.reserve(width);
+  for (size_t i = 0; i < width; ++i) {
+    header.push_back(declared.size() == width ? declared[i].name : fmt::format("column{}", i + 1));
+  }
+  return header;
+}
+
+// Moves `layout.body`, which begins with the header, past it.
+void ReadHeader(const Reading& reading, CsvLayout& layout) {
+  RecordReader reader(reading, layout.body, layout.body_line, layout.delimiter);
+  const std::int64_t rows = reading.choices.header_rows.value_or(1);
+  for (std::int64_t read = 0; read < std::max<std::int64_t>(rows, 1);) {
+    const Record* record = reader.Next();
+    if (record == nullptr) {
+      reading.Fail(0, read == 0 ? "the file has no rows, and no header" : "the header is cut short",
+                   "check that the export that made the file ran to its end");
+    }
+    if (record->IsBlank() || read++ > 0) continue;
+    layout.header = rows == 0 ? MakeUpHeader(reading, record->cells.size()) : TextsOf(*record);
+    layout.header_line = record->line;
+  }
+  if (rows == 0) return;
+  layout.body = reader.rest();
+  layout.body_line = reader.line();
+}
+
+}  // namespace
+
+bool LooksLikeData(std::string_view text) {
+  return ParseNumber(text, DecimalMark::kPoint) || ParseNumber(text, DecimalMark::kComma) ||
+         ParseMoment(text, DateOrder::kDayFirst) || ParseMoment(text, DateOrder::kMonthFirst) ||
+         ParseTrueOrFalse(text).has_value();
+}
+
+CsvLayout FindLayout(Reading& reading, std::string_view text, char usual) {
+  const Choices& choices = reading.choices;
+  const std::optional<char> stated = TakeDelimiterLine(text);
+  std::int64_t line = stated ? 2 : 1;
+  for (; line <= choices.skip_lines.value_or(0) && !text.empty(); ++line) TakeLine(text);
+
+  const Sample sample =
+      BestSample(reading, text, line, choices.delimiter ? choices.delimiter : stated, usual);
+  if (sample.header > 0) {
+    const Row& header = sample.rows[sample.header];
+    text.remove_prefix(header.source.data() - text.data());
+    line = header.line;
+    reading.notes.push_back(
+        fmt::format("skipped {} above the header, from {}; if the header is elsewhere, {}",
+                    Count(line - 1, "line"), Show(sample.rows.front().source),
+                    reading.HowToChoose("skip_lines", "N")));
+  }
+  if (!choices.header_rows && !sample.rows.empty()) CheckIsHeader(reading, sample);
+  CsvLayout layout{.delimiter = sample.delimiter, .body = text, .body_line = line};
+  ReadHeader(reading, layout);
+  return layout;
+}
+
+}  // namespace lakana::ingest

@@ -1,0 +1,98 @@
+#include "ingest/data_file.h"
+
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "ingest/formats.h"
+#include "ingest/scan.h"
+#include "ingest/unpack.h"
+
+namespace lakana::ingest {
+namespace {
+
+constexpr std::string_view kParquetMagic = "PAR1";
+constexpr std::string_view kFence = "```";
+
+std::optional<Format> FormatOfName(std::string_view name) {
+  fs::path path = AsciiLower(name);
+  if (path.extension() == ".gz" || path.extension() == ".gzip") path.replace_extension();
+  return path.has_extension() ? FormatNamed(path.extension().native().substr(1)) : std::nullopt;
+}
+
+bool BeginsLikeJson(std::string_view text) {
+  text = Trim(text);
+  if (Take(text, '[')) text = Trim(text);
+  return text == "]" || (Take(text, '{') && Trim(text).starts_with('"'));
+}
+
+// Text copied from a Markdown page comes between two fences. The first one's line stays, empty,
+// so that lines keep their numbers.
+void RemoveFences(std::string_view& text) {
+  const std::string_view all = Trim(text);
+  const size_t start = text.find_first_of("\r\n");
+  if (!text.starts_with(kFence) || !all.ends_with(kFence) || start > all.size() - kFence.size()) {
+    return;
+  }
+  text = all.substr(start, all.size() - kFence.size() - start);
+}
+
+// A choice that can't apply is more likely a mistake than something to ignore.
+void RefuseChoicesOtherThan(const Reading& reading, std::string_view format,
+                            std::initializer_list<std::string_view> allowed) {
+  for (const auto& [key, values] : reading.file.options.choices) {
+    if (values.empty() || key == "format" || std::ranges::count(allowed, key) > 0) continue;
+    const bool is_flag = reading.file.options_file.empty();
+    reading.Fail(0,
+                 fmt::format("`{}` doesn't apply to a {} file",
+                             is_flag ? "--" + ReplaceAll(key, "_", "-") : key, format),
+                 is_flag ? "leave it out" : "remove it from " + reading.file.options_file);
+  }
+}
+
+// Whether the file is Parquet. Throws if it is empty, or neither that nor text.
+bool IsParquet(const Reading& reading, const fs::path& path, std::optional<Format> format) {
+  const MappedFile file(path, reading.cancel);
+  const std::string_view bytes = file.bytes();
+  if (bytes.empty()) {
+    reading.Fail(0, "the file is empty", "check that the export that made it ran to its end");
+  }
+  const bool begins = bytes.starts_with(kParquetMagic);
+  if (begins && bytes.ends_with(kParquetMagic)) return true;
+  if (!reading.choices.format) RefuseForeignFormat(reading, bytes);
+  if (format != Format::kParquet) return false;
+  if (begins) reading.Fail(0, "the Parquet file is cut short", "download or export it again");
+  reading.Fail(0, "the file is not Parquet",
+               fmt::format("if it is text, {} or `json`", reading.HowToChoose("format", "csv")));
+}
+
+std::string Prepare(Reading& reading, engine::Engine& engine) {
+  const fs::path copy = reading.scratch / "file";
+  Unpack(reading, copy);
+  std::optional<Format> format = reading.choices.format;
+  if (!format) format = FormatOfName(reading.file.name);
+  if (IsParquet(reading, copy, format)) {
+    RefuseChoicesOtherThan(reading, "Parquet", {});
+    return PrepareParquet(reading, copy, engine);
+  }
+  Text text = DecodeText(reading, copy);
+  RemoveFences(text.content);
+  if (format == Format::kJson || (!reading.choices.format && BeginsLikeJson(text.content))) {
+    RefuseChoicesOtherThan(reading, "JSON",
+                           {"encoding", "decimal_mark", "date_order", "null_text"});
+    return PrepareJson(reading, text);
+  }
+  return PrepareCsv(reading, text, format == Format::kTsv ? '\t' : ',');
+}
+
+}  // namespace
+
+PreparedFile PrepareFile(const DataFile& file, const fs::path& scratch, engine::Engine& engine,
+                         const Cancellation& cancel) {
+  Reading reading{file, scratch, cancel, ParseChoices(file.options)};
+  std::string select = Prepare(reading, engine);
+  return {std::move(select), std::move(reading.notes)};
+}
+
+}  // namespace lakana::ingest

@@ -1,0 +1,30 @@
+// Text files, whatever their encoding, as UTF-8.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "ingest/reading.h"
+#include "ingest/scratch_file.h"
+
+namespace lakana::ingest {
+
+bool IsEncoding(const std::string& name);
+
+struct Text {
+  std::unique_ptr<MappedFile> file;
+  std::string_view content;  // Valid UTF-8, without a BOM.
+};
+
+// Takes over `path`, a scratch file: it is gone when the result is.
+Text DecodeText(Reading& reading, const std::filesystem::path& path);
+
+// Takes a line, with its end: LF, CRLF or CR. Returns it without.
+std::string_view TakeLine(std::string_view& text);
+
+// How many lines end in `text`.
+std::int64_t CountLineEnds(std::string_view text);
+
+}  // namespace lakana::ingest

@@ -1,0 +1,53 @@
+// Numbers as people write them, held exactly.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace lakana::ingest {
+
+enum class DecimalMark : std::uint8_t { kPoint, kComma };
+
+// The value is `digits` times ten to the `exponent`.
+struct Number {
+  static constexpr int kMaxDigits = 80;
+
+  std::array<char, kMaxDigits> digits;  // No zero at either end; none at all for 0.
+  int size = 0;
+  int exponent = 0;
+  bool negative = false;
+
+  // How it was written.
+  bool has_mark = false;
+  bool has_exponent = false;
+  char grouped_by = 0;  // `,`, `.`, `'`, a space, or `_` for the spaces that don't break.
+  bool like_code =
+      false;  // `007`, `+4712345678`, `(12)`, `12-`: a number only if the user says so.
+
+  int WholeDigits() const { return size + exponent > 0 ? size + exponent : 0; }
+  int Places() const { return exponent < 0 ? -exponent : 0; }
+
+  bool FitsInt() const;
+  bool FitsLong() const;
+  // Whether the nearest double or float, printed with as many digits, is this number again.
+  bool FitsDouble() const;
+  bool FitsFloat() const;
+  // Whether a double or a float comes near at all.
+  bool InDoubleRange() const;
+  bool InFloatRange() const;
+
+  // `-1234.5`. Only for numbers whose exponent is known to be small.
+  void AppendPlain(std::string& out) const;
+  // `-12345e-1`
+  void AppendScientific(std::string& out) const;
+};
+
+std::optional<Number> ParseNumber(std::string_view text, DecimalMark mark);
+
+// `nan`, `inf` or `-inf` for their usual spellings, and otherwise nothing.
+std::string_view NonFinite(std::string_view text);
+
+}  // namespace lakana::ingest

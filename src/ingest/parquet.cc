@@ -1,0 +1,137 @@
+// Parquet has its own types. What is left to do is to refuse what the engine would change in
+// silence, and to cast where the user or the table asks for another type.
+#include <algorithm>
+#include <set>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "engine/quote.h"
+#include "ingest/formats.h"
+#include "ingest/sql_type_name.h"
+
+namespace lakana::ingest {
+namespace {
+
+using iceberg::TypeId;
+
+constexpr int kMaxDecimalDigits = 38;
+
+bool IsNumeric(const engine::SqlType& type) {
+  return type.name.ends_with("INT") || type.name.ends_with("INTEGER") || type.name == "FLOAT" ||
+         type.name == "DOUBLE" || type.name == "DECIMAL";
+}
+
+bool IsNumeric(const iceberg::Type& type) {
+  return (type.id >= TypeId::kInt && type.id <= TypeId::kDouble) || type.id == TypeId::kDecimal;
+}
+
+class ParquetFile {
+ public:
+  ParquetFile(const Reading& reading, const fs::path& path, engine::Engine& engine)
+      : reading_(reading), file_(engine::QuoteFile(path)), engine_(engine) {}
+
+  std::string Select() {
+    CheckSchema();
+    std::vector<std::string> names;
+    std::vector<std::string> expressions;
+    for (const engine::Column& column : engine_.Describe("FROM " + Source(), reading_.cancel)) {
+      names.push_back(column.name);
+      expressions.push_back(
+          fmt::format("{} AS {}", Expression(column), engine::QuoteName(column.name)));
+    }
+    reading_.CheckDeclaredAreAmong(names);
+    return fmt::format("SELECT {} FROM {}", Join(expressions, ", "), Source());
+  }
+
+ private:
+  // PyArrow leaves NaN out of a file's statistics, which would then hide rows from a filter.
+  std::string Source(std::string_view options = {}) const {
+    return fmt::format("read_parquet({}, can_have_nan=true, hive_partitioning=false{})", file_,
+                       options);
+  }
+
+  // The engine renames a repeated name, and reads a wide decimal as a double.
+  void CheckSchema() const {
+    struct Group {
+      std::string path;
+      std::int64_t left = 0;
+      std::set<std::string> names;
+    };
+    std::vector<Group> open;
+    for (const Json& row :
+         engine_.Execute(fmt::format("SELECT name, coalesce(num_children, 0)::BIGINT, "
+                                     "coalesce(precision, 0)::BIGINT FROM parquet_schema({})",
+                                     file_),
+                         reading_.cancel)) {
+      const auto name = row.at(0).get<std::string>();
+      while (!open.empty() && open.back().left == 0) open.pop_back();
+      const std::string path = open.empty() ? "" : open.back().path + name;
+      if (!open.empty()) {
+        --open.back().left;
+        if (!open.back().names.insert(FoldColumn(name)).second) {
+          reading_.Fail(0, fmt::format("the file has two columns named {}", Show(path)),
+                        "write it again with names that differ in more than letter case");
+        }
+      }
+      if (const auto digits = row.at(2).get<std::int64_t>(); digits > kMaxDecimalDigits) {
+        reading_.Fail(
+            0,
+            fmt::format("column {} is a decimal of {} digits, and a table holds at most {}",
+                        Show(path), digits, kMaxDecimalDigits),
+            "write the file again with a narrower decimal, or with text");
+      }
+      open.push_back({open.empty() ? "" : path + ".", row.at(1).get<std::int64_t>()});
+    }
+  }
+
+  std::string Expression(const engine::Column& column) const {
+    std::string name = engine::QuoteName(column.name);
+    const std::optional<WantedType> wanted = reading_.TypeFor(column.name);
+    if (!wanted) return name;
+    // A table's type only changes the width of numbers; other differences are the append's to list.
+    if (!wanted->declared && !(IsNumeric(column.type) && IsNumeric(wanted->type))) return name;
+    const std::string type = SqlTypeName(wanted->type);
+    if (type == column.type.ToString()) return name;
+    if (wanted->type.id != TypeId::kString && column.type.name != "NULL") {
+      CheckCastIsExact(column, *wanted);
+    }
+    return fmt::format("CAST({} AS {})", name, type);
+  }
+
+  // A cast is exact if casting back gives the same value.
+  void CheckCastIsExact(const engine::Column& column, const WantedType& wanted) const {
+    const Json changed = engine_.Execute(
+        fmt::format("SELECT {0}::VARCHAR FROM {1} WHERE cast_to_type(TRY_CAST({0} AS {2}), {0}) IS "
+                    "DISTINCT FROM {0} LIMIT 1",
+                    engine::QuoteName(column.name), Source(), SqlTypeName(wanted.type)),
+        reading_.cancel);
+    if (changed.empty()) return;
+    reading_.Fail(0,
+                  fmt::format("column {} is {}{}, which can't hold {} unchanged", Show(column.name),
+                              wanted.type.ToString(), wanted.declared ? "" : " in the table",
+                              Show(changed.at(0).at(0).get<std::string>())),
+                  "load the file into a new table with its own types, and convert it in SQL");
+  }
+
+  const Reading& reading_;
+  std::string file_;
+  engine::Engine& engine_;
+};
+
+}  // namespace
+
+std::string PrepareParquet(Reading& reading, const fs::path& path, engine::Engine& engine) {
+  try {
+    return ParquetFile(reading, path, engine).Select();
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::kQuery) throw;
+    reading.Fail(0, "the Parquet file can't be read: " +
+                        ReplaceAll(error.message, path.native(), reading.file.name));
+  }
+}
+
+}  // namespace lakana::ingest

@@ -1,0 +1,122 @@
+#include "ingest/reading.h"
+
+#include <algorithm>
+#include <climits>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace lakana::ingest {
+namespace {
+
+bool IsPlainWord(std::string_view text, std::string_view also = {}) {
+  return !text.empty() && std::ranges::all_of(text, [&](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' ||
+           also.find(c) != std::string_view::npos;
+  });
+}
+
+std::string ForShell(std::string_view text) {
+  if (IsPlainWord(text, "-:")) return std::string(text);
+  return fmt::format("'{}'", ReplaceAll(text, "'", "'\\''"));
+}
+
+std::string ForYaml(std::string_view text) {
+  if (IsPlainWord(text) || (IsPlainWord(text, "-") && !text.starts_with('-'))) {
+    return std::string(text);
+  }
+  return fmt::format("'{}'", ReplaceAll(text, "'", "''"));
+}
+
+// A spreadsheet wraps long names over lines.
+std::string OnOneLine(std::string_view cell) {
+  std::string name = ReplaceAll(cell, "\r\n", " ");
+  std::ranges::replace_if(name, [](char c) { return static_cast<unsigned char>(c) < ' '; }, ' ');
+  return std::string(Trim(name));
+}
+
+}  // namespace
+
+void Reading::Fail(std::int64_t line, std::string message, std::string hint) const {
+  const auto shown = static_cast<int>(std::min<std::int64_t>(line, INT_MAX));
+  throw Error(ErrorKind::kInvalid, Location{file.name, shown}, std::move(message), std::move(hint));
+}
+
+std::string Reading::HowToChoose(std::string_view key, std::string_view value) const {
+  if (file.options_file.empty()) {
+    return fmt::format("pass `--{} {}`", ReplaceAll(key, "_", "-"), ForShell(value));
+  }
+  return fmt::format("set `{}: {}` in {}", key, ForYaml(value), file.options_file);
+}
+
+std::string Reading::HowToType(std::string_view column, std::string_view type) const {
+  if (!file.options_file.empty()) {
+    return fmt::format("set `columns: {{{}: {{type: {}}}}}` in {}", ForYaml(column), ForYaml(type),
+                       file.options_file);
+  }
+  const std::string name = column.find_first_of(",:\"") == std::string_view::npos
+                               ? std::string(column)
+                               : fmt::format("\"{}\"", ReplaceAll(column, "\"", "\"\""));
+  return HowToChoose("columns", fmt::format("{}:{}", name, type));
+}
+
+std::optional<WantedType> Reading::TypeFor(std::string_view column) const {
+  const std::string key = FoldColumn(column);
+  for (const ColumnType& declared : file.options.columns) {
+    if (FoldColumn(declared.name) == key) return WantedType{ParseColumnType(declared.type), true};
+  }
+  const iceberg::Field* field = iceberg::FindField(file.table_columns, column);
+  return field != nullptr ? std::optional(WantedType{field->type}) : std::nullopt;
+}
+
+void Reading::CheckDeclaredAreAmong(const std::vector<std::string>& names) const {
+  std::set<std::string> keys;
+  for (const std::string& name : names) keys.insert(FoldColumn(name));
+  for (const ColumnType& declared : file.options.columns) {
+    if (keys.contains(FoldColumn(declared.name))) continue;
+    const std::string nearest = Suggest(declared.name, names);
+    Fail(
+        0,
+        fmt::format("a type is given for {}, but the file has no such column", Show(declared.name)),
+        nearest.empty() ? "its columns are " + EscapeControls(Join(names, ", ")) : nearest);
+  }
+}
+
+std::vector<std::string> Reading::NameColumns(const std::vector<std::string>& header) {
+  std::set<std::string> written;  // A made-up name never takes one that the file has.
+  for (const std::string& cell : header) written.insert(FoldColumn(OnOneLine(cell)));
+  std::set<std::string> taken;
+  std::vector<std::string> names;
+  for (const std::string& cell : header) {
+    const size_t position = names.size() + 1;
+    std::string name = OnOneLine(cell);
+    const bool blank = name.empty();
+    if (blank || taken.contains(FoldColumn(name))) {
+      const std::string stem = blank ? fmt::format("column{}", position) : name;
+      name = stem;
+      for (int n = 1; written.contains(FoldColumn(name)) || taken.contains(FoldColumn(name)); ++n) {
+        name = fmt::format("{}_{}", stem, n);
+      }
+      notes.push_back(fmt::format("column {} {}: it is loaded as {}", position,
+                                  blank ? "has no name" : "repeats the name " + Show(stem),
+                                  Show(name)));
+    } else if (name != Trim(cell)) {
+      notes.push_back(fmt::format("column {} is loaded as {}", Show(cell), Show(name)));
+    }
+    taken.insert(FoldColumn(name));
+    names.push_back(std::move(name));
+  }
+  return names;
+}
+
+std::string Show(std::string_view value) {
+  constexpr size_t kMaxCharacters = 60;
+  const std::string_view start = Prefix(value, kMaxCharacters);
+  return fmt::format("`{}{}`", EscapeControls(start), start.size() < value.size() ? "..." : "");
+}
+
+}  // namespace lakana::ingest

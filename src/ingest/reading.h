@@ -1,0 +1,48 @@
+// What every step of reading one file shares: the user's choices, and the way to talk to them.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ingest/choices.h"
+#include "ingest/data_file.h"
+
+namespace lakana::ingest {
+
+// A type that a column must be read with.
+struct WantedType {
+  iceberg::Type type;
+  bool declared = false;  // The user named it for this file; otherwise it is the table's.
+};
+
+struct Reading {
+  const DataFile& file;
+  const std::filesystem::path& scratch;
+  const Cancellation& cancel;
+  Choices choices;
+  std::vector<std::string> notes;
+
+  // Throws kInvalid. `line` is 0 for the file as a whole.
+  [[noreturn]] void Fail(std::int64_t line, std::string message, std::string hint = {}) const;
+
+  // "pass `--date-order dmy`", or "set `date_order: dmy` in seeds/a/b.yaml".
+  std::string HowToChoose(std::string_view key, std::string_view value) const;
+  // Likewise for a column's type.
+  std::string HowToType(std::string_view column, std::string_view type) const;
+
+  std::optional<WantedType> TypeFor(std::string_view column) const;
+  // Refuses a type declared for a column that isn't among `names`.
+  void CheckDeclaredAreAmong(const std::vector<std::string>& names) const;
+
+  // Makes names that a table can have out of a header's cells, and notes each change.
+  std::vector<std::string> NameColumns(const std::vector<std::string>& header);
+};
+
+// A value from the file, for a message: in backticks, short and printable.
+std::string Show(std::string_view value);
+
+}  // namespace lakana::ingest
