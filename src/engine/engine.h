@@ -22,6 +22,7 @@ struct EngineOptions {
 };
 
 class EngineProcess;
+enum class MessageKind : char;
 
 // Thread-safe; calls run side by side. Bad SQL throws kQuery, with `Error::offset` where known.
 // A call may run twice, when another's cancellation or crash ended the process under it.
@@ -31,6 +32,9 @@ class Engine {
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
   ~Engine();
+
+  // Starts the process without waiting for it, so that it loads while we do other work.
+  void WarmUp();
 
   // DuckDB's syntax tree for `sql`, or its account of why there is none.
   Json SyntaxTree(const std::string& sql, const Cancellation& cancel);
@@ -43,7 +47,7 @@ class Engine {
   Json Execute(const std::string& sql, const Cancellation& cancel);
 
  private:
-  Json Call(const char* action, const std::string& sql, const Cancellation& cancel);
+  Json Call(MessageKind kind, const std::string& sql, const Cancellation& cancel);
   std::shared_ptr<EngineProcess> Process();
 
   const EngineOptions options_;

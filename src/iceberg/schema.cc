@@ -129,6 +129,15 @@ const Field* FindField(const std::vector<Field>& fields, std::string_view name) 
   return found == fields.end() ? nullptr : &*found;
 }
 
+FieldIndex::FieldIndex(const std::vector<Field>& fields) {
+  for (const Field& field : fields) by_key_.emplace(FoldColumn(field.name), &field);
+}
+
+const Field* FieldIndex::Find(std::string_view name) const {
+  const auto found = by_key_.find(FoldColumn(name));
+  return found == by_key_.end() ? nullptr : found->second;
+}
+
 Json ToJson(const Schema& schema) {
   return {{"type", "struct"}, {"schema-id", schema.id}, {"fields", FieldsToJson(schema.fields)}};
 }

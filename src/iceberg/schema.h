@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -68,6 +69,16 @@ bool IsSameOrWider(const Type& from, const Type& to);
 
 // By name, without regard to case.
 const Field* FindField(const std::vector<Field>& fields, std::string_view name);
+
+// For many look-ups by name. Must not outlive `fields`.
+class FieldIndex {
+ public:
+  explicit FieldIndex(const std::vector<Field>& fields);
+  const Field* Find(std::string_view name) const;
+
+ private:
+  std::map<std::string, const Field*> by_key_;
+};
 
 Json ToJson(const Schema& schema);
 Schema SchemaFromJson(const Json& json);

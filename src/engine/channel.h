@@ -1,0 +1,40 @@
+// The wire between a worker and its engine process. Private to this folder.
+//
+// The worker opens a session by sending one end of a socket pair over the control socket. A session
+// carries one request and then its reply, again and again. Shutting down the worker's sending side
+// interrupts the session's query; closing the control socket ends the process.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/files.h"
+
+namespace lakana::engine {
+
+inline constexpr int kControlFd = 3;
+
+enum class MessageKind : char {
+  kSyntaxTree = 'T',  // Requests hold SQL.
+  kDescribe = 'D',
+  kExecute = 'X',
+  kResult = 'R',  // Replies hold JSON.
+  kError = 'E',
+};
+
+struct Message {
+  MessageKind kind;
+  std::string body;
+};
+
+std::pair<Fd, Fd> SocketPair();
+
+// Each gives false, or nothing, when the other side is gone.
+bool SendMessage(int socket, MessageKind kind, std::string_view body);
+std::optional<Message> ReceiveMessage(int socket);
+bool SendDescriptor(int socket, int fd);
+Fd ReceiveDescriptor(int socket);
+
+}  // namespace lakana::engine

@@ -1,0 +1,210 @@
+#include "engine/connection.h"
+
+#include <array>
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "engine/quote.h"
+
+namespace lakana::engine {
+namespace {
+
+// By DuckDB's type id. The last few are newer than our C header.
+constexpr std::array<const char*, 43> kTypeNames = {
+    "UNKNOWN",      "BOOLEAN",   "TINYINT",  "SMALLINT",      "INTEGER",     "BIGINT",
+    "UTINYINT",     "USMALLINT", "UINTEGER", "UBIGINT",       "FLOAT",       "DOUBLE",
+    "TIMESTAMP",    "DATE",      "TIME",     "INTERVAL",      "HUGEINT",     "VARCHAR",
+    "BLOB",         "DECIMAL",   "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS", "ENUM",
+    "LIST",         "STRUCT",    "MAP",      "UUID",          "UNION",       "BIT",
+    "TIMETZ",       "TIMESTAMPTZ", "UHUGEINT", "ARRAY",       "ANY",         "BIGNUM",
+    "NULL",         "VARCHAR",   "INTEGER",  "TIME_NS",       "GEOMETRY",    "VARIANT",
+    "TIMESTAMPTZ_NS"};
+
+// Owns one of DuckDB's handles.
+template <typename T>
+struct Owned {
+  explicit Owned(void (*destroy)(T*), T value = {}) : value(value), destroy(destroy) {}
+  Owned(const Owned&) = delete;
+  Owned& operator=(const Owned&) = delete;
+  ~Owned() { destroy(&value); }
+
+  T value;
+  void (*destroy)(T*);
+};
+
+std::string TakeString(const char* text) {
+  std::string copy = text != nullptr ? text : "";
+  Duck().free(const_cast<char*>(text));
+  return copy;
+}
+
+SqlType TakeType(duckdb_logical_type handle) {
+  const DuckDbLibrary& duck = Duck();
+  const Owned owner(duck.destroy_logical_type, handle);
+  const size_t id = duck.get_type_id(handle);
+  SqlType type{kTypeNames.at(id < kTypeNames.size() ? id : 0)};
+  if (id == DUCKDB_TYPE_DECIMAL) {
+    type.precision = duck.decimal_width(handle);
+    type.scale = duck.decimal_scale(handle);
+  } else if (id == DUCKDB_TYPE_LIST) {
+    type.children.push_back({"element", TakeType(duck.list_type_child_type(handle))});
+  } else if (id == DUCKDB_TYPE_ARRAY) {
+    type.children.push_back({"element", TakeType(duck.array_type_child_type(handle))});
+  } else if (id == DUCKDB_TYPE_MAP) {
+    type.children.push_back({"key", TakeType(duck.map_type_key_type(handle))});
+    type.children.push_back({"value", TakeType(duck.map_type_value_type(handle))});
+  } else if (id == DUCKDB_TYPE_STRUCT) {
+    for (idx_t i = 0; i < duck.struct_type_child_count(handle); ++i) {
+      type.children.push_back({TakeString(duck.struct_type_child_name(handle, i)),
+                               TakeType(duck.struct_type_child_type(handle, i))});
+    }
+  }
+  return type;
+}
+
+template <typename T>
+T& Cell(duckdb_vector vector, idx_t row) {
+  return static_cast<T*>(Duck().vector_get_data(vector))[row];
+}
+
+Json ReadValue(duckdb_vector vector, const SqlType& type, idx_t row) {
+  const DuckDbLibrary& duck = Duck();
+  if (!duck.validity_row_is_valid(duck.vector_get_validity(vector), row)) return nullptr;
+  if (type.name == "VARCHAR") {
+    auto& text = Cell<duckdb_string_t>(vector, row);
+    return std::string(duck.string_t_data(&text), duck.string_t_length(text));
+  }
+  if (type.name == "BOOLEAN") return Cell<bool>(vector, row);
+  if (type.name == "INTEGER") return Cell<int32_t>(vector, row);
+  if (type.name == "BIGINT") return Cell<int64_t>(vector, row);
+  if (type.name == "UBIGINT") return Cell<uint64_t>(vector, row);
+  const auto member = [&](duckdb_vector parent, idx_t index, idx_t at) {
+    return ReadValue(duck.struct_vector_get_child(parent, index), type.children[index].type, at);
+  };
+  Json value = type.name == "LIST" ? Json::array() : Json::object();
+  if (type.name == "STRUCT") {
+    for (idx_t i = 0; i < type.children.size(); ++i) value[type.children[i].name] = member(vector, i, row);
+    return value;
+  }
+  if (type.name != "LIST" && type.name != "MAP") return nullptr;
+  const auto [offset, length] = Cell<duckdb_list_entry>(vector, row);
+  duckdb_vector items = duck.list_vector_get_child(vector);
+  for (idx_t i = offset; i < offset + length; ++i) {
+    if (type.name == "LIST") {
+      value.push_back(ReadValue(items, type.children[0].type, i));
+    } else {
+      const Json key = member(items, 0, i);
+      value[key.is_string() ? key.get<std::string>() : key.dump()] = member(items, 1, i);
+    }
+  }
+  return value;
+}
+
+Error ConvertError(const char* report) {
+  const std::string_view text = report != nullptr ? report : "the engine gave no reason";
+  const Json json = Json::parse(text.substr(std::min(text.find('{'), text.size())), nullptr, false);
+  if (!json.is_object()) return {ErrorKind::kQuery, std::string(text)};
+  const std::string type = json.value("exception_type", "");
+  Error error(ErrorKind::kQuery, std::string(Trim(json.value("exception_message", ""))));
+  if (type == "IO") {
+    error.kind = ErrorKind::kStorage;
+  } else if (type == "Out of Memory") {
+    error.kind = ErrorKind::kOutOfMemory;
+    error.message = error.message.substr(0, error.message.find('\n'));
+    error.hint = "raise LAKANA_QUERY_LIMITS__MEMORY_LIMIT, or run fewer assets at once with --jobs";
+  } else if (type == "INTERNAL" || type == "FATAL") {
+    error.kind = ErrorKind::kInternal;
+    error.message = "the SQL engine failed: " + error.message.substr(0, error.message.find('\n'));
+    error.hint = "this is a fault in DuckDB; try writing the query another way";
+  }
+  error.offset = ParseInteger(json.value("position", ""));
+  return error;
+}
+
+}  // namespace
+
+duckdb_database OpenDatabase(const EngineOptions& options) {
+  const DuckDbLibrary& duck = Duck();
+  Owned config(duck.destroy_config);
+  duck.create_config(&config.value);
+  const auto set = [&](const char* name, const std::string& value) {
+    if (duck.set_config(config.value, name, value.c_str()) != DuckDBSuccess) {
+      throw Error(ErrorKind::kUnavailable, fmt::format("DuckDB refuses {} = {}", name, value));
+    }
+  };
+  set("autoinstall_known_extensions", "false");
+  set("autoload_known_extensions", "false");
+  set("temp_directory", options.spill_folder);
+  if (options.memory_limit > 0) set("memory_limit", fmt::format("{}B", options.memory_limit));
+  if (options.threads > 0) set("threads", std::to_string(options.threads));
+
+  duckdb_database database = nullptr;
+  char* failure = nullptr;
+  if (duck.open_ext(nullptr, &database, config.value, &failure) != DuckDBSuccess) {
+    throw Error(ErrorKind::kUnavailable, "can't start DuckDB: " + TakeString(failure));
+  }
+  std::vector<std::string> folders;
+  folders.reserve(options.folders.size());
+  for (const auto& folder : options.folders) folders.push_back(QuoteText(folder.native()));
+  Connection(database).Execute(fmt::format(
+      "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';"
+      "SET GLOBAL errors_as_json = true; SET GLOBAL lambda_syntax = 'ENABLE_SINGLE_ARROW';"
+      "SET GLOBAL allowed_directories = [{}]; SET GLOBAL enable_external_access = false;"
+      "SET GLOBAL lock_configuration = true",
+      Join(folders, ", ")));
+  return database;
+}
+
+Connection::Connection(duckdb_database database) {
+  if (Duck().connect(database, &connection_) != DuckDBSuccess) {
+    throw Error(ErrorKind::kInternal, "can't connect to DuckDB");
+  }
+}
+
+Connection::~Connection() { Duck().disconnect(&connection_); }
+
+void Connection::Interrupt() { Duck().interrupt(connection_); }
+
+std::vector<Column> Connection::Describe(const std::string& sql) {
+  const DuckDbLibrary& duck = Duck();
+  Owned statement(duck.destroy_prepare);
+  if (duck.prepare(connection_, sql.c_str(), &statement.value) != DuckDBSuccess) {
+    throw ConvertError(duck.prepare_error(statement.value));
+  }
+  std::vector<Column> columns;
+  for (idx_t i = 0; i < duck.prepared_statement_column_count(statement.value); ++i) {
+    columns.push_back({TakeString(duck.prepared_statement_column_name(statement.value, i)),
+                       TakeType(duck.prepared_statement_column_logical_type(statement.value, i))});
+  }
+  return columns;
+}
+
+Json Connection::Execute(const std::string& sql) {
+  const DuckDbLibrary& duck = Duck();
+  Owned result(duck.destroy_result);
+  if (duck.query(connection_, sql.c_str(), &result.value) != DuckDBSuccess) {
+    throw ConvertError(duck.result_error(&result.value));
+  }
+  std::vector<SqlType> types;
+  for (idx_t i = 0; i < duck.column_count(&result.value); ++i) {
+    types.push_back(TakeType(duck.column_logical_type(&result.value, i)));
+  }
+  Json rows = Json::array();
+  while (true) {
+    const Owned chunk(duck.destroy_data_chunk, duck.fetch_chunk(result.value));
+    if (chunk.value == nullptr) break;
+    for (idx_t row = 0; row < duck.data_chunk_get_size(chunk.value); ++row) {
+      Json& values = rows.emplace_back(Json::array());
+      for (idx_t i = 0; i < types.size(); ++i) {
+        values.push_back(ReadValue(duck.data_chunk_get_vector(chunk.value, i), types[i], row));
+      }
+    }
+  }
+  if (const char* failure = duck.result_error(&result.value)) throw ConvertError(failure);
+  return rows;
+}
+
+}  // namespace lakana::engine

@@ -1,0 +1,33 @@
+// A DuckDB database and its connections, inside the engine's process. Private to this folder.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/json_fwd.h"
+#include "engine/duckdb_library.h"
+#include "engine/engine.h"
+
+namespace lakana::engine {
+
+// In memory, confined to the options' folders, with its configuration locked.
+// It lasts as long as the process.
+duckdb_database OpenDatabase(const EngineOptions& options);
+
+// For one thread, but for Interrupt. An error of kind kInternal has ruined the database.
+class Connection {
+ public:
+  explicit Connection(duckdb_database database);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection();
+
+  std::vector<Column> Describe(const std::string& sql);
+  Json Execute(const std::string& sql);
+  void Interrupt();
+
+ private:
+  duckdb_connection connection_ = nullptr;
+};
+
+}  // namespace lakana::engine

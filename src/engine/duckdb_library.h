@@ -1,0 +1,33 @@
+// DuckDB's C API, loaded on first use, so that only the engine's process pays for the library.
+// Private to this folder.
+#pragma once
+
+#include <duckdb.h>
+
+namespace lakana::engine {
+
+// clang-format off
+#define LAKANA_DUCKDB_FUNCTIONS(X)                                                              \
+  X(array_type_child_type) X(column_count) X(column_logical_type) X(connect) X(create_config)   \
+  X(data_chunk_get_size) X(data_chunk_get_vector) X(decimal_scale) X(decimal_width)             \
+  X(destroy_config) X(destroy_data_chunk) X(destroy_logical_type) X(destroy_prepare)            \
+  X(destroy_result) X(disconnect) X(fetch_chunk) X(free) X(get_type_id) X(interrupt)            \
+  X(list_type_child_type) X(list_vector_get_child) X(map_type_key_type) X(map_type_value_type)  \
+  X(open_ext) X(prepare) X(prepare_error) X(prepared_statement_column_count)                    \
+  X(prepared_statement_column_logical_type) X(prepared_statement_column_name) X(query)          \
+  X(result_error) X(set_config) X(string_t_data) X(string_t_length) X(struct_type_child_count)  \
+  X(struct_type_child_name) X(struct_type_child_type) X(struct_vector_get_child)                \
+  X(validity_row_is_valid) X(vector_get_data) X(vector_get_validity)
+// clang-format on
+
+struct DuckDbLibrary {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a member's name.
+#define LAKANA_DECLARE(name) decltype(&duckdb_##name) name = nullptr;
+  LAKANA_DUCKDB_FUNCTIONS(LAKANA_DECLARE)
+#undef LAKANA_DECLARE
+};
+
+// Throws kUnavailable if the library is missing.
+const DuckDbLibrary& Duck();
+
+}  // namespace lakana::engine

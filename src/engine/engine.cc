@@ -1,0 +1,157 @@
+#include "engine/engine.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <atomic>
+#include <csignal>
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/install.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "base/subprocess.h"
+#include "engine/channel.h"
+
+namespace lakana::engine {
+namespace {
+
+constexpr Millis kInterruptGrace{1000};
+
+Command EngineCommand(const EngineOptions& options) {
+  Command command{{ProgramPath(), "__engine", std::to_string(options.memory_limit),
+                   std::to_string(options.threads), options.spill_folder}};
+  for (const auto& folder : options.folders) command.arguments.push_back(folder);
+  command.environment = {{"TZ", "UTC"}};  // And no credential.
+  return command;
+}
+
+bool Ready(const Fd& socket, Millis wait) {
+  pollfd fd{socket.get(), POLLIN};
+  return ::poll(&fd, 1, static_cast<int>(wait.count())) > 0;
+}
+
+}  // namespace
+
+// One child process and its idle sessions. Thread-safe.
+class EngineProcess {
+ public:
+  explicit EngineProcess(const EngineOptions& options) {
+    auto [ours, theirs] = SocketPair();
+    control_ = std::move(ours);
+    child_.emplace(EngineCommand(options), std::vector{-1, -1, Verbose() ? 2 : -1, theirs.get()});
+  }
+
+  // Gives nothing if the process ended first.
+  std::optional<Message> Exchange(MessageKind kind, const std::string& sql,
+                                  const Cancellation& cancel) {
+    Fd session = TakeSession();
+    std::optional<Message> reply;
+    if (session && SendMessage(session.get(), kind, sql)) {
+      while (!Ready(session, kCancelPoll)) {
+        if (!cancel.Stopped()) continue;
+        Interrupt(session);
+        cancel.Check();
+      }
+      reply = ReceiveMessage(session.get());
+    }
+    const std::scoped_lock lock(mutex_);
+    if (reply) {
+      idle_.push_back(std::move(session));
+    } else {
+      ended_ = true;
+    }
+    return reply;
+  }
+
+  bool ended() const { return ended_; }
+  bool killed() const { return killed_; }
+
+  std::string DescribeEnd() {
+    const std::scoped_lock lock(mutex_);
+    child_->SignalGroup(SIGKILL);
+    return DescribeExit(child_->Wait());
+  }
+
+ private:
+  Fd TakeSession() {
+    const std::scoped_lock lock(mutex_);
+    if (idle_.empty()) {
+      auto [ours, theirs] = SocketPair();
+      return SendDescriptor(control_.get(), theirs.get()) ? std::move(ours) : Fd();
+    }
+    Fd session = std::move(idle_.back());
+    idle_.pop_back();
+    return session;
+  }
+
+  // Returns once the session's query has stopped. Some functions ignore an interrupt.
+  void Interrupt(const Fd& session) {
+    ::shutdown(session.get(), SHUT_WR);
+    if (Ready(session, kInterruptGrace)) return;
+    const std::scoped_lock lock(mutex_);
+    killed_ = true;
+    ended_ = true;
+    child_->SignalGroup(SIGKILL);
+  }
+
+  std::mutex mutex_;
+  Fd control_;
+  std::optional<Subprocess> child_;
+  std::vector<Fd> idle_;
+  std::atomic<bool> ended_ = false;
+  std::atomic<bool> killed_ = false;
+};
+
+Engine::Engine(EngineOptions options) : options_(std::move(options)) {}
+
+Engine::~Engine() = default;
+
+void Engine::WarmUp() { Process(); }
+
+std::shared_ptr<EngineProcess> Engine::Process() {
+  const std::scoped_lock lock(mutex_);
+  if (!process_ || process_->ended()) process_ = std::make_shared<EngineProcess>(options_);
+  return process_;
+}
+
+Json Engine::Call(MessageKind kind, const std::string& sql, const Cancellation& cancel) {
+  if (Verbose()) LogDebug("engine: " + sql);
+  // After a crash nobody knows whose query caused it, so each runs again in a process of its own.
+  bool alone = false;
+  while (true) {
+    cancel.Check();
+    const auto process = alone ? std::make_shared<EngineProcess>(options_) : Process();
+    const auto reply = process->Exchange(kind, sql, cancel);
+    if (reply && reply->kind == MessageKind::kResult) return ParseJson(reply->body, "a result");
+    if (reply) {
+      Error error = ErrorFromJson(ParseJson(reply->body, "an error"));
+      if (alone || error.kind != ErrorKind::kInternal) throw std::move(error);
+    } else if (alone) {
+      const std::string end = process->DescribeEnd();
+      if (end.ends_with("SIGKILL")) {
+        throw Error(ErrorKind::kOutOfMemory, "the SQL engine was killed, likely for lack of memory",
+                    "lower LAKANA_QUERY_LIMITS__MEMORY_LIMIT, so that it spills to disk sooner");
+      }
+      throw Error(ErrorKind::kQuery, fmt::format("the SQL engine {} on this query", end),
+                  "try writing the query another way");
+    }
+    alone = !process->killed();
+  }
+}
+
+Json Engine::SyntaxTree(const std::string& sql, const Cancellation& cancel) {
+  return Call(MessageKind::kSyntaxTree, sql, cancel);
+}
+
+std::vector<Column> Engine::Describe(const std::string& sql, const Cancellation& cancel) {
+  return ColumnsFromJson(Call(MessageKind::kDescribe, sql, cancel));
+}
+
+Json Engine::Execute(const std::string& sql, const Cancellation& cancel) {
+  return Call(MessageKind::kExecute, sql, cancel);
+}
+
+}  // namespace lakana::engine

@@ -1,0 +1,117 @@
+#include "engine/engine_main.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <list>
+#include <thread>
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "engine/channel.h"
+#include "engine/connection.h"
+#include "engine/quote.h"
+
+namespace lakana::engine {
+namespace {
+
+// DuckDB's parser and binder recurse as deep as the query nests.
+constexpr size_t kStackBytes = 64 << 20;
+
+std::string Answer(Connection& connection, const Message& request) {
+  if (request.kind == MessageKind::kDescribe) {
+    return DumpJson(ToJson(connection.Describe(request.body)));
+  }
+  if (request.kind == MessageKind::kExecute) return DumpJson(connection.Execute(request.body));
+  const std::string sql = fmt::format(
+      "SELECT json_serialize_sql({}, skip_null := true, skip_empty := true)", QuoteText(request.body));
+  return connection.Execute(sql).at(0).at(0);
+}
+
+// Serves one socket on a thread of its own.
+struct Session {
+  Session(Fd fd, duckdb_database database)
+      : socket(std::move(fd)), connection(database), thread([this] { Serve(); }) {}
+
+  void Serve() {
+    while (const auto request = ReceiveMessage(socket.get())) {
+      try {
+        SendMessage(socket.get(), MessageKind::kResult, Answer(connection, *request));
+      } catch (...) {
+        const Error error = CurrentError();
+        // Every other session would now fail too. They start again when the process is gone.
+        const bool ruined = error.kind == ErrorKind::kInternal;
+        SendMessage(socket.get(), MessageKind::kError, DumpJson(ToJson(error)));
+        if (ruined) ::_exit(1);
+      }
+    }
+    done = true;
+  }
+
+  Fd socket;
+  Connection connection;
+  bool abandoned = false;
+  std::atomic<bool> done = false;
+  std::jthread thread;
+};
+
+void ServeSessions(duckdb_database database) {
+  std::list<Session> sessions;
+  while (true) {
+    std::vector<pollfd> fds = {{kControlFd, POLLIN}};
+    for (const Session& session : sessions) {
+      fds.push_back({session.abandoned ? -1 : session.socket.get(), POLLRDHUP});
+    }
+    const bool interrupting = std::ranges::any_of(sessions, &Session::abandoned);
+    ::poll(fds.data(), fds.size(), interrupting ? 5 : -1);
+    size_t index = 0;
+    for (Session& session : sessions) {
+      if (fds[++index].revents != 0) session.abandoned = true;
+      // Repeated, since an interrupt between two of a query's phases is lost.
+      if (session.abandoned) session.connection.Interrupt();
+    }
+    sessions.remove_if([](const Session& session) { return session.abandoned && session.done; });
+    if (fds[0].revents == 0) continue;
+    Fd socket = ReceiveDescriptor(kControlFd);
+    if (!socket) ::_exit(0);
+    sessions.emplace_back(std::move(socket), database);
+  }
+}
+
+void UseLargeStacks() {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, kStackBytes);
+  pthread_setattr_default_np(&attributes);
+  pthread_attr_destroy(&attributes);
+}
+
+}  // namespace
+
+void EngineMain(const std::vector<std::string>& arguments) {
+  ::prctl(PR_SET_NAME, "lakana-engine");
+  UseLargeStacks();
+  try {
+    EngineOptions options{.spill_folder = arguments.at(2),
+                          .memory_limit = ParseInteger(arguments.at(0)).value_or(0),
+                          .threads = ParseInteger(arguments.at(1)).value_or(0)};
+    options.folders.assign(arguments.begin() + 3, arguments.end());
+    ServeSessions(OpenDatabase(options));
+  } catch (...) {
+    // Whoever asks learns why the engine couldn't start.
+    const std::string failure = DumpJson(ToJson(CurrentError()));
+    while (const Fd socket = ReceiveDescriptor(kControlFd)) {
+      if (ReceiveMessage(socket.get())) SendMessage(socket.get(), MessageKind::kError, failure);
+    }
+  }
+  ::_exit(1);
+}
+
+}  // namespace lakana::engine

@@ -1,0 +1,16 @@
+// The unit tests' entry point. Like the real program, it can be started as its own engine.
+#include <string>
+#include <vector>
+
+#include <gtest/gtest.h>
+
+#include "engine/engine_main.h"
+
+int main(int argc, char** argv) {
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  if (!arguments.empty() && arguments.front() == "__engine") {
+    lakana::engine::EngineMain({arguments.begin() + 1, arguments.end()});
+  }
+  testing::InitGoogleTest(&argc, argv);
+  return RUN_ALL_TESTS();
+}

@@ -1,0 +1,41 @@
+#include "engine/sql_type.h"
+
+#include <fmt/format.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "engine/quote.h"
+
+namespace lakana::engine {
+
+std::string SqlType::ToString() const {
+  if (name == "DECIMAL") return fmt::format("DECIMAL({},{})", precision, scale);
+  if (children.empty()) return name;
+  if (name == "LIST" || name == "ARRAY") return children.front().type.ToString() + "[]";
+  std::vector<std::string> parts;
+  parts.reserve(children.size());
+  for (const Column& child : children) {
+    const bool named = name == "STRUCT" && !child.name.empty();
+    parts.push_back((named ? QuoteName(child.name) + " " : "") + child.type.ToString());
+  }
+  return fmt::format("{}({})", name, Join(parts, ", "));
+}
+
+Json ToJson(const std::vector<Column>& columns) {
+  Json list = Json::array();
+  for (const auto& [name, type] : columns) {
+    list.push_back({name, type.name, type.precision, type.scale, ToJson(type.children)});
+  }
+  return list;
+}
+
+std::vector<Column> ColumnsFromJson(const Json& json) {
+  std::vector<Column> columns;
+  for (const Json& column : json) {
+    columns.push_back(
+        {column.at(0), {column.at(1), column.at(2), column.at(3), ColumnsFromJson(column.at(4))}});
+  }
+  return columns;
+}
+
+}  // namespace lakana::engine
