@@ -48,7 +48,7 @@ install(TARGETS lakana RUNTIME DESTINATION ${install_bin})
 if(LAKANA_TESTS AND LAKANA_TEST_SOURCES)
   add_executable(unit_tests EXCLUDE_FROM_ALL ${LAKANA_TEST_SOURCES})
   target_link_libraries(unit_tests PRIVATE
-    ${LAKANA_LIBRARIES} GTest::gmock GTest::gtest_main rapidcheck)
+    ${LAKANA_LIBRARIES} GTest::gmock GTest::gtest rapidcheck)
   target_precompile_headers(unit_tests PRIVATE <base/precompiled.h> <gmock/gmock.h>)
   # Tests print little and run briefly: compile time matters more than speed.
   target_compile_options(unit_tests PRIVATE -O0)

@@ -14,13 +14,13 @@ namespace {
 
 // By DuckDB's type id. The last few are newer than our C header.
 constexpr std::array<const char*, 43> kTypeNames = {
-    "UNKNOWN",      "BOOLEAN",   "TINYINT",  "SMALLINT",      "INTEGER",     "BIGINT",
-    "UTINYINT",     "USMALLINT", "UINTEGER", "UBIGINT",       "FLOAT",       "DOUBLE",
-    "TIMESTAMP",    "DATE",      "TIME",     "INTERVAL",      "HUGEINT",     "VARCHAR",
-    "BLOB",         "DECIMAL",   "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS", "ENUM",
-    "LIST",         "STRUCT",    "MAP",      "UUID",          "UNION",       "BIT",
-    "TIMETZ",       "TIMESTAMPTZ", "UHUGEINT", "ARRAY",       "ANY",         "BIGNUM",
-    "NULL",         "VARCHAR",   "INTEGER",  "TIME_NS",       "GEOMETRY",    "VARIANT",
+    "UNKNOWN",       "BOOLEAN",     "TINYINT",     "SMALLINT",     "INTEGER",      "BIGINT",
+    "UTINYINT",      "USMALLINT",   "UINTEGER",    "UBIGINT",      "FLOAT",        "DOUBLE",
+    "TIMESTAMP",     "DATE",        "TIME",        "INTERVAL",     "HUGEINT",      "VARCHAR",
+    "BLOB",          "DECIMAL",     "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS", "ENUM",
+    "LIST",          "STRUCT",      "MAP",         "UUID",         "UNION",        "BIT",
+    "TIMETZ",        "TIMESTAMPTZ", "UHUGEINT",    "ARRAY",        "ANY",          "BIGNUM",
+    "NULL",          "VARCHAR",     "INTEGER",     "TIME_NS",      "GEOMETRY",     "VARIANT",
     "TIMESTAMPTZ_NS"};
 
 // Owns one of DuckDB's handles.
@@ -86,7 +86,8 @@ Json ReadValue(duckdb_vector vector, const SqlType& type, idx_t row) {
   };
   Json value = type.name == "LIST" ? Json::array() : Json::object();
   if (type.name == "STRUCT") {
-    for (idx_t i = 0; i < type.children.size(); ++i) value[type.children[i].name] = member(vector, i, row);
+    for (idx_t i = 0; i < type.children.size(); ++i)
+      value[type.children[i].name] = member(vector, i, row);
     return value;
   }
   if (type.name != "LIST" && type.name != "MAP") return nullptr;
@@ -119,6 +120,11 @@ Error ConvertError(const char* report) {
     error.kind = ErrorKind::kInternal;
     error.message = "the SQL engine failed: " + error.message.substr(0, error.message.find('\n'));
     error.hint = "this is a fault in DuckDB; try writing the query another way";
+  }
+  if (const size_t hint = error.message.find("\nhint: "); hint != std::string::npos) {
+    // Our own checks on values, raised from SQL.
+    error.hint = error.message.substr(hint + 7);
+    error.message.resize(hint);
   }
   error.offset = ParseInteger(json.value("position", ""));
   return error;

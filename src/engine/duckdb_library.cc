@@ -20,7 +20,8 @@ DuckDbLibrary Load() {
   void* handle = Required(::dlopen((OwnFiles() / "libduckdb.so").c_str(), RTLD_LAZY));
   DuckDbLibrary library;
 #define LAKANA_LOAD(name) \
-  library.name = reinterpret_cast<decltype(library.name)>(Required(::dlsym(handle, "duckdb_" #name)));
+  library.name =          \
+      reinterpret_cast<decltype(library.name)>(Required(::dlsym(handle, "duckdb_" #name)));
   LAKANA_DUCKDB_FUNCTIONS(LAKANA_LOAD)
 #undef LAKANA_LOAD
   return library;

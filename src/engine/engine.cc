@@ -24,7 +24,7 @@ Command EngineCommand(const EngineOptions& options) {
   Command command{{ProgramPath(), "__engine", std::to_string(options.memory_limit),
                    std::to_string(options.threads), options.spill_folder}};
   for (const auto& folder : options.folders) command.arguments.push_back(folder);
-  command.environment = {{"TZ", "UTC"}};  // And no credential.
+  command.environment.emplace().emplace("TZ", "UTC");  // And no credential.
   return command;
 }
 

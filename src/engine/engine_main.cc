@@ -30,8 +30,9 @@ std::string Answer(Connection& connection, const Message& request) {
     return DumpJson(ToJson(connection.Describe(request.body)));
   }
   if (request.kind == MessageKind::kExecute) return DumpJson(connection.Execute(request.body));
-  const std::string sql = fmt::format(
-      "SELECT json_serialize_sql({}, skip_null := true, skip_empty := true)", QuoteText(request.body));
+  const std::string sql =
+      fmt::format("SELECT json_serialize_sql({}, skip_null := true, skip_empty := true)",
+                  QuoteText(request.body));
   return connection.Execute(sql).at(0).at(0);
 }
 

@@ -19,14 +19,30 @@ using enum iceberg::TypeId;
 
 // The first row for each of a table's types is the one that it is read as.
 constexpr auto kStoredAs = std::to_array<std::pair<std::string_view, iceberg::TypeId>>({
-    {"BOOLEAN", kBoolean},     {"INTEGER", kInt},           {"TINYINT", kInt},
-    {"SMALLINT", kInt},        {"UTINYINT", kInt},          {"USMALLINT", kInt},
-    {"BIGINT", kLong},         {"UINTEGER", kLong},         {"HUGEINT", kLong},
-    {"FLOAT", kFloat},         {"DOUBLE", kDouble},         {"DATE", kDate},
-    {"TIME", kTime},           {"TIME_NS", kTime},          {"TIMESTAMP", kTimestamp},
-    {"TIMESTAMP_S", kTimestamp}, {"TIMESTAMP_MS", kTimestamp}, {"TIMESTAMP_NS", kTimestamp},
-    {"TIMESTAMPTZ", kTimestampTz}, {"TIMESTAMPTZ_NS", kTimestampTz}, {"VARCHAR", kString},
-    {"ENUM", kString},         {"UUID", kUuid},             {"BLOB", kBinary},
+    {"BOOLEAN", kBoolean},
+    {"INTEGER", kInt},
+    {"TINYINT", kInt},
+    {"SMALLINT", kInt},
+    {"UTINYINT", kInt},
+    {"USMALLINT", kInt},
+    {"BIGINT", kLong},
+    {"UINTEGER", kLong},
+    {"HUGEINT", kLong},
+    {"FLOAT", kFloat},
+    {"DOUBLE", kDouble},
+    {"DATE", kDate},
+    {"TIME", kTime},
+    {"TIME_NS", kTime},
+    {"TIMESTAMP", kTimestamp},
+    {"TIMESTAMP_S", kTimestamp},
+    {"TIMESTAMP_MS", kTimestamp},
+    {"TIMESTAMP_NS", kTimestamp},
+    {"TIMESTAMPTZ", kTimestampTz},
+    {"TIMESTAMPTZ_NS", kTimestampTz},
+    {"VARCHAR", kString},
+    {"ENUM", kString},
+    {"UUID", kUuid},
+    {"BLOB", kBinary},
     {"BLOB", kFixed},
 });
 
@@ -95,9 +111,9 @@ std::vector<Field> ToFields(const std::vector<Column>& columns, const std::vecto
   std::vector<Field> fields;
   for (const Column& column : columns) {
     const Field* old = index.Find(column.name);
-    fields.push_back({0, column.name,
-                      ToType(column.type, old != nullptr ? &old->type : nullptr,
-                             prefix + column.name)});
+    fields.push_back(
+        {0, column.name,
+         ToType(column.type, old != nullptr ? &old->type : nullptr, prefix + column.name)});
   }
   return fields;
 }
@@ -118,16 +134,17 @@ std::string Cast(const std::string& value, const SqlType& from, const Type& to,
         target);
   };
   if (from.name == "HUGEINT" && to.id == kLong) {
-    return unless(value + " NOT BETWEEN -9223372036854775808 AND 9223372036854775807",
-                  ", which doesn't fit a long\ncast it to a decimal: CAST(... AS DECIMAL(38,0))");
+    return unless(
+        value + " NOT BETWEEN -9223372036854775808 AND 9223372036854775807",
+        ", which doesn't fit a long\nhint: cast it to a decimal: CAST(... AS DECIMAL(38,0))");
   }
   if (from.name == "TIME") {
     return unless(value + " > TIME '23:59:59.999999'",
-                  ", but a table's times end before 24:00\nuse 00:00:00, or a TIMESTAMP");
+                  ", but a table's times end before 24:00\nhint: use 00:00:00, or a TIMESTAMP");
   }
   if (from.name.ends_with("_NS")) {
     return unless(fmt::format("CAST(CAST({0} AS {1}) AS {2}) <> {0}", value, target, from.name),
-                  ", but a table keeps whole microseconds\nround it yourself: CAST(... AS " +
+                  ", but a table keeps whole microseconds\nhint: round it yourself: CAST(... AS " +
                       target + ") in SQL, .dt.cast_time_unit(\"us\") in Polars");
   }
   if (to.id == kList && NeedsCheck(from)) {
@@ -139,7 +156,8 @@ std::string Cast(const std::string& value, const SqlType& from, const Type& to,
     std::vector<std::string> members;
     for (const Column& child : from.children) {
       const Field& field = *iceberg::FindField(to.fields, child.name);
-      const std::string member = fmt::format("struct_extract({}, {})", value, QuoteText(child.name));
+      const std::string member =
+          fmt::format("struct_extract({}, {})", value, QuoteText(child.name));
       members.push_back(fmt::format("{} := {}", QuoteName(field.name),
                                     Cast(member, child.type, field.type, column, depth)));
     }

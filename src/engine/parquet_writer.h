@@ -1,0 +1,25 @@
+// Writes a query's rows as a table's data files. Rows never pass through our code.
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "engine/spliced_sql.h"
+#include "iceberg/manifest.h"
+#include "iceberg/schema.h"
+
+namespace lakana::engine {
+
+struct WriteRequest {
+  SplicedSql rows;
+  std::vector<Column> columns;         // What `rows` describes as.
+  std::vector<iceberg::Field> fields;  // The table's. One that the result lacks is NULL.
+  bool ordered = false;                // Keeps the rows' order, by writing one file.
+  std::filesystem::path folder;        // An empty one that the engine may write to.
+};
+
+// The files, with their local paths and statistics. No rows give no file.
+std::vector<iceberg::DataFile> WriteDataFiles(const WriteRequest& request, Engine& engine,
+                                              const Cancellation& cancel);
+
+}  // namespace lakana::engine

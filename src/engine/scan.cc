@@ -1,0 +1,51 @@
+#include "engine/scan.h"
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "engine/quote.h"
+#include "engine/table_types.h"
+
+namespace lakana::engine {
+namespace {
+
+// Without these, `x > 5` skips a file's NaNs, and a folder named `a=1` adds a column.
+constexpr std::string_view kReaderOptions = "can_have_nan = true, hive_partitioning = false";
+
+// Nested fields are matched by name unless they are listed too.
+std::string SchemaMap(const std::vector<iceberg::Field>& fields) {
+  std::vector<std::string> entries;
+  entries.reserve(fields.size());
+  for (const iceberg::Field& field : fields) {
+    entries.push_back(
+        fmt::format("{}: {{name: {}, type: {}, default_value: NULL{}}}", field.id,
+                    QuoteText(field.name), QuoteText(SqlTypeName(field.type)),
+                    field.type.IsNested() ? ", children: " + SchemaMap(field.type.fields) : ""));
+  }
+  return fmt::format("map {{{}}}", Join(entries, ", "));
+}
+
+}  // namespace
+
+std::string ScanFiles(const std::vector<iceberg::Field>& fields,
+                      const std::vector<std::filesystem::path>& files) {
+  std::vector<std::string> parts;
+  if (files.empty()) {
+    for (const iceberg::Field& field : fields) {
+      parts.push_back(
+          fmt::format("CAST(NULL AS {}) AS {}", SqlTypeName(field.type), QuoteName(field.name)));
+    }
+    return fmt::format("SELECT {} WHERE false", Join(parts, ", "));
+  }
+  parts.reserve(files.size());
+  for (const auto& file : files) parts.push_back(QuoteFile(file));
+  // `SELECT *` hides the reader's virtual columns, such as `filename`.
+  return fmt::format("SELECT * FROM read_parquet([{}], schema = {}, {})", Join(parts, ", "),
+                     SchemaMap(fields), kReaderOptions);
+}
+
+std::string ScanParquet(const std::filesystem::path& file) {
+  return fmt::format("SELECT * FROM read_parquet({}, {})", QuoteFile(file), kReaderOptions);
+}
+
+}  // namespace lakana::engine

@@ -1,0 +1,19 @@
+// SQL that reads a table's files.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "iceberg/schema.h"
+
+namespace lakana::engine {
+
+// A SELECT of `fields`, found in each file by their ids. A field that a file lacks is NULL.
+std::string ScanFiles(const std::vector<iceberg::Field>& fields,
+                      const std::vector<std::filesystem::path>& files);
+
+// A SELECT of whatever columns a Parquet file has.
+std::string ScanParquet(const std::filesystem::path& file);
+
+}  // namespace lakana::engine

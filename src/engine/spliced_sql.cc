@@ -1,0 +1,112 @@
+#include "engine/spliced_sql.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/json.h"
+#include "base/text.h"
+
+namespace lakana::engine {
+namespace {
+
+// DuckDB names an unnamed column after its expression, and quotes expressions in errors. A table's
+// scan, with its files' paths, would be part of that; its alias, which follows, is enough.
+std::string WithoutScans(std::string text) {
+  constexpr std::string_view kScan = "(SELECT * FROM read_parquet(";
+  for (size_t at = text.find(kScan); at != std::string::npos; at = text.find(kScan, at)) {
+    int depth = 0;
+    char quote = 0;
+    size_t end = at;
+    do {
+      const char c = text[end++];
+      if (quote != 0) {
+        quote = c == quote ? '\0' : quote;
+      } else if (c == '\'' || c == '"') {
+        quote = c;
+      } else if (c == '(' || c == ')') {
+        depth += c == '(' ? 1 : -1;
+      }
+    } while (depth > 0 && end < text.size());
+    if (text.compare(end, 4, " AS ") == 0) end += 4;
+    text.erase(at, end - at);
+  }
+  return text;
+}
+
+}  // namespace
+
+SplicedSql::SplicedSql(const ParsedQuery& query, const std::vector<std::string>& selects) {
+  std::vector<TextEdit> edits = query.qualifiers;
+  for (size_t i = 0; i < query.tables.size(); ++i) {
+    const TableReference& table = query.tables[i];
+    edits.push_back({table.begin, table.end,
+                     fmt::format(" {}({}){} ", table.before, selects.at(i), table.after)});
+  }
+  std::ranges::sort(edits, {}, &TextEdit::begin);
+  edits.push_back({query.text.size(), query.text.size()});
+  size_t copied = 0;
+  for (const TextEdit& edit : edits) {
+    // The parser copies some expressions, so one place may be found twice.
+    if (edit.begin < copied) continue;
+    spans_.push_back({text_.size(), copied, true});
+    text_.append(query.text, copied, edit.begin - copied);
+    spans_.push_back({text_.size(), edit.begin, false});
+    text_ += edit.text;
+    copied = edit.end;
+  }
+  end_ = text_.size();
+}
+
+SplicedSql SplicedSql::Wrap(std::string_view before, std::string_view after) const {
+  SplicedSql wrapped(fmt::format("{}{}{}", before, text_, after));
+  wrapped.spans_ = spans_;
+  for (Span& span : wrapped.spans_) span.at += before.size();
+  wrapped.end_ = end_ + before.size();
+  return wrapped;
+}
+
+void SplicedSql::Translate(Error& error) const {
+  error.message = WithoutScans(std::move(error.message));
+  if (!error.offset) return;
+  const size_t at = *error.offset;
+  const auto next = std::ranges::upper_bound(spans_, at, {}, &Span::at);
+  if (next == spans_.begin() || at >= end_) {
+    error.offset.reset();
+    return;
+  }
+  const Span& span = *std::prev(next);
+  error.offset = span.source + (span.verbatim ? at - span.at : 0);
+}
+
+std::vector<Column> SplicedSql::Describe(Engine& engine, const Cancellation& cancel) const {
+  try {
+    std::vector<Column> columns = engine.Describe(text_, cancel);
+    for (Column& column : columns) column.name = WithoutScans(std::move(column.name));
+    return columns;
+  } catch (Error& error) {
+    Translate(error);
+    throw;
+  }
+}
+
+Json SplicedSql::Execute(Engine& engine, const Cancellation& cancel) const {
+  try {
+    return engine.Execute(text_, cancel);
+  } catch (Error& error) {
+    Translate(error);
+    throw;
+  }
+}
+
+std::string PositionalName(size_t index) { return fmt::format("__column{}", index); }
+
+SplicedSql SelectFrom(const SplicedSql& sql, size_t columns, std::string_view select_list) {
+  std::vector<std::string> names;
+  names.reserve(columns);
+  for (size_t i = 0; i < columns; ++i) names.push_back(PositionalName(i));
+  return sql.Wrap(fmt::format("SELECT {} FROM (", select_list),
+                  fmt::format(") AS __result({})", Join(names, ", ")));
+}
+
+}  // namespace lakana::engine

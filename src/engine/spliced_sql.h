@@ -1,0 +1,51 @@
+// SQL that the engine can run: a user's query, with a subquery in the place of each table.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "engine/parsed_query.h"
+#include "engine/sql_type.h"
+
+namespace lakana::engine {
+
+class SplicedSql {
+ public:
+  // SQL of our own, in which no position means anything to a user.
+  explicit SplicedSql(std::string text = {}) : text_(std::move(text)) {}
+  // `selects[i]` gives the rows of `query.tables[i]`.
+  SplicedSql(const ParsedQuery& query, const std::vector<std::string>& selects);
+
+  const std::string& text() const { return text_; }
+
+  // This SQL inside other SQL.
+  SplicedSql Wrap(std::string_view before, std::string_view after) const;
+
+  // These run the SQL. An error's offset is one into the user's query, or absent.
+  std::vector<Column> Describe(Engine& engine, const Cancellation& cancel) const;
+  Json Execute(Engine& engine, const Cancellation& cancel) const;
+
+ private:
+  // From `at` on, the text is the user's from `source` on, or stands for what is at `source`.
+  struct Span {
+    std::size_t at;
+    std::size_t source;
+    bool verbatim;
+  };
+
+  void Translate(Error& error) const;
+
+  std::string text_;
+  std::vector<Span> spans_;
+  std::size_t end_ = 0;  // Of the last span.
+};
+
+// The name that SelectFrom gives to column `index`.
+std::string PositionalName(std::size_t index);
+// `SELECT select_list FROM (sql)`, where the result's columns have their positional names.
+SplicedSql SelectFrom(const SplicedSql& sql, std::size_t columns, std::string_view select_list);
+
+}  // namespace lakana::engine

@@ -1,0 +1,38 @@
+// Avro container files, as much as Iceberg's manifests need. Avro's own C library drops field ids.
+//
+// A datum is JSON: a record is an object whose keys are its fields' ids, so that nothing depends
+// on their names or order; bytes are JSON binary; a union is the value of its branch.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/json_fwd.h"
+
+namespace lakana::iceberg {
+
+class AvroSchema {
+ public:
+  struct Node;
+
+  // Throws kCorrupt.
+  explicit AvroSchema(std::string json);
+
+  const std::string& json() const { return json_; }
+  const Node& root() const { return *root_; }
+
+ private:
+  std::string json_;
+  std::shared_ptr<const Node> root_;
+};
+
+// A member that a record lacks is null. Compressed with deflate.
+std::string WriteAvro(const AvroSchema& schema, std::map<std::string, std::string> header,
+                      const Json& records);
+
+// The array of records, by the file's own schema. Throws kCorrupt.
+Json ReadAvro(std::string_view bytes);
+
+}  // namespace lakana::iceberg

@@ -1,0 +1,92 @@
+#include "iceberg/evolution.h"
+
+#include <fmt/format.h>
+
+namespace lakana::iceberg {
+namespace {
+
+using enum SchemaChange::Kind;
+
+// Leaves the id 0 in every field that is new.
+std::vector<Field> Match(const std::vector<Field>& table, const std::vector<Field>& result,
+                         const std::string& parent, bool in_list,
+                         std::vector<SchemaChange>& changes) {
+  const auto path_of = [&](const Field& field) {
+    if (in_list) return parent + "[]";
+    return parent.empty() ? field.name : parent + "." + field.name;
+  };
+  const FieldIndex old_fields(table);
+  std::vector<Field> fields;
+  for (const Field& wanted : result) {
+    Field& field = fields.emplace_back(Field{0, wanted.name, wanted.type});
+    const std::string path = path_of(wanted);
+    const Field* old = old_fields.Find(wanted.name);
+    const auto note = [&](SchemaChange::Kind kind) {
+      changes.push_back(
+          {kind, path, old != nullptr ? old->type.ToString() : "", wanted.type.ToString()});
+    };
+    if (old != nullptr && old->type.IsNested() && old->type.id == wanted.type.id) {
+      std::vector<SchemaChange> inner;
+      auto children =
+          Match(old->type.fields, wanted.type.fields, path, old->type.id == TypeId::kList, inner);
+      // With nothing left of its content, a list or a struct is a new column.
+      if (std::ranges::any_of(children, [](const Field& child) { return child.id != 0; })) {
+        field.id = old->id;
+        field.type.fields = std::move(children);
+        changes.insert(changes.end(), inner.begin(), inner.end());
+        continue;
+      }
+    } else if (old != nullptr && IsSameOrWider(wanted.type, old->type)) {
+      field.id = old->id;
+      field.type = old->type;
+      continue;
+    } else if (old != nullptr && IsSameOrWider(old->type, wanted.type)) {
+      field.id = old->id;
+      note(kWidened);
+      continue;
+    }
+    note(old != nullptr ? kRetyped : kAdded);
+    std::vector<SchemaChange> implied;
+    field.type.fields = Match({}, wanted.type.fields, path, false, implied);
+  }
+  const FieldIndex new_fields(result);
+  for (const Field& old : table) {
+    if (new_fields.Find(old.name) == nullptr) {
+      changes.push_back({kDropped, path_of(old), old.type.ToString()});
+    }
+  }
+  return fields;
+}
+
+// A struct's own fields first, then those inside them, as Iceberg's Java library numbers them.
+void AssignIds(std::vector<Field>& fields, int& last_id) {
+  for (Field& field : fields) {
+    if (field.id == 0) field.id = ++last_id;
+  }
+  for (Field& field : fields) AssignIds(field.type.fields, last_id);
+}
+
+}  // namespace
+
+std::string SchemaChange::ToString() const {
+  switch (kind) {
+    case kAdded:
+      return fmt::format("`{}` ({}) is new", column, to);
+    case kDropped:
+      return fmt::format("`{}` ({}) is missing", column, from);
+    case kWidened:
+      return fmt::format("`{}` widens from {} to {}", column, from, to);
+    default:
+      return fmt::format("`{}` changes from {} to {}", column, from, to);
+  }
+}
+
+Evolution Evolve(const std::vector<Field>& table, const std::vector<Field>& result,
+                 int last_column_id) {
+  Evolution evolution{.last_column_id = last_column_id};
+  evolution.fields = Match(table, result, "", false, evolution.changes);
+  AssignIds(evolution.fields, evolution.last_column_id);
+  return evolution;
+}
+
+}  // namespace lakana::iceberg

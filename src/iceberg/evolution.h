@@ -1,0 +1,35 @@
+// Fits a result's columns to a table's. They match by name, never by position.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "iceberg/schema.h"
+
+namespace lakana::iceberg {
+
+struct SchemaChange {
+  enum class Kind : std::uint8_t { kAdded, kDropped, kWidened, kRetyped };
+
+  Kind kind;
+  std::string column;  // `a.b` inside a struct, `a[]` inside a list.
+  std::string from;    // The table's type, if any.
+  std::string to;      // The result's, if any.
+
+  std::string ToString() const;
+};
+
+struct Evolution {
+  // The result's fields, in its order. One that survives keeps its id, and the wider of its types.
+  std::vector<Field> fields;
+  int last_column_id = 0;
+  // Empty if the result fits the table as it is.
+  std::vector<SchemaChange> changes;
+};
+
+// The ids in `result` are ignored. New ones count up from `last_column_id`.
+Evolution Evolve(const std::vector<Field>& table, const std::vector<Field>& result,
+                 int last_column_id);
+
+}  // namespace lakana::iceberg

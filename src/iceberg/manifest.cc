@@ -1,0 +1,246 @@
+#include "iceberg/manifest.h"
+
+#include <array>
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "iceberg/avro.h"
+#include "iceberg/metadata.h"
+
+namespace lakana::iceberg {
+namespace {
+
+Json Required(int id, const char* name, const Json& type) {
+  return {{"field-id", id}, {"name", name}, {"type", type}};
+}
+
+Json Optional(int id, const char* name, const Json& type) {
+  Json field = Required(id, name, Json::array({"null", type}));
+  field["default"] = nullptr;
+  return field;
+}
+
+Json Record(const std::string& name, const std::vector<Json>& fields) {
+  return {{"type", "record"}, {"name", name}, {"fields", fields}};
+}
+
+Json List(int element_id, const Json& items) {
+  return {{"type", "array"}, {"element-id", element_id}, {"items", items}};
+}
+
+// A map from field id to a statistic: its own id, and that of its key. Its value's id is next.
+template <typename T>
+struct StatisticMap {
+  int id;
+  const char* name;
+  int key_id;
+  std::map<int, T> DataFile::* member;
+};
+
+constexpr auto kCounts = std::to_array<StatisticMap<int64_t>>({
+    {108, "column_sizes", 117, &DataFile::column_sizes},
+    {109, "value_counts", 119, &DataFile::value_counts},
+    {110, "null_value_counts", 121, &DataFile::null_counts},
+    {137, "nan_value_counts", 138, &DataFile::nan_counts},
+});
+constexpr auto kBounds = std::to_array<StatisticMap<std::string>>({
+    {125, "lower_bounds", 126, &DataFile::lower_bounds},
+    {128, "upper_bounds", 129, &DataFile::upper_bounds},
+});
+
+struct ListNumber {
+  int id;
+  const char* name;
+  const char* type;
+  int64_t ManifestFile::* member;
+};
+
+constexpr auto kListNumbers = std::to_array<ListNumber>({
+    {515, "sequence_number", "long", &ManifestFile::sequence_number},
+    {516, "min_sequence_number", "long", &ManifestFile::min_sequence_number},
+    {503, "added_snapshot_id", "long", &ManifestFile::added_snapshot_id},
+    {504, "added_files_count", "int", &ManifestFile::added_files},
+    {505, "existing_files_count", "int", &ManifestFile::existing_files},
+    {506, "deleted_files_count", "int", &ManifestFile::deleted_files},
+    {512, "added_rows_count", "long", &ManifestFile::added_rows},
+    {513, "existing_rows_count", "long", &ManifestFile::existing_rows},
+    {514, "deleted_rows_count", "long", &ManifestFile::deleted_rows},
+});
+
+template <typename T>
+Json MapField(const StatisticMap<T>& map, const char* value_type) {
+  const Json entry =
+      Record(fmt::format("k{}_v{}", map.key_id, map.key_id + 1),
+             {Required(map.key_id, "key", "int"), Required(map.key_id + 1, "value", value_type)});
+  return Optional(map.id, map.name, {{"type", "array"}, {"logicalType", "map"}, {"items", entry}});
+}
+
+AvroSchema EntrySchema() {
+  std::vector<Json> file = {
+      Required(134, "content", "int"),        Required(100, "file_path", "string"),
+      Required(101, "file_format", "string"), Required(102, "partition", Record("r102", {})),
+      Required(103, "record_count", "long"),  Required(104, "file_size_in_bytes", "long")};
+  for (const auto& map : kCounts) file.push_back(MapField(map, "long"));
+  for (const auto& map : kBounds) file.push_back(MapField(map, "bytes"));
+  file.insert(
+      file.end(),
+      {Optional(131, "key_metadata", "bytes"), Optional(132, "split_offsets", List(133, "long")),
+       Optional(135, "equality_ids", List(136, "int")), Optional(140, "sort_order_id", "int")});
+  return AvroSchema(DumpJson(
+      Record("manifest_entry",
+             {Required(0, "status", "int"), Optional(1, "snapshot_id", "long"),
+              Optional(3, "sequence_number", "long"), Optional(4, "file_sequence_number", "long"),
+              Required(2, "data_file", Record("r2", file))})));
+}
+
+AvroSchema ListSchema() {
+  std::vector<Json> fields = {
+      Required(500, "manifest_path", "string"), Required(501, "manifest_length", "long"),
+      Required(502, "partition_spec_id", "int"), Required(517, "content", "int")};
+  for (const ListNumber& number : kListNumbers) {
+    fields.push_back(Required(number.id, number.name, number.type));
+  }
+  const Json summary = Record(
+      "r508", {Required(509, "contains_null", "boolean"), Optional(518, "contains_nan", "boolean"),
+               Optional(510, "lower_bound", "bytes"), Optional(511, "upper_bound", "bytes")});
+  fields.push_back(Optional(507, "partitions", List(508, summary)));
+  fields.push_back(Optional(519, "key_metadata", "bytes"));
+  return AvroSchema(DumpJson(Record("manifest_file", fields)));
+}
+
+Json Datum(int64_t count) { return count; }
+Json Datum(const std::string& bytes) { return Json::binary({bytes.begin(), bytes.end()}); }
+void FromDatum(const Json& datum, int64_t& count) { count = datum; }
+void FromDatum(const Json& datum, std::string& bytes) {
+  bytes.assign(datum.get_binary().begin(), datum.get_binary().end());
+}
+
+template <typename T>
+void PutMap(Json& record, const StatisticMap<T>& map, const DataFile& file) {
+  Json& entries = record[std::to_string(map.id)] = Json::array();
+  for (const auto& [id, value] : file.*map.member) {
+    Json& entry = entries.emplace_back();
+    entry[std::to_string(map.key_id)] = id;
+    entry[std::to_string(map.key_id + 1)] = Datum(value);
+  }
+}
+
+template <typename T>
+void GetMap(const Json& record, const StatisticMap<T>& map, DataFile& file) {
+  const auto entries = record.find(std::to_string(map.id));
+  if (entries == record.end()) return;
+  for (const Json& entry : *entries) {
+    FromDatum(entry.at(std::to_string(map.key_id + 1)),
+              (file.*map.member)[entry.at(std::to_string(map.key_id)).template get<int>()]);
+  }
+}
+
+ManifestEntry EntryFrom(const Json& record, const ManifestFile& manifest) {
+  const Json& file = record.at("2");
+  if (file.value("134", 0) != 0 || file.at("101") != "PARQUET") {
+    throw Error(ErrorKind::kCorrupt, "it lists delete files, or files that aren't Parquet");
+  }
+  ManifestEntry entry{static_cast<EntryStatus>(record.at("0").get<int>()),
+                      Member<int64_t>(record, "1").value_or(manifest.added_snapshot_id),
+                      Member<int64_t>(record, "3").value_or(manifest.sequence_number),
+                      Member<int64_t>(record, "4").value_or(manifest.sequence_number),
+                      {file.at("100"), file.at("103"), file.at("104")}};
+  for (const auto& map : kCounts) GetMap(file, map, entry.file);
+  for (const auto& map : kBounds) GetMap(file, map, entry.file);
+  return entry;
+}
+
+template <typename Read>
+auto Reading(std::string_view path, const Read& read) {
+  try {
+    return read();
+  } catch (const std::exception& error) {
+    throw Error(ErrorKind::kCorrupt, fmt::format("{} can't be read: {}", path, error.what()));
+  }
+}
+
+}  // namespace
+
+std::string WriteManifest(const Schema& schema, const std::vector<ManifestEntry>& entries) {
+  static const AvroSchema kSchema = EntrySchema();
+  Json records = Json::array();
+  for (const ManifestEntry& entry : entries) {
+    Json& record = records.emplace_back();
+    record["0"] = static_cast<int>(entry.status);
+    record["1"] = entry.snapshot_id;
+    if (entry.status != EntryStatus::kAdded) {
+      record["3"] = entry.sequence_number;
+      record["4"] = entry.file_sequence_number;
+    }
+    Json& file = record["2"];
+    file["134"] = 0;
+    file["100"] = entry.file.path;
+    file["101"] = "PARQUET";
+    file["103"] = entry.file.record_count;
+    file["104"] = entry.file.size_bytes;
+    for (const auto& map : kCounts) PutMap(file, map, entry.file);
+    for (const auto& map : kBounds) PutMap(file, map, entry.file);
+  }
+  return WriteAvro(kSchema,
+                   {{"schema", DumpJson(ToJson(schema))},
+                    {"schema-id", std::to_string(schema.id)},
+                    {"partition-spec", "[]"},
+                    {"partition-spec-id", "0"},
+                    {"format-version", "2"},
+                    {"content", "data"}},
+                   records);
+}
+
+std::string WriteManifestList(const Snapshot& snapshot,
+                              const std::vector<ManifestFile>& manifests) {
+  static const AvroSchema kSchema = ListSchema();
+  Json records = Json::array();
+  for (const ManifestFile& manifest : manifests) {
+    Json& record = records.emplace_back();
+    record["500"] = manifest.path;
+    record["501"] = manifest.length;
+    record["502"] = 0;
+    record["517"] = 0;
+    record["507"] = Json::array();
+    for (const ListNumber& number : kListNumbers) {
+      record[std::to_string(number.id)] = manifest.*number.member;
+    }
+  }
+  return WriteAvro(
+      kSchema,
+      {{"snapshot-id", std::to_string(snapshot.id)},
+       {"parent-snapshot-id", snapshot.parent_id ? std::to_string(*snapshot.parent_id) : "null"},
+       {"sequence-number", std::to_string(snapshot.sequence_number)},
+       {"format-version", "2"}},
+      records);
+}
+
+std::vector<ManifestEntry> ReadManifest(std::string_view bytes, const ManifestFile& manifest) {
+  return Reading(manifest.path, [&] {
+    if (std::cmp_not_equal(bytes.size(), manifest.length)) {
+      throw Error(ErrorKind::kCorrupt, "its length is not the one recorded");
+    }
+    std::vector<ManifestEntry> entries;
+    for (const Json& record : ReadAvro(bytes)) entries.push_back(EntryFrom(record, manifest));
+    return entries;
+  });
+}
+
+std::vector<ManifestFile> ReadManifestList(std::string_view bytes, std::string_view path) {
+  return Reading(path, [&] {
+    std::vector<ManifestFile> manifests;
+    for (const Json& record : ReadAvro(bytes)) {
+      ManifestFile& manifest =
+          manifests.emplace_back(ManifestFile{record.at("500"), record.at("501")});
+      for (const ListNumber& number : kListNumbers) {
+        manifest.*number.member =
+            Member<int64_t>(record, std::to_string(number.id).c_str()).value_or(0);
+      }
+    }
+    return manifests;
+  });
+}
+
+}  // namespace lakana::iceberg
