@@ -69,7 +69,7 @@ class Conversion {
       }
       column_.rounded.Add(text_);
     }
-    number.AppendScientific(out_);
+    number.AppendShort(out_);
   }
 
   void ToMoment() {
@@ -160,7 +160,10 @@ bool Column::Convert(const Cell& cell, std::int64_t line, const Reading& reading
     }
     return true;
   }
-  if (text.empty()) return false;
+  if (text.empty()) {
+    if (cell.kind == Cell::Kind::kString) missing.Add("\"\"");
+    return false;
+  }
   const bool floating = type.id == TypeId::kFloat || type.id == TypeId::kDouble;
   if (IsMissingMark(text) || (!floating && IsWord(text, "nan"))) {
     missing.Add(text);

@@ -6,10 +6,10 @@
 
 #include "base/text.h"
 #include "engine/quote.h"
+#include "engine/table_types.h"
 #include "ingest/csv_rows.h"
 #include "ingest/formats.h"
 #include "ingest/inference.h"
-#include "ingest/sql_type_name.h"
 
 namespace lakana::ingest {
 namespace {
@@ -24,7 +24,6 @@ struct Survey {
 };
 
 Survey SurveyRows(Reading& reading, const Text& text, const CsvLayout& layout) {
-  // Only names that need no change are known yet; the others' types apply all the same.
   std::vector<char> typed;
   typed.reserve(layout.header.size());
   for (const std::string& name : layout.header) typed.push_back(reading.TypeFor(name) ? 1 : 0);
@@ -75,7 +74,10 @@ bool WriteRows(const Reading& reading, const Text& text, const CsvLayout& layout
       if (i > 0) out += ',';
       const Cell& cell = row.cells[i];
       // A program that quotes every cell has no other way to write NULL.
-      if (all_quoted && cell.text.empty()) continue;
+      if (all_quoted && cell.text.empty()) {
+        if (columns[i].type.id == iceberg::TypeId::kString) columns[i].missing.Add("\"\"");
+        continue;
+      }
       if (columns[i].type.id != iceberg::TypeId::kString) {
         columns[i].Convert(cell, row.line, reading, out);
         continue;
@@ -115,8 +117,8 @@ std::string PrepareCsv(Reading& reading, const Text& text, char usual_delimiter)
   for (const Column& column : columns) {
     column.AddNotes(reading);
     names.push_back(fmt::format("c{} AS {}", types.size(), engine::QuoteName(column.name)));
-    types.push_back(
-        fmt::format("'c{}': {}", types.size(), engine::QuoteText(SqlTypeName(column.type))));
+    types.push_back(fmt::format("'c{}': {}", types.size(),
+                                engine::QuoteText(engine::SqlTypeName(column.type))));
   }
   // Read in parallel, the engine has to guess where rows begin, which line ends in values defeat.
   const size_t line_size = std::max(writer.longest_row() + 2, kChunkSize);

@@ -196,6 +196,22 @@ void CheckIsHeader(const Reading& reading, const Sample& sample) {
                            reading.HowToChoose("header_rows", "1")));
 }
 
+// A row of words between the names and the figures is loaded, as it may be data.
+void NoteUnitsRow(Reading& reading, const Sample& sample) {
+  const std::span<const Row> below = sample.Below(sample.header);
+  if (below.size() < 2 || below[0].data > 0) return;
+  for (size_t i = 0; i < below[0].cells.size(); ++i) {
+    const std::string& word = below[0].cells[i];
+    if (word.empty() || IsMissingMark(word) || !NonFinite(word).empty() ||
+        !HasDataIn(below.subspan(1, 1), i))
+      continue;
+    reading.notes.push_back(
+        fmt::format("line {} is loaded as a row; if it belongs to the header, as units do, {}",
+                    below[0].line, reading.HowToChoose("header_rows", "2")));
+    return;
+  }
+}
+
 // Takes Excel's `sep=;` line.
 std::optional<char> TakeDelimiterLine(std::string_view& text) {
   std::string_view rest = text;
@@ -265,7 +281,10 @@ CsvLayout FindLayout(Reading& reading, std::string_view text, char usual) {
                     Count(line - 1, "line"), Show(sample.rows.front().source),
                     reading.HowToChoose("skip_lines", "N")));
   }
-  if (!choices.header_rows && !sample.rows.empty()) CheckIsHeader(reading, sample);
+  if (!choices.header_rows && !sample.rows.empty()) {
+    CheckIsHeader(reading, sample);
+    NoteUnitsRow(reading, sample);
+  }
   CsvLayout layout{.delimiter = sample.delimiter, .body = text, .body_line = line};
   ReadHeader(reading, layout);
   return layout;

@@ -5,9 +5,9 @@
 
 #include "base/text.h"
 #include "engine/quote.h"
+#include "engine/table_types.h"
 #include "ingest/formats.h"
 #include "ingest/json_shape.h"
-#include "ingest/sql_type_name.h"
 
 namespace lakana::ingest {
 namespace {
@@ -61,7 +61,7 @@ std::string PrepareJson(Reading& reading, const Text& text) {
   for (const iceberg::Field& column : columns) {
     names.push_back(column.name);
     types.push_back(fmt::format("{}: {}", engine::QuoteText(column.name),
-                                engine::QuoteText(SqlTypeName(column.type))));
+                                engine::QuoteText(engine::SqlTypeName(column.type))));
     if (records == 1 && column.type.id == iceberg::TypeId::kList &&
         column.type.fields.front().type.id == iceberg::TypeId::kStruct) {
       reading.notes.push_back(fmt::format(

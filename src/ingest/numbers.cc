@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdlib>
 #include <limits>
 
 #include "ingest/scan.h"
@@ -82,7 +83,7 @@ bool FitsInteger(const Number& number, std::string_view most, std::string_view l
 template <typename Float>
 std::optional<Float> Nearest(const Number& number) {
   std::string text;
-  number.AppendScientific(text);
+  number.AppendShort(text);
   Float value = 0;
   const auto result = std::from_chars(text.data(), text.data() + text.size(), value);
   return result.ec == std::errc() ? std::optional(value) : std::nullopt;
@@ -134,10 +135,11 @@ void Number::AppendPlain(std::string& out) const {
   out += all.substr(whole);
 }
 
-void Number::AppendScientific(std::string& out) const {
+void Number::AppendShort(std::string& out) const {
+  constexpr int kMostZeros = 30;
+  if (std::abs(exponent) <= kMostZeros) return AppendPlain(out);
   if (negative) out += '-';
-  out += size == 0 ? "0" : DigitsOf(*this);
-  if (exponent == 0) return;
+  out += DigitsOf(*this);
   out += 'e';
   out += std::to_string(exponent);
 }

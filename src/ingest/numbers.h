@@ -41,8 +41,8 @@ struct Number {
 
   // `-1234.5`. Only for numbers whose exponent is known to be small.
   void AppendPlain(std::string& out) const;
-  // `-12345e-1`
-  void AppendScientific(std::string& out) const;
+  // Likewise, but `12e300` where that takes many zeros.
+  void AppendShort(std::string& out) const;
 };
 
 std::optional<Number> ParseNumber(std::string_view text, DecimalMark mark);

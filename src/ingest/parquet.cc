@@ -10,8 +10,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "engine/quote.h"
+#include "engine/table_types.h"
 #include "ingest/formats.h"
-#include "ingest/sql_type_name.h"
 
 namespace lakana::ingest {
 namespace {
@@ -36,6 +36,7 @@ class ParquetFile {
 
   std::string Select() {
     CheckSchema();
+    for (const std::string& column : int96_columns_) CheckIsMicroseconds(column);
     std::vector<std::string> names;
     std::vector<std::string> expressions;
     for (const engine::Column& column : engine_.Describe("FROM " + Source(), reading_.cancel)) {
@@ -55,18 +56,20 @@ class ParquetFile {
   }
 
   // The engine renames a repeated name, and reads a wide decimal as a double.
-  void CheckSchema() const {
+  void CheckSchema() {
     struct Group {
+      std::string name;
       std::string path;
       std::int64_t left = 0;
       std::set<std::string> names;
     };
     std::vector<Group> open;
-    for (const Json& row :
-         engine_.Execute(fmt::format("SELECT name, coalesce(num_children, 0)::BIGINT, "
-                                     "coalesce(precision, 0)::BIGINT FROM parquet_schema({})",
-                                     file_),
-                         reading_.cancel)) {
+    for (const Json& row : engine_.Execute(
+             fmt::format(
+                 "SELECT name, coalesce(num_children, 0)::BIGINT, "
+                 "coalesce(precision, 0)::BIGINT, coalesce(type, '') FROM parquet_schema({})",
+                 file_),
+             reading_.cancel)) {
       const auto name = row.at(0).get<std::string>();
       while (!open.empty() && open.back().left == 0) open.pop_back();
       const std::string path = open.empty() ? "" : open.back().path + name;
@@ -84,8 +87,27 @@ class ParquetFile {
                         Show(path), digits, kMaxDecimalDigits),
             "write the file again with a narrower decimal, or with text");
       }
-      open.push_back({open.empty() ? "" : path + ".", row.at(1).get<std::int64_t>()});
+      if (open.size() == 1 && name.empty())
+        reading_.Fail(0, "a column has no name", "write the file again with a name for each");
+      open.push_back({name, open.empty() ? "" : path + ".", row.at(1).get<std::int64_t>()});
+      if (row.at(3) == "INT96" && open.size() > 1) int96_columns_.insert(open[1].name);
     }
+  }
+
+  // Spark's old timestamps have nanoseconds, which the engine cuts off as it reads.
+  void CheckIsMicroseconds(const std::string& column) const {
+    const Json finer = engine_.Execute(
+        fmt::format(
+            R"(SELECT t FROM (SELECT regexp_extract({}::VARCHAR, '\d\d:\d\d:\d\d\.\d{{7,}}') AS t )"
+            "FROM {}) WHERE t <> '' LIMIT 1",
+            engine::QuoteName(column), Source(", int96_as='struct'")),
+        reading_.cancel);
+    if (finer.empty()) return;
+    reading_.Fail(
+        0,
+        fmt::format("column {} has a part of a microsecond, at {}, which no timestamp holds",
+                    Show(column), Show(finer.at(0).at(0).get<std::string>())),
+        "write the file again with microseconds");
   }
 
   std::string Expression(const engine::Column& column) const {
@@ -94,7 +116,7 @@ class ParquetFile {
     if (!wanted) return name;
     // A table's type only changes the width of numbers; other differences are the append's to list.
     if (!wanted->declared && !(IsNumeric(column.type) && IsNumeric(wanted->type))) return name;
-    const std::string type = SqlTypeName(wanted->type);
+    const std::string type = engine::SqlTypeName(wanted->type);
     if (type == column.type.ToString()) return name;
     if (wanted->type.id != TypeId::kString && column.type.name != "NULL") {
       CheckCastIsExact(column, *wanted);
@@ -107,7 +129,7 @@ class ParquetFile {
     const Json changed = engine_.Execute(
         fmt::format("SELECT {0}::VARCHAR FROM {1} WHERE cast_to_type(TRY_CAST({0} AS {2}), {0}) IS "
                     "DISTINCT FROM {0} LIMIT 1",
-                    engine::QuoteName(column.name), Source(), SqlTypeName(wanted.type)),
+                    engine::QuoteName(column.name), Source(), engine::SqlTypeName(wanted.type)),
         reading_.cancel);
     if (changed.empty()) return;
     reading_.Fail(0,
@@ -120,6 +142,7 @@ class ParquetFile {
   const Reading& reading_;
   std::string file_;
   engine::Engine& engine_;
+  std::set<std::string> int96_columns_;  // Those that are, or hold, such timestamps.
 };
 
 }  // namespace
