@@ -51,6 +51,14 @@ constexpr auto kSettings = std::to_array<SettingSpec>({
     {"LAKANA_RUN__INDEX_URL", kText, "",
      "A package index that a lock may name besides the public one. It may carry a password.",
      nullptr, 0, &Settings::index_url},
+    {"LAKANA_RUN__HTTPS_PROXY", kText, "",
+     "The proxy for locking and for building venvs. It may carry a password.", nullptr, 0,
+     &Settings::https_proxy},
+    {"LAKANA_RUN__NO_PROXY", kText, "", "Hosts that bypass that proxy, with commas between them.",
+     nullptr, 0, &Settings::no_proxy},
+    {"LAKANA_RUN__CA_BUNDLE", kText, "",
+     "The absolute path of extra certificate authorities, for locking and for building venvs.",
+     nullptr, 0, &Settings::ca_bundle},
 });
 
 int64_t ParseNumber(const SettingSpec& spec, std::string_view text) {

@@ -25,6 +25,9 @@ struct Settings {
   std::int64_t venv_max_bytes = 0;
   std::int64_t sweep_interval = 0;  // 0 turns the sweep off.
   std::string index_url;
+  std::string https_proxy;
+  std::string no_proxy;
+  std::string ca_bundle;
 
   // Throws kUsage, naming the variable. Unknown names are added to `warnings`.
   static Settings From(const std::map<std::string, std::string>& variables,

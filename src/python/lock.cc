@@ -9,7 +9,7 @@
 #include "base/subprocess.h"
 #include "base/text.h"
 #include "python/dependency_files.h"
-#include "python/index_url.h"
+#include "python/network.h"
 #include "python/tools.h"
 
 namespace lakana::python {
@@ -92,13 +92,8 @@ void PlaceWheel(const fs::path& wheelhouse, const Cancellation& cancel) {
   }
 }
 
-// With the user's own environment and uv configuration, as `uv lock` would be.
-void RunUv(std::vector<std::string> arguments, const fs::path& project, const Settings& settings,
-           const Cancellation& cancel) {
-  std::map<std::string, std::string> environment = ProcessEnvironment();
-  if (!ExtraIndex(settings).empty()) {
-    environment["UV_INDEX"] = Trim(environment["UV_INDEX"] + " " + settings.index_url);
-  }
+void RunUv(std::vector<std::string> arguments, const fs::path& project,
+           const std::map<std::string, std::string>& environment, const Cancellation& cancel) {
   const std::string verb = arguments.front();
   arguments.insert(arguments.begin(), FindUv());
   arguments.insert(arguments.end(), {"--python", FindPython(cancel).path, "--no-python-downloads",
@@ -107,7 +102,7 @@ void RunUv(std::vector<std::string> arguments, const fs::path& project, const Se
   if (uv.status != 0) {
     throw Error(ErrorKind::kFailed,
                 fmt::format("`uv {}` {}:\n{}", verb, DescribeExit(uv.status),
-                            RedactPassword(Trim(uv.err), settings.index_url)),
+                            RedactPasswords(std::string(Trim(uv.err)), environment)),
                 "check pyproject.toml and the network, then run `lakana lock`");
   }
 }
@@ -125,13 +120,21 @@ void LockProject(const fs::path& project, bool upgrade, const Settings& settings
   text = WithFindLinks(text);
   PlaceWheel(project / kWheelhouse, cancel);
   if (text != before) WriteFile(path, text);
+
+  // The user's own environment and uv configuration apply, as they would to `uv lock`.
+  std::map<std::string, std::string> environment = ProcessEnvironment();
   if (!RequiresUs(Pyproject::Parse(text))) {
-    RunUv({"add", "--frozen", OurRequirement()}, project, settings, cancel);
+    auto without_indexes = environment;  // `uv add` would write them into pyproject.toml.
+    without_indexes.erase("UV_INDEX");
+    without_indexes.erase("UV_DEFAULT_INDEX");
+    RunUv({"add", "--frozen", OurRequirement()}, project, without_indexes, cancel);
   }
 
+  const TempDir scratch(fs::temp_directory_path(), "lakana-");
+  ApplyNetworkSettings(settings, scratch.path(), environment);
   std::vector<std::string> lock = {"lock", "--refresh-package", "lakana"};
   if (upgrade) lock.emplace_back("--upgrade");
-  RunUv(lock, project, settings, cancel);
+  RunUv(lock, project, environment, cancel);
   if (!fs::exists(project / kLockPath)) {
     throw Error(ErrorKind::kFailed, Location{kPyprojectPath},
                 "the project is a member of a uv workspace, so it has no uv.lock of its own",

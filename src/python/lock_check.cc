@@ -6,8 +6,8 @@
 #include <fmt/format.h>
 
 #include "base/install.h"
-#include "python/index_url.h"
 #include "python/lock.h"
+#include "python/network.h"
 #include "python/tools.h"
 
 namespace lakana::python {
@@ -147,8 +147,7 @@ class Checker {
       CheckWheelhouseFiles(package);
     } else if (place.find("://") == std::string::npos) {
       refuse(fmt::format("the folder `{}`; a lock may name only `wheelhouse`", place), kUseWheel);
-    } else if (place != PlainUrl(ExtraIndex(settings_)) &&
-               place != PlainUrl(PublicIndex(cancel_))) {
+    } else if (place != PlainUrl(settings_.index_url) && place != PlainUrl(PublicIndex(cancel_))) {
       if (!refused_indexes_.insert(place).second) return;
       refuse(fmt::format("{}, which is neither the public index nor the operator's", place),
              "set LAKANA_RUN__INDEX_URL to allow that index, or lock without it");
@@ -209,6 +208,7 @@ std::optional<Error> CheckLockedLakana(const LockedPackage& lakana) {
 
 std::vector<Error> CheckDependencies(const ProjectReader& read, const Settings& settings,
                                      const Cancellation& cancel) {
+  CheckNetworkSettings(settings);
   return Checker(read, settings, cancel).Check();
 }
 

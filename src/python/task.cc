@@ -12,6 +12,7 @@
 #include "base/json.h"
 #include "python/attempts.h"
 #include "python/cache_folder.h"
+#include "python/network.h"
 #include "python/supervisor.h"
 #include "python/task_log.h"
 #include "python/tools.h"
@@ -169,6 +170,8 @@ struct TaskRunner::State {
 };
 
 TaskRunner::TaskRunner(Settings settings) : state_(std::make_unique<State>()) {
+  CheckNetworkSettings(settings);
+  if (!settings.venv_cache.empty()) VenvFolder(settings);
   state_->settings = std::move(settings);
 }
 

@@ -39,6 +39,7 @@ struct Task {
 // One for each worker; thread-safe. Costs nothing, and needs neither Python nor uv, until used.
 class TaskRunner {
  public:
+  // Throws kUsage for a setting that no task could run with.
   explicit TaskRunner(Settings settings);
   TaskRunner(const TaskRunner&) = delete;
   TaskRunner& operator=(const TaskRunner&) = delete;

@@ -18,8 +18,8 @@
 #include "base/units.h"
 #include "python/cache_folder.h"
 #include "python/dependency_files.h"
-#include "python/index_url.h"
 #include "python/lock_check.h"
+#include "python/network.h"
 #include "python/supervisor.h"
 #include "python/tools.h"
 
@@ -110,12 +110,13 @@ class Builder {
                                                       {"TMPDIR", folder_ / "tmp"},
                                                       {"UV_CACHE_DIR", CacheFolder("uv")},
                                                       {"UV_PROJECT_ENVIRONMENT", venv()}};
-    for (const char* name : {"PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "HTTPS_PROXY", "https_proxy",
-                             "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy", "UV_NATIVE_TLS",
-                             "UV_SYSTEM_CERTS", "UV_HTTP_TIMEOUT", "UV_OFFLINE"}) {
+    for (const char* name :
+         {"PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY",
+          "http_proxy", "NO_PROXY", "no_proxy", "UV_NATIVE_TLS", "UV_SYSTEM_CERTS",
+          "UV_HTTP_TIMEOUT", "UV_HTTP_RETRIES", "UV_OFFLINE"}) {
       if (const auto value = EnvironmentVariable(name)) environment[name] = *value;
     }
-    if (!ExtraIndex(settings_).empty()) environment["UV_INDEX"] = settings_.index_url;
+    ApplyNetworkSettings(settings_, folder_, environment);
     return environment;
   }
 
@@ -129,9 +130,8 @@ class Builder {
     const auto take = [&](std::string_view text) {
       unfinished += text;
       for (size_t end = 0; (end = unfinished.find('\n')) != std::string::npos;) {
-        std::string line = unfinished.substr(0, end + 1);
+        const std::string line = RedactPasswords(unfinished.substr(0, end + 1), environment);
         unfinished.erase(0, end + 1);
-        for (const auto& [name, value] : environment) line = RedactPassword(line, value);
         log_.Write(line);
         for (const std::string_view mark : {"error: ", "× "}) {
           if (cause.empty() && Trim(line).starts_with(mark)) cause = Trim(line).substr(mark.size());

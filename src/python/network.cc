@@ -1,0 +1,118 @@
+#include "python/network.h"
+
+#include <unistd.h>
+
+#include <optional>
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/hash.h"
+#include "base/text.h"
+
+namespace lakana::python {
+namespace {
+
+// `user:password@`, as a part of `url`; empty if it has none.
+std::string_view CredentialsOf(std::string_view url) {
+  const size_t scheme = url.find("://");
+  if (scheme == std::string_view::npos) return {};
+  const std::string_view rest = url.substr(scheme + 3);
+  return rest.substr(0, rest.substr(0, rest.find('/')).rfind('@') + 1);  // npos + 1 is 0.
+}
+
+std::string PercentDecode(std::string_view text) {
+  std::string decoded;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const std::optional<std::string> byte =
+        text[at] == '%' ? FromHex(AsciiLower(text.substr(at + 1, 2))) : std::nullopt;
+    decoded += byte.value_or(std::string(1, text[at]));
+    if (byte) at += 2;
+  }
+  return decoded;
+}
+
+void CheckUrl(const char* variable, const std::string& url) {
+  const bool is_web = url.starts_with("https://") || url.starts_with("http://");
+  if (url.empty() || (is_web && url.find_first_of("?# \t\r\n") == std::string::npos &&
+                      PlainUrl(url).find('@') == std::string::npos)) {
+    return;
+  }
+  // The value isn't shown: where it is malformed, we can't tell what its password is.
+  throw Error(ErrorKind::kUsage, fmt::format("{} isn't a usable address", variable),
+              "it takes `http[s]://[user:password@]host[/path]`, with no query string; "
+              "percent-encode the password");
+}
+
+// SSL_CERT_FILE replaces the authorities that uv trusts, so ours must repeat the system's.
+std::string SystemAuthorities() {
+  for (const std::string& path :
+       {EnvironmentVariable("SSL_CERT_FILE").value_or(""),
+        std::string("/etc/ssl/certs/ca-certificates.crt"),
+        std::string("/etc/pki/tls/certs/ca-bundle.crt"), std::string("/etc/ssl/ca-bundle.pem"),
+        std::string("/etc/ssl/cert.pem")}) {
+    if (::access(path.c_str(), R_OK) == 0) return ReadFile(path);
+  }
+  return "";
+}
+
+}  // namespace
+
+void CheckNetworkSettings(const Settings& settings) {
+  CheckUrl("LAKANA_RUN__INDEX_URL", settings.index_url);
+  CheckUrl("LAKANA_RUN__HTTPS_PROXY", settings.https_proxy);
+  const fs::path bundle = settings.ca_bundle;
+  std::error_code ignored;
+  if (!bundle.empty() && (!bundle.is_absolute() || !fs::is_regular_file(bundle, ignored) ||
+                          ::access(bundle.c_str(), R_OK) != 0)) {
+    throw Error(ErrorKind::kUsage,
+                fmt::format("LAKANA_RUN__CA_BUNDLE can't be `{}`", settings.ca_bundle),
+                "it takes the absolute path of a readable PEM file");
+  }
+}
+
+void ApplyNetworkSettings(const Settings& settings, const fs::path& scratch,
+                          std::map<std::string, std::string>& environment) {
+  CheckNetworkSettings(settings);
+  if (!settings.index_url.empty()) {
+    environment["UV_INDEX"] = Trim(environment["UV_INDEX"] + " " + settings.index_url);
+  }
+  if (!settings.https_proxy.empty()) {
+    environment["HTTPS_PROXY"] = environment["https_proxy"] = settings.https_proxy;
+  }
+  if (!settings.https_proxy.empty() || !settings.no_proxy.empty()) {
+    environment["NO_PROXY"] = environment["no_proxy"] = settings.no_proxy;
+  }
+  if (!settings.ca_bundle.empty()) {
+    const fs::path bundle = scratch / "authorities.pem";
+    WriteFile(bundle, SystemAuthorities() + "\n" + ReadFile(settings.ca_bundle));
+    environment["SSL_CERT_FILE"] = bundle;
+  }
+}
+
+std::string PlainUrl(std::string_view url) {
+  std::string plain(url);
+  if (const std::string_view credentials = CredentialsOf(url); !credentials.empty()) {
+    plain.erase(credentials.data() - url.data(), credentials.size());
+  }
+  while (plain.ends_with('/')) plain.pop_back();
+  return plain;
+}
+
+std::string RedactPasswords(std::string text,
+                            const std::map<std::string, std::string>& environment) {
+  for (const auto& [name, value] : environment) {
+    for (const std::string& url : Split(value, ' ')) {
+      std::string_view secret = CredentialsOf(url);
+      secret = secret.substr(0, secret.rfind('@'));
+      if (secret.ends_with(':')) secret.remove_suffix(1);
+      secret.remove_prefix(secret.find(':') + 1);
+      if (secret.empty()) continue;
+      text = ReplaceAll(ReplaceAll(text, secret, "****"), PercentDecode(secret), "****");
+    }
+  }
+  return text;
+}
+
+}  // namespace lakana::python
