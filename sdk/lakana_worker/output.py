@@ -1,11 +1,13 @@
 """Writes what the function returned as Parquet, or refuses what would not read back the same."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
 import polars as pl
 
+from lakana_worker.arrow_schema import ArrowField, read_stream_schema
 from lakana_worker.problem import Problem
 
 _STORABLE = frozenset(
@@ -40,6 +42,18 @@ _ADVICE = {
     "Duration": "turn it into a number, for example with `.dt.total_microseconds()`",
     "Object": "turn its values into strings, numbers or structs",
 }
+_NO_MAPS = "a table stores no map: turn it into columns first"
+# By their format in the C data interface. Polars 1.30 reads narrow decimals as other numbers.
+_UNSUPPORTED_ARROW = {
+    r"d:\d+,(-|\d+,(32|64|256))": (
+        "decimal32, decimal64, decimal256 or a negative scale",
+        "cast it to decimal128",
+    ),
+    r"\+m": ("map", _NO_MAPS),
+    r"ti": ("interval", "turn it into a number"),
+    r"ts.:[+-](?!\d\d:00)": ("a timestamp with a fixed offset", "convert it to UTC"),
+    r"\+[urv]": ("a union, a list view or a run-end encoding", "cast it to a plain type"),
+}
 
 
 def write_output(result: object, path: str) -> None:
@@ -50,7 +64,9 @@ def write_output(result: object, path: str) -> None:
             "the function returned a frame with no columns",
             "for no rows, keep the columns: `frame.clear()` or `pl.DataFrame(schema=...)`",
         )
-    _check_fields(schema.items(), "")
+    _check_names(schema, "")
+    for name, dtype in schema.items():
+        _check_type(name, dtype)
     # The file is read once and whole: speed matters, size and statistics don't.
     if isinstance(frame, pl.LazyFrame):
         frame.sink_parquet(path, compression="snappy", statistics=False)
@@ -72,10 +88,10 @@ def _as_frame(result: object) -> pl.DataFrame | pl.LazyFrame:
     if isinstance(result, pl.DataFrame | pl.LazyFrame):
         return result
     if hasattr(result, "__arrow_c_stream__") and not isinstance(result, pl.Series):
-        rows = pl.Series(_Stream(result.__arrow_c_stream__()))
-        if isinstance(rows.dtype, pl.Struct):
-            _check_fields(((field.name, field.dtype) for field in rows.dtype.fields), "")
-            return rows.struct.unnest()
+        capsule = result.__arrow_c_stream__()
+        if (schema := read_stream_schema(capsule)).format == "+s":
+            _check_arrow_type("", schema)
+            return pl.Series(_Stream(capsule)).struct.unnest()
     if result is None:
         raise Problem("the function returned None, not a frame", "end it with `return frame`")
     hint = "call `.to_frame()` on it" if isinstance(result, pl.Series) else ""
@@ -85,10 +101,25 @@ def _as_frame(result: object) -> pl.DataFrame | pl.LazyFrame:
     )
 
 
-def _check_fields(fields: Iterable[tuple[str, Any]], parent: str) -> None:
+def _check_arrow_type(column: str, field: ArrowField) -> None:
+    found = (pair for form, pair in _UNSUPPORTED_ARROW.items() if re.match(form, field.format))
+    kind, advice = next(found, ("", ""))
+    if field.extension:
+        kind, advice = f"extension<{field.extension}>", "cast it to the type that it stores"
+    if kind:
+        raise Problem(f"Column '{column}' has an unsupported Arrow type: {kind}", advice)
+    parent = f"{column}." if column else ""
+    is_struct = field.format == "+s"
+    if is_struct:
+        _check_names([child.name for child in field.children], parent)
+    for child in field.children:
+        _check_arrow_type(parent + child.name if is_struct else column, child)
+
+
+def _check_names(names: Iterable[str], parent: str) -> None:
     """`parent` is the struct's name with a dot, or nothing for the frame's own columns."""
     seen: dict[str, str] = {}
-    for position, (name, dtype) in enumerate(fields, start=1):
+    for position, name in enumerate(names, start=1):
         if not name or "\0" in name:
             place = (
                 f"field {position} of column '{parent[:-1]}'" if parent else f"column {position}"
@@ -103,7 +134,6 @@ def _check_fields(fields: Iterable[tuple[str, Any]], parent: str) -> None:
                 "rename or drop one of them",
             )
         seen[folded] = name
-        _check_type(parent + name, dtype)
 
 
 def _check_type(column: str, dtype: Any) -> None:
@@ -113,11 +143,13 @@ def _check_type(column: str, dtype: Any) -> None:
     elif kind == "Struct":
         if not dtype.fields:
             raise Problem(f"column '{column}' is a struct with no fields", "drop it")
-        _check_fields(((field.name, field.dtype) for field in dtype.fields), f"{column}.")
+        _check_names((field.name for field in dtype.fields), f"{column}.")
+        for field in dtype.fields:
+            _check_type(f"{column}.{field.name}", field.dtype)
     elif kind == "Map":
         raise Problem(
             f"Column '{column}' has an unsupported Arrow type: map<{dtype.key}, {dtype.value}>",
-            "a table stores no map: turn it into columns first",
+            _NO_MAPS,
         )
     elif kind not in _STORABLE:
         advice = _ADVICE.get(kind, "cast it to another type")
