@@ -48,7 +48,8 @@ std::vector<Column> InferColumns(Reading& reading, const CsvLayout& layout, cons
   reading.CheckDeclaredAreAmong(names);
 
   Conventions conventions{layout.delimiter};
-  for (const Profile& profile : survey.profiles) conventions.Learn(profile);
+  for (size_t i = 0; i < names.size(); ++i)
+    conventions.Learn(survey.profiles[i], reading.TypeFor(names[i]));
   std::vector<Column> columns;
   for (size_t i = 0; i < names.size(); ++i) {
     const std::optional<WantedType> wanted = reading.TypeFor(names[i]);

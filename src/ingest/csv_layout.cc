@@ -29,6 +29,11 @@ struct Row {
   size_t data = 0;    // Cells that look like data.
 
   bool IsComment() const { return source.starts_with('#') || source.starts_with("//"); }
+  // `#,name` and `# of seats` are headers, if they are as wide as the table.
+  bool IsCommentAmong(size_t width) const {
+    return IsComment() &&
+           (cells.size() != width || (width == 1 && source.find(": ") != std::string_view::npos));
+  }
 };
 
 // The top of the file, split at one delimiter.
@@ -93,7 +98,7 @@ size_t FindHeader(const Sample& sample) {
   const size_t width = UsualWidth(std::span(rows).subspan(rows.size() / 2));
   const size_t fullest = std::ranges::max_element(rows, {}, &Row::filled)->filled;
   const auto is_title = [&](const Row& row) {
-    if (row.IsComment() && row.cells.size() != width) return true;
+    if (row.IsCommentAmong(width)) return true;
     const bool lacks_index_name = width == 2 && row.cells.front().empty();
     const bool sparse = row.filled * 2 <= std::min(fullest, width) && !lacks_index_name;
     // Rows may end in a delimiter that the header lacks.
@@ -103,13 +108,12 @@ size_t FindHeader(const Sample& sample) {
   if (found == rows.begin() || found == rows.end()) return 0;
   const auto index = static_cast<size_t>(found - rows.begin());
   const std::span<const Row> title(rows.begin(), found);
-  if (std::ranges::all_of(title, &Row::IsComment) && title[0].cells.size() != width) return index;
-  // A first row that later rows resemble is a header, over ragged rows.
+  if (std::ranges::all_of(title, &Row::IsComment) && title[0].IsCommentAmong(width)) return index;
+  // Names over rows like them, or only one short of the table, are a header over ragged rows.
   const size_t first_width = rows.front().cells.size();
-  if (first_width > 1 && first_width < width && index > 1 && rows[1].data > 0 &&
-      rows.front().data == 0 && !found->after_gap) {
-    return 0;
-  }
+  const bool has_names = first_width > 1 && first_width < width && rows.front().data == 0;
+  const bool heads_rows = first_width + 1 == width || (index > 1 && rows[1].data > 0);
+  if (has_names && heads_rows && !found->after_gap) return 0;
   if (found->after_gap && !LooksLikeData(found->cells.front())) return index;
   if (found->data > 0) return 0;
   const bool typed_below =

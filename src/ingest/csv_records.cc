@@ -9,8 +9,10 @@
 namespace lakana::ingest {
 
 bool Record::IsBlank() const {
-  if (cells.size() == 1 && cells.front().kind == Cell::Kind::kQuoted) return false;
-  return std::ranges::all_of(cells, &Cell::IsBlank);
+  if (!std::ranges::all_of(cells, &Cell::IsBlank)) return false;
+  // `""` is a value, unless the row's several cells are all quoted alike.
+  const auto quoted = std::ranges::count(cells, Cell::Kind::kQuoted, &Cell::kind);
+  return quoted == 0 || (quoted > 1 && quoted == std::ssize(cells));
 }
 
 RecordReader::RecordReader(const Reading& reading, std::string_view text, std::int64_t line,
@@ -54,7 +56,7 @@ void RecordReader::ReadCell() {
     return;
   }
   while (at != end_ && !EndsCell(*at)) ++at;
-  record_.cells.push_back({{at_, at}});
+  record_.cells.emplace_back().text = {at_, at};
   at_ = at;
 }
 

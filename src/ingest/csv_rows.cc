@@ -76,6 +76,18 @@ std::string_view WithoutFooter(const Reading& reading, MappedFile& file, const C
       std::move(hint));
 }
 
+std::vector<std::string> NotesOnBlankRows(size_t width, std::int64_t blanks, std::int64_t at_end) {
+  std::vector<std::string> notes;
+  if (blanks > 0) {
+    notes.push_back(width == 1
+                        ? Count(blanks, "empty line") + " read as NULL, as the file has one column"
+                        : "skipped " + Count(blanks, "empty row"));
+  }
+  if (width == 1 && at_end > 0)
+    notes.push_back("skipped " + Count(at_end, "empty line") + " at the end");
+  return notes;
+}
+
 }  // namespace
 
 size_t NamedWidth(const CsvLayout& layout) {
@@ -139,9 +151,7 @@ std::vector<std::string> ForEachRow(const Reading& reading, MappedFile& file,
         fmt::format("to leave it out, {}; to load it, {}", reading.HowToChoose("footer_rows", "1"),
                     reading.HowToChoose("footer_rows", "0")));
   }
-  if (blanks == 0) return {};
-  return {width == 1 ? Count(blanks, "empty line") + " read as NULL, as the file has one column"
-                     : "skipped " + Count(blanks, "empty row")};
+  return NotesOnBlankRows(width, blanks, gap);
 }
 
 }  // namespace lakana::ingest

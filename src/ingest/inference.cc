@@ -35,7 +35,10 @@ class Inference {
     if (!profile_.first) {
       if (profile_.literal) {
         column_.type.id = TypeId::kDouble;  // JSON's NaN and Infinity alone.
-      } else if (!profile_.missing && !profile_.not_a_number && !profile_.infinity) {
+      } else if (profile_.missing) {
+        Note(fmt::format("has only values like {}, so it is string{}", Show(profile_.missing.text),
+                         Otherwise("TYPE")));
+      } else if (!profile_.not_a_number && !profile_.infinity) {
         Note("has no values, so it is string" + Otherwise("TYPE"));
       }
     } else if (profile_.literal && profile_.string) {
@@ -67,7 +70,7 @@ class Inference {
     const bool points = conventions_.decimal_points;
     const bool commas = conventions_.decimal_commas;
     if (!commas && (points || (!has_comma && conventions_.delimiter != ';'))) return kPoint;
-    if (commas && !points && (has_comma || conventions_.delimiter != ',')) return kComma;
+    if (commas && !points && (has_comma || conventions_.delimiter == ';')) return kComma;
     std::string with_point;
     std::string with_comma;
     if (const auto number = ParseNumber(value.text, kPoint)) number->AppendPlain(with_point);
@@ -184,7 +187,7 @@ class Inference {
     const std::optional<Number> code = ParseNumber(no_number.text, LikelierMark());
     if (code && !profile_.string) {
       NoteText(no_number, "would lose its spelling as a number",
-               code->has_mark ? "double" : "long");
+               code->has_mark || profile_.As(LikelierMark()).fractional ? "double" : "long");
     } else if (no_moment.line > profile_.first.line) {
       NoteText(no_moment, "is not a date or a time like those before it");
     } else if (!profile_.string && (no_number.line > profile_.first.line || profile_.any_number)) {
@@ -231,7 +234,8 @@ class Inference {
 
 }  // namespace
 
-void Conventions::Learn(const Profile& profile) {
+void Conventions::Learn(const Profile& profile, const std::optional<WantedType>& wanted) {
+  if (wanted && wanted->type.id == TypeId::kString) return;
   const NumberProfile& point = profile.As(kPoint);
   const NumberProfile& comma = profile.As(kComma);
   decimal_points |= !point.misfit && comma.misfit && point.marked;

@@ -121,7 +121,7 @@ JsonShape& JsonShape::Field(Reading& reading, const JsonValue& member) {
 
 void JsonShape::Learn(Conventions& conventions) const {
   // JSON's own numbers tell nothing of how its strings write them.
-  if (!profile_.literal) conventions.Learn(profile_);
+  if (!profile_.literal) conventions.Learn(profile_, wanted_);
   for (const JsonShape& element : element_) element.Learn(conventions);
   for (const JsonShape& field : fields_) field.Learn(conventions);
 }

@@ -31,15 +31,17 @@ char TakeSeparator(std::string_view& text, DecimalMark mark) {
 }
 
 // Takes a run of digits and returns its length, or -1 if the number gets too long.
-int TakeDigits(std::string_view& text, Number& number) {
+inline int TakeDigits(std::string_view& text, Number& number) {
   const char* const begin = text.data();
   const char* const end = begin + text.size();
   const char* at = begin;
+  int size = number.size;
   for (; at != end && IsDigit(*at); ++at) {
-    if (number.size == 0 && *at == '0') continue;
-    if (number.size == Number::kMaxDigits) return -1;
-    number.digits[number.size++] = *at;
+    if (size == 0 && *at == '0') continue;
+    if (size == Number::kMaxDigits) return -1;
+    number.digits[size++] = *at;
   }
+  number.size = size;
   text.remove_prefix(at - begin);
   return static_cast<int>(at - begin);
 }
@@ -70,6 +72,29 @@ bool TakeExponent(std::string_view& text, Number& number) {
   if (!exponent) return false;
   number.has_exponent = true;
   number.exponent += negative ? -*exponent : *exponent;
+  return true;
+}
+
+bool Parse(std::string_view text, DecimalMark mark, Number& number) {
+  const bool plus = Take(text, '+');
+  if (!plus && text.size() > 1) {
+    number.like_code = text.back() == '-' || (text.front() == '(' && text.back() == ')');
+    if (number.like_code) {
+      text = text.back() == '-' ? text.substr(0, text.size() - 1) : text.substr(1, text.size() - 2);
+    }
+    number.negative = number.like_code || Take(text, '-') || Take(text, "\u2212");
+  }
+  const int whole = TakeWholePart(text, mark, number);
+  if (whole < 0) return false;
+  number.has_mark = Take(text, mark == DecimalMark::kPoint ? '.' : ',');
+  const int places = number.has_mark ? TakeDigits(text, number) : 0;
+  if (places < 0 || whole + places == 0) return false;
+  number.exponent = -places;
+  if (!TakeExponent(text, number) || !text.empty()) return false;
+  if (number.has_exponent && number.grouped_by != 0) return false;
+  number.like_code |= plus && !number.has_mark && whole >= kPhoneDigits;
+  for (; number.size > 0 && number.digits[number.size - 1] == '0'; --number.size) ++number.exponent;
+  if (number.size == 0) number.exponent = 0;
   return true;
 }
 
@@ -145,26 +170,8 @@ void Number::AppendShort(std::string& out) const {
 }
 
 std::optional<Number> ParseNumber(std::string_view text, DecimalMark mark) {
-  Number number;  // NOLINT(*-member-init): `digits` is written before it is read.
-  const bool plus = Take(text, '+');
-  if (!plus && text.size() > 1) {
-    number.like_code = text.back() == '-' || (text.front() == '(' && text.back() == ')');
-    if (number.like_code) {
-      text = text.back() == '-' ? text.substr(0, text.size() - 1) : text.substr(1, text.size() - 2);
-    }
-    number.negative = number.like_code || Take(text, '-') || Take(text, "\u2212");
-  }
-  const int whole = TakeWholePart(text, mark, number);
-  if (whole < 0) return std::nullopt;
-  number.has_mark = Take(text, mark == DecimalMark::kPoint ? '.' : ',');
-  const int places = number.has_mark ? TakeDigits(text, number) : 0;
-  if (places < 0 || whole + places == 0) return std::nullopt;
-  number.exponent = -places;
-  if (!TakeExponent(text, number) || !text.empty()) return std::nullopt;
-  if (number.has_exponent && number.grouped_by != 0) return std::nullopt;
-  number.like_code |= plus && !number.has_mark && whole >= kPhoneDigits;
-  for (; number.size > 0 && number.digits[number.size - 1] == '0'; --number.size) ++number.exponent;
-  if (number.size == 0) number.exponent = 0;
+  std::optional<Number> number(std::in_place);  // Filled in place: copying it costs as much.
+  if (!Parse(text, mark, *number)) number.reset();
   return number;
 }
 

@@ -13,7 +13,7 @@ enum class DecimalMark : std::uint8_t { kPoint, kComma };
 
 // The value is `digits` times ten to the `exponent`.
 struct Number {
-  static constexpr int kMaxDigits = 80;
+  static constexpr int kMaxDigits = 48;
 
   std::array<char, kMaxDigits> digits;  // No zero at either end; none at all for 0.
   int size = 0;
