@@ -29,6 +29,7 @@ class RecordReader {
   // The next record, good until the next call, or null at the end. Throws for a misplaced quote.
   Record* Next();
 
+  const char* position() const { return at_; }
   std::string_view rest() const { return {at_, end_}; }
   std::int64_t line() const { return line_; }
 

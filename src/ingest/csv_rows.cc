@@ -44,11 +44,12 @@ std::string_view WithoutFooter(const Reading& reading, MappedFile& file, const C
   std::deque<const char*> starts;
   RecordReader reader(reading, layout.body, layout.body_line, layout.delimiter);
   while (const Record* record = reader.Next()) {
-    file.Reached(record->source.data());
-    if (!record->IsBlank()) starts.push_back(record->source.data());
+    const char* const start = record->source.data();
+    file.Reached(start);
+    if (!record->IsBlank()) starts.push_back(start);
     if (starts.size() > rows) starts.pop_front();
   }
-  return starts.empty() ? layout.body : std::string_view(layout.body.data(), starts.front());
+  return starts.empty() ? layout.body : layout.body.substr(0, starts.front() - layout.body.data());
 }
 
 [[noreturn]] void FailAsRagged(const Reading& reading, const CsvLayout& layout, const Record& row,
@@ -110,7 +111,7 @@ std::vector<std::string> ForEachRow(const Reading& reading, MappedFile& file,
   std::int64_t totals = 0;
   size_t first_width = 0;
   while (Record* row = reader.Next()) {
-    file.Reached(row->source.data());
+    file.Reached(reader.position());
     if (row->IsBlank()) {
       ++(row->cells.size() > 1 && width > 1 ? blanks : gap);
       continue;

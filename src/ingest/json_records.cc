@@ -108,7 +108,7 @@ bool JsonReader::Next(JsonValue& record) {
   if (record.kind != JsonValue::Kind::kObject) {
     reading_.Fail(record.line,
                   fmt::format("{} is not an object, so it has no column names",
-                              Show({start.data(), rest_.data()})),
+                              Show(start.substr(0, start.size() - rest_.size()))),
                   R"(write each row as in `{"id": 1}`, one a line or all in one array)");
   }
   if (in_array_) {
