@@ -2,11 +2,12 @@ import fcntl
 import functools
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import SHARED_DATA, Project
+from harness import ROOT, Project
 
 # No client may look for cloud credentials or report home, in this process or below it.
 os.environ.update(AWS_EC2_METADATA_DISABLED="true", NO_GCE_CHECK="true", DO_NOT_TRACK="1")
@@ -82,7 +83,4 @@ def project(project_at, tmp_path):
 @pytest.fixture(scope="session")
 def nycflights13():
     """The folder of weather.csv, airports.csv, planes.csv and airlines.csv."""
-    folder = SHARED_DATA / "nycflights13"
-    if not folder.is_dir():
-        pytest.skip(f"{folder} is absent")
-    return folder
+    return Path(subprocess.check_output(ROOT / "scripts/fetch-nycflights13.sh", text=True).strip())

@@ -1,6 +1,7 @@
 #include "engine/parsed_query.h"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 

@@ -1,5 +1,7 @@
 #include "iceberg/evolution.h"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 namespace lakana::iceberg {

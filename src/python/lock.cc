@@ -44,7 +44,7 @@ bool FindsWheelhouse(const std::string& text) {
 // Tries each place where the line could go, and lets the parser say which is right.
 std::string WithFindLinks(const std::string& text) {
   if (FindsWheelhouse(text)) return text;
-  std::vector<std::string> edits = {WithTable(text, std::string("[tool.uv]\n") + kFindLinks)};
+  std::vector<std::string> edits = {WithTable(text, fmt::format("[tool.uv]\n{}", kFindLinks))};
   for (size_t at = 0; (at = text.find("[tool.uv]", at)) != std::string::npos; ++at) {
     std::string edit = text.ends_with('\n') ? text : text + "\n";
     edits.push_back(edit.insert(edit.find('\n', at) + 1, kFindLinks));

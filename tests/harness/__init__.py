@@ -1,5 +1,5 @@
 """What the end-to-end tests share. docs/development.md describes it."""
 
-from harness.project import LAKANA, ROOT, SHARED_DATA, Project, Result
+from harness.project import LAKANA, ROOT, Project, Result
 
-__all__ = ["LAKANA", "ROOT", "SHARED_DATA", "Project", "Result"]
+__all__ = ["LAKANA", "ROOT", "Project", "Result"]

@@ -9,7 +9,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 LAKANA = ROOT / "build/bin/lakana"
-SHARED_DATA = ROOT.parent / "shared/data"
 HANG_SECONDS = 300
 
 

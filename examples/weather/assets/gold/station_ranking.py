@@ -1,4 +1,5 @@
 import polars as pl
+
 from lakana import asset
 
 
