@@ -1,5 +1,102 @@
-#include <cstdio>
+#include <unistd.h>
 
-#include "base/install.h"
+#include <csignal>
 
-int main() { std::puts(std::string(lakana::Version()).c_str()); }
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/completion.h"
+#include "cli/output.h"
+#include "cli/session.h"
+#include "engine/engine_main.h"
+#include "python/task.h"
+#include "run/deploys.h"
+
+namespace lakana::cli {
+namespace {
+
+Cancellation g_interrupt;
+
+// Work stops by itself. Should it not, a second signal or two seconds end the process, which is
+// as safe as any crash.
+void Interrupt(int /*signal*/) {
+  constexpr int kInterrupted = 130;
+  if (g_interrupt.Cancelled()) ::_exit(kInterrupted);
+  g_interrupt.Cancel();
+  ::alarm(2);
+}
+
+void HandleSignals() {
+  struct sigaction action{};
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGALRM}) {
+    // `nohup` asks us to outlive the terminal.
+    ::sigaction(signal, nullptr, &action);
+    if (signal == SIGHUP && action.sa_handler == SIG_IGN) continue;
+    action = {};
+    action.sa_handler = Interrupt;
+    ::sigaction(signal, &action, nullptr);
+  }
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+// Read before parsing, so that a usage error is JSON too.
+bool AsksForJson(const std::vector<std::string>& words) {
+  const auto pair = [](auto& first, auto& second) {
+    return first == "--output" && second == "json";
+  };
+  return std::ranges::adjacent_find(words, pair) != words.end() ||
+         std::ranges::count(words, "--output=json") > 0;
+}
+
+int Report(const Error& error, bool as_json) {
+  // Whoever reads our output, such as `head`, has seen enough.
+  if (error.message == "can't write standard output: Broken pipe") return 0;
+  if (as_json) {
+    Json json = ToJson(error);
+    json["message"] = error.Headline();
+    SayRaw(DumpJson({{"error", json}}) + "\n");
+  } else {
+    SayError(error);
+  }
+  return TraitsOf(error.kind).exit_code;
+}
+
+int Report(const run::Refusal& refusal, bool as_json) {
+  if (as_json) {
+    Json json = ToJson(refusal);
+    for (const Error& problem : refusal.problems) json["problems"].push_back(ToJson(problem));
+    json["warnings"] = Json::array();
+    for (const Error& warning : refusal.warnings) json["warnings"].push_back(ToJson(warning));
+    SayRaw(DumpJson({{"error", json}}) + "\n");
+  } else {
+    for (const Error& warning : refusal.warnings) SayWarning(warning);
+    for (const Error& problem : refusal.problems) SayError(problem);
+    SayError({refusal.kind, Split(refusal.message, '\n').front()});
+  }
+  return TraitsOf(refusal.kind).exit_code;
+}
+
+int Main(const std::vector<std::string>& words) {
+  if (!words.empty() && words[0] == "__engine")
+    engine::EngineMain({words.begin() + 1, words.end()});
+  if (!words.empty() && words[0] == "__supervise")
+    return python::SupervisorMain({words.begin() + 1, words.end()});
+  HandleSignals();
+  try {
+    if (!words.empty() && words[0] == "__complete")
+      return Complete({words.begin() + 1, words.end()});
+    Invocation invocation = ParseCommandLine(words);
+    if (invocation.command == nullptr) return 0;
+    Session session(std::move(invocation.arguments), g_interrupt);
+    return invocation.command->run(session);
+  } catch (const run::Refusal& refusal) {
+    return Report(refusal, AsksForJson(words));
+  } catch (...) {
+    return Report(CurrentError(), AsksForJson(words));
+  }
+}
+
+}  // namespace
+}  // namespace lakana::cli
+
+int main(int argc, char** argv) { return lakana::cli::Main({argv + 1, argv + argc}); }

@@ -242,6 +242,27 @@ class TableFinder {
   std::set<size_t> shorthands_;
 };
 
+std::vector<std::string> NamedColumns(const Json& query) {
+  if (TypeOf(query) == "SET_OPERATION_NODE") {
+    return NamedColumns(query.contains("children") ? query.at("children").at(0) : query.at("left"));
+  }
+  std::vector<std::string> names;
+  for (const Json& item : query.value("select_list", Json::array())) {
+    // `*`, COLUMNS and unnest may each stand for several columns.
+    const std::string tree = DumpJson(item);
+    if (tree.find(R"("columns":true)") != std::string::npos || item.at("class") == "STAR" ||
+        item.value("function_name", "") == "unnest") {
+      continue;
+    }
+    if (item.contains("alias")) {
+      names.push_back(item.at("alias"));
+    } else if (item.contains("column_names")) {
+      names.push_back(item.at("column_names").back());
+    }
+  }
+  return names;
+}
+
 TokenizedSql TokenizeStatement(std::string_view text) {
   const size_t bad = std::min(FindInvalidUtf8(text).value_or(text.size()), text.find('\0'));
   if (bad < text.size()) throw QueryError(bad, "the query is not UTF-8 text");
@@ -265,6 +286,7 @@ ParsedQuery ParseQuery(std::string_view text, Engine& engine, const Cancellation
   finder.Walk(root);
   ParsedQuery query{sql.text};
   finder.Finish(query);
+  query.named_columns = NamedColumns(root);
   query.ordered =
       std::ranges::count(root.value("modifiers", Json::array()), "ORDER_MODIFIER", TypeOf) > 0;
   return query;

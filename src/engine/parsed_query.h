@@ -28,9 +28,10 @@ struct TableReference {
 
 struct ParsedQuery {
   std::string text;  // Without comments or a final semicolon, at the same offsets.
-  std::vector<TableReference> tables;  // In order; never a CTE.
-  std::vector<TextEdit> qualifiers;    // `raw.t.id` shortened to match its table's alias.
-  bool ordered = false;                // Whether it ends in ORDER BY.
+  std::vector<TableReference> tables;      // In order; never a CTE.
+  std::vector<TextEdit> qualifiers;        // `raw.t.id` shortened to match its table's alias.
+  std::vector<std::string> named_columns;  // Those of the result that are known without binding.
+  bool ordered = false;                    // Whether it ends in ORDER BY.
 };
 
 // Throws kQuery, with an offset into `sql` where one is known.

@@ -14,8 +14,9 @@ namespace lakana::engine {
 
 class SplicedSql {
  public:
+  SplicedSql() = default;
   // SQL of our own, in which no position means anything to a user.
-  explicit SplicedSql(std::string text = {}) : text_(std::move(text)) {}
+  explicit SplicedSql(std::string text) : text_(std::move(text)) {}
   // `selects[i]` gives the rows of `query.tables[i]`.
   SplicedSql(const ParsedQuery& query, const std::vector<std::string>& selects);
 

@@ -1,0 +1,151 @@
+#include "run/deploys.h"
+
+#include "api/instance.h"
+#include "api/resources.h"
+#include "base/clock.h"
+#include "run/code_store.h"
+
+namespace lakana::api {
+namespace {
+
+Json AssetsToJson(const project::Manifest& manifest) {
+  Json assets = Json::array();
+  for (const project::Asset& asset : manifest.assets) {
+    Json inputs = Json::array();
+    for (const project::Input& input : asset.inputs) {
+      const project::Asset* producer = manifest.Find(input.name);
+      inputs.push_back(producer != nullptr ? producer->name : input.name);
+    }
+    assets.push_back({{"name", asset.name},
+                      {"path", asset.path},
+                      {"kind", project::KindName(asset.kind)},
+                      {"materialize", project::MaterializationName(asset.materialization)},
+                      {"inputs", inputs},
+                      {"owner", asset.texts.owner.empty() ? Json() : Json(asset.texts.owner)},
+                      {"tags", asset.texts.tags},
+                      {"retries", OrNull(asset.policy.retries)},
+                      {"retry_delay_seconds", OrNull(asset.policy.retry_delay)},
+                      {"timeout_seconds", OrNull(asset.policy.timeout)},
+                      {"runnable", asset.problems.empty()}});
+  }
+  return assets;
+}
+
+Json RecordToJson(const Call& call, const run::Deployment& deployment,
+                  const run::DeployRecord& record) {
+  Json json = DeployToJson(call, deployment.project, {record, false, record.changes});
+  json.erase("created");
+  json["current"] = deployment.current && deployment.current->id == record.id;
+  return json;
+}
+
+run::Candidate CompileOrRefuse(const Call& call, bool remember) {
+  run::Candidate candidate = CompileUpload(call, remember);
+  if (auto errors = candidate.compilation.AllErrors(); !errors.empty()) {
+    throw run::Refusal(std::move(errors), candidate.compilation.warnings);
+  }
+  return candidate;
+}
+
+Response Validate(const Call& call) {
+  const project::Compilation compilation = CompileOrRefuse(call, false).compilation;
+  return {{{"project", compilation.manifest.project},
+           {"assets", AssetsToJson(compilation.manifest)},
+           {"warnings", ErrorsToJson(compilation.warnings)}}};
+}
+
+Response Create(const Call& call) {
+  run::Candidate candidate = CompileOrRefuse(call, true);
+  const run::DeployResult result = run::Deploy(call, candidate);
+  Json body = DeployToJson(call, candidate.deployment.project, result);
+  body["warnings"] = ErrorsToJson(candidate.compilation.warnings);
+  return {body};
+}
+
+Response List(const Call& call) {
+  Json body = Json::array();
+  call.database.Read([&](db::Transaction& tx) {
+    const run::Deployment deployment = run::FindDeployment(tx, call, call.Text("project"));
+    for (const auto& record : run::ListDeploys(tx, call, deployment))
+      body.push_back(RecordToJson(call, deployment, record));
+  });
+  return {body};
+}
+
+Response Get(const Call& call) {
+  run::Deployment deployment;
+  run::DeployRecord record;
+  call.database.Read([&](db::Transaction& tx) {
+    deployment = run::FindDeployment(tx, call, call.Text("project"));
+    const auto version = call.Integer("version");
+    record =
+        version ? run::GetDeploy(tx, call, deployment, *version) : run::CurrentDeploy(deployment);
+  });
+  const project::Manifest manifest = run::LoadManifest(call.store, record.manifest_hash);
+  Json body = RecordToJson(call, deployment, record);
+  body["assets"] = AssetsToJson(manifest);
+  body["files"] = manifest.files;
+  return {body};
+}
+
+Response Rollback(const Call& call) {
+  return {DeployToJson(call, call.Text("project"),
+                       run::Rollback(call, call.Text("project"), call.Integer("version")))};
+}
+
+Response Undeploy(const Call& call) {
+  return {DeployToJson(call, call.Text("project"), run::Undeploy(call, call.Text("project")))};
+}
+
+}  // namespace
+
+Json DeployToJson(const Call& call, const std::string& project, const run::DeployResult& result) {
+  Json json = ToJson(result.changes);
+  json.update({{"id", result.record.id},
+               {"project", project},
+               {"environment", call.environment.name},
+               {"version", result.record.number},
+               {"created", result.created},
+               {"created_at", FormatTime(result.record.created_at)},
+               {"created_by", result.record.created_by}});
+  return json;
+}
+
+run::Candidate CompileUpload(const Call& call, bool remember) {
+  project::TreeOptions options = call.instance.LoadTreeOptions();
+  run::Candidate candidate = run::CompileTree(call, call.request.upload, options);
+  if (remember) call.instance.SaveTreeOptions(options);
+  return candidate;
+}
+
+std::vector<Operation> DeployOperations() {
+  using enum access::Right;
+  const Parameter project{"project", Parameter::Type::kText, true};
+  const Parameter version{"version", Parameter::Type::kInteger};
+  return {
+      {"deploys.validate", "POST /environments/{environment}/validations", kDeploy, {}, Validate},
+      {"deploys.create", "POST /environments/{environment}/deploys", kDeploy, {}, Create},
+      {"deploys.list",
+       "GET /environments/{environment}/projects/{project}/deploys",
+       kReadEnvironment,
+       {project},
+       List},
+      {"deploys.get",
+       "GET /environments/{environment}/projects/{project}/deploy",
+       kReadEnvironment,
+       {project, version},
+       Get},
+      {"deploys.rollback",
+       "PUT /environments/{environment}/projects/{project}/deployment",
+       kDeploy,
+       {project, version},
+       Rollback},
+      {"deploys.undeploy",
+       "DELETE /environments/{environment}/projects/{project}/deployment",
+       kDeploy,
+       {project},
+       Undeploy},
+  };
+}
+
+}  // namespace lakana::api

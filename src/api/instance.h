@@ -1,0 +1,50 @@
+// The embedded instance: a folder with a SQLite database and the tables' files.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "base/files.h"
+#include "project/tree.h"
+#include "query/context.h"
+#include "run/local_run.h"
+
+namespace lakana::api {
+
+struct InstanceOptions {
+  std::filesystem::path folder;
+  bool serves_one_project = false;
+  Settings settings;
+};
+
+class Instance {
+ public:
+  // Makes the instance on first use, and takes up one that was moved or copied.
+  explicit Instance(InstanceOptions options);
+
+  query::Services services();
+
+  // With the hashes that earlier deploys remembered.
+  project::TreeOptions LoadTreeOptions() const;
+  void SaveTreeOptions(const project::TreeOptions& options);
+
+  void StartRun(const query::Context& context, run::RunPlan plan);
+  // Returns sooner if the run is this process's and ends.
+  void WaitForRun(const std::string& id, Millis longest);
+  void ReapDeadRuns();
+
+ private:
+  void ClaimLocation();
+
+  InstanceOptions options_;
+  std::optional<TempDir> scratch_;
+  std::optional<FileLock> scratch_lock_;
+  std::optional<db::Database> database_;
+  std::unique_ptr<storage::ObjectStore> store_;
+  std::optional<engine::Engine> engine_;
+  std::vector<std::unique_ptr<run::LocalRun>> runs_;
+};
+
+}  // namespace lakana::api

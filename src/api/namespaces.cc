@@ -1,0 +1,62 @@
+#include "catalog/namespaces.h"
+
+#include <fmt/format.h>
+
+#include "api/resources.h"
+
+namespace lakana::api {
+namespace {
+
+Json ToJson(const catalog::Namespace& space) { return {{"id", space.id}, {"name", space.name}}; }
+
+Response Create(const Call& call) {
+  Json body;
+  call.database.Write([&](db::Transaction& tx) {
+    if (const auto found = catalog::FindNamespace(tx, call.environment, call.Text("name"))) {
+      throw Error(ErrorKind::kConflict,
+                  fmt::format("the namespace `{}` already exists", found->name));
+    }
+    body = ToJson(catalog::EnsureNamespace(tx, call.environment, call.Text("name")));
+  });
+  return {body};
+}
+
+Response List(const Call& call) {
+  Json body = Json::array();
+  call.database.Read([&](db::Transaction& tx) {
+    for (const auto& space : catalog::ListNamespaces(tx, call.environment))
+      body.push_back(ToJson(space));
+  });
+  return {body};
+}
+
+Response Delete(const Call& call) {
+  catalog::Namespace space;
+  call.database.Write([&](db::Transaction& tx) {
+    space = catalog::GetNamespace(tx, call.environment, call.Text("name"));
+    catalog::DropNamespace(tx, space);
+  });
+  return {ToJson(space)};
+}
+
+}  // namespace
+
+std::vector<Operation> NamespaceOperations() {
+  using enum access::Right;
+  const Parameter name{"name", Parameter::Type::kText, true};
+  return {
+      {"namespaces.create",
+       "POST /environments/{environment}/namespaces",
+       kCreateNamespace,
+       {name},
+       Create},
+      {"namespaces.list", "GET /environments/{environment}/namespaces", kReadNamespace, {}, List},
+      {"namespaces.delete",
+       "DELETE /environments/{environment}/namespaces/{name}",
+       kDropNamespace,
+       {name},
+       Delete},
+  };
+}
+
+}  // namespace lakana::api

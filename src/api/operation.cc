@@ -1,0 +1,97 @@
+#include "api/operation.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "api/instance.h"
+#include "api/resources.h"
+#include "base/text.h"
+
+namespace lakana::api {
+namespace {
+
+bool HasType(const Json& value, Parameter::Type type) {
+  switch (type) {
+    case Parameter::Type::kText:
+      return value.is_string();
+    case Parameter::Type::kTexts:
+      return value.is_array() &&
+             std::all_of(value.begin(), value.end(), [](auto& item) { return item.is_string(); });
+    case Parameter::Type::kFlag:
+      return value.is_boolean();
+    case Parameter::Type::kInteger:
+      return value.is_number_integer();
+    default:
+      return value.is_object();
+  }
+}
+
+void CheckParameters(const Operation& operation, const Json& given) {
+  for (const auto& item : given.items()) {
+    const auto declared = std::ranges::find(operation.parameters, item.key(), &Parameter::name);
+    if (declared == operation.parameters.end() || !HasType(item.value(), declared->type)) {
+      throw Error(ErrorKind::kUsage,
+                  fmt::format("{} takes no `{}` of this type", operation.name, item.key()));
+    }
+  }
+  for (const Parameter& parameter : operation.parameters) {
+    if (parameter.required && !given.contains(parameter.name)) {
+      throw Error(ErrorKind::kUsage, fmt::format("{} needs `{}`", operation.name, parameter.name));
+    }
+  }
+}
+
+}  // namespace
+
+bool Call::Has(const char* name) const { return request.parameters.contains(name); }
+
+std::string Call::Text(const char* name) const { return request.parameters.value(name, ""); }
+
+std::vector<std::string> Call::Texts(const char* name) const {
+  return request.parameters.value(name, std::vector<std::string>());
+}
+
+bool Call::Flag(const char* name) const { return request.parameters.value(name, false); }
+
+std::optional<int64_t> Call::Integer(const char* name) const {
+  return Member<int64_t>(request.parameters, name);
+}
+
+const std::vector<Operation>& AllOperations() {
+  static const std::vector<Operation> kOperations = [] {
+    std::vector<Operation> all;
+    for (const auto resource : {DeployOperations, EnvironmentOperations, NamespaceOperations,
+                                QueryOperations, RunOperations, TableOperations}) {
+      std::ranges::move(resource(), std::back_inserter(all));
+    }
+    return all;
+  }();
+  return kOperations;
+}
+
+const Operation& FindOperation(std::string_view name) {
+  const auto found = std::ranges::find(AllOperations(), name, &Operation::name);
+  if (found != AllOperations().end()) return *found;
+  throw Error(ErrorKind::kInternal, fmt::format("there is no operation `{}`", name));
+}
+
+Response Invoke(Instance& instance, const Operation& operation, const Request& request,
+                const Cancellation& cancel) {
+  Call call{{instance.services(), {}, {}, cancel}, instance, request};
+  call.database.Read([&](db::Transaction& tx) {
+    call.caller = access::GetPrincipal(tx, request.principal);
+    call.environment = catalog::GetEnvironment(tx, request.environment);
+  });
+  access::Authorize(call.caller, operation.right, call.environment.name);
+  CheckParameters(operation, request.parameters);
+  return operation.handler(call);
+}
+
+Json ErrorsToJson(const std::vector<Error>& errors) {
+  Json list = Json::array();
+  for (const Error& error : errors) list.push_back(ToJson(error));
+  return list;
+}
+
+}  // namespace lakana::api

@@ -1,0 +1,71 @@
+// The one door. Every operation is declared once, with its route, its parameters and its right.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "access/access.h"
+#include "base/cancel.h"
+#include "base/files.h"
+#include "base/json.h"
+#include "query/context.h"
+
+namespace lakana::api {
+
+class Instance;
+
+struct Request {
+  Json parameters = Json::object();
+  std::filesystem::path upload;  // A data file or a project's folder, for operations that take one.
+  std::string environment;
+  std::string principal;
+};
+
+struct Response {
+  Json body;
+  std::filesystem::path download;  // A result too large for the body,
+  std::optional<TempDir> folder;   // and what holds it.
+};
+
+struct Parameter {
+  enum class Type : std::uint8_t { kText, kTexts, kFlag, kInteger, kObject };
+
+  std::string_view name;
+  Type type = Type::kText;
+  bool required = false;
+};
+
+// What a handler is given: the parameters are those declared, of their types.
+struct Call : query::Context {
+  Instance& instance;
+  const Request& request;
+
+  bool Has(const char* name) const;
+  // An absent parameter is empty, or false.
+  std::string Text(const char* name) const;
+  std::vector<std::string> Texts(const char* name) const;
+  bool Flag(const char* name) const;
+  std::optional<std::int64_t> Integer(const char* name) const;
+};
+
+struct Operation {
+  std::string_view name;
+  std::string_view route;  // Its method, and its path under /api/v1.
+  access::Right right;
+  std::vector<Parameter> parameters;
+  Response (*handler)(const Call&);
+};
+
+const std::vector<Operation>& AllOperations();
+const Operation& FindOperation(std::string_view name);
+
+// Checks the caller, the right and the parameters, and then runs the operation.
+// `cancel` must outlive a run that it starts.
+Response Invoke(Instance& instance, const Operation& operation, const Request& request,
+                const Cancellation& cancel);
+
+}  // namespace lakana::api

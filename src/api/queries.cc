@@ -1,0 +1,149 @@
+#include <fmt/format.h>
+
+#include "api/resources.h"
+#include "base/text.h"
+#include "engine/table_types.h"
+#include "query/files.h"
+#include "query/results.h"
+#include "query/write_modes.h"
+
+namespace lakana::api {
+namespace {
+
+constexpr size_t kPreviewRows = 50;
+
+// Runs `work`, and places its error in the query's text.
+Response WithQuery(const Call& call, const std::function<Response(const std::string&)>& work) {
+  std::string sql = call.Text("query");
+  if (sql.starts_with("\xFF\xFE") || sql.starts_with("\xEF\xBB\xBF"))
+    sql = DecodeSource(sql, "query");
+  try {
+    return work(sql);
+  } catch (Error& error) {
+    query::LocateError(error, "query", sql);
+    throw;
+  }
+}
+
+Json ColumnsToJson(const query::BoundQuery& query) {
+  Json columns = Json::array();
+  for (const auto& [name, type] : query.columns)
+    columns.push_back({{"name", name}, {"type", engine::DisplayType(type)}});
+  return columns;
+}
+
+Json WriteToJson(const Call& call, const query::WriteResult& result) {
+  Json json = {{"table", result.object.name},
+               {"kind", catalog::KindName(result.object.kind)},
+               {"created", !result.object.Exists()},
+               {"mode", call.Has("mode") ? call.Text("mode") : "create"},
+               {"rows", OrNull(result.write.rows)},
+               {"columns", Json::array()}};
+  for (const iceberg::Field& field : result.write.update.fields) {
+    json["columns"].push_back({{"name", field.name}, {"type", field.type.ToString()}});
+  }
+  return json;
+}
+
+query::WriteMode ModeOf(const Call& call) {
+  return call.Has("mode") ? query::ParseWriteMode(call.Text("mode")) : query::WriteMode::kCreate;
+}
+
+Response Preview(const Call& call) {
+  return WithQuery(call, [&](const std::string& sql) -> Response {
+    const query::BoundQuery query = query::Bind(call, sql);
+    Json rows = query::PreviewRows(call, query, kPreviewRows + 1);
+    const bool truncated = rows.size() > kPreviewRows;
+    if (truncated) rows.erase(kPreviewRows);
+    return {{{"columns", ColumnsToJson(query)}, {"rows", rows}, {"truncated", truncated}}};
+  });
+}
+
+Response Export(const Call& call) {
+  const query::ExportOptions options{query::ParseResultFormat(call.Text("format")),
+                                     call.Flag("escape_formulas")};
+  return WithQuery(call, [&](const std::string& sql) {
+    const query::BoundQuery query = query::Bind(call, sql);
+    Response response{.folder = TempDir(call.scratch)};
+    response.download = response.folder->path() / "result";
+    response.body = {{"columns", ColumnsToJson(query)},
+                     {"rows", query::ExportRows(call, query, options, response.download)}};
+    return response;
+  });
+}
+
+Response Write(const Call& call) {
+  return WithQuery(call, [&](const std::string& sql) -> Response {
+    const auto bind = [&](const catalog::Object&) { return query::Bind(call, sql); };
+    return {WriteToJson(call, query::WriteNow(call, call.Text("into"), ModeOf(call), bind, sql))};
+  });
+}
+
+ingest::ReadOptions ReadOptionsOf(const Call& call) {
+  ingest::ReadOptions options;
+  if (call.Has("choices")) options.choices = call.request.parameters.at("choices");
+  for (const auto& [key, values] : options.choices) ingest::CheckChoice(key, values);
+  if (call.Has("columns")) options.columns = ingest::ParseColumnsFlag(call.Text("columns"));
+  return options;
+}
+
+Response Load(const Call& call) {
+  const query::WriteMode mode = ModeOf(call);
+  if (mode == query::WriteMode::kView) {
+    throw Error(ErrorKind::kUsage, "a file can't be loaded as a view",
+                "the modes are create, replace and append");
+  }
+  ingest::DataFile file{call.request.upload, call.Text("file"), ReadOptionsOf(call)};
+  const TempDir folder(call.scratch);
+  std::vector<std::string> notes;
+  std::optional<query::BoundQuery> rows;  // Read once: the file may be a pipe.
+  const auto bind = [&](const catalog::Object& target) {
+    if (rows) return *rows;
+    if (mode == query::WriteMode::kAppend && target.Exists()) {
+      file.table_columns = catalog::LoadMetadata(call.store, target).CurrentSchema().fields;
+    }
+    return *(rows = query::BindDataFile(call, file, folder.path(), notes));
+  };
+  try {
+    Json body = WriteToJson(call, query::WriteNow(call, call.Text("table"), mode, bind));
+    body["notes"] = notes;
+    return {body};
+  } catch (Error& error) {
+    // No query of the user's failed here: their file is at fault.
+    if (error.kind != ErrorKind::kQuery) throw;
+    throw Error(ErrorKind::kInvalid, error.location.value_or(Location{file.name}), error.message,
+                error.hint);
+  }
+}
+
+}  // namespace
+
+std::vector<Operation> QueryOperations() {
+  using enum access::Right;
+  using enum Parameter::Type;
+  const Parameter sql{"query", kText, true};
+  return {
+      {"queries.preview",
+       "POST /environments/{environment}/queries/preview",
+       kSubmitQuery,
+       {sql},
+       Preview},
+      {"queries.export",
+       "POST /environments/{environment}/queries/export",
+       kSubmitQuery,
+       {sql, {"format", kText, true}, {"escape_formulas", kFlag}},
+       Export},
+      {"queries.write",
+       "POST /environments/{environment}/queries/write",
+       kSubmitQuery,
+       {sql, {"into", kText, true}, {"mode"}},
+       Write},
+      {"tables.load",
+       "POST /environments/{environment}/tables/{table}/load",
+       kWriteTable,
+       {{"table", kText, true}, {"file", kText, true}, {"mode"}, {"columns"}, {"choices", kObject}},
+       Load},
+  };
+}
+
+}  // namespace lakana::api

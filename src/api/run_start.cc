@@ -1,0 +1,163 @@
+#include "api/run_start.h"
+
+#include <sched.h>
+
+#include <fmt/format.h>
+
+#include "api/instance.h"
+#include "api/resources.h"
+#include "base/hash.h"
+#include "base/ids.h"
+#include "base/text.h"
+#include "catalog/table_files.h"
+#include "run/code_store.h"
+#include "run/selection.h"
+
+namespace lakana::api {
+namespace {
+
+size_t JobsOf(const Call& call) {
+  constexpr int64_t kMaxJobs = 256;
+  cpu_set_t cores;
+  const int64_t jobs =
+      call.Integer("jobs").value_or(::sched_getaffinity(0, sizeof cores, &cores) == 0
+                                        ? std::min<int64_t>(CPU_COUNT(&cores), kMaxJobs)
+                                        : 1);
+  if (jobs < 1 || jobs > kMaxJobs)
+    throw Error(ErrorKind::kUsage, fmt::format("`--jobs` must be from 1 to {}", kMaxJobs));
+  return jobs;
+}
+
+// Selects what the earlier run left undone, and takes its options over.
+void PlanResume(const Call& call, run::RunPlan& plan) {
+  call.instance.ReapDeadRuns();
+  plan.selected.assign(plan.manifest.assets.size(), false);
+  call.database.Read([&](db::Transaction& tx) {
+    const run::RunRecord earlier = run::GetRun(tx, call.environment, call.Text("resume"));
+    const std::string id = earlier.id.substr(0, 8);
+    if (earlier.state == run::kRunning)
+      throw Error(ErrorKind::kConflict, fmt::format("run {} is still active", id));
+    for (const run::TaskRecord& task : run::ListTasks(tx, earlier.id)) {
+      const auto index = plan.manifest.IndexOf(task.asset);
+      if (index && task.state != run::kSucceeded) plan.selected[*index] = true;
+    }
+    if (std::ranges::count(plan.selected, true) == 0) {
+      throw Error(ErrorKind::kConflict, fmt::format("run {} left nothing to resume", id),
+                  "start a new one with `lakana run`");
+    }
+    plan.run.resumes = earlier.id;
+    plan.run.full_refresh = earlier.full_refresh;
+  });
+}
+
+// Returns whether the plan names its assets, rather than taking them all.
+bool PlanSelection(const Call& call, run::RunPlan& plan) {
+  if (call.Has("resume")) {
+    PlanResume(call, plan);
+    return true;
+  }
+  const run::Selection selection{call.Texts("select"), call.Texts("exclude"), call.Flag("upstream"),
+                                 call.Flag("downstream")};
+  plan.selected = run::SelectAssets(plan.manifest, selection);
+  return !selection.select.empty() || !selection.exclude.empty();
+}
+
+// Refuses the project's problems, or adds them to its warnings if they lie outside the selection.
+void PlanAroundProblems(const Call& call, project::Compilation& compilation, run::RunPlan& plan) {
+  plan.manifest = compilation.manifest;
+  const std::vector<Error> problems = compilation.AllErrors();
+  bool avoided = compilation.project_errors.empty();
+  try {
+    avoided = PlanSelection(call, plan) && avoided;
+  } catch (const Error& error) {
+    // The asset that a pattern means may be missing, or have lost its tags, through a problem.
+    if (problems.empty() || error.kind != ErrorKind::kNotFound || call.Has("resume")) throw;
+    std::vector<Error> all = problems;
+    if (!plan.manifest.assets.empty()) all.push_back(error);
+    throw run::Refusal(all, compilation.warnings);
+  }
+  for (size_t i = 0; i < plan.selected.size(); ++i) {
+    avoided = avoided && (!plan.selected[i] || plan.manifest.assets[i].problems.empty());
+  }
+  if (!problems.empty() && !avoided) throw run::Refusal(problems, compilation.warnings);
+  for (Error problem : problems) {
+    problem.message += " (outside the selection, so the run goes on)";
+    compilation.warnings.push_back(std::move(problem));
+  }
+}
+
+// The question to ask before a full refresh, or "" if it discards no rows.
+std::string PlanFullRefresh(const Call& call, const run::RunPlan& plan,
+                            std::vector<Error>& warnings) {
+  std::vector<std::string> losses;
+  for (size_t i = 0; plan.run.full_refresh && i < plan.selected.size(); ++i) {
+    const project::Asset& asset = plan.manifest.assets[i];
+    if (plan.selected[i] && !asset.full_refresh) {
+      warnings.emplace_back(
+          ErrorKind::kInvalid, Location{asset.path},
+          fmt::format("`{}` says `full_refresh: false`, so it runs as usual", asset.name));
+    }
+    if (!plan.selected[i] || !asset.full_refresh ||
+        asset.materialization != project::Materialization::kIncremental)
+      continue;
+    std::optional<catalog::Object> table;
+    call.database.Read([&](db::Transaction& tx) {
+      table = catalog::FindObject(tx, call.environment, asset.name);
+    });
+    const int64_t rows =
+        table && !table->IsView() ? catalog::LoadMetadata(call.store, *table).Rows() : 0;
+    if (rows > 0) losses.push_back(fmt::format("{} ({})", asset.name, Count(rows, "row")));
+  }
+  return losses.empty() ? "" : "Discard and rebuild the rows of " + Join(losses, ", ") + "?";
+}
+
+// A rollback holds until the working tree changes again.
+bool IsRolledBack(const run::Candidate& candidate) {
+  const run::Deployment& deployment = candidate.deployment;
+  return deployment.current && deployment.latest &&
+         deployment.current->id != deployment.latest->id &&
+         deployment.latest->manifest_hash == Sha256(candidate.manifest_bytes);
+}
+
+}  // namespace
+
+Response StartRun(const Call& call) {
+  run::RunPlan plan{.run = {.id = NewId(), .full_refresh = call.Flag("full_refresh")},
+                    .jobs = JobsOf(call)};
+  call.engine.WarmUp();
+  std::optional<run::Candidate> candidate;
+  if (!call.request.upload.empty()) candidate = CompileUpload(call, true);
+  const bool rolled_back = candidate && IsRolledBack(*candidate);
+  if (rolled_back) candidate.reset();
+
+  project::Compilation compilation;
+  run::DeployResult deploy;
+  if (candidate) {
+    compilation = candidate->compilation;
+  } else {
+    call.database.Read([&](db::Transaction& tx) {
+      deploy.record = run::CurrentDeploy(run::FindDeployment(tx, call, call.Text("project")));
+    });
+    compilation.manifest = run::LoadManifest(call.store, deploy.record.manifest_hash);
+  }
+  if (rolled_back) {
+    compilation.warnings.emplace_back(
+        ErrorKind::kConflict,
+        fmt::format("running version {}, which a rollback deployed, not the working tree",
+                    deploy.record.number),
+        "`lakana deploy`, or any change to the project, ends the rollback");
+  }
+  PlanAroundProblems(call, compilation, plan);
+  const std::string question = PlanFullRefresh(call, plan, compilation.warnings);
+  if (!question.empty() && !call.Flag("confirmed")) return {{{"confirm", question}}};
+
+  if (candidate) deploy = run::Deploy(call, *candidate);
+  plan.run.deploy_id = deploy.record.id;
+  const Json body = {{"id", plan.run.id},
+                     {"deploy", DeployToJson(call, call.Text("project"), deploy)},
+                     {"warnings", ErrorsToJson(compilation.warnings)}};
+  call.instance.StartRun(call, std::move(plan));
+  return {body};
+}
+
+}  // namespace lakana::api

@@ -1,0 +1,12 @@
+// The operation that starts a run. Private to this folder.
+#pragma once
+
+#include "api/operation.h"
+
+namespace lakana::api {
+
+// With an uploaded project, deploys that first. Gives `{"confirm": question}`, and does nothing,
+// if the run would discard an incremental's rows and isn't `confirmed`.
+Response StartRun(const Call& call);
+
+}  // namespace lakana::api

@@ -1,0 +1,173 @@
+#include <fmt/format.h>
+
+#include "api/instance.h"
+#include "api/resources.h"
+#include "api/run_start.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "run/run_records.h"
+
+namespace lakana::api {
+namespace {
+
+Json TimeOrNull(std::optional<int64_t> millis) {
+  return millis ? Json(FormatTime(*millis)) : Json();
+}
+
+void AddTimes(Json& json, std::optional<int64_t> started_at, std::optional<int64_t> finished_at) {
+  json["started_at"] = TimeOrNull(started_at);
+  json["finished_at"] = TimeOrNull(finished_at);
+  json["elapsed_ms"] =
+      started_at && finished_at ? Json(std::max<int64_t>(*finished_at - *started_at, 0)) : Json();
+}
+
+Json ToJson(const run::RunRecord& run) {
+  Json json = {{"id", run.id},
+               {"project", run.project},
+               {"version", run.version},
+               {"state", run.state},
+               {"started_by", run.started_by},
+               {"full_refresh", run.full_refresh},
+               {"resumes", run.resumes.empty() ? Json() : Json(run.resumes)},
+               {"note", run.note.empty() ? Json() : Json(run.note)}};
+  AddTimes(json, run.started_at, run.finished_at);
+  return json;
+}
+
+Json ToJson(const run::TaskRecord& task) {
+  Json json;
+  json["asset"] = task.asset;
+  json["state"] = task.state;
+  json["attempt"] = task.attempt;
+  json["rows"] = OrNull(task.rows);
+  json["error"] = task.error ? ToJson(*task.error) : Json();
+  json["warnings"] = task.warnings;
+  AddTimes(json, task.started_at, task.finished_at);
+  return json;
+}
+
+// Waits as `wait_ms` asks, if the run is active; then reads it, and `more`, in one snapshot.
+Json ReadRun(const Call& call,
+             const std::function<void(db::Transaction&, const std::string&, Json&)>& more) {
+  constexpr int64_t kLongestWait = 1000;
+  call.instance.ReapDeadRuns();
+  run::RunRecord run;
+  call.database.Read(
+      [&](db::Transaction& tx) { run = run::GetRun(tx, call.environment, call.Text("run")); });
+  if (const auto wait = call.Integer("wait_ms"); wait && run.state == run::kRunning) {
+    call.instance.WaitForRun(run.id, Millis(std::min(*wait, kLongestWait)));
+  }
+  Json json;
+  call.database.Read([&](db::Transaction& tx) {
+    json = ToJson(run::GetRun(tx, call.environment, run.id));
+    json["cursor"] = call.Integer("after").value_or(0);
+    more(tx, run.id, json);
+  });
+  return json;
+}
+
+Response Get(const Call& call) {
+  return {ReadRun(call, [](db::Transaction& tx, const std::string& id, Json& json) {
+    json["tasks"] = Json::array();
+    for (const run::TaskRecord& task : run::ListTasks(tx, id, json["cursor"])) {
+      json["tasks"].push_back(ToJson(task));
+      json["cursor"] = task.sequence;
+    }
+  })};
+}
+
+void CheckHasTask(db::Transaction& tx, const std::string& run_id, const std::string& asset) {
+  std::vector<std::string> names;
+  for (const run::TaskRecord& task : run::ListTasks(tx, run_id)) names.push_back(task.asset);
+  if (std::ranges::count(names, FoldName(asset), FoldName) > 0) return;
+  throw Error(ErrorKind::kNotFound,
+              fmt::format("run {} has no task `{}`", run_id.substr(0, 8), asset),
+              Suggest(asset, names));
+}
+
+Response Logs(const Call& call) {
+  return {ReadRun(call, [&](db::Transaction& tx, const std::string& id, Json& json) {
+    if (call.Has("task") && json["cursor"] == 0) CheckHasTask(tx, id, call.Text("task"));
+    json["entries"] = Json::array();
+    for (const run::LogEntry& entry : run::ReadLog(tx, id, call.Text("task"), json["cursor"])) {
+      json["entries"].push_back({{"asset", entry.asset},
+                                 {"attempt", entry.attempt},
+                                 {"logged_at", FormatTime(entry.logged_at)},
+                                 {"text", entry.text}});
+      json["cursor"] = entry.sequence;
+    }
+  })};
+}
+
+Response List(const Call& call) {
+  constexpr int64_t kDefaultLimit = 20;
+  const int64_t limit = call.Integer("limit").value_or(kDefaultLimit);
+  if (limit < 1) throw Error(ErrorKind::kUsage, "`--limit` must be at least 1");
+  call.instance.ReapDeadRuns();
+  Json body = Json::array();
+  call.database.Read([&](db::Transaction& tx) {
+    for (const run::RunRecord& run : run::ListRuns(tx, call.environment, limit))
+      body.push_back(ToJson(run));
+  });
+  return {body};
+}
+
+Response Cancel(const Call& call) {
+  call.instance.ReapDeadRuns();
+  run::RunRecord run;
+  call.database.Write([&](db::Transaction& tx) {
+    run = run::GetRun(tx, call.environment, call.Text("run"));
+    if (run.state != run::kRunning) {
+      throw Error(ErrorKind::kConflict,
+                  fmt::format("run {} has already ended: {}", run.id.substr(0, 8), run.state));
+    }
+    run::RequestCancel(tx, run.id);
+  });
+  return {ToJson(run)};
+}
+
+}  // namespace
+
+std::vector<Operation> RunOperations() {
+  using enum access::Right;
+  using enum Parameter::Type;
+  const Parameter after{"after", kInteger};
+  const Parameter wait{"wait_ms", kInteger};
+  return {
+      {"runs.start",
+       "POST /environments/{environment}/runs",
+       kRun,
+       {{"project", kText, true},
+        {"select", kTexts},
+        {"exclude", kTexts},
+        {"upstream", kFlag},
+        {"downstream", kFlag},
+        {"jobs", kInteger},
+        {"full_refresh", kFlag},
+        {"confirmed", kFlag},
+        {"resume"}},
+       StartRun},
+      {"runs.list",
+       "GET /environments/{environment}/runs",
+       kReadEnvironment,
+       {{"limit", kInteger}},
+       List},
+      {"runs.get",
+       "GET /environments/{environment}/runs/{run}",
+       kReadEnvironment,
+       {{"run"}, after, wait},
+       Get},
+      {"runs.logs",
+       "GET /environments/{environment}/runs/{run}/logs",
+       kReadEnvironment,
+       {{"run"}, {"task"}, after, wait},
+       Logs},
+      {"runs.cancel",
+       "POST /environments/{environment}/runs/{run}/cancel",
+       kRun,
+       {{"run"}},
+       Cancel},
+  };
+}
+
+}  // namespace lakana::api

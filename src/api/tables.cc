@@ -1,0 +1,214 @@
+#include <ranges>
+
+#include <fmt/format.h>
+
+#include "api/resources.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "catalog/namespaces.h"
+#include "catalog/table_files.h"
+#include "engine/scan.h"
+#include "engine/table_types.h"
+
+#include "ingest/data_file.h"
+#include "query/write_modes.h"
+
+namespace lakana::api {
+namespace {
+
+using ColumnTypes = std::vector<std::pair<std::string, std::string>>;
+
+Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+catalog::Object Lookup(const Call& call) {
+  catalog::Object object;
+  call.database.Read([&](db::Transaction& tx) {
+    object = catalog::GetObject(tx, call.environment, call.Text("name"));
+  });
+  return object;
+}
+
+// A view's columns follow its inputs, so they are found by binding it now.
+ColumnTypes ColumnsOf(const Call& call, const catalog::Object& object) {
+  ColumnTypes columns;
+  if (object.IsView()) {
+    const auto bound = query::BindTables(call, {object.name});
+    for (const auto& [name, type] : bound.front().columns)
+      columns.emplace_back(name, engine::DisplayType(type));
+    return columns;
+  }
+  const iceberg::TableMetadata metadata = catalog::LoadMetadata(call.store, object);
+  for (const iceberg::Field& field : metadata.CurrentSchema().fields)
+    columns.emplace_back(field.name, field.type.ToString());
+  return columns;
+}
+
+// A table or a view that can't be read is still shown, with the reason.
+void AddOrExplain(Json& json, const std::function<void()>& add) {
+  try {
+    add();
+  } catch (const Error& error) {
+    if (error.kind == ErrorKind::kCancelled) throw;
+    json["error"] = ToJson(error);
+  }
+}
+
+Json Summary(const Call& call, const catalog::Object& object, const catalog::Texts& texts) {
+  Json json = {{"id", object.id},
+               {"name", object.name},
+               {"kind", catalog::KindName(object.kind)},
+               {"description", TextOrNull(texts.description)},
+               {"owner", TextOrNull(texts.owner)},
+               {"tags", texts.tags},
+               {"rows", nullptr},
+               {"snapshot_id", nullptr},
+               {"metadata_location", nullptr}};
+  if (object.IsView()) return json;
+  json["metadata_location"] = call.store.Location(object.metadata_key);
+  AddOrExplain(json, [&] {
+    const iceberg::TableMetadata metadata = catalog::LoadMetadata(call.store, object);
+    json["rows"] = metadata.Rows();
+    json["snapshot_id"] = OrNull(metadata.current_snapshot_id);
+  });
+  return json;
+}
+
+Response Get(const Call& call) {
+  const catalog::Object object = Lookup(call);
+  catalog::Texts texts;
+  call.database.Read(
+      [&](db::Transaction& tx) { texts = catalog::GetTexts(tx, call.environment, object); });
+  Json json = Summary(call, object, texts);
+  json["sql"] = TextOrNull(object.view_sql);
+  json["columns"] = Json::array();
+  AddOrExplain(json, [&] {
+    for (const auto& [name, type] : ColumnsOf(call, object)) {
+      json["columns"].push_back({{"name", name},
+                                 {"type", type},
+                                 {"description", TextOrNull(texts.columns[FoldColumn(name)])}});
+    }
+  });
+  return {json};
+}
+
+Response List(const Call& call) {
+  const std::string prefix = call.Has("namespace") ? FoldName(call.Text("namespace")) + "." : "";
+  std::vector<std::pair<catalog::Object, catalog::Texts>> found;
+  call.database.Read([&](db::Transaction& tx) {
+    if (!prefix.empty()) catalog::GetNamespace(tx, call.environment, call.Text("namespace"));
+    for (const catalog::Object& object : catalog::ListObjects(tx, call.environment)) {
+      if (FoldName(object.name).starts_with(prefix))
+        found.emplace_back(object, catalog::GetTexts(tx, call.environment, object));
+    }
+  });
+  Json body = Json::array();
+  for (const auto& [object, texts] : found) body.push_back(Summary(call, object, texts));
+  return {body};
+}
+
+Response Create(const Call& call) {
+  std::vector<iceberg::Field> fields;
+  std::vector<engine::Column> names;
+  for (const auto& [name, type] : ingest::ParseColumnsFlag(call.Text("columns"))) {
+    fields.push_back({0, name, ingest::ParseColumnType(type)});
+    names.push_back({name});
+  }
+  if (fields.empty())
+    throw Error(ErrorKind::kInvalid, "a table needs a column", "give `--columns name:type,...`");
+  engine::RefuseDuplicateColumns(names);
+  query::WriteNow(call, call.Text("name"), query::WriteMode::kCreate, [&](const catalog::Object&) {
+    return query::BindFiles(call, engine::ScanFiles(fields, {}));
+  });
+  return Get(call);
+}
+
+Response Describe(const Call& call) {
+  if (call.Has("text") == call.Flag("reset")) {
+    throw Error(ErrorKind::kUsage, "give either a text or a reset", "use `--text T`, or `--reset`");
+  }
+  if (FindInvalidUtf8(call.Text("text"))) throw Error(ErrorKind::kInvalid, "the text is not UTF-8");
+  const catalog::Object object = Lookup(call);
+  const std::string column = call.Text("column");
+  if (call.Has("column")) {
+    std::vector<std::string> names;
+    for (const auto& [name, type] : ColumnsOf(call, object)) names.push_back(name);
+    if (std::ranges::count(names, FoldColumn(column), FoldColumn) == 0) {
+      throw Error(ErrorKind::kNotFound, fmt::format("`{}` has no column `{}`", object.name, column),
+                  Suggest(column, names));
+    }
+  }
+  call.database.Write([&](db::Transaction& tx) {
+    catalog::SetUserText(tx, object, column,
+                         call.Has("text") ? std::optional(call.Text("text")) : std::nullopt);
+  });
+  return Get(call);
+}
+
+Response Delete(const Call& call) {
+  Json body;
+  call.database.Write([&](db::Transaction& tx) {
+    const catalog::Object object = catalog::GetObject(tx, call.environment, call.Text("name"));
+    catalog::DropObject(tx, call.environment, object);
+    body = {{"id", object.id}, {"name", object.name}, {"kind", catalog::KindName(object.kind)}};
+  });
+  return {body};
+}
+
+// Newest first.
+Response History(const Call& call) {
+  const catalog::Object object = Lookup(call);
+  if (object.IsView()) {
+    throw Error(ErrorKind::kInvalid,
+                fmt::format("`{}` is a view, which has no snapshots", object.name));
+  }
+  const iceberg::TableMetadata metadata = catalog::LoadMetadata(call.store, object);
+  Json body = Json::array();
+  for (const iceberg::Snapshot& snapshot : std::views::reverse(metadata.snapshots)) {
+    body.push_back({{"snapshot_id", snapshot.id},
+                    {"committed_at", FormatTime(snapshot.timestamp_ms)},
+                    {"operation", snapshot.summary.at("operation")},
+                    {"added_rows", snapshot.Number("added-records")},
+                    {"deleted_rows", snapshot.Number("deleted-records")},
+                    {"rows", snapshot.Number("total-records")},
+                    {"schema_id", snapshot.schema_id}});
+  }
+  return {body};
+}
+
+}  // namespace
+
+std::vector<Operation> TableOperations() {
+  using enum access::Right;
+  using enum Parameter::Type;
+  const Parameter name{"name", kText, true};
+  return {
+      {"tables.list",
+       "GET /environments/{environment}/tables",
+       kReadNamespace,
+       {{"namespace"}},
+       List},
+      {"tables.create",
+       "POST /environments/{environment}/tables",
+       kCreateTable,
+       {name, {"columns", kText, true}},
+       Create},
+      {"tables.get", "GET /environments/{environment}/tables/{name}", kReadTable, {name}, Get},
+      {"tables.delete",
+       "DELETE /environments/{environment}/tables/{name}",
+       kDropTable,
+       {name},
+       Delete},
+      {"tables.describe",
+       "PUT /environments/{environment}/tables/{name}/description",
+       kWriteTable,
+       {name, {"column"}, {"text"}, {"reset", kFlag}},
+       Describe},
+      {"tables.history",
+       "GET /environments/{environment}/tables/{name}/history",
+       kReadTable,
+       {name},
+       History},
+  };
+}
+
+}  // namespace lakana::api

@@ -1,0 +1,42 @@
+#include "catalog/environments.h"
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/ids.h"
+#include "base/text.h"
+#include "catalog/names.h"
+
+namespace lakana::catalog {
+
+Environment CreateEnvironment(db::Transaction& tx, std::string_view name) {
+  CheckNamespaceName(name);
+  Environment environment{NewId(), std::string(name)};
+  if (tx.Execute(
+          "INSERT INTO environments (id, name, name_key) VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
+          {environment.id, name, FoldName(name)}) == 0) {
+    throw Error(ErrorKind::kConflict, fmt::format("the environment `{}` already exists", name));
+  }
+  return environment;
+}
+
+Environment GetEnvironment(db::Transaction& tx, std::string_view name) {
+  std::vector<std::string> names;
+  for (const Environment& environment : ListEnvironments(tx)) {
+    if (FoldName(environment.name) == FoldName(name)) return environment;
+    names.push_back(environment.name);
+  }
+  const std::string nearest = Suggest(name, names);
+  throw Error(ErrorKind::kNotFound, fmt::format("there is no environment `{}`", name),
+              nearest.empty() ? fmt::format("make it with `lakana env create {}`", name) : nearest);
+}
+
+std::vector<Environment> ListEnvironments(db::Transaction& tx) {
+  std::vector<Environment> environments;
+  for (const db::Row& row : tx.Query("SELECT id, name FROM environments ORDER BY name_key")) {
+    environments.push_back({row[0].Text(), row[1].Text()});
+  }
+  return environments;
+}
+
+}  // namespace lakana::catalog

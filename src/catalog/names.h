@@ -1,0 +1,19 @@
+// Names of namespaces and tables: parts joined by dots. They keep their case, and match without it.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace lakana::catalog {
+
+// Both throw kInvalid.
+void CheckNamespaceName(std::string_view name);
+void CheckTableName(std::string_view name);
+
+// `a.b` for `a.b.c`; "" for `a`.
+std::string ParentName(std::string_view name);
+
+// The name as a query writes it, with every part quoted.
+std::string SqlName(std::string_view name);
+
+}  // namespace lakana::catalog

@@ -1,0 +1,29 @@
+// Namespaces, which nest.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "catalog/environments.h"
+
+namespace lakana::catalog {
+
+struct Namespace {
+  std::string id;
+  std::string name;
+};
+
+std::optional<Namespace> FindNamespace(db::Transaction& tx, const Environment& environment,
+                                       std::string_view name);
+// Throws kNotFound.
+Namespace GetNamespace(db::Transaction& tx, const Environment& environment, std::string_view name);
+// Creates it, and those above it, where missing.
+Namespace EnsureNamespace(db::Transaction& tx, const Environment& environment,
+                          std::string_view name);
+std::vector<Namespace> ListNamespaces(db::Transaction& tx, const Environment& environment);
+// Throws kConflict unless it is empty.
+void DropNamespace(db::Transaction& tx, const Namespace& target);
+
+}  // namespace lakana::catalog

@@ -1,0 +1,84 @@
+#include "catalog/publish.h"
+
+#include <fmt/format.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "catalog/names.h"
+#include "catalog/namespaces.h"
+
+namespace lakana::catalog {
+namespace {
+
+void PublishObject(db::Transaction& tx, const access::Caller& caller,
+                   const Environment& environment, const ObjectChange& change,
+                   const std::string& run_id) {
+  const Object& object = change.object;
+  access::Authorize(caller,
+                    object.Exists() ? access::Right::kWriteTable : access::Right::kCreateTable,
+                    object.name);
+  db::Row values = {object.name,     KindName(object.kind),        object.metadata_key,
+                    object.view_sql, DumpJson(object.view_inputs), object.id};
+  int64_t changed = 0;
+  if (object.Exists()) {
+    values.emplace_back(object.version);
+    changed = tx.Execute(
+        "UPDATE objects SET name = ?, kind = ?, metadata_key = ?, view_sql = ?, view_inputs = ?, "
+        "version = version + 1 WHERE id = ? AND version = ?",
+        values);
+  } else {
+    values.insert(values.end(),
+                  {environment.id, EnsureNamespace(tx, environment, ParentName(object.name)).id,
+                   FoldName(object.name)});
+    changed = tx.Execute(
+        "INSERT INTO objects (name, kind, metadata_key, view_sql, view_inputs, id, environment_id, "
+        "namespace_id, name_key, version) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 1) ON CONFLICT DO "
+        "NOTHING",
+        values);
+  }
+  if (changed == 0) {
+    throw Error(
+        ErrorKind::kCommitConflict,
+        fmt::format("another writer changed `{}` meanwhile; nothing was written", object.name),
+        "try again");
+  }
+  Json inputs = Json::object();
+  for (const InputVersion& input : change.inputs) inputs[input.object_id] = input.version;
+  tx.Execute(
+      "INSERT INTO commits (object_id, version, name, committed_at, principal_id, run_id, "
+      "code_hash, "
+      "inputs) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+      {object.id, object.version + 1, object.name, NowMillis(), caller.id, run_id, change.code_hash,
+       DumpJson(inputs)});
+}
+
+void PublishDeployment(db::Transaction& tx, const Environment& environment,
+                       const DeploymentChange& change) {
+  const int64_t changed = tx.Execute(
+      "INSERT INTO deployments (environment_id, project_id, version, deploy_id) VALUES (?, ?, 1, "
+      "?) "
+      "ON CONFLICT (environment_id, project_id) DO UPDATE SET version = deployments.version + 1, "
+      "deploy_id = excluded.deploy_id WHERE deployments.version = ?",
+      {environment.id, change.project_id, change.deploy_id, change.expected_version});
+  if (changed == 0) {
+    throw Error(ErrorKind::kCommitConflict, "another deploy of this project came first",
+                "try again");
+  }
+  for (const auto& [name, texts] : change.texts) SetProjectTexts(tx, environment, name, texts);
+}
+
+}  // namespace
+
+void Publish(db::Transaction& tx, const access::Caller& caller, const Environment& environment,
+             const ChangeSet& changes) {
+  for (const ObjectChange& change : changes.objects) {
+    PublishObject(tx, caller, environment, change, changes.run_id);
+  }
+  if (changes.deployment) {
+    access::Authorize(caller, access::Right::kDeploy, environment.name);
+    PublishDeployment(tx, environment, *changes.deployment);
+  }
+}
+
+}  // namespace lakana::catalog

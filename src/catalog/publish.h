@@ -1,0 +1,47 @@
+// The one way to change a table, a view or a deployment: stage its files, then publish.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "access/access.h"
+#include "catalog/objects.h"
+#include "catalog/texts.h"
+
+namespace lakana::catalog {
+
+struct InputVersion {
+  std::string object_id;
+  std::int64_t version = 0;
+};
+
+struct ObjectChange {
+  // The new state, with the version that it was made from.
+  Object object;
+  std::vector<InputVersion> inputs;
+  std::string code_hash;
+};
+
+struct DeploymentChange {
+  std::string project_id;
+  std::int64_t expected_version = 0;
+  std::optional<std::string> deploy_id;               // None undeploys.
+  std::map<std::string, std::optional<Texts>> texts;  // As SetProjectTexts takes them.
+};
+
+struct ChangeSet {
+  std::vector<ObjectChange> objects;
+  std::optional<DeploymentChange> deployment;
+  std::string run_id;  // If a run made it.
+};
+
+// Applies all of it inside the caller's transaction. Throws kCommitConflict if anything is no
+// longer at the version that its change was made from.
+// REQUIRES: every file that the changes name is durable.
+void Publish(db::Transaction& tx, const access::Caller& caller, const Environment& environment,
+             const ChangeSet& changes);
+
+}  // namespace lakana::catalog

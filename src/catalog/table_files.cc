@@ -1,0 +1,192 @@
+#include "catalog/table_files.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/clock.h"
+#include "base/ids.h"
+#include "engine/scan.h"
+
+namespace lakana::catalog {
+namespace {
+
+using iceberg::EntryStatus;
+using iceberg::ManifestEntry;
+using iceberg::ManifestFile;
+using iceberg::Snapshot;
+using iceberg::TableMetadata;
+
+std::vector<ManifestFile> Manifests(storage::ObjectStore& store, const TableMetadata& metadata) {
+  const Snapshot* snapshot = metadata.CurrentSnapshot();
+  if (snapshot == nullptr) return {};
+  return iceberg::ReadManifestList(store.Get(store.KeyOf(snapshot->manifest_list)),
+                                   snapshot->manifest_list);
+}
+
+struct Totals {
+  int64_t files = 0;
+  int64_t rows = 0;
+  int64_t bytes = 0;
+};
+
+Totals Sum(const std::vector<ManifestEntry>& entries, EntryStatus status) {
+  Totals totals;
+  for (const ManifestEntry& entry : entries) {
+    if (entry.status != status) continue;
+    totals = {totals.files + 1, totals.rows + entry.file.record_count,
+              totals.bytes + entry.file.size_bytes};
+  }
+  return totals;
+}
+
+void Summarize(Snapshot& snapshot, const Snapshot* parent, const Totals& added,
+               const Totals& deleted) {
+  snapshot.summary = {{"operation", deleted.files == 0 ? "append" : "overwrite"},
+                      {"total-delete-files", "0"},
+                      {"total-position-deletes", "0"},
+                      {"total-equality-deletes", "0"}};
+  const auto put = [&](const std::string& what, const char* removal, int64_t more, int64_t fewer) {
+    const int64_t before = parent != nullptr ? parent->Number("total-" + what) : 0;
+    snapshot.summary["added-" + what] = std::to_string(more);
+    if (deleted.files > 0) snapshot.summary[removal + what] = std::to_string(fewer);
+    snapshot.summary["total-" + what] = std::to_string(before + more - fewer);
+  };
+  put("data-files", "deleted-", added.files, deleted.files);
+  put("records", "deleted-", added.rows, deleted.rows);
+  put("files-size", "removed-", added.bytes, deleted.bytes);
+}
+
+// Writes the snapshot's manifest and manifest list.
+Snapshot WriteSnapshot(storage::ObjectStore& store, const Object& object,
+                       const TableMetadata& metadata, const TableUpdate& update) {
+  Snapshot snapshot{.id = RandomPositive(),
+                    .parent_id = metadata.current_snapshot_id,
+                    .sequence_number = metadata.last_sequence_number + 1,
+                    .timestamp_ms = metadata.last_updated_ms,
+                    .schema_id = metadata.current_schema_id};
+  std::vector<ManifestEntry> entries;
+  entries.reserve(update.files.size());
+  for (const iceberg::DataFile& file : update.files) {
+    entries.push_back({.status = EntryStatus::kAdded, .snapshot_id = snapshot.id, .file = file});
+  }
+  std::vector<ManifestFile> manifests;
+  if (update.replace) {
+    for (const ManifestEntry& old : LiveEntries(store, metadata)) {
+      entries.push_back({EntryStatus::kDeleted,
+                         snapshot.id,
+                         old.sequence_number,
+                         old.file_sequence_number,
+                         {old.file.path, old.file.record_count, old.file.size_bytes}});
+    }
+  } else {
+    manifests = Manifests(store, metadata);
+    std::erase_if(manifests, [](auto& manifest) {
+      return manifest.added_files + manifest.existing_files == 0;
+    });
+  }
+  const Totals added = Sum(entries, EntryStatus::kAdded);
+  const Totals deleted = Sum(entries, EntryStatus::kDeleted);
+  Summarize(snapshot, metadata.CurrentSnapshot(), added, deleted);
+
+  if (!entries.empty()) {
+    const std::string key = fmt::format("{}/metadata/{}-m0.avro", object.id, NewId());
+    const std::string bytes = iceberg::WriteManifest(metadata.CurrentSchema(), entries);
+    store.Put(key, bytes);
+    manifests.push_back({.path = store.Location(key),
+                         .length = static_cast<int64_t>(bytes.size()),
+                         .sequence_number = snapshot.sequence_number,
+                         .min_sequence_number = snapshot.sequence_number,
+                         .added_snapshot_id = snapshot.id,
+                         .added_files = added.files,
+                         .deleted_files = deleted.files,
+                         .added_rows = added.rows,
+                         .deleted_rows = deleted.rows});
+  }
+  const std::string key = fmt::format("{}/metadata/snap-{}.avro", object.id, snapshot.id);
+  store.Put(key, iceberg::WriteManifestList(snapshot, manifests));
+  snapshot.manifest_list = store.Location(key);
+  return snapshot;
+}
+
+}  // namespace
+
+TableMetadata LoadMetadata(storage::ObjectStore& store, const Object& object) {
+  if (object.metadata_key.empty()) {
+    return {.uuid = NewUuid(),
+            .location = store.Location(object.id),
+            .properties = {{"write.parquet.compression-codec", "zstd"}}};
+  }
+  return iceberg::ReadMetadata(store.Get(object.metadata_key), store.Location(object.metadata_key));
+}
+
+std::vector<ManifestEntry> LiveEntries(storage::ObjectStore& store, const TableMetadata& metadata) {
+  std::vector<ManifestEntry> live;
+  int64_t rows = 0;
+  for (const ManifestFile& manifest : Manifests(store, metadata)) {
+    for (ManifestEntry& entry :
+         iceberg::ReadManifest(store.Get(store.KeyOf(manifest.path)), manifest)) {
+      if (entry.status == EntryStatus::kDeleted) continue;
+      rows += entry.file.record_count;
+      live.push_back(std::move(entry));
+    }
+  }
+  if (rows != metadata.Rows()) {
+    throw Error(ErrorKind::kCorrupt,
+                fmt::format("{} lists {} rows, but its snapshot has {}",
+                            metadata.CurrentSnapshot()->manifest_list, rows, metadata.Rows()));
+  }
+  std::ranges::stable_sort(live, {}, &ManifestEntry::sequence_number);
+  return live;
+}
+
+std::string ScanTable(storage::ObjectStore& store, const TableMetadata& metadata) {
+  std::vector<std::filesystem::path> paths;
+  for (const ManifestEntry& entry : LiveEntries(store, metadata)) {
+    paths.push_back(store.LocalPath(store.KeyOf(entry.file.path)));
+  }
+  return engine::ScanFiles(metadata.CurrentSchema().fields, paths);
+}
+
+void AdoptDataFiles(storage::ObjectStore& store, const Object& object,
+                    std::vector<iceberg::DataFile>& files) {
+  for (iceberg::DataFile& file : files) {
+    const std::string key = fmt::format("{}/data/{}.parquet", object.id, NewId());
+    store.Adopt(key, file.path);
+    file.path = store.Location(key);
+  }
+}
+
+Object StageTable(storage::ObjectStore& store, Object object, TableMetadata metadata,
+                  const TableUpdate& update) {
+  metadata.Advance(object.metadata_key.empty() ? "" : store.Location(object.metadata_key),
+                   NowMillis());
+  metadata.UseSchema(update.fields);
+  metadata.last_column_id = std::max(metadata.last_column_id, update.last_column_id);
+  if (update.replace || !update.files.empty()) {
+    Snapshot snapshot = WriteSnapshot(store, object, metadata, update);
+    metadata.current_snapshot_id = snapshot.id;
+    metadata.last_sequence_number = snapshot.sequence_number;
+    metadata.snapshots.push_back(std::move(snapshot));
+  }
+  object.kind = ObjectKind::kTable;
+  object.view_sql.clear();
+  object.view_inputs.clear();
+  object.metadata_key = PutMetadata(store, object, metadata);
+
+  // The manifests share the metadata file's folder.
+  std::vector<std::string> keys = {object.metadata_key};
+  for (const iceberg::DataFile& file : update.files) keys.push_back(store.KeyOf(file.path));
+  store.Flush(keys);
+  return object;
+}
+
+std::string PutMetadata(storage::ObjectStore& store, const Object& object,
+                        const TableMetadata& metadata) {
+  std::string key =
+      fmt::format("{}/metadata/{:05}-{}.metadata.json", object.id, object.version, NewUuid());
+  store.Put(key, iceberg::WriteMetadata(metadata));
+  return key;
+}
+
+}  // namespace lakana::catalog

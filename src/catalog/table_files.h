@@ -1,0 +1,45 @@
+// A table's Iceberg files, which lie under `<object id>/` in the store.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "catalog/objects.h"
+#include "iceberg/manifest.h"
+#include "iceberg/metadata.h"
+#include "storage/object_store.h"
+
+namespace lakana::catalog {
+
+// For an object that has never been a table, metadata with no schema.
+iceberg::TableMetadata LoadMetadata(storage::ObjectStore& store, const Object& object);
+
+// The current snapshot's data files, oldest first.
+std::vector<iceberg::ManifestEntry> LiveEntries(storage::ObjectStore& store,
+                                                const iceberg::TableMetadata& metadata);
+
+// A SELECT of the current snapshot.
+std::string ScanTable(storage::ObjectStore& store, const iceberg::TableMetadata& metadata);
+
+// Moves local data files into the table's folder, and gives them their new paths.
+void AdoptDataFiles(storage::ObjectStore& store, const Object& object,
+                    std::vector<iceberg::DataFile>& files);
+
+struct TableUpdate {
+  std::vector<iceberg::Field> fields;
+  int last_column_id = 0;
+  bool replace = false;  // Else an append, which makes no snapshot if it has no file.
+  std::vector<iceberg::DataFile> files;  // Adopted.
+};
+
+// Writes the table's next version under new names, durably, and returns `object` pointing to it.
+// Nothing changes for readers until that is published.
+Object StageTable(storage::ObjectStore& store, Object object, iceberg::TableMetadata metadata,
+                  const TableUpdate& update);
+
+// Writes `metadata` under a new name, and returns its key.
+std::string PutMetadata(storage::ObjectStore& store, const Object& object,
+                        const iceberg::TableMetadata& metadata);
+
+}  // namespace lakana::catalog

@@ -1,0 +1,178 @@
+#include "cli/command.h"
+
+#include <fmt/format.h>
+#include <CLI/CLI.hpp>
+
+#include "base/error.h"
+#include "base/install.h"
+#include "base/text.h"
+#include "cli/output.h"
+
+namespace lakana::cli {
+namespace {
+
+constexpr const char* kAbout =
+    "Builds a project of SQL and Python files into Apache Iceberg tables.";
+constexpr const char* kFirstSteps =
+    "lakana init analytics && cd analytics\n  lakana run\n  lakana sql \"FROM "
+    "gold.station_ranking\"";
+
+std::string Footer(const std::string& example, bool top) {
+  return fmt::format("Example:\n  {}{}", example,
+                     top ? "" : "\n\n`lakana --help` lists the options that every command takes.");
+}
+
+Json ValueOf(const Option& option, const std::vector<std::string>& values) {
+  if (option.type == Option::Type::kFlag) return true;
+  if (option.type == Option::Type::kTexts) return values;
+  if (option.type == Option::Type::kText) return values.back();
+  if (const auto number = ParseInteger(values.back())) return *number;
+  throw Error(ErrorKind::kUsage,
+              fmt::format("{} takes a whole number, not `{}`", option.name, values.back()));
+}
+
+class Parser {
+ public:
+  Parser() : root_(kAbout, "lakana") {
+    root_.fallthrough()->allow_extras()->require_subcommand(0, 1)->footer(
+        Footer(kFirstSteps, true));
+    root_.get_formatter()->column_width(34);
+    root_.get_formatter()->label("Subcommands", "Commands");
+    root_.get_formatter()->label("SUBCOMMAND", "COMMAND");
+    root_.set_help_flag("-h,--help", "Show this help");
+    for (const Option& option : GlobalOptions()) Add(root_, option);
+    for (const Command& command : AllCommands()) {
+      const auto words = Split(command.path, ' ');
+      CLI::App& parent = words.size() == 1 ? root_ : *root_.get_subcommand(words[0]);
+      CLI::App& app = *parent.add_subcommand(words.back(), command.summary);
+      app.group("Commands")->footer(Footer(command.example, false));
+      for (const Option& option : command.options) Add(app, option);
+      commands_[&app] = &command;
+    }
+  }
+
+  Invocation Parse(const std::vector<std::string>& words) {
+    try {
+      root_.parse(std::vector<std::string>(words.rbegin(), words.rend()));
+    } catch (const CLI::CallForHelp&) {
+      Print(Help());
+      return {};
+    } catch (const CLI::ParseError& error) {
+      RefuseExtras();
+      throw Error(ErrorKind::kUsage, error.what(), HelpHint());
+    }
+    RefuseExtras();
+    Invocation invocation{Chosen()};
+    for (const auto& [parsed, option] : options_) {
+      if (parsed->count() > 0)
+        invocation.arguments[option->Key()] = ValueOf(*option, parsed->results());
+    }
+    if (root_.count("--version") > 0) {
+      Print(fmt::format("lakana {}\n", Version()));
+      return {};
+    }
+    if (invocation.command == nullptr || invocation.command->run == nullptr) {
+      Say(Help());
+      throw Error(ErrorKind::kUsage, "a command is missing");
+    }
+    return invocation;
+  }
+
+ private:
+  void Add(CLI::App& app, const Option& option) {
+    CLI::Option* added = nullptr;
+    if (option.type == Option::Type::kFlag) {
+      added =
+          app.add_flag(option.name == "--yes" ? "-y,--yes" : option.name)->disable_flag_override();
+    } else {
+      added = app.add_option(option.name)->type_name(option.value_name)->required(option.required);
+      if (option.type == Option::Type::kTexts) added->take_all();
+    }
+    added->description(option.help);
+    options_.emplace_back(added, &option);
+  }
+
+  const CLI::App& Deepest() const {
+    const CLI::App* app = &root_;
+    while (!app->get_subcommands().empty()) app = app->get_subcommands().front();
+    return *app;
+  }
+
+  const Command* Chosen() const {
+    const auto found = commands_.find(&Deepest());
+    return found == commands_.end() ? nullptr : found->second;
+  }
+
+  std::string Help() const {
+    const CLI::App* parent = Deepest().get_parent();
+    if (parent == nullptr) return root_.help();
+    return Deepest().help(parent == &root_ ? "lakana" : "lakana " + parent->get_name());
+  }
+
+  std::string HelpHint() const {
+    return fmt::format("see `lakana {}--help`", Chosen() != nullptr ? Chosen()->path + " " : "");
+  }
+
+  void RefuseExtras() const {
+    std::vector<std::string> extras = root_.remaining(true);
+    std::erase(extras, "--");
+    if (extras.empty()) return;
+    const std::string& word = extras.front();
+    const bool is_option = word.starts_with('-');
+    std::vector<std::string> known;
+    for (const CLI::App* command :
+         Deepest().get_subcommands([](const CLI::App*) { return true; })) {
+      known.push_back(command->get_name());
+    }
+    const char* what = known.empty() ? "unexpected argument" : "unknown command";
+    if (is_option) {
+      known.clear();
+      for (const Option& option : GlobalOptions()) known.push_back(option.name);
+      for (const Option& option : Chosen() != nullptr ? Chosen()->options : GlobalOptions())
+        known.push_back(option.name);
+    }
+    const std::string nearest = Suggest(word.substr(0, word.find('=')), known);
+    throw Error(ErrorKind::kUsage,
+                fmt::format("{} `{}`", is_option ? "unknown option" : what, word),
+                nearest.empty() ? HelpHint() : nearest);
+  }
+
+  CLI::App root_;
+  std::map<const CLI::App*, const Command*> commands_;
+  std::vector<std::pair<const CLI::Option*, const Option*>> options_;
+};
+
+}  // namespace
+
+std::string Option::Key() const {
+  return ReplaceAll(AsciiLower(name.substr(name.find_first_not_of('-'))), "-", "_");
+}
+
+const std::vector<Option>& GlobalOptions() {
+  static const std::vector<Option> kOptions = {
+      Value("--env", "NAME", "The environment (default: dev)"),
+      Value("--output", "table|json", "How results are printed"),
+      Value("--as", "PRINCIPAL", "Act as another principal"),
+      Value("-C", "DIR", "Run as if started in this folder"),
+      Flag("--local", "Use the embedded instance, even if LAKANA_URL is set"),
+      Flag("--verbose", "Show what the program does"),
+      Flag("--version", "Show the version"),
+  };
+  return kOptions;
+}
+
+const std::vector<Command>& AllCommands() {
+  static const std::vector<Command> kCommands = [] {
+    std::vector<Command> all;
+    for (const auto group : {ProjectCommands, RunCommands, DataCommands, TableCommands,
+                             CatalogCommands, CompletionCommands}) {
+      std::ranges::move(group(), std::back_inserter(all));
+    }
+    return all;
+  }();
+  return kCommands;
+}
+
+Invocation ParseCommandLine(const std::vector<std::string>& words) { return Parser().Parse(words); }
+
+}  // namespace lakana::cli

@@ -1,0 +1,45 @@
+#include "cli/deploy_view.h"
+
+#include <array>
+
+#include <fmt/format.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "cli/output.h"
+
+namespace lakana::cli {
+namespace {
+
+constexpr std::array kChanges = {"added", "changed", "removed"};
+
+}  // namespace
+
+void SayWarnings(const Json& warnings) {
+  for (const Json& warning : warnings) SayWarning(ErrorFromJson(warning));
+}
+
+std::string CountChanges(const Json& deploy) {
+  std::vector<std::string> parts;
+  for (const char* change : kChanges) {
+    if (!deploy.at(change).empty())
+      parts.push_back(fmt::format("{} {}", WithThousands(std::ssize(deploy.at(change))), change));
+  }
+  if (const Json& files = deploy.at("changed_files"); !files.empty()) {
+    parts.push_back(Count(std::ssize(files), "other file") + " changed");
+  }
+  return parts.empty() ? "no asset changed" : Join(parts, ", ");
+}
+
+std::string ListChanges(const Json& deploy) {
+  std::string out;
+  for (const char* change : kChanges) {
+    for (const Json& name : deploy.at(change))
+      out += fmt::format("  {:<8} {}\n", change, Cell(name));
+  }
+  for (const Json& path : deploy.at("changed_files"))
+    out += fmt::format("  {:<8} {}\n", "file", Cell(path));
+  return out;
+}
+
+}  // namespace lakana::cli

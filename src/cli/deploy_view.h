@@ -1,0 +1,18 @@
+// Shows what a deploy did.
+#pragma once
+
+#include <string>
+
+#include "base/json_fwd.h"
+
+namespace lakana::cli {
+
+void SayWarnings(const Json& warnings);
+
+// "2 added, 1 changed"
+std::string CountChanges(const Json& deploy);
+
+// A line for each asset that was added, changed or removed.
+std::string ListChanges(const Json& deploy);
+
+}  // namespace lakana::cli

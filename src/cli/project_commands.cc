@@ -1,0 +1,183 @@
+#include <fmt/format.h>
+
+#include "base/install.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/deploy_view.h"
+#include "cli/output.h"
+#include "cli/session.h"
+#include "python/lock.h"
+
+namespace lakana::cli {
+namespace {
+
+// Copies the sample, and returns its files. Overwrites nothing.
+std::vector<std::string> CopySample(const fs::path& root) {
+  const fs::path sample = OwnFiles() / "sample";
+  std::vector<std::string> files;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(sample)) {
+    const std::string path = entry.path().lexically_relative(sample);
+    if (!entry.is_regular_file() || path.find("__pycache__") != std::string::npos) continue;
+    if (!fs::exists(fs::symlink_status(root / path))) {
+      files.push_back(path);
+    } else if (path != "README.md") {
+      throw Error(ErrorKind::kConflict, (root / path).string() + " already exists",
+                  "give `lakana init` a new folder's name");
+    }
+  }
+  std::ranges::sort(files);
+  for (const std::string& path : files) {
+    fs::create_directories((root / path).parent_path());
+    WriteFile(root / path, ReadFile(sample / path));
+  }
+  return files;
+}
+
+int Init(Session& session) {
+  const std::string folder = session.Has("dir") ? session.Text("dir") : ".";
+  if (fs::exists(fs::path(folder) / "lakana.yaml")) {
+    throw Error(ErrorKind::kConflict, fmt::format("{} is already a project", folder),
+                "give `lakana init` a new folder's name");
+  }
+  const std::vector<std::string> files = CopySample(folder);
+  const fs::path root = fs::canonical(folder);
+  try {
+    python::LockProject(root, false, session.settings(), session.interrupt());
+  } catch (Error& error) {
+    error.message =
+        "the project was made, but its Python asset's dependencies couldn't be locked: " +
+        error.message;
+    error.hint += fmt::format("{}run `lakana lock` in it", error.hint.empty() ? "" : "; then ");
+    throw;
+  }
+  return session.Finish({{"path", root.string()}, {"files", files}}, [&] {
+    const bool plain = folder.find_first_of(" '\"\\$&;()*?[]<>|`#~!{}") == std::string::npos;
+    const std::string quoted = plain ? folder : "'" + ReplaceAll(folder, "'", "'\\''") + "'";
+    Say(
+        fmt::format("Made a sample project in {}. Next:\n\n{}  lakana run\n  lakana sql \"FROM "
+                    "gold.station_ranking\"",
+                    root.string(), folder == "." ? "" : "  cd " + quoted + "\n"));
+  });
+}
+
+int Lock(Session& session) {
+  const fs::path root = session.ProjectRoot();
+  python::LockProject(root, session.Has("upgrade"), session.settings(), session.interrupt());
+  return session.Finish({{"lock", (root / "uv.lock").string()}},
+                        [] { Say("Locked. Commit pyproject.toml, uv.lock and wheelhouse/."); });
+}
+
+int Validate(Session& session) {
+  session.LeaveNoInstance();
+  const Json result = session.Call("deploys.validate", Json::object(), session.ProjectRoot()).body;
+  return session.Finish(result, [&] {
+    SayWarnings(result["warnings"]);
+    Say(fmt::format("{} is valid: {}", Cell(result["project"]),
+                    Count(std::ssize(result["assets"]), "asset")));
+  });
+}
+
+int Deploy(Session& session) {
+  const Json result = session.Call("deploys.create", Json::object(), session.ProjectRoot()).body;
+  return session.Finish(result, [&] {
+    SayWarnings(result["warnings"]);
+    const std::string what =
+        fmt::format("{} version {}", Cell(result["project"]), Cell(result["version"]));
+    Print(result["created"] == true
+              ? fmt::format("Deployed {} to {}: {}\n{}", what, Cell(result["environment"]),
+                            CountChanges(result), ListChanges(result))
+              : fmt::format("Nothing changed: {} is deployed to {}\n", what,
+                            Cell(result["environment"])));
+  });
+}
+
+int Rollback(Session& session) {
+  const Json result = session.Call("deploys.rollback", {{"project", session.ProjectName()}}).body;
+  return session.Finish(result, [&] {
+    Print(fmt::format("Rolled {} back to version {}: {}\n{}", Cell(result["project"]),
+                      Cell(result["version"]), CountChanges(result), ListChanges(result)));
+    Say("Tables change at the next `lakana run`.");
+  });
+}
+
+int Undeploy(Session& session) {
+  const Json project = {{"project", session.ProjectName()}};
+  session.Confirm(
+      fmt::format("Remove the deployment of {}? Its tables stay.", session.ProjectName()));
+  const Json result = session.Call("deploys.undeploy", project).body;
+  return session.Finish(result, [&] {
+    Print(fmt::format("Undeployed {} from {}; its tables stay\n", Cell(result["project"]),
+                      Cell(result["environment"])));
+  });
+}
+
+int ListDeploys(Session& session) {
+  const Json result = session.Call("deploys.list", {{"project", session.ProjectName()}}).body;
+  return session.Finish(result, [&] {
+    TextTable table({"version", "current", "created (UTC)", "by", "changes"}, {0});
+    for (const Json& deploy : result) {
+      table.Add({Cell(deploy["version"]), deploy["current"] == true ? "yes" : "",
+                 TimeCell(deploy["created_at"]), Cell(deploy["created_by"]), CountChanges(deploy)});
+    }
+    Print(table.Render());
+  });
+}
+
+int ShowDeploy(Session& session) {
+  const Json result = session.Call("deploys.get", {{"project", session.ProjectName()}}).body;
+  return session.Finish(result, [&] {
+    TextTable table({"asset", "kind", "materialize", "inputs"});
+    for (const Json& asset : result["assets"]) {
+      table.Add({Cell(asset["name"]), Cell(asset["kind"]),
+                 asset["runnable"] == true ? Cell(asset["materialize"]) : "(broken)",
+                 Cell(asset["inputs"])});
+    }
+    Print(fmt::format("{} version {}{}, made {} UTC by {}: {}\n{}\n{}", Cell(result["project"]),
+                      Cell(result["version"]), result["current"] == true ? " (current)" : "",
+                      TimeCell(result["created_at"]), Cell(result["created_by"]),
+                      CountChanges(result), ListChanges(result), table.Render()));
+  });
+}
+
+}  // namespace
+
+std::vector<Command> ProjectCommands() {
+  return {
+      {"init",
+       "Make a sample project",
+       "lakana init analytics",
+       {Optional("DIR", "Its folder (default: this one)")},
+       Init},
+      {"lock",
+       "Lock the dependencies of the project's Python assets",
+       "lakana lock",
+       {Flag("--upgrade", "Move locked packages to their newest versions")},
+       Lock},
+      {"validate",
+       "Check the project as a deploy would, and change nothing",
+       "lakana validate",
+       {},
+       Validate},
+      {"deploy", "Check the project, and store it as a new version", "lakana deploy", {}, Deploy},
+      {"rollback",
+       "Return to an earlier version",
+       "lakana rollback 3",
+       {Optional("VERSION", "The version (default: the one before the current)",
+                 Option::Type::kInteger)},
+       Rollback},
+      {"undeploy",
+       "Remove the deployment, and keep the tables",
+       "lakana undeploy --yes",
+       {Yes()},
+       Undeploy},
+      {"deploys", "See the project's versions", "lakana deploys list"},
+      {"deploys list", "List the versions, newest first", "lakana deploys list", {}, ListDeploys},
+      {"deploys show",
+       "Show a version's assets and changes",
+       "lakana deploys show 3",
+       {Optional("VERSION", "The version (default: the current)", Option::Type::kInteger)},
+       ShowDeploy},
+  };
+}
+
+}  // namespace lakana::cli

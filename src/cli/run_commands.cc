@@ -1,0 +1,164 @@
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/deploy_view.h"
+#include "cli/output.h"
+#include "cli/run_view.h"
+#include "cli/session.h"
+#include "run/run_records.h"
+
+namespace lakana::cli {
+namespace {
+
+constexpr int kPollMillis = 100;
+
+bool IsActive(const Json& run) { return Cell(run["state"]) == run::kRunning; }
+
+Json GetRun(Session& session, const Json& which = Json::object()) {
+  Json run = session.Call("runs.get", which).body;
+  run.erase("cursor");
+  return run;
+}
+
+// A run that this process works on ends by itself on Ctrl-C, and is followed to that end.
+void Follow(Session& session, const Json& id, bool ours) {
+  RunProgress progress;
+  Json run = {{"cursor", 0}};
+  do {
+    if (!ours) session.interrupt().Check();
+    run =
+        session.Call("runs.get", {{"run", id}, {"after", run["cursor"]}, {"wait_ms", kPollMillis}})
+            .body;
+    if (ours && !session.WantsJson()) progress.Update(run["tasks"]);
+  } while (IsActive(run));
+}
+
+int StartAndFollow(Session& session, Json parameters) {
+  const fs::path upload = session.Has("no_deploy") ? fs::path() : session.ProjectRoot();
+  parameters.update({{"project", session.ProjectName()}, {"confirmed", session.Has("yes")}});
+  Json started = session.Call("runs.start", parameters, upload).body;
+  if (started.contains("confirm")) {
+    session.Confirm(started["confirm"]);
+    parameters["confirmed"] = true;
+    started = session.Call("runs.start", parameters, upload).body;
+  }
+  if (!session.WantsJson()) {
+    SayWarnings(started["warnings"]);
+    if (const Json& deploy = started["deploy"]; deploy["created"] == true) {
+      Say(fmt::format("Deployed version {}: {}", Cell(deploy["version"]), CountChanges(deploy)));
+    }
+  }
+  Follow(session, started["id"], true);
+  Json run = GetRun(session, {{"run", started["id"]}});
+  run["warnings"] = started["warnings"];
+  session.Finish(run, [&] { ShowRun(run); });
+  if (Cell(run["state"]) == run::kSucceeded) return 0;
+  const ErrorKind kind =
+      session.interrupt().Cancelled() ? ErrorKind::kCancelled : ErrorKind::kFailed;
+  if (!session.WantsJson()) return TraitsOf(kind).exit_code;
+  throw Error(kind, fmt::format("run {} {}: {}", Cell(run["id"]), Cell(run["state"]),
+                                CountStates(run["tasks"])));
+}
+
+int Run(Session& session) { return StartAndFollow(session, Json::object()); }
+
+int Resume(Session& session) { return StartAndFollow(session, {{"resume", session.Text("run")}}); }
+
+int List(Session& session) {
+  const Json runs = session.Call("runs.list").body;
+  return session.Finish(runs, [&] {
+    TextTable table({"run", "state", "project", "version", "started (UTC)", "time"}, {3, 5});
+    for (const Json& run : runs) {
+      table.Add({Cell(run["id"]).substr(0, 8), Cell(run["state"]), Cell(run["project"]),
+                 Cell(run["version"]), TimeCell(run["started_at"]),
+                 ElapsedCell(run["elapsed_ms"])});
+    }
+    Print(table.Render());
+  });
+}
+
+int Show(Session& session) {
+  const Json run = GetRun(session);
+  return session.Finish(run, [&] { ShowRun(run); });
+}
+
+void PrintEntry(const Json& entry, bool with_asset) {
+  const std::string text = entry["text"];
+  const std::string prefix = with_asset ? Cell(entry["asset"]) + " | " : "";
+  Print(prefix + ReplaceAll(text.substr(0, text.size() - 1), "\n", "\n" + prefix) + "\n");
+}
+
+int Logs(Session& session) {
+  Json page = session.Call("runs.logs").body;
+  Json entries = Json::array();
+  while (true) {
+    for (const Json& entry : page["entries"]) {
+      if (session.WantsJson()) {
+        entries.push_back(entry);
+      } else {
+        PrintEntry(entry, !session.Has("task"));
+      }
+    }
+    if (!session.Has("follow") || !IsActive(page)) return session.Finish(entries, [] {});
+    session.interrupt().Check();
+    page = session
+               .Call("runs.logs",
+                     {{"run", page["id"]}, {"after", page["cursor"]}, {"wait_ms", kPollMillis}})
+               .body;
+  }
+}
+
+int Cancel(Session& session) {
+  const Json id = session.Call("runs.cancel").body["id"];
+  Follow(session, id, false);
+  const Json run = GetRun(session, {{"run", id}});
+  return session.Finish(run, [&] {
+    Say(fmt::format("Run {} {}: {}", Cell(id).substr(0, 8), Cell(run["state"]),
+                    CountStates(run["tasks"])));
+  });
+}
+
+}  // namespace
+
+std::vector<Command> RunCommands() {
+  using enum Option::Type;
+  const Option which =
+      Optional("RUN", "The run's id, or a unique start of it (default: the latest)");
+  const Option jobs =
+      Value("--jobs", "N", "Assets to build at once (default: one a core)", kInteger);
+  const Option no_deploy =
+      Flag("--no-deploy", "Run the deployed version, whatever the working tree holds");
+  return {
+      {"run",
+       "Deploy the project if it changed, and build its assets",
+       "lakana run --select 'gold.*' --upstream",
+       {Value("--select", "GLOB", "Only these assets, or `tag:NAME`; repeatable", kTexts),
+        Value("--exclude", "GLOB", "Not these assets; repeatable", kTexts),
+        Flag("--upstream", "Also all that the selected assets read"),
+        Flag("--downstream", "Also all that reads the selected assets"), jobs,
+        Flag("--full-refresh", "Rebuild from nothing, incrementals too"), no_deploy, Yes()},
+       Run},
+      {"runs", "See, cancel and resume runs", "lakana runs logs --task gold.station_ranking"},
+      {"runs list",
+       "List runs, newest first",
+       "lakana runs list --limit 5",
+       {Value("--limit", "N", "How many (default: 20)", kInteger)},
+       List},
+      {"runs show", "Show a run's tasks and failures", "lakana runs show 3fa1", {which}, Show},
+      {"runs logs",
+       "Print a run's log",
+       "lakana runs logs --task gold.station_ranking --follow",
+       {which, Value("--task", "NAME", "Only this asset's"),
+        Flag("--follow", "Keep printing until the run ends")},
+       Logs},
+      {"runs cancel", "Stop an active run", "lakana runs cancel 3fa1", {which}, Cancel},
+      {"runs resume",
+       "Start a run of what an earlier one left undone",
+       "lakana runs resume",
+       {which, jobs, no_deploy, Yes()},
+       Resume},
+  };
+}
+
+}  // namespace lakana::cli

@@ -1,0 +1,120 @@
+#include "cli/run_view.h"
+
+#include <unistd.h>
+
+#include <fmt/format.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/output.h"
+#include "run/run_records.h"
+
+namespace lakana::cli {
+namespace {
+
+constexpr std::chrono::seconds kHeartbeat{30};
+constexpr std::string_view kEraseLine = "\r\x1b[K";
+
+void SayFailure(const Json& task, const std::string& run_id) {
+  Error error = ErrorFromJson(task["error"]);
+  if (error.hint.empty()) {
+    const bool python = error.location && error.location->path.ends_with(".py");
+    error.hint = python ? fmt::format("its output is in `lakana runs logs {} --task {}`", run_id,
+                                      Cell(task["asset"]))
+                        : "correct it, and go on with `lakana runs resume`";
+  }
+  Say(fmt::format("\n{} failed:", Cell(task["asset"])));
+  SayError(error);
+}
+
+}  // namespace
+
+void RunProgress::Update(const Json& tasks) {
+  for (const Json& task : tasks) {
+    states_[task["asset"]] = task["state"];
+    if (Cell(task["state"]) != run::kRetrying) continue;
+    Clear();
+    Say(fmt::format("{}: attempt {} failed, and it will be tried again: {}", Cell(task["asset"]),
+                    Cell(task["attempt"]),
+                    Split(ErrorFromJson(task["error"]).Headline(), '\n').front()));
+  }
+  if (IsFancy(STDERR_FILENO)) {
+    const size_t columns = TerminalWidth(STDERR_FILENO);
+    const size_t room = (columns < 2 ? 80 : columns) - 1;
+    std::string line(Prefix(EscapeControls(Status()), room));
+    while (DisplayWidth(line) > room) line = Prefix(line, CountCharacters(line) - 1);
+    SayRaw(fmt::format("{}{}", kEraseLine, line));
+    drawn_ = true;
+  } else if (SteadyClock::now() - last_line_ >= kHeartbeat) {
+    last_line_ = SteadyClock::now();
+    Say(Status());
+  }
+}
+
+std::string RunProgress::Status() const {
+  size_t ended = 0;
+  size_t failed = 0;
+  std::vector<std::string> active;
+  for (const auto& [asset, state] : states_) {
+    if (state == run::kRunning) {
+      active.push_back(asset);
+    } else if (state == run::kRetrying) {
+      active.push_back(asset + " (waiting to retry)");
+    } else if (state != run::kPending) {
+      ++ended;
+    }
+    if (state == run::kFailed) ++failed;
+  }
+  const auto elapsed =
+      std::chrono::duration_cast<std::chrono::seconds>(SteadyClock::now() - start_);
+  return fmt::format("[{}/{}{}] {}  {}", ended, states_.size(),
+                     failed > 0 ? fmt::format(", {} failed", failed) : "",
+                     FormatSeconds(elapsed.count()), Join(active, ", "));
+}
+
+void RunProgress::Clear() {
+  if (std::exchange(drawn_, false)) SayRaw(kEraseLine);
+}
+
+std::string CountStates(const Json& tasks) {
+  std::map<std::string, int64_t, std::less<>> counts;
+  for (const Json& task : tasks) ++counts[task["state"]];
+  std::vector<std::string> parts;
+  for (const std::string_view state :
+       {run::kSucceeded, run::kFailed, run::kUpstreamFailed, run::kCancelled, run::kRunning,
+        run::kRetrying, run::kPending}) {
+    if (const auto found = counts.find(state); found != counts.end()) {
+      parts.push_back(fmt::format("{} {}", WithThousands(found->second), state));
+    }
+  }
+  return Join(parts, ", ");
+}
+
+void ShowRun(const Json& run) {
+  const std::string id = Cell(run["id"]).substr(0, 8);
+  TextTable table({"asset", "state", "attempt", "time", "rows"}, {2, 3, 4});
+  for (const Json& task : run["tasks"]) {
+    table.Add({Cell(task["asset"]), Cell(task["state"]),
+               task["attempt"] == 0 ? "" : Cell(task["attempt"]), ElapsedCell(task["elapsed_ms"]),
+               Cell(task["rows"])});
+  }
+  Print(table.Render());
+  for (const Json& task : run["tasks"]) {
+    for (const Json& warning : task["warnings"])
+      SayWarning({ErrorKind::kInvalid, Cell(task["asset"]) + ": " + Cell(warning)});
+  }
+  for (const Json& task : run["tasks"]) {
+    if (Cell(task["state"]) == run::kFailed) SayFailure(task, id);
+  }
+  const std::string state = Cell(run["state"]);
+  const Colour unfailed = state == run::kSucceeded ? Colour::kGreen : Colour::kYellow;
+  SayRaw(fmt::format("\nRun {} {}", id,
+                     Paint(STDERR_FILENO, state == run::kFailed ? Colour::kRed : unfailed, state)));
+  const bool timed = run["note"].is_null() && !run["elapsed_ms"].is_null();
+  Say(fmt::format("{}{}: {}", timed ? " in " + ElapsedCell(run["elapsed_ms"]) : "",
+                  run["note"].is_null() ? "" : " (" + Cell(run["note"]) + ")",
+                  CountStates(run["tasks"])));
+}
+
+}  // namespace lakana::cli

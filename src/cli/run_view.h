@@ -1,0 +1,40 @@
+// Shows a run: its progress while it lasts, and its summary.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "base/clock.h"
+#include "base/json_fwd.h"
+
+namespace lakana::cli {
+
+// On standard error. A terminal gets one line that is redrawn; anything else gets a line when a
+// task is to be tried again, and one every 30 seconds.
+class RunProgress {
+ public:
+  RunProgress() = default;
+  RunProgress(const RunProgress&) = delete;
+  RunProgress& operator=(const RunProgress&) = delete;
+  ~RunProgress() { Clear(); }
+
+  // Takes the tasks that changed since the last call.
+  void Update(const Json& tasks);
+
+ private:
+  std::string Status() const;
+  void Clear();
+
+  std::map<std::string, std::string> states_;
+  SteadyClock::time_point start_ = SteadyClock::now();
+  SteadyClock::time_point last_line_ = start_;
+  bool drawn_ = false;
+};
+
+// The table of tasks goes to standard output; warnings, failures and the outcome to standard error.
+void ShowRun(const Json& run);
+
+// "3 succeeded, 1 failed"
+std::string CountStates(const Json& tasks);
+
+}  // namespace lakana::cli

@@ -1,0 +1,109 @@
+#include "cli/session.h"
+
+#include <unistd.h>
+
+#include <array>
+
+#include <fmt/format.h>
+
+#include "api/instance.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/output.h"
+#include "project/compile.h"
+
+namespace lakana::cli {
+
+Session::Session(Json arguments, const Cancellation& interrupt)
+    : arguments_(std::move(arguments)), interrupt_(interrupt) {
+  if (Has("output") && !WantsJson() && Text("output") != "table") {
+    throw Error(ErrorKind::kUsage,
+                fmt::format("`--output` is table or json, not `{}`", Text("output")),
+                "`lakana sql` takes `--format csv|json|parquet` and `--out FILE`");
+  }
+  SetVerbose(Has("verbose"));
+  if (Has("c") && ::chdir(Text("c").c_str()) != 0) {
+    throw Error(ErrorKind::kUsage, SystemError("can't go to " + Text("c")).message);
+  }
+  std::vector<std::string> warnings;
+  settings_ = Settings::From(ProcessEnvironment(), warnings);
+  for (const std::string& warning : warnings) LogWarning(warning);
+}
+
+Session::~Session() = default;
+
+fs::path Session::ProjectRoot() const {
+  const fs::path start = fs::current_path();
+  for (fs::path folder = start;; folder = folder.parent_path()) {
+    if (fs::exists(folder / project::kConfigFile)) return folder;
+    if (fs::exists(folder / "lakana.yml")) {
+      throw Error(ErrorKind::kUsage, (folder / "lakana.yml").string() + " is not read",
+                  "rename it to lakana.yaml");
+    }
+    if (folder == folder.parent_path()) break;
+  }
+  throw Error(ErrorKind::kUsage,
+              fmt::format("there is no lakana.yaml in {} or above it", start.string()),
+              "run `lakana init` to start a project, or go to one");
+}
+
+std::string Session::ProjectName() const { return project::ProjectName(ProjectRoot()); }
+
+api::Instance& Session::Instance() {
+  if (instance_) return *instance_;
+  // Falling back to the embedded instance would write to another place than the user meant.
+  for (const char* variable : {"LAKANA_URL", "LAKANA_PROFILE"}) {
+    if (!EnvironmentVariable(variable) || Has("local")) continue;
+    throw Error(ErrorKind::kUnavailable,
+                fmt::format("{} is set, but this release can't use a server", variable),
+                "unset it, or pass `--local`");
+  }
+  const auto chosen = EnvironmentVariable("LAKANA_DATA_DIR");
+  api::InstanceOptions options{chosen ? fs::path(*chosen) : ProjectRoot() / ".lakana", !chosen,
+                               settings_};
+  if (leave_no_instance_ && !fs::exists(options.folder)) {
+    options.folder = temporary_.emplace(fs::temp_directory_path(), "lakana-").path();
+  }
+  instance_ = std::make_unique<api::Instance>(std::move(options));
+  return *instance_;
+}
+
+api::Response Session::Call(std::string_view operation, const Json& more, const fs::path& upload) {
+  const api::Operation& declared = api::FindOperation(operation);
+  api::Request request{Json::object(), upload,
+                       Has("env") ? Text("env") : std::string(catalog::kDefaultEnvironment),
+                       Has("as") ? Text("as") : std::string(access::kAdmin)};
+  for (const api::Parameter& parameter : declared.parameters) {
+    const std::string key(parameter.name);
+    if (arguments_.contains(key)) request.parameters[key] = arguments_[key];
+  }
+  request.parameters.update(more);
+  return api::Invoke(Instance(), declared, request, interrupt_);
+}
+
+int Session::Finish(const Json& result, const std::function<void()>& show) const {
+  if (WantsJson()) {
+    Print(DumpJson(result, 2) + "\n");
+  } else {
+    show();
+  }
+  return 0;
+}
+
+void Session::Confirm(const std::string& question) const {
+  if (Has("yes")) return;
+  if (!IsTerminal(STDIN_FILENO)) {
+    throw Error(ErrorKind::kUsage, "not confirmed: " + question,
+                "pass `--yes` to go ahead without a terminal");
+  }
+  SayRaw(EscapeControls(question) + " [y/N] ");
+  std::array<char, 256> buffer{};
+  const ssize_t count = ::read(STDIN_FILENO, buffer.data(), buffer.size());
+  interrupt_.Check();
+  const std::string answer =
+      AsciiLower(Trim({buffer.data(), static_cast<size_t>(std::max<ssize_t>(count, 0))}));
+  if (answer != "y" && answer != "yes")
+    throw Error(ErrorKind::kUsage, "not confirmed; nothing was changed");
+}
+
+}  // namespace lakana::cli

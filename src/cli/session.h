@@ -1,0 +1,59 @@
+// One command's arguments, its project, and its way to the instance.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "api/operation.h"
+#include "base/settings.h"
+
+namespace lakana::cli {
+
+class Session {
+ public:
+  // `interrupt` is cancelled by Ctrl-C.
+  Session(Json arguments, const Cancellation& interrupt);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  const Json& arguments() const { return arguments_; }
+  bool Has(const char* key) const { return arguments_.contains(key); }
+  std::string Text(const char* key) const { return arguments_.value(key, ""); }
+  bool WantsJson() const { return Text("output") == "json"; }
+  const Settings& settings() const { return settings_; }
+  const Cancellation& interrupt() const { return interrupt_; }
+
+  // The nearest folder upward with a `lakana.yaml`. Throws kUsage if there is none.
+  std::filesystem::path ProjectRoot() const;
+  std::string ProjectName() const;
+
+  // Where no instance exists yet, uses an empty one that is gone when the command ends.
+  void LeaveNoInstance() { leave_no_instance_ = true; }
+
+  // Gives the operation `more`, and each argument that it declares a parameter for.
+  api::Response Call(std::string_view operation, const Json& more = Json::object(),
+                     const std::filesystem::path& upload = {});
+
+  // Prints `result` as JSON if that was asked for, and otherwise calls `show`. Returns 0.
+  int Finish(const Json& result, const std::function<void()>& show) const;
+
+  // Throws kUsage unless the user agrees, or gave --yes.
+  void Confirm(const std::string& question) const;
+
+ private:
+  api::Instance& Instance();
+
+  Json arguments_;
+  const Cancellation& interrupt_;
+  Settings settings_;
+  bool leave_no_instance_ = false;
+  std::optional<TempDir> temporary_;
+  std::unique_ptr<api::Instance> instance_;
+};
+
+}  // namespace lakana::cli

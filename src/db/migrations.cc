@@ -1,0 +1,105 @@
+#include "db/migrations.h"
+
+#include <array>
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace lakana::db {
+namespace {
+
+// A released step never changes: add another. `name_key` is always FoldName(name), times are
+// milliseconds, and storage keys are relative to the store's root.
+constexpr auto kSteps = std::to_array<std::string_view>({R"sql(
+CREATE TABLE instance (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+CREATE TABLE principals (id TEXT PRIMARY KEY, name TEXT NOT NULL, name_key TEXT NOT NULL UNIQUE,
+  is_admin BIGINT NOT NULL);
+
+CREATE TABLE environments (id TEXT PRIMARY KEY, name TEXT NOT NULL, name_key TEXT NOT NULL UNIQUE);
+
+CREATE TABLE namespaces (id TEXT PRIMARY KEY,
+  environment_id TEXT NOT NULL REFERENCES environments, parent_id TEXT REFERENCES namespaces,
+  name TEXT NOT NULL, name_key TEXT NOT NULL, UNIQUE (environment_id, name_key));
+
+-- Tables and views. A view that was a table keeps its metadata, and so its column ids.
+CREATE TABLE objects (id TEXT PRIMARY KEY, environment_id TEXT NOT NULL REFERENCES environments,
+  namespace_id TEXT NOT NULL REFERENCES namespaces, name TEXT NOT NULL, name_key TEXT NOT NULL,
+  version BIGINT NOT NULL, kind TEXT NOT NULL, metadata_key TEXT NOT NULL, view_sql TEXT NOT NULL,
+  view_inputs TEXT NOT NULL, UNIQUE (environment_id, name_key));
+CREATE INDEX objects_by_namespace ON objects (namespace_id);
+
+-- What made each version of an object. It outlives the object.
+CREATE TABLE commits (object_id TEXT NOT NULL, version BIGINT NOT NULL, name TEXT NOT NULL,
+  committed_at BIGINT NOT NULL, principal_id TEXT NOT NULL, run_id TEXT NOT NULL,
+  code_hash TEXT NOT NULL, inputs TEXT NOT NULL, PRIMARY KEY (object_id, version));
+
+-- By name, since a deploy describes tables that don't exist yet.
+CREATE TABLE project_texts (environment_id TEXT NOT NULL REFERENCES environments,
+  name_key TEXT NOT NULL, deployed BIGINT NOT NULL, body TEXT NOT NULL,
+  PRIMARY KEY (environment_id, name_key));
+
+-- The column '' is the table itself.
+CREATE TABLE user_texts (object_id TEXT NOT NULL REFERENCES objects ON DELETE CASCADE,
+  column_key TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (object_id, column_key));
+
+CREATE TABLE projects (id TEXT PRIMARY KEY, name TEXT NOT NULL, name_key TEXT NOT NULL UNIQUE);
+
+CREATE TABLE deploys (id TEXT PRIMARY KEY, environment_id TEXT NOT NULL REFERENCES environments,
+  project_id TEXT NOT NULL REFERENCES projects, number BIGINT NOT NULL,
+  manifest_hash TEXT NOT NULL, created_at BIGINT NOT NULL, principal_id TEXT NOT NULL,
+  changes TEXT NOT NULL, UNIQUE (environment_id, project_id, number));
+
+-- No deploy means undeployed.
+CREATE TABLE deployments (environment_id TEXT NOT NULL REFERENCES environments,
+  project_id TEXT NOT NULL REFERENCES projects, version BIGINT NOT NULL,
+  deploy_id TEXT REFERENCES deploys, PRIMARY KEY (environment_id, project_id));
+
+CREATE TABLE runs (id TEXT PRIMARY KEY, environment_id TEXT NOT NULL REFERENCES environments,
+  number BIGINT NOT NULL, deploy_id TEXT NOT NULL REFERENCES deploys, principal_id TEXT NOT NULL,
+  state TEXT NOT NULL, full_refresh BIGINT NOT NULL, resumes TEXT NOT NULL,
+  cancel_requested BIGINT NOT NULL, started_at BIGINT NOT NULL, finished_at BIGINT,
+  note TEXT NOT NULL, UNIQUE (environment_id, number));
+CREATE INDEX runs_by_state ON runs (state);
+
+-- The queue. `sequence` rises within a run with each change, so that followers ask for the new.
+CREATE TABLE tasks (run_id TEXT NOT NULL REFERENCES runs, name_key TEXT NOT NULL,
+  name TEXT NOT NULL, sequence BIGINT NOT NULL, state TEXT NOT NULL,
+  attempt BIGINT NOT NULL, started_at BIGINT, finished_at BIGINT, row_count BIGINT,
+  error TEXT, warnings TEXT, PRIMARY KEY (run_id, name_key));
+CREATE INDEX tasks_by_sequence ON tasks (run_id, sequence);
+
+CREATE TABLE task_logs (run_id TEXT NOT NULL REFERENCES runs, sequence BIGINT NOT NULL,
+  name_key TEXT NOT NULL, attempt BIGINT NOT NULL, logged_at BIGINT NOT NULL, body TEXT NOT NULL,
+  PRIMARY KEY (run_id, sequence))
+)sql"});
+
+size_t AppliedSteps(Transaction& tx) {
+  if (!tx.QueryOne("SELECT 1 FROM sqlite_master WHERE name = 'migrations'")) return 0;
+  const size_t applied = tx.Query("SELECT max(number) FROM migrations")[0][0].Integer();
+  if (applied <= kSteps.size()) return applied;
+  throw Error(ErrorKind::kFailed,
+              fmt::format("the metadata database has version {}, but this lakana understands "
+                          "versions up to {}",
+                          applied, kSteps.size()),
+              "update lakana to the release that last used this instance");
+}
+
+}  // namespace
+
+void Migrate(Database& database) {
+  size_t applied = 0;
+  database.Read([&](Transaction& tx) { applied = AppliedSteps(tx); });
+  if (applied == kSteps.size()) return;
+  database.Write([](Transaction& tx) {
+    tx.Execute("CREATE TABLE IF NOT EXISTS migrations (number BIGINT PRIMARY KEY)");
+    for (size_t step = AppliedSteps(tx); step < kSteps.size(); ++step) {
+      for (const std::string& statement : Split(kSteps.at(step), ';')) tx.Execute(statement);
+      tx.Execute("INSERT INTO migrations VALUES (?)", {static_cast<int64_t>(step + 1)});
+    }
+  });
+}
+
+}  // namespace lakana::db

@@ -1,0 +1,110 @@
+#include "project/compile.h"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include <fmt/format.h>
+
+#include "base/files.h"
+#include "base/install.h"
+#include "base/text.h"
+#include "catalog/names.h"
+#include "project/graph.h"
+#include "project/layout.h"
+#include "project/readers.h"
+
+namespace lakana::project {
+namespace {
+
+void Append(std::vector<Error>& to, const std::vector<Error>& more) {
+  to.insert(to.end(), more.begin(), more.end());
+}
+
+void SortByPlace(std::vector<Error>& errors) {
+  std::ranges::stable_sort(errors, {}, [](const Error& error) {
+    return error.location ? std::tuple(error.location->path, error.location->line)
+                          : std::tuple<std::string, int>();
+  });
+}
+
+std::string NameOf(const Config& config, const fs::path& root) {
+  return config.repo.empty() ? root.filename().string() : config.repo;
+}
+
+// A misspelt namespace would otherwise lose its defaults in silence.
+void WarnOfUnusedNamespaces(const Config& config, const Manifest& manifest,
+                            std::vector<Error>& warnings) {
+  std::set<std::string> used;
+  for (const Asset& asset : manifest.assets) {
+    std::string name = catalog::ParentName(FoldName(asset.name));
+    while (!name.empty() && used.insert(name).second) name = catalog::ParentName(name);
+  }
+  for (const auto& [key, section] : config.namespaces) {
+    if (used.contains(key)) continue;
+    warnings.push_back(
+        section.place.Problem(fmt::format("no asset is in the namespace `{}`", section.place.key),
+                              Suggest(key, {used.begin(), used.end()})));
+  }
+}
+
+}  // namespace
+
+std::vector<Error> Compilation::AllErrors() const {
+  std::vector<Error> errors = project_errors;
+  Append(errors, stray_errors);
+  std::set<std::string> seen;
+  for (const Asset& asset : manifest.assets) {
+    for (const Error& problem : asset.problems) {
+      if (seen.insert(problem.Headline()).second) errors.push_back(problem);
+    }
+  }
+  SortByPlace(errors);
+  return errors;
+}
+
+std::string ProjectName(const fs::path& root) {
+  Findings ignored;
+  return NameOf(ReadConfig(ReadFile(root / kConfigFile), "", {}, ignored), root);
+}
+
+Compilation Compile(const CompileInput& input, const Settings& settings, engine::Engine& engine,
+                    const Cancellation& cancel) {
+  const Tree& tree = input.tree;
+  Findings project{tree.problems};
+  Config config;
+  if (tree.files.contains(kConfigFile)) {
+    config = ReadConfig(tree.Read(kConfigFile), input.environment, settings, project);
+  } else if (tree.problems.empty()) {
+    project.errors.emplace_back(ErrorKind::kInvalid, Location{kConfigFile},
+                                "the file is ignored, but every deploy needs it",
+                                "take it out of `.gitignore` and `.lakanaignore`");
+  }
+  Findings layout;
+  Compilation result{.manifest = {NameOf(config, tree.root), std::string(Version())},
+                     .project_errors = project.errors,
+                     .warnings = project.warnings};
+  Manifest& manifest = result.manifest;
+  for (const auto& [path, file] : tree.files) manifest.files.emplace(path, file.hash);
+  manifest.assets = FindAssets(tree, layout);
+  result.stray_errors = layout.errors;
+  Append(result.warnings, layout.warnings);
+
+  const bool reusable = input.previous != nullptr && input.previous->compiler == manifest.compiler;
+  const ReadContext context{tree,   config, settings, reusable ? input.previous : nullptr,
+                            engine, cancel};
+  std::vector<Asset*> python_assets;
+  for (Asset& asset : manifest.assets) {
+    if (!asset.problems.empty()) continue;
+    if (asset.kind == AssetKind::kSql) Append(result.warnings, ReadSqlAsset(context, asset));
+    if (asset.kind == AssetKind::kSeed) Append(result.warnings, ReadSeed(context, asset));
+    if (asset.kind == AssetKind::kPython) python_assets.push_back(&asset);
+  }
+  Append(result.warnings, ReadPythonAssets(context, python_assets));
+  LinkAssets(manifest, tree, input.existing);
+  WarnOfUnusedNamespaces(config, manifest, result.warnings);
+  SortByPlace(result.warnings);
+  return result;
+}
+
+}  // namespace lakana::project

@@ -1,0 +1,39 @@
+// A deploy's checks: files in, a manifest and every problem out. It runs no user's code, installs
+// nothing and changes nothing.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/settings.h"
+#include "catalog/objects.h"
+#include "engine/engine.h"
+#include "project/manifest.h"
+#include "project/tree.h"
+
+namespace lakana::project {
+
+struct CompileInput {
+  const Tree& tree;
+  std::string environment;
+  std::vector<catalog::Object> existing;  // One snapshot of the catalog.
+  const Manifest* previous = nullptr;     // Saves parsing the files that it has too.
+};
+
+struct Compilation {
+  Manifest manifest;
+  std::vector<Error> project_errors;  // These concern every asset.
+  std::vector<Error> stray_errors;    // These concern files that are no asset.
+  std::vector<Error> warnings;
+
+  // Those, and the assets' own, once each, by path and line.
+  std::vector<Error> AllErrors() const;
+};
+
+// The project's name: `repo` in its `lakana.yaml`, or else its folder's.
+std::string ProjectName(const std::filesystem::path& root);
+
+Compilation Compile(const CompileInput& input, const Settings& settings, engine::Engine& engine,
+                    const Cancellation& cancel);
+
+}  // namespace lakana::project

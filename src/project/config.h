@@ -1,0 +1,33 @@
+// `lakana.yaml`, as it applies to one environment.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "project/metadata.h"
+
+namespace lakana::project {
+
+struct Config {
+  struct Namespace {
+    Metadata defaults;
+    YamlNode place;
+  };
+
+  // The nearest namespace's first, then those above it, then the environment's and the project's.
+  Metadata DefaultsFor(std::string_view asset) const;
+
+  std::string repo;  // Empty if not said.
+  Metadata defaults;
+  std::map<std::string, Namespace> namespaces;  // By folded name.
+  std::vector<std::string> required_fields;
+  bool column_docs = false;
+};
+
+// Checks all of the file, other environments' parts too.
+Config ReadConfig(std::string_view bytes, std::string_view environment, const Settings& settings,
+                  Findings& findings);
+
+}  // namespace lakana::project

@@ -1,0 +1,126 @@
+#include "project/layout.h"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "catalog/names.h"
+
+namespace lakana::project {
+namespace {
+
+struct SplitPath {
+  std::vector<std::string> parts;  // Below `assets/` or `seeds/`; the last is without its ending.
+  std::string ending;              // In lower case, with its dot.
+  std::string stem;                // The whole path without that.
+};
+
+SplitPath SplitAssetPath(const std::string& path) {
+  const size_t dot = path.rfind('.');
+  const size_t end = dot == std::string::npos || dot < path.rfind('/') ? path.size() : dot;
+  const size_t begin = path.find('/') + 1;
+  return {Split(path.substr(begin, end - begin), '/'), AsciiLower(path.substr(end)),
+          path.substr(0, end)};
+}
+
+bool IsNoteOrLeftover(const SplitPath& path) {
+  static const std::set<std::string_view> kEndings = {".md",  ".rst", ".bak", ".orig",
+                                                      ".tmp", ".pyc", ".db"};
+  const bool hidden =
+      std::ranges::any_of(path.parts, [](auto& part) { return part.empty() || part[0] == '.'; });
+  const bool readme =
+      AsciiLower(path.parts.back()) == "readme" && (path.ending.empty() || path.ending == ".txt");
+  return hidden || readme || kEndings.contains(path.ending);
+}
+
+std::optional<AssetKind> KindOf(bool seed, const std::string& ending) {
+  if (seed)
+    return ending == ".csv" || ending == ".parquet" ? std::optional(AssetKind::kSeed)
+                                                    : std::nullopt;
+  if (ending == ".sql") return AssetKind::kSql;
+  return ending == ".py" ? std::optional(AssetKind::kPython) : std::nullopt;
+}
+
+std::string NameOf(const std::string& path, const SplitPath& split) {
+  const Location place{path, 1};
+  if (split.parts.back() == "__init__" && split.ending == ".py") {
+    throw Error(ErrorKind::kInvalid, place,
+                "`__init__.py` can't be under assets/, where every .py file is an asset",
+                "remove it; helper code goes at the project's root or under src/");
+  }
+  if (split.parts.size() == 1) {
+    throw Error(ErrorKind::kInvalid, place, fmt::format("`{}` has no namespace", split.parts[0]),
+                fmt::format("move it into a folder, as in {}", ReplaceAll(path, "/", "/silver/")));
+  }
+  for (const std::string& part : split.parts) {
+    if (part.find('.') == std::string::npos) continue;
+    throw Error(ErrorKind::kInvalid, place,
+                fmt::format("`{}` has a dot, which would split the table's name", part),
+                fmt::format("rename it, as in `{}`", ReplaceAll(part, ".", "_")));
+  }
+  std::string name = Join(split.parts, ".");
+  try {
+    catalog::CheckTableName(name);
+  } catch (const Error& error) {
+    throw Error(ErrorKind::kInvalid, place, error.message, "rename the file or its folder");
+  }
+  return name;
+}
+
+Error SameName(const Asset& first, const std::string& other) {
+  const bool twins = FoldName(first.path) == FoldName(other);
+  return {ErrorKind::kInvalid, Location{other, 1},
+          fmt::format("this file and {} are both the table `{}`{}", first.path, first.name,
+                      twins ? ": names match without regard to case or Unicode normalization" : ""),
+          "rename or remove one of them"};
+}
+
+}  // namespace
+
+std::vector<Asset> FindAssets(const Tree& tree, Findings& findings) {
+  std::map<std::string, Asset> assets;
+  std::vector<std::string> option_files;
+  for (const auto& entry : tree.files) {
+    const std::string& path = entry.first;
+    const bool seed = path.starts_with("seeds/");
+    if (!seed && !path.starts_with("assets/")) continue;
+    const SplitPath split = SplitAssetPath(path);
+    if (IsNoteOrLeftover(split)) continue;
+    if (const auto kind = KindOf(seed, split.ending)) {
+      findings.Check([&] {
+        Asset asset{.name = NameOf(path, split), .path = path, .kind = *kind};
+        if (seed) asset.options_path = split.stem + ".yaml";
+        const auto [first, added] = assets.try_emplace(FoldName(asset.name), asset);
+        if (!added) first->second.problems.push_back(SameName(first->second, path));
+      });
+    } else if (seed && (split.ending == ".yaml" || split.ending == ".yml")) {
+      option_files.push_back(path);
+    } else {
+      findings.warnings.emplace_back(
+          ErrorKind::kInvalid, Location{path},
+          seed ? "ignored: a seed ends in .csv or .parquet"
+               : "ignored: an asset ends in .sql or .py",
+          seed ? "`lakana load` reads other formats" : "rename it, or list it in `.lakanaignore`");
+    }
+  }
+  for (const std::string& path : option_files) {
+    const auto seed = assets.find(FoldName(Join(SplitAssetPath(path).parts, ".")));
+    if (seed == assets.end() || seed->second.kind != AssetKind::kSeed) {
+      findings.errors.emplace_back(ErrorKind::kInvalid, Location{path, 1},
+                                   "there is no seed of this name beside it",
+                                   "give it the name of its .csv or .parquet file");
+    } else if (seed->second.options_path != path) {
+      seed->second.problems.emplace_back(ErrorKind::kInvalid, Location{path, 1},
+                                         "this file would not be read",
+                                         "a seed's options go in " + seed->second.options_path);
+    }
+  }
+  std::vector<Asset> ordered;
+  ordered.reserve(assets.size());
+  for (auto& [key, asset] : assets) ordered.push_back(std::move(asset));
+  return ordered;
+}
+
+}  // namespace lakana::project

@@ -1,0 +1,16 @@
+// Which files are assets, and what they are called.
+#pragma once
+
+#include <vector>
+
+#include "project/metadata.h"
+#include "project/tree.h"
+
+namespace lakana::project {
+
+// Assets with a name, a path and a kind, in order of their folded names. Of two files with one
+// name, the first stands for both, with the problem. A file that can have no name goes to
+// `findings`.
+std::vector<Asset> FindAssets(const Tree& tree, Findings& findings);
+
+}  // namespace lakana::project

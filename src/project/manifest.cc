@@ -1,0 +1,157 @@
+#include "project/manifest.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include "base/json.h"
+#include "base/text.h"
+
+namespace lakana::project {
+namespace {
+
+// In the order of their enums.
+constexpr std::array<std::string_view, 3> kKinds = {"sql", "python", "seed"};
+constexpr std::array<std::string_view, 3> kMaterializations = {"table", "view", "incremental"};
+
+template <typename Enum>
+std::optional<Enum> Lookup(const std::array<std::string_view, 3>& names, std::string_view name) {
+  const auto* found = std::ranges::find(names, name);
+  return found == names.end() ? std::nullopt
+                              : std::optional(static_cast<Enum>(found - names.begin()));
+}
+
+Asset AssetFromJson(const Json& json) {
+  const auto kind = Lookup<AssetKind>(kKinds, json.at("kind").get<std::string>());
+  const auto materialization = ParseMaterialization(json.at("materialize").get<std::string>());
+  if (!kind || !materialization) throw Error(ErrorKind::kCorrupt, "a deploy's manifest is damaged");
+  Asset asset{.name = json.at("name"),
+              .path = json.at("path"),
+              .kind = *kind,
+              .line = json.at("line"),
+              .texts = catalog::TextsFromJson(json.at("texts")),
+              .policy = {Member<int64_t>(json, "retries"), Member<int64_t>(json, "retry_delay"),
+                         Member<int64_t>(json, "timeout")},
+              .parents = json.at("parents"),
+              .materialization = *materialization,
+              .incremental_key = json.value("incremental_key", ""),
+              .evolve_schema = json.value("evolve_schema", false),
+              .full_refresh = json.value("full_refresh", true),
+              .needs_column_docs = json.value("column_docs", false),
+              .sql_offset = json.value("sql_offset", size_t{0}),
+              .function = json.value("function", ""),
+              .exact_decimals = json.value("exact_decimals", false),
+              .options_path = json.value("options_path", "")};
+  for (const Json& input : json.at("inputs")) {
+    asset.inputs.push_back({input.at(0), input.at(1), input.at(2), input.at(3)});
+  }
+  if (asset.kind == AssetKind::kSeed) {
+    asset.read_options.choices = json.at("choices");
+    for (const Json& column : json.at("column_types")) {
+      asset.read_options.columns.push_back({column.at(0), column.at(1)});
+    }
+  }
+  for (const Json& problem : json.value("problems", Json::array())) {
+    asset.problems.push_back(ErrorFromJson(problem));
+  }
+  return asset;
+}
+
+}  // namespace
+
+std::string_view KindName(AssetKind kind) { return kKinds.at(static_cast<size_t>(kind)); }
+
+std::string_view MaterializationName(Materialization materialization) {
+  return kMaterializations.at(static_cast<size_t>(materialization));
+}
+
+std::optional<Materialization> ParseMaterialization(std::string_view name) {
+  return Lookup<Materialization>(kMaterializations, name);
+}
+
+std::optional<size_t> Manifest::IndexOf(std::string_view name) const {
+  const std::string key = FoldName(name);
+  const auto found = std::ranges::lower_bound(
+      assets, key, {}, [](const Asset& asset) { return FoldName(asset.name); });
+  if (found == assets.end() || FoldName(found->name) != key) return std::nullopt;
+  return found - assets.begin();
+}
+
+const Asset* Manifest::Find(std::string_view name) const {
+  const auto index = IndexOf(name);
+  return index ? &assets[*index] : nullptr;
+}
+
+Json ToJson(const Asset& asset) {
+  Json json;
+  json["name"] = asset.name;
+  json["path"] = asset.path;
+  json["kind"] = KindName(asset.kind);
+  json["line"] = asset.line;
+  json["texts"] = ToJson(asset.texts);
+  json["parents"] = asset.parents;
+  json["materialize"] = MaterializationName(asset.materialization);
+  json["inputs"] = Json::array();
+  for (const Input& input : asset.inputs) {
+    json["inputs"].push_back({input.name, input.line, input.column, input.parameter});
+  }
+  if (asset.policy.retries) json["retries"] = *asset.policy.retries;
+  if (asset.policy.retry_delay) json["retry_delay"] = *asset.policy.retry_delay;
+  if (asset.policy.timeout) json["timeout"] = *asset.policy.timeout;
+  if (!asset.incremental_key.empty()) json["incremental_key"] = asset.incremental_key;
+  if (asset.evolve_schema) json["evolve_schema"] = true;
+  if (!asset.full_refresh) json["full_refresh"] = false;
+  if (asset.needs_column_docs) json["column_docs"] = true;
+  if (asset.kind == AssetKind::kSql) json["sql_offset"] = asset.sql_offset;
+  if (asset.kind == AssetKind::kPython) {
+    json["function"] = asset.function;
+    json["exact_decimals"] = asset.exact_decimals;
+  }
+  if (asset.kind == AssetKind::kSeed) {
+    json["options_path"] = asset.options_path;
+    json["choices"] = asset.read_options.choices;
+    json["column_types"] = Json::array();
+    for (const auto& [name, type] : asset.read_options.columns) {
+      json["column_types"].push_back(Json::array({name, type}));
+    }
+  }
+  for (const Error& problem : asset.problems) json["problems"].push_back(ToJson(problem));
+  return json;
+}
+
+std::string WriteManifest(const Manifest& manifest) {
+  // Asset by asset, so that a large project is never one large tree.
+  std::string out = DumpJson({{"version", kManifestVersion},
+                              {"project", manifest.project},
+                              {"compiler", manifest.compiler},
+                              {"files", manifest.files}});
+  out.back() = ',';
+  out += R"("assets":[)";
+  for (const Asset& asset : manifest.assets) {
+    if (&asset != manifest.assets.data()) out += ',';
+    out += DumpJson(ToJson(asset));
+  }
+  return out + "]}";
+}
+
+Manifest ReadManifest(std::string_view bytes) {
+  const Json json = ParseJson(bytes, "a deploy's manifest");
+  try {
+    if (const int version = json.at("version"); version > kManifestVersion) {
+      throw Error(ErrorKind::kFailed,
+                  fmt::format("the project version's manifest has version {}, but this worker "
+                              "understands versions 1 to {}; update the worker to the platform "
+                              "version that deployed it, or redeploy with this worker's version",
+                              version, kManifestVersion));
+    }
+    Manifest manifest{json.at("project"), json.at("compiler"), json.at("files")};
+    for (const Json& asset : json.at("assets")) manifest.assets.push_back(AssetFromJson(asset));
+    return manifest;
+  } catch (const Json::exception& error) {
+    throw Error(ErrorKind::kCorrupt,
+                fmt::format("a deploy's manifest is damaged: {}", error.what()));
+  }
+}
+
+}  // namespace lakana::project

@@ -1,0 +1,83 @@
+// What a deploy compiles a project into. It never changes, and is all that a run reads.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "catalog/texts.h"
+#include "ingest/data_file.h"
+
+namespace lakana::project {
+
+// Rises whenever an older worker would misread a manifest.
+inline constexpr int kManifestVersion = 1;
+
+enum class AssetKind : std::uint8_t { kSql, kPython, kSeed };
+enum class Materialization : std::uint8_t { kTable, kView, kIncremental };
+
+std::string_view KindName(AssetKind kind);
+std::string_view MaterializationName(Materialization materialization);
+std::optional<Materialization> ParseMaterialization(std::string_view name);
+
+// What is missing is the instance's default when the asset runs. Times are seconds.
+struct RunPolicy {
+  std::optional<std::int64_t> retries;
+  std::optional<std::int64_t> retry_delay;
+  std::optional<std::int64_t> timeout;
+};
+
+struct Input {
+  std::string name;  // As written.
+  int line = 0;      // Where it is first written.
+  int column = 0;
+  std::string parameter;  // Of a Python asset.
+};
+
+struct Asset {
+  std::string name;
+  std::string path;
+  AssetKind kind = AssetKind::kSql;
+  int line = 1;  // Where its query or its decorator starts.
+  catalog::Texts texts;
+  RunPolicy policy;
+  std::vector<Input> inputs;
+  // The assets that are built first: its inputs, also through views that aren't the project's.
+  std::vector<std::string> parents;
+
+  Materialization materialization = Materialization::kTable;
+  std::string incremental_key;
+  bool evolve_schema = false;
+  bool full_refresh = true;  // Whether `--full-refresh` applies.
+  bool needs_column_docs = false;
+
+  std::size_t sql_offset = 0;  // In its decoded file.
+  std::string function;
+  bool exact_decimals = false;
+  std::string options_path;  // A seed's YAML file, which may not exist.
+  ingest::ReadOptions read_options;
+
+  // An asset with problems can't run. Only a run that selects others deploys one.
+  std::vector<Error> problems;
+};
+
+struct Manifest {
+  std::string project;
+  std::string compiler;                      // The release that made it.
+  std::map<std::string, std::string> files;  // Hashes, by path.
+  std::vector<Asset> assets;                 // In order of their folded names.
+
+  std::optional<std::size_t> IndexOf(std::string_view name) const;
+  const Asset* Find(std::string_view name) const;
+};
+
+Json ToJson(const Asset& asset);
+std::string WriteManifest(const Manifest& manifest);
+// Throws kFailed for a newer version.
+Manifest ReadManifest(std::string_view bytes);
+
+}  // namespace lakana::project

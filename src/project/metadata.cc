@@ -1,0 +1,140 @@
+#include "project/metadata.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "base/units.h"
+
+namespace lakana::project {
+namespace {
+
+// In YAML, ` #` starts a comment, which is rarely what `Order #1` or `The # of rows` means.
+std::string ReadProse(const YamlNode& node, Findings& findings) {
+  const std::string text = node.Text();
+  const std::string line = node.quoted ? "" : node.Where().source;
+  if (const size_t cut = line.find(text + " #"); cut != std::string::npos) {
+    const std::string_view rest = std::string_view(line).substr(cut + text.size() + 2);
+    if (!rest.starts_with(' ') || rest.starts_with(" of ")) {
+      findings.warnings.push_back(
+          node.Problem(fmt::format("`#` starts a comment, so the text is only `{}`", text),
+                       "put the text in quotes to keep it all"));
+    }
+  }
+  return std::string(Trim(text));
+}
+
+int64_t ReadDuration(const YamlNode& node) {
+  const auto seconds = ParseSeconds(node.Text());
+  if (seconds) return *seconds;
+  throw node.Problem(fmt::format("`{}` must be a duration, not `{}`", node.key, node.scalar),
+                     "write whole seconds, or hours, minutes and seconds as in `1h30m10s`");
+}
+
+int64_t ReadRetries(const YamlNode& node, const Settings& settings) {
+  const int64_t retries = node.Integer();
+  if (retries < 0) throw node.Problem("`retries` can't be negative");
+  if (retries > settings.max_retries) {
+    throw node.Problem(fmt::format("`retries` is {}, above the operator's maximum of {}", retries,
+                                   settings.max_retries),
+                       "lower it, or raise LAKANA_RUN__MAX_RETRIES");
+  }
+  return retries;
+}
+
+int64_t ReadTimeout(const YamlNode& node, const Settings& settings) {
+  const int64_t timeout = ReadDuration(node);
+  if (timeout == 0)
+    throw node.Problem("`timeout` must be at least 1s", "leave it out for the longest");
+  if (timeout > settings.max_timeout) {
+    throw node.Problem(fmt::format("`timeout` is {}, above the operator's maximum of {}",
+                                   FormatSeconds(timeout), FormatSeconds(settings.max_timeout)),
+                       "lower it, or raise LAKANA_RUN__MAX_TIMEOUT_SECONDS");
+  }
+  return timeout;
+}
+
+Materialization ReadMaterialization(const YamlNode& node) {
+  if (const auto known = ParseMaterialization(node.Text())) return *known;
+  throw node.Problem(
+      fmt::format("`materialize` must be table, view or incremental, not `{}`", node.scalar),
+      Suggest(node.scalar, {"table", "view", "incremental"}));
+}
+
+std::vector<std::string> ReadTags(const YamlNode& node) {
+  std::vector<std::string> tags;
+  for (std::string& tag : node.TextList()) {
+    if (Trim(tag).empty()) throw node.Problem("a tag can't be empty");
+    if (std::ranges::count(tags, tag) == 0) tags.push_back(std::move(tag));
+  }
+  return tags;
+}
+
+template <typename T>
+void Default(std::optional<T>& value, const std::optional<T>& fallback) {
+  if (!value) value = fallback;
+}
+
+}  // namespace
+
+bool Findings::Check(const std::function<void()>& check) {
+  try {
+    check();
+    return true;
+  } catch (const Error& error) {
+    if (error.kind == ErrorKind::kCancelled || TraitsOf(error.kind).retried) throw;
+    errors.push_back(error);
+    return false;
+  }
+}
+
+void Metadata::Inherit(const Metadata& defaults) {
+  Default(owner, defaults.owner);
+  Default(tags, defaults.tags);
+  Default(materialization, defaults.materialization);
+  Default(policy.retries, defaults.policy.retries);
+  Default(policy.retry_delay, defaults.policy.retry_delay);
+  Default(policy.timeout, defaults.policy.timeout);
+}
+
+void Metadata::ApplyTo(Asset& asset) const {
+  asset.texts = {description.value_or(""), owner.value_or(""),
+                 tags.value_or(std::vector<std::string>()), columns};
+  asset.policy = policy;
+  asset.full_refresh = full_refresh.value_or(true);
+  if (asset.kind != AssetKind::kSql) return;
+  asset.materialization = materialization.value_or(Materialization::kTable);
+  asset.incremental_key = incremental_key.value_or("");
+  asset.evolve_schema = evolve_schema.value_or(false);
+}
+
+void ReadColumnText(const std::string& column, const YamlNode& text, Metadata& metadata,
+                    Findings& findings) {
+  if (!metadata.columns.emplace(FoldColumn(column), ReadProse(text, findings)).second) {
+    throw text.Problem(fmt::format("the column `{}` is described twice", column),
+                       "column names match without regard to case; keep one");
+  }
+}
+
+void ReadMetadataEntry(const YamlNode& entry, const std::vector<std::string>& keys,
+                       const Settings& settings, Metadata& metadata, Findings& findings) {
+  const std::string& key = entry.key;
+  if (std::ranges::count(keys, key) == 0) throw entry.UnknownKey(keys);
+  if (key == "description") metadata.description = ReadProse(entry, findings);
+  if (key == "owner") metadata.owner = ReadProse(entry, findings);
+  if (key == "tags") metadata.tags = ReadTags(entry);
+  if (key == "retries") metadata.policy.retries = ReadRetries(entry, settings);
+  if (key == "retry_delay") metadata.policy.retry_delay = ReadDuration(entry);
+  if (key == "timeout") metadata.policy.timeout = ReadTimeout(entry, settings);
+  if (key == "materialize") metadata.materialization = ReadMaterialization(entry);
+  if (key == "incremental_key") metadata.incremental_key = entry.Text();
+  if (key == "evolve_schema") metadata.evolve_schema = entry.Boolean();
+  if (key == "full_refresh") metadata.full_refresh = entry.Boolean();
+  if (key != "columns") return;
+  for (const YamlNode& column : entry.Entries()) {
+    findings.Check([&] { ReadColumnText(column.key, column, metadata, findings); });
+  }
+}
+
+}  // namespace lakana::project

@@ -1,0 +1,50 @@
+// The keys that front-matter, `@asset`, a seed's YAML and the defaults of `lakana.yaml` share.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/settings.h"
+#include "base/yaml.h"
+#include "project/manifest.h"
+
+namespace lakana::project {
+
+struct Findings {
+  std::vector<Error> errors;
+  std::vector<Error> warnings;
+
+  // Runs one check, and keeps the Error that it throws, so that the next still runs.
+  // A failure of the machine, rather than of the project, goes through.
+  bool Check(const std::function<void()>& check);
+};
+
+// Only what was said.
+struct Metadata {
+  std::optional<std::string> description;
+  std::optional<std::string> owner;
+  std::optional<std::vector<std::string>> tags;
+  std::map<std::string, std::string> columns;
+  RunPolicy policy;
+  std::optional<Materialization> materialization;
+  std::optional<std::string> incremental_key;
+  std::optional<bool> evolve_schema;
+  std::optional<bool> full_refresh;
+
+  // Takes the defaults for whatever wasn't said.
+  void Inherit(const Metadata& defaults);
+  void ApplyTo(Asset& asset) const;
+};
+
+// Reads one `key: value`, whose key must be among `keys`. Throws at its place.
+void ReadMetadataEntry(const YamlNode& entry, const std::vector<std::string>& keys,
+                       const Settings& settings, Metadata& metadata, Findings& findings);
+
+// Keeps a column's description. Throws if the column already has one.
+void ReadColumnText(const std::string& column, const YamlNode& text, Metadata& metadata,
+                    Findings& findings);
+
+}  // namespace lakana::project

@@ -1,0 +1,104 @@
+#include <fmt/format.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "catalog/names.h"
+#include "project/readers.h"
+#include "python/inspect.h"
+#include "python/lock.h"
+
+namespace lakana::project {
+namespace {
+
+// A decorator's argument means what the same key means in front-matter.
+YamlNode AsYaml(const Json& value, YamlNode place) {
+  using enum YamlNode::Kind;
+  YamlNode node = place;
+  if (value.is_primitive()) {
+    node.kind = value.is_null() ? kNull : kScalar;
+    node.quoted = value.is_string();
+    node.scalar = node.quoted ? value.get<std::string>() : DumpJson(value);
+    return node;
+  }
+  node.kind = value.is_array() ? kList : kMap;
+  for (const auto& item : value.items()) {
+    if (value.is_object()) place.key = item.key();
+    node.items.push_back(AsYaml(item.value(), place));
+  }
+  return node;
+}
+
+void ReadInputs(const YamlNode& inputs, const python::Declaration& declaration, Asset& asset,
+                Findings& findings) {
+  for (YamlNode input : inputs.items) {
+    const auto line = declaration.input_lines.find(input.key);
+    if (line != declaration.input_lines.end()) input.line = line->second;
+    findings.Check([&] {
+      try {
+        catalog::CheckTableName(input.scalar);
+      } catch (const Error& error) {
+        throw input.Problem(
+            fmt::format("the input `{}` must be a `namespace.name`: {}", input.key, error.message));
+      }
+      asset.inputs.push_back({input.scalar, input.line, 0, input.key});
+    });
+  }
+}
+
+void ReadDeclaration(const ReadContext& context, const python::SourceFile& file,
+                     const python::Declaration& declaration, Asset& asset,
+                     std::vector<Error>& warnings) {
+  static const std::vector<std::string> kKeys = {"description", "owner",       "tags",   "columns",
+                                                 "retries",     "retry_delay", "timeout"};
+  Findings findings{declaration.problems};
+  const auto source = std::make_shared<const YamlSource>(
+      YamlSource{file.path, FindInvalidUtf8(file.bytes) ? "" : file.bytes});
+  Metadata metadata;
+  for (const auto& [name, argument] : declaration.arguments) {
+    const YamlNode node = AsYaml(ParseJson(argument.json, file.path),
+                                 {.key = name, .line = argument.line, .source = source});
+    if (name == "inputs") {
+      ReadInputs(node, declaration, asset, findings);
+    } else if (name == "decimals") {
+      asset.exact_decimals = node.scalar == "exact";
+    } else if (node.kind != YamlNode::Kind::kNull && std::ranges::count(kKeys, name) > 0) {
+      findings.Check([&] { ReadMetadataEntry(node, kKeys, context.settings, metadata, findings); });
+    }
+  }
+  if (!metadata.description) metadata.description = declaration.summary;
+  metadata.Inherit(context.config.DefaultsFor(asset.name));
+  metadata.ApplyTo(asset);
+  asset.function = declaration.function;
+  asset.line = std::max(declaration.line, 1);
+  asset.problems = std::move(findings.errors);
+  if (asset.problems.empty()) CheckRequirements(context.config, {}, asset);
+  std::ranges::move(findings.warnings, std::back_inserter(warnings));
+}
+
+}  // namespace
+
+std::vector<Error> ReadPythonAssets(const ReadContext& context, const std::vector<Asset*>& assets) {
+  std::vector<Error> warnings;
+  if (assets.empty()) return warnings;
+  std::vector<python::SourceFile> files;
+  files.reserve(assets.size());
+  for (const Asset* asset : assets) files.push_back({asset->path, context.tree.Read(asset->path)});
+
+  // What is wrong here is wrong with every Python asset.
+  Findings shared;
+  shared.Check([&] {
+    const auto declarations = python::InspectAssets(files, context.cancel);
+    for (size_t i = 0; i < assets.size(); ++i)
+      ReadDeclaration(context, files[i], declarations.at(i), *assets[i], warnings);
+    const auto read = [&](const std::string& path) {
+      return context.tree.files.contains(path) ? std::optional(context.tree.Read(path))
+                                               : std::nullopt;
+    };
+    shared.errors = python::CheckDependencies(read, context.settings, context.cancel);
+  });
+  for (Asset* asset : assets)
+    asset->problems.insert(asset->problems.end(), shared.errors.begin(), shared.errors.end());
+  return warnings;
+}
+
+}  // namespace lakana::project

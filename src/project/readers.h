@@ -1,0 +1,35 @@
+// Reads each kind of asset from its file. Each fills in assets that have a name, a path and a
+// kind, and leaves what is wrong with one in its `problems`.
+#pragma once
+
+#include <vector>
+
+#include "engine/engine.h"
+#include "project/config.h"
+#include "project/tree.h"
+
+namespace lakana::project {
+
+struct ReadContext {
+  const Tree& tree;
+  const Config& config;
+  const Settings& settings;
+  // The last deploy, if this release made it: a file with the same hash needn't be parsed again.
+  const Manifest* previous;
+  engine::Engine& engine;
+  const Cancellation& cancel;
+};
+
+// Each returns its warnings.
+std::vector<Error> ReadSqlAsset(const ReadContext& context, Asset& asset);
+std::vector<Error> ReadSeed(const ReadContext& context, Asset& asset);
+std::vector<Error> ReadPythonAssets(const ReadContext& context, const std::vector<Asset*>& assets);
+
+// Checks `requirements`. `columns` are those that the asset is known to have.
+void CheckRequirements(const Config& config, const std::vector<std::string>& columns, Asset& asset);
+
+// The error for columns that `requirements.column_docs` wants described, if there are any.
+std::optional<Error> FindUndescribedColumns(const Asset& asset,
+                                            const std::vector<std::string>& columns);
+
+}  // namespace lakana::project

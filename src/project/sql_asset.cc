@@ -1,0 +1,121 @@
+#include <set>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "engine/allow_list.h"
+#include "engine/parsed_query.h"
+#include "project/front_matter.h"
+#include "project/readers.h"
+#include "query/bind.h"
+
+namespace lakana::project {
+namespace {
+
+// `incremental_key` goes with `materialize: incremental`, and so does `evolve_schema`.
+void CheckIncrementalKeys(const YamlNode& root, const Metadata& metadata, Findings& findings) {
+  const bool incremental = metadata.materialization == Materialization::kIncremental;
+  const YamlNode* place = &root;
+  for (const YamlNode& entry : root.items) {
+    if (entry.key == "materialize") place = &entry;
+    if (!incremental && (entry.key == "incremental_key" || entry.key == "evolve_schema")) {
+      findings.errors.push_back(
+          entry.Problem(fmt::format("`{}` is only for `materialize: incremental`", entry.key),
+                        "add `materialize: incremental`, or remove this key"));
+    }
+  }
+  if (incremental && metadata.incremental_key.value_or("").empty()) {
+    findings.errors.push_back(place->Problem(
+        "`materialize: incremental` needs an `incremental_key`",
+        "name the column whose values rise with new rows, as in `incremental_key: ts`"));
+  }
+}
+
+Metadata ReadFrontMatter(const ReadContext& context, const Asset& asset, const std::string& text,
+                         const FrontMatter& block, Findings& findings) {
+  static const std::vector<std::string> kKeys = {
+      "description",  "owner",   "tags",        "materialize", "incremental_key", "evolve_schema",
+      "full_refresh", "retries", "retry_delay", "timeout",     "columns"};
+  Metadata metadata;
+  const YamlNode root = ParseYaml({asset.path, text}, block.yaml_begin, block.yaml_end);
+  bool understood = true;
+  for (const YamlNode& entry : root.Entries()) {
+    const bool read = findings.Check([&] {
+      if (entry.key == "output" || entry.key == "keep_versions" || entry.key == "decimals") {
+        throw entry.Problem(fmt::format("`{}` is only for Python assets", entry.key), "remove it");
+      }
+      ReadMetadataEntry(entry, kKeys, context.settings, metadata, findings);
+    });
+    understood = understood && read;
+  }
+  metadata.Inherit(context.config.DefaultsFor(asset.name));
+  if (understood) CheckIncrementalKeys(root, metadata, findings);
+  return metadata;
+}
+
+const Asset* Unchanged(const ReadContext& context, const Asset& asset) {
+  if (context.previous == nullptr || context.config.column_docs) return nullptr;
+  const Asset* old = context.previous->Find(asset.name);
+  const bool same = old != nullptr && old->path == asset.path && old->problems.empty() &&
+                    context.previous->files.at(old->path) == context.tree.files.at(asset.path).hash;
+  return same ? old : nullptr;
+}
+
+// Returns the columns that the query is known to have.
+std::vector<std::string> ReadQuery(const ReadContext& context, Asset& asset,
+                                   const std::string& text) {
+  if (const Asset* old = Unchanged(context, asset)) {
+    asset.inputs = old->inputs;
+    return {};
+  }
+  try {
+    const auto query =
+        engine::ParseQuery(text.substr(asset.sql_offset), context.engine, context.cancel);
+    std::set<std::string> seen;
+    for (const engine::TableReference& table : query.tables) {
+      if (!seen.insert(FoldName(table.name)).second) continue;
+      const Location place = Location::At("", text, asset.sql_offset + table.begin);
+      asset.inputs.push_back({table.name, place.line, place.column});
+    }
+    return query.named_columns;
+  } catch (Error& error) {
+    if (error.kind != ErrorKind::kQuery) throw;
+    query::LocateError(error, asset.path, text, asset.sql_offset);
+    if (error.location && error.message.starts_with(engine::kTableFunctionRefusal) &&
+        error.location->line != asset.line) {
+      error.message += fmt::format(" (it is called on line {})", error.location->line);
+      error.location.reset();
+    }
+    if (!error.location) error.location = Location::Line(asset.path, text, asset.line);
+    throw;
+  }
+}
+
+}  // namespace
+
+std::vector<Error> ReadSqlAsset(const ReadContext& context, Asset& asset) {
+  Findings findings;
+  std::vector<std::string> columns;
+  findings.Check([&] {
+    const std::string text = DecodeSource(context.tree.Read(asset.path), asset.path);
+    const FrontMatter block = FindFrontMatter(asset.path, text, findings);
+    asset.sql_offset = block.sql_begin;
+    const size_t first = text.find_first_not_of(" \t\n", block.sql_begin);
+    asset.line = Location::At("", text, first == std::string::npos ? block.sql_begin : first).line;
+    findings.Check([&] { ReadFrontMatter(context, asset, text, block, findings).ApplyTo(asset); });
+    const bool parsed = findings.Check([&] { columns = ReadQuery(context, asset, text); });
+    if (!parsed && block.ends_early) {
+      findings.errors = {
+          Error(ErrorKind::kInvalid, Location::At(asset.path, text, block.yaml_end),
+                "the front-matter ends at this first `*/`, even inside a string, and the text left "
+                "over fails to parse: " +
+                    findings.errors.back().message,
+                "keep `*/` out of the block's text; write `* /`")};
+    }
+  });
+  asset.problems = std::move(findings.errors);
+  if (asset.problems.empty()) CheckRequirements(context.config, columns, asset);
+  return findings.warnings;
+}
+
+}  // namespace lakana::project

@@ -1,0 +1,124 @@
+#include "project/tree.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <ctime>
+
+#include <fmt/format.h>
+
+#include "base/files.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "project/ignore.h"
+
+namespace lakana::project {
+namespace {
+
+constexpr off_t kSmallFileBytes = 64 << 10;
+
+bool IsNeverDeployed(std::string_view name) {
+  const bool swap_file = name.starts_with(".#") || name.starts_with("~$") || name.ends_with('~') ||
+                         (name.starts_with('#') && name.ends_with('#')) || name.ends_with(".swp") ||
+                         name.ends_with(".swo") || name == ".DS_Store";
+  return swap_file || name == ".git" || name == ".venv" || name == ".lakana" || name == ".env" ||
+         name == "__pycache__";
+}
+
+void CheckUnchanged(const std::string& path, const std::string& hash, const Tree::File& file) {
+  if (hash == file.hash) return;
+  throw Error(ErrorKind::kConflict, Location{path}, "the file changed during the deploy",
+              "deploy again");
+}
+
+class Walker {
+ public:
+  Walker(Tree& tree, TreeOptions& options, const Cancellation& cancel)
+      : tree_(tree),
+        options_(options),
+        old_hashes_(std::exchange(options.known_hashes, {})),
+        cancel_(cancel) {}
+
+  void Walk(const std::string& folder, IgnoreRules rules) {
+    for (const char* name : {".gitignore", ".lakanaignore"}) {
+      const std::string path = folder + name;
+      if (!fs::is_regular_file(tree_.root / path)) continue;
+      const std::string bytes = ReadFile(tree_.root / path);
+      // A comment in another encoding does no harm.
+      const bool as_is = FindInvalidUtf8(bytes) && bytes.find('\0') == std::string::npos;
+      rules.Add(folder, as_is ? ReplaceAll(bytes, "\r\n", "\n") : DecodeSource(bytes, path));
+    }
+    for (const fs::directory_entry& entry : fs::directory_iterator(tree_.root / folder)) {
+      cancel_.Check();
+      const std::string name = entry.path().filename();
+      const bool is_folder = !entry.is_symlink() && entry.is_directory();
+      if (IsNeverDeployed(name) || rules.Ignores(folder + name, is_folder)) continue;
+      try {
+        if (is_folder && entry.path() != options_.excluded) Walk(folder + name + "/", rules);
+        if (!is_folder) Take(entry, folder + name);
+      } catch (...) {
+        Error error = CurrentError();
+        if (error.kind == ErrorKind::kCancelled) throw;
+        if (!error.location) error.location = {folder + name};
+        if (error.hint.empty()) error.hint = "list it in `.lakanaignore` if no asset needs it";
+        tree_.problems.push_back(std::move(error));
+      }
+    }
+  }
+
+ private:
+  void Take(const fs::directory_entry& entry, const std::string& path) {
+    if (entry.is_symlink()) {
+      throw Error(ErrorKind::kInvalid, "a symbolic link can't be deployed",
+                  "put the real file there, or list the link in `.lakanaignore`");
+    }
+    if (!entry.is_regular_file()) return;
+    if (FindInvalidUtf8(path)) throw Error(ErrorKind::kInvalid, "the file's name is not UTF-8");
+    const Fd file = OpenFile(entry.path(), O_RDONLY);
+    struct stat status{};
+    ::fstat(file.get(), &status);
+    if (status.st_size <= kSmallFileBytes) {
+      std::string bytes = ReadAll(file.get(), path);
+      tree_.files[path] = {Sha256(bytes), std::move(bytes)};
+      return;
+    }
+    const std::string signature = fmt::format("{}:{}:{}.{}:{}", status.st_ino, status.st_size,
+                                              status.st_ctim.tv_sec, status.st_ctim.tv_nsec, path);
+    // A file that is changed twice within one tick of the clock keeps its times.
+    const bool settled = std::time(nullptr) > status.st_ctim.tv_sec + 1;
+    const auto known = old_hashes_.find(signature);
+    const std::string hash =
+        known != old_hashes_.end() ? known->second : Sha256OfFile(entry.path());
+    if (settled) options_.known_hashes[signature] = hash;
+    tree_.files[path] = {hash};
+  }
+
+  Tree& tree_;
+  TreeOptions& options_;
+  std::map<std::string, std::string> old_hashes_;
+  const Cancellation& cancel_;
+};
+
+}  // namespace
+
+std::string Tree::Read(const std::string& path) const {
+  const File& file = files.at(path);
+  if (file.bytes) return *file.bytes;
+  std::string bytes = ReadFile(root / path);
+  CheckUnchanged(path, Sha256(bytes), file);
+  return bytes;
+}
+
+void Tree::Copy(const std::string& path, const fs::path& to) const {
+  CopyAll(OpenFile(root / path, O_RDONLY).get(), OpenFile(to, O_WRONLY | O_CREAT | O_TRUNC).get(),
+          path);
+  CheckUnchanged(path, Sha256OfFile(to), files.at(path));
+}
+
+Tree ReadTree(const fs::path& root, TreeOptions& options, const Cancellation& cancel) {
+  Tree tree{root};
+  Walker(tree, options, cancel).Walk("", {});
+  return tree;
+}
+
+}  // namespace lakana::project

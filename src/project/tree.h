@@ -1,0 +1,41 @@
+// The files of a project that a deploy takes, each with its hash.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/cancel.h"
+#include "base/error.h"
+
+namespace lakana::project {
+
+inline constexpr const char* kConfigFile = "lakana.yaml";
+
+struct TreeOptions {
+  std::filesystem::path excluded;  // The instance's own folder, wherever it is.
+  // Large files' hashes, by what `stat` said of them. ReadTree uses and renews it.
+  std::map<std::string, std::string> known_hashes;
+};
+
+struct Tree {
+  struct File {
+    std::string hash;
+    std::optional<std::string> bytes;  // Kept for a small file.
+  };
+
+  // Throws kConflict if the file has changed since it was hashed.
+  std::string Read(const std::string& path) const;
+  // Likewise, with flat memory.
+  void Copy(const std::string& path, const std::filesystem::path& to) const;
+
+  std::filesystem::path root;
+  std::map<std::string, File> files;  // By path, relative to the root.
+  std::vector<Error> problems;        // Links, and files that can't be read.
+};
+
+Tree ReadTree(const std::filesystem::path& root, TreeOptions& options, const Cancellation& cancel);
+
+}  // namespace lakana::project

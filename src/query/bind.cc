@@ -1,0 +1,142 @@
+#include "query/bind.h"
+
+#include <map>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "catalog/table_files.h"
+
+namespace lakana::query {
+namespace {
+
+constexpr size_t kMaxViewDepth = 100;
+constexpr size_t kMaxExpandedBytes = 64 << 20;
+
+// Resolves names in one snapshot of the database, and then turns them into SELECTs.
+class Resolver {
+ public:
+  explicit Resolver(const Context& context) : context_(context) {}
+
+  // `fail` is given the index of the name at fault, and may add to the error.
+  void Pin(const std::vector<std::string>& names, const std::function<void(size_t, Error&)>& fail) {
+    if (names.empty()) return;
+    context_.database.Read([&](db::Transaction& tx) {
+      for (size_t i = 0; i < names.size(); ++i) {
+        try {
+          PinOne(tx, names[i], 0);
+        } catch (Error& error) {
+          fail(i, error);
+          throw;
+        }
+      }
+    });
+  }
+
+  engine::SplicedSql Splice(const engine::ParsedQuery& query) {
+    std::vector<std::string> selects;
+    size_t bytes = 0;
+    for (const engine::TableReference& table : query.tables) {
+      bytes += selects.emplace_back(Select(table.name)).size();
+      if (bytes > kMaxExpandedBytes) {
+        throw Error(ErrorKind::kTooLarge,
+                    "with its views and files written out, the query passes 64 MiB",
+                    "make a table of a view that it reads many times");
+      }
+    }
+    return {query, selects};
+  }
+
+  const std::string& Select(const std::string& name) {
+    Pinned& pinned = pinned_.at(FoldName(name));
+    if (!pinned.select.empty()) return pinned.select;
+    const catalog::Object& object = pinned.object;
+    if (!object.IsView()) {
+      return pinned.select =
+                 catalog::ScanTable(context_.store, catalog::LoadMetadata(context_.store, object));
+    }
+    return pinned.select =
+               Splice(engine::ParseQuery(object.view_sql, context_.engine, context_.cancel)).text();
+  }
+
+  std::vector<catalog::InputVersion> Versions() const {
+    std::vector<catalog::InputVersion> versions;
+    versions.reserve(pinned_.size());
+    for (const auto& [key, pinned] : pinned_)
+      versions.push_back({pinned.object.id, pinned.object.version});
+    return versions;
+  }
+
+ private:
+  struct Pinned {
+    catalog::Object object;
+    bool whole = false;  // Until then we are beneath it.
+    std::string select;
+  };
+
+  void PinOne(db::Transaction& tx, const std::string& name, size_t depth) {
+    if (const auto found = pinned_.find(FoldName(name)); found != pinned_.end()) {
+      if (found->second.whole) return;
+      throw Error(ErrorKind::kQuery, fmt::format("the view `{}` reads itself", name));
+    }
+    if (depth > kMaxViewDepth) {
+      throw Error(ErrorKind::kQuery,
+                  fmt::format("views nest over {} deep at `{}`", kMaxViewDepth, name),
+                  "make a table of one of them");
+    }
+    access::Authorize(context_.caller, access::Right::kReadTable, name);
+    Pinned& pinned = pinned_[FoldName(name)] = {catalog::GetObject(tx, context_.environment, name)};
+    for (const std::string& input : pinned.object.view_inputs) {
+      if (!catalog::FindObject(tx, context_.environment, input)) {
+        throw Error(ErrorKind::kNotFound,
+                    fmt::format("the view `{}` reads `{}`, which no longer exists", name, input),
+                    "make that table again, or change the view");
+      }
+      PinOne(tx, input, depth + 1);
+    }
+    pinned.whole = true;
+  }
+
+  const Context& context_;
+  std::map<std::string, Pinned> pinned_;
+};
+
+}  // namespace
+
+BoundQuery Bind(const Context& context, std::string_view sql) {
+  const engine::ParsedQuery parsed = engine::ParseQuery(sql, context.engine, context.cancel);
+  BoundQuery query{.ordered = parsed.ordered};
+  for (const engine::TableReference& table : parsed.tables) query.names.push_back(table.name);
+  Resolver resolver(context);
+  resolver.Pin(query.names, [&](size_t i, Error& error) { error.offset = parsed.tables[i].begin; });
+  query.sql = resolver.Splice(parsed);
+  query.columns = query.sql.Describe(context.engine, context.cancel);
+  query.inputs = resolver.Versions();
+  return query;
+}
+
+std::vector<BoundQuery> BindTables(const Context& context, const std::vector<std::string>& names) {
+  Resolver resolver(context);
+  resolver.Pin(names, [](size_t, Error&) {});
+  std::vector<BoundQuery> queries;
+  for (const std::string& name : names) {
+    BoundQuery& query = queries.emplace_back(BindFiles(context, resolver.Select(name)));
+    query.names = {name};
+    query.inputs = resolver.Versions();
+  }
+  return queries;
+}
+
+BoundQuery BindFiles(const Context& context, std::string select) {
+  BoundQuery query{.sql = engine::SplicedSql(std::move(select)), .ordered = false};
+  query.columns = query.sql.Describe(context.engine, context.cancel);
+  return query;
+}
+
+void LocateError(Error& error, const std::string& path, std::string_view text, size_t start) {
+  if (error.offset && !error.location)
+    error.location = Location::At(path, text, start + *error.offset);
+  error.offset.reset();
+}
+
+}  // namespace lakana::query

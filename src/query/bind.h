@@ -1,0 +1,35 @@
+// Turns a user's SQL into SQL that reads whole snapshots, all from one moment.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "catalog/publish.h"
+#include "engine/spliced_sql.h"
+#include "query/context.h"
+
+namespace lakana::query {
+
+struct BoundQuery {
+  engine::SplicedSql sql;
+  std::vector<engine::Column> columns;
+  bool ordered = false;
+  std::vector<std::string> names;             // What the SQL itself names.
+  std::vector<catalog::InputVersion> inputs;  // Those, and all that lies beneath their views.
+};
+
+// An error has an offset into `sql` where one is known. A missing table is kNotFound.
+BoundQuery Bind(const Context& context, std::string_view sql);
+
+// Whole tables or views, by name, all from one moment.
+std::vector<BoundQuery> BindTables(const Context& context, const std::vector<std::string>& names);
+
+// A SELECT of our own, over files that the engine may read.
+BoundQuery BindFiles(const Context& context, std::string select);
+
+// Gives `error` the place of its offset in `text`, whose byte `start` is the query's first.
+void LocateError(Error& error, const std::string& path, std::string_view text,
+                 std::size_t start = 0);
+
+}  // namespace lakana::query

@@ -1,0 +1,18 @@
+#include "query/files.h"
+
+#include "base/files.h"
+
+namespace lakana::query {
+
+BoundQuery BindDataFile(const Context& context, const ingest::DataFile& file,
+                        const fs::path& folder, std::vector<std::string>& notes) {
+  // Rows keep their order only within one data file, so a very large file gives its order up.
+  constexpr uintmax_t kOrderedBytes = 512 << 20;
+  ingest::PreparedFile prepared = ingest::PrepareFile(file, folder, context.engine, context.cancel);
+  notes = std::move(prepared.notes);
+  BoundQuery query = BindFiles(context, std::move(prepared.select));
+  query.ordered = !fs::is_regular_file(file.path) || fs::file_size(file.path) <= kOrderedBytes;
+  return query;
+}
+
+}  // namespace lakana::query

@@ -1,0 +1,74 @@
+#include "query/results.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/files.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "engine/export_casts.h"
+#include "engine/quote.h"
+#include "engine/table_types.h"
+
+namespace lakana::query {
+namespace {
+
+constexpr std::string_view kFormulaStarts = "=+-@\t\r";
+
+std::string ExportedColumn(const engine::Column& column, size_t index,
+                           const ExportOptions& options) {
+  std::string value = engine::PositionalName(index);
+  std::string name = column.name;
+  if (options.format == ResultFormat::kParquet)
+    value = engine::ForParquet(value, column.type, name);
+  if (options.format == ResultFormat::kJson) value = engine::ForJson(value, column.type);
+  if (options.format == ResultFormat::kCsv && options.escape_formulas) {
+    if (name.find_first_of(kFormulaStarts) == 0) name.insert(0, "'");
+    if (column.type.name == "VARCHAR" || column.type.name == "ENUM") {
+      value =
+          fmt::format(R"(regexp_replace(CAST({} AS VARCHAR), '^([=+\-@\t\r])', '''\1'))", value);
+    }
+  }
+  return fmt::format("{} AS {}", value, engine::QuoteName(name));
+}
+
+std::string_view CopyOptions(ResultFormat format) {
+  if (format == ResultFormat::kCsv) return "FORMAT csv, HEADER true";
+  if (format == ResultFormat::kJson) return "FORMAT json, ARRAY true";
+  return "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1";
+}
+
+}  // namespace
+
+Json PreviewRows(const Context& context, const BoundQuery& query, size_t limit) {
+  return engine::SelectFrom(query.sql, query.columns.size(), "CAST(COLUMNS(*) AS VARCHAR)")
+      .Wrap("", fmt::format(" LIMIT {}", limit))
+      .Execute(context.engine, context.cancel);
+}
+
+ResultFormat ParseResultFormat(std::string_view name) {
+  if (name == "csv") return ResultFormat::kCsv;
+  if (name == "json") return ResultFormat::kJson;
+  if (name == "parquet") return ResultFormat::kParquet;
+  throw Error(ErrorKind::kUsage, fmt::format("there is no format `{}`", name),
+              "the formats are csv, json and parquet");
+}
+
+int64_t ExportRows(const Context& context, const BoundQuery& query, const ExportOptions& options,
+                   const std::filesystem::path& file) {
+  engine::RefuseDuplicateColumns(query.columns);
+  std::vector<std::string> items;
+  items.reserve(query.columns.size());
+  for (size_t i = 0; i < query.columns.size(); ++i)
+    items.push_back(ExportedColumn(query.columns[i], i, options));
+  const std::string limit = options.row_limit ? fmt::format(" LIMIT {}", *options.row_limit) : "";
+  return engine::SelectFrom(query.sql, query.columns.size(), Join(items, ", "))
+      .Wrap("COPY (", fmt::format("{}) TO {} ({}, USE_TMP_FILE false)", limit,
+                                  engine::QuoteText(file.native()), CopyOptions(options.format)))
+      .Execute(context.engine, context.cancel)
+      .at(0)
+      .at(0);
+}
+
+}  // namespace lakana::query

@@ -1,0 +1,63 @@
+#include "query/watermark.h"
+
+#include <fmt/format.h>
+
+#include "base/json.h"
+#include "catalog/table_files.h"
+#include "engine/quote.h"
+#include "engine/table_types.h"
+#include "iceberg/bounds.h"
+
+namespace lakana::query {
+namespace {
+
+using enum iceberg::TypeId;
+
+std::string Literal(const iceberg::Type& type, const std::string& text) {
+  return fmt::format("CAST({} AS {})", engine::QuoteText(text), engine::SqlTypeName(type));
+}
+
+std::string FromBound(const iceberg::Type& type, iceberg::Int128 bound) {
+  const std::string number = iceberg::FormatDecimal(bound, type.scale);
+  if (type.id == kDate) return fmt::format("(DATE '1970-01-01' + {})", number);
+  if (type.id == kTimestamp) return fmt::format("make_timestamp(CAST({} AS BIGINT))", number);
+  if (type.id == kTimestampTz) return fmt::format("make_timestamptz(CAST({} AS BIGINT))", number);
+  return Literal(type, number);
+}
+
+std::optional<std::string> FromRows(const Context& context, const iceberg::TableMetadata& table,
+                                    const iceberg::Field& key) {
+  const Json rows = context.engine.Execute(
+      fmt::format("SELECT CAST(max({}) AS VARCHAR) FROM ({})", engine::QuoteName(key.name),
+                  catalog::ScanTable(context.store, table)),
+      context.cancel);
+  const Json& highest = rows.at(0).at(0);
+  return highest.is_null() ? std::nullopt : std::optional(Literal(key.type, highest));
+}
+
+}  // namespace
+
+bool CanBeIncrementalKey(const iceberg::Type& type) {
+  return type.id == kInt || type.id == kLong || type.id == kDecimal || type.id == kDate ||
+         type.id == kTimestamp || type.id == kTimestampTz;
+}
+
+std::optional<std::string> HighWaterMark(const Context& context,
+                                         const iceberg::TableMetadata& table,
+                                         const iceberg::Field& key) {
+  std::optional<iceberg::Int128> highest;
+  for (const iceberg::ManifestEntry& entry : catalog::LiveEntries(context.store, table)) {
+    const iceberg::DataFile& file = entry.file;
+    const auto nulls = file.null_counts.find(key.id);
+    if (nulls != file.null_counts.end() && nulls->second == file.record_count) continue;
+    const auto bytes = file.upper_bounds.find(key.id);
+    const auto bound = bytes == file.upper_bounds.end()
+                           ? std::nullopt
+                           : iceberg::DecodeNumber(key.type, bytes->second);
+    if (!bound) return FromRows(context, table, key);
+    highest = std::max(highest, bound);
+  }
+  return highest ? std::optional(FromBound(key.type, *highest)) : std::nullopt;
+}
+
+}  // namespace lakana::query

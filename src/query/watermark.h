@@ -1,0 +1,20 @@
+// An incremental table's high-water mark: the highest key that it holds.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "iceberg/metadata.h"
+#include "query/context.h"
+
+namespace lakana::query {
+
+bool CanBeIncrementalKey(const iceberg::Type& type);
+
+// A constant that the engine can push down as a filter, or nothing if every key is NULL.
+// It comes from the files' statistics where they are exact, and from the rows otherwise.
+std::optional<std::string> HighWaterMark(const Context& context,
+                                         const iceberg::TableMetadata& table,
+                                         const iceberg::Field& key);
+
+}  // namespace lakana::query

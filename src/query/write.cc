@@ -1,0 +1,147 @@
+#include "query/write.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "engine/parquet_writer.h"
+#include "engine/table_types.h"
+#include "iceberg/evolution.h"
+#include "query/watermark.h"
+
+namespace lakana::query {
+namespace {
+
+using iceberg::Field;
+using iceberg::SchemaChange;
+
+bool Reads(const std::vector<catalog::InputVersion>& inputs, const catalog::Object& object) {
+  return std::ranges::count(inputs, object.id, &catalog::InputVersion::object_id) > 0;
+}
+
+// The key's position in the result.
+size_t CheckKey(const std::vector<Field>& result, const std::string& name) {
+  const Field* key = iceberg::FindField(result, name);
+  if (key == nullptr) {
+    std::vector<std::string> names;
+    names.reserve(result.size());
+    for (const Field& field : result) names.push_back(field.name);
+    const std::string nearest = Suggest(name, names);
+    throw Error(ErrorKind::kQuery,
+                fmt::format("the incremental_key `{}` is not a column of the result", name),
+                nearest.empty() ? "its columns are " + Join(names, ", ") : nearest);
+  }
+  if (!CanBeIncrementalKey(key->type)) {
+    throw Error(
+        ErrorKind::kQuery,
+        fmt::format("the incremental_key `{}` has type {}, but must be an integer, a decimal, "
+                    "a date or a timestamp",
+                    name, key->type.ToString()),
+        "cast it, or choose another column");
+  }
+  return key - result.data();
+}
+
+[[noreturn]] void RefuseChanges(const catalog::Object& target,
+                                const std::vector<SchemaChange>& changes, const std::string& hint) {
+  std::string message = fmt::format("the result's schema differs from that of `{}`:", target.name);
+  for (const SchemaChange& change : changes) message += "\n  - " + change.ToString();
+  throw Error(ErrorKind::kQuery, message, hint);
+}
+
+std::vector<std::string> WarnOfHiddenValues(const std::vector<SchemaChange>& changes) {
+  std::vector<std::string> warnings;
+  for (const SchemaChange& change : changes) {
+    if (change.kind == SchemaChange::Kind::kRetyped) {
+      warnings.push_back(change.ToString() + ": the rows written before now read as NULL in it");
+    } else if (change.kind == SchemaChange::Kind::kDropped) {
+      warnings.push_back(change.ToString() +
+                         ": it was dropped, and only older snapshots hold its values");
+    }
+  }
+  return warnings;
+}
+
+engine::SplicedSql NewRows(const Context& context, const iceberg::TableMetadata& table,
+                           const std::vector<Field>& fields, const BoundQuery& rows,
+                           size_t position) {
+  const Field& key = *iceberg::FindField(fields, rows.columns[position].name);
+  if (key.id > table.last_column_id) {
+    throw Error(
+        ErrorKind::kQuery,
+        fmt::format("the incremental_key `{}` is new or has a new type, so the table's rows "
+                    "have no value in it and would all be appended again",
+                    key.name),
+        "rebuild the table with `lakana run --full-refresh`");
+  }
+  const Field& stored = *iceberg::FindField(table.CurrentSchema().fields, key.name);
+  const auto highest = HighWaterMark(context, table, stored);
+  return engine::SelectFrom(rows.sql, rows.columns.size(), "*")
+      .Wrap("", fmt::format(" WHERE {} {}", engine::PositionalName(position),
+                            highest ? "> " + *highest : "IS NOT NULL"));
+}
+
+}  // namespace
+
+StagedWrite StageRows(const Context& context, const catalog::Object& target, const BoundQuery& rows,
+                      const WriteOptions& options) {
+  iceberg::TableMetadata table = catalog::LoadMetadata(context.store, target);
+  const std::vector<Field> before =
+      table.schemas.empty() ? std::vector<Field>() : table.CurrentSchema().fields;
+  const bool is_table = target.Exists() && !target.IsView();
+  const bool append = options.append && is_table;
+
+  const std::vector<Field> result = engine::ToTableFields(rows.columns, before);
+  const bool keyed = !options.incremental_key.empty();
+  const size_t key = keyed ? CheckKey(result, options.incremental_key) : 0;
+  const iceberg::Evolution evolution = iceberg::Evolve(before, result, table.last_column_id);
+  if (is_table && !options.evolve_schema && !evolution.changes.empty()) {
+    RefuseChanges(target, evolution.changes, options.mismatch_hint);
+  }
+
+  StagedWrite write{.rows = 0,
+                    .update = {append && !options.evolve_schema ? before : evolution.fields,
+                               evolution.last_column_id, !append}};
+  const bool has_old_rows = append && table.Rows() > 0;
+  if (has_old_rows) write.warnings = WarnOfHiddenValues(evolution.changes);
+  const TempDir folder(context.scratch);
+  write.update.files = engine::WriteDataFiles(
+      {has_old_rows && keyed ? NewRows(context, table, write.update.fields, rows, key) : rows.sql,
+       rows.columns, write.update.fields, rows.ordered, folder.path()},
+      context.engine, context.cancel);
+  if (append && write.update.files.empty() && write.update.fields == before) return write;
+
+  for (const iceberg::DataFile& file : write.update.files) *write.rows += file.record_count;
+  catalog::AdoptDataFiles(context.store, target, write.update.files);
+  write.change = {catalog::StageTable(context.store, target, std::move(table), write.update),
+                  rows.inputs};
+  return write;
+}
+
+StagedWrite StageView(const catalog::Object& target, const BoundQuery& query, std::string sql) {
+  engine::RefuseDuplicateColumns(query.columns);
+  if (Reads(query.inputs, target)) {
+    throw Error(ErrorKind::kQuery, fmt::format("the view `{}` would read itself", target.name),
+                "give the view another name");
+  }
+  catalog::Object view = target;
+  view.kind = catalog::ObjectKind::kView;
+  view.view_sql = std::move(sql);
+  view.view_inputs = query.names;
+  return {.change = catalog::ObjectChange{std::move(view), query.inputs}};
+}
+
+bool RestageAppend(const Context& context, const catalog::Object& target, StagedWrite& write) {
+  if (!write.change || write.update.replace || write.change->object.id != target.id ||
+      target.IsView() || Reads(write.change->inputs, target)) {
+    return false;
+  }
+  iceberg::TableMetadata table = catalog::LoadMetadata(context.store, target);
+  if (table.CurrentSchema().fields != write.update.fields) return false;
+  write.change->object = catalog::StageTable(context.store, target, std::move(table), write.update);
+  return true;
+}
+
+}  // namespace lakana::query

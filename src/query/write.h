@@ -1,0 +1,41 @@
+// Stages a query's result as the next version of a table or a view. The caller publishes it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "catalog/publish.h"
+#include "catalog/table_files.h"
+#include "query/bind.h"
+
+namespace lakana::query {
+
+struct WriteOptions {
+  bool append = false;  // Else the rows replace the table's. A missing table is created.
+  // If set, an append takes only the rows whose value here is above the table's highest.
+  std::string incremental_key;
+  bool evolve_schema = false;  // Else a result that doesn't fit the table is refused,
+  std::string mismatch_hint;   // with this advice.
+};
+
+struct StagedWrite {
+  std::optional<catalog::ObjectChange> change;  // None if there is nothing to write.
+  std::optional<std::int64_t> rows;             // None for a view.
+  std::vector<std::string> warnings;
+  catalog::TableUpdate update;
+};
+
+// `target` must have been looked up before `rows` was bound, so that a write in between conflicts.
+StagedWrite StageRows(const Context& context, const catalog::Object& target, const BoundQuery& rows,
+                      const WriteOptions& options);
+
+// `sql` is what `query` was bound from.
+StagedWrite StageView(const catalog::Object& target, const BoundQuery& query, std::string sql);
+
+// Stages the files of a plain append again, on top of the writer that came first. False if they
+// no longer fit, or if the append read its own table.
+bool RestageAppend(const Context& context, const catalog::Object& target, StagedWrite& write);
+
+}  // namespace lakana::query

@@ -1,0 +1,74 @@
+#include "query/write_modes.h"
+
+#include <thread>
+
+#include <fmt/format.h>
+
+#include "base/ids.h"
+
+namespace lakana::query {
+namespace {
+
+constexpr int kMaxTries = 50;
+
+void CheckMode(const catalog::Object& target, WriteMode mode) {
+  if (!target.Exists()) return;
+  const std::string_view kind = catalog::KindName(target.kind);
+  if (mode == WriteMode::kCreate) {
+    throw Error(ErrorKind::kConflict, fmt::format("the {} `{}` already exists", kind, target.name),
+                target.IsView() ? "choose another name, or delete the view"
+                                : "write to it with `--mode replace` or `--mode append`");
+  }
+  if (target.IsView() != (mode == WriteMode::kView)) {
+    throw Error(ErrorKind::kConflict, fmt::format("`{}` is a {}", target.name, kind),
+                "choose another name, or remove it first with `lakana table delete`");
+  }
+}
+
+}  // namespace
+
+WriteMode ParseWriteMode(std::string_view name) {
+  if (name == "create") return WriteMode::kCreate;
+  if (name == "replace") return WriteMode::kReplace;
+  if (name == "append") return WriteMode::kAppend;
+  if (name == "view") return WriteMode::kView;
+  throw Error(ErrorKind::kUsage, fmt::format("there is no mode `{}`", name),
+              "the modes are create, replace, append and view");
+}
+
+WriteResult WriteNow(const Context& context, const std::string& name, WriteMode mode,
+                     const std::function<BoundQuery(const catalog::Object&)>& bind,
+                     const std::string& view_sql) {
+  const bool append = mode == WriteMode::kAppend;
+  const WriteOptions options{
+      .append = append,
+      .evolve_schema = !append,
+      .mismatch_hint =
+          "append the table's columns with its types, or start over with `--mode replace`"};
+  StagedWrite write;
+  for (int tries = 1;; ++tries) {
+    catalog::Object target;
+    context.database.Read([&](db::Transaction& tx) {
+      target = catalog::FindOrNewObject(tx, context.environment, name);
+    });
+    CheckMode(target, mode);
+    if (!RestageAppend(context, target, write)) {
+      const BoundQuery rows = bind(target);
+      write = mode == WriteMode::kView ? StageView(target, rows, view_sql)
+                                       : StageRows(context, target, rows, options);
+    }
+    if (!write.change) return {target, write};
+    context.cancel.Check();
+    try {
+      context.database.Write([&](db::Transaction& tx) {
+        catalog::Publish(tx, context.caller, context.environment, {{*write.change}});
+      });
+      return {write.change->object, write};
+    } catch (const Error& error) {
+      if (error.kind != ErrorKind::kCommitConflict || tries == kMaxTries) throw;
+    }
+    std::this_thread::sleep_for(Millis(5) * tries * RandomFraction());
+  }
+}
+
+}  // namespace lakana::query

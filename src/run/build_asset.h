@@ -1,0 +1,24 @@
+// Computes one asset, and stages its table or view. Nothing is published.
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "project/manifest.h"
+#include "python/task.h"
+#include "query/write.h"
+
+namespace lakana::run {
+
+struct Build {
+  const project::Manifest& manifest;
+  const project::Asset& asset;
+  bool full_refresh = false;
+  python::TaskRunner& python;
+  std::function<void(std::string_view)> log;
+};
+
+// Keeps the asset's timeout. An error that isn't a cancellation has its place in the project.
+query::StagedWrite BuildAsset(const query::Context& context, const Build& build);
+
+}  // namespace lakana::run

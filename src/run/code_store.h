@@ -1,0 +1,22 @@
+// Deployed files and manifests, stored once each under their hash.
+#pragma once
+
+#include <string>
+
+#include "project/manifest.h"
+#include "project/tree.h"
+#include "query/context.h"
+
+namespace lakana::run {
+
+std::string CodeKey(const std::string& hash);
+
+// Durable on return.
+void StoreDeploy(const query::Services& services, const project::Tree& tree,
+                 const std::string& manifest);
+
+// Throws kCorrupt if the bytes no longer have their hash.
+std::string LoadCode(storage::ObjectStore& store, const std::string& hash);
+project::Manifest LoadManifest(storage::ObjectStore& store, const std::string& hash);
+
+}  // namespace lakana::run

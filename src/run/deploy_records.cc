@@ -1,0 +1,106 @@
+#include "run/deploy_records.h"
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/ids.h"
+#include "base/json.h"
+#include "base/text.h"
+
+namespace lakana::run {
+namespace {
+
+std::vector<DeployRecord> Select(db::Transaction& tx, const query::Context& context,
+                                 const Deployment& deployment, std::string_view rest,
+                                 const db::Row& more = {}) {
+  db::Row parameters = {context.environment.id, deployment.project_id};
+  parameters.insert(parameters.end(), more.begin(), more.end());
+  std::vector<DeployRecord> records;
+  for (const db::Row& row : tx.Query(
+           fmt::format(
+               "SELECT d.id, number, manifest_hash, created_at, p.name, changes FROM deploys d "
+               "JOIN principals p ON p.id = d.principal_id "
+               "WHERE environment_id = ? AND project_id = ? {}",
+               rest),
+           parameters)) {
+    const Json changes = ParseJson(row[5].Text(), "a deploy's changes");
+    records.push_back({row[0].Text(),
+                       row[1].Integer(),
+                       row[2].Text(),
+                       row[3].Integer(),
+                       row[4].Text(),
+                       {changes.at("added"), changes.at("removed"), changes.at("changed"),
+                        changes.at("changed_files")}});
+  }
+  return records;
+}
+
+std::optional<DeployRecord> First(std::vector<DeployRecord> records) {
+  return records.empty() ? std::nullopt : std::optional(std::move(records.front()));
+}
+
+std::string FindProjectId(db::Transaction& tx, const query::Context& context,
+                          const std::string& name) {
+  auto row = tx.QueryOne("SELECT id FROM projects WHERE name_key = ?", {FoldName(name)});
+  if (!row && context.serves_one_project)
+    row = tx.QueryOne("SELECT id FROM projects ORDER BY id LIMIT 1");
+  return row ? (*row)[0].Text() : "";
+}
+
+}  // namespace
+
+Json ToJson(const DeployChanges& changes) {
+  return {{"added", changes.added},
+          {"removed", changes.removed},
+          {"changed", changes.changed},
+          {"changed_files", changes.files}};
+}
+
+Deployment FindDeployment(db::Transaction& tx, const query::Context& context,
+                          const std::string& project) {
+  Deployment deployment{FindProjectId(tx, context, project), project};
+  if (const auto row = tx.QueryOne(
+          "SELECT version, deploy_id FROM deployments WHERE environment_id = ? AND project_id = ?",
+          {context.environment.id, deployment.project_id})) {
+    deployment.version = (*row)[0].Integer();
+    deployment.current = First(Select(tx, context, deployment, "AND d.id = ?", {(*row)[1]}));
+    deployment.latest = First(Select(tx, context, deployment, "ORDER BY number DESC LIMIT 1"));
+  }
+  return deployment;
+}
+
+std::vector<DeployRecord> ListDeploys(db::Transaction& tx, const query::Context& context,
+                                      const Deployment& deployment) {
+  return Select(tx, context, deployment, "ORDER BY number DESC");
+}
+
+DeployRecord GetDeploy(db::Transaction& tx, const query::Context& context,
+                       const Deployment& deployment, int64_t number) {
+  if (auto record = First(Select(tx, context, deployment, "AND number = ?", {number})))
+    return *record;
+  throw Error(ErrorKind::kNotFound,
+              fmt::format("`{}` has no version {}", deployment.project, number),
+              "`lakana deploys list` shows its versions");
+}
+
+void InsertDeploy(db::Transaction& tx, const query::Context& context, Deployment& deployment,
+                  DeployRecord& record) {
+  deployment.project_id = FindProjectId(tx, context, deployment.project);
+  if (deployment.project_id.empty()) deployment.project_id = NewId();
+  tx.Execute(
+      "INSERT INTO projects (id, name, name_key) VALUES (?, ?, ?) "
+      "ON CONFLICT (id) DO UPDATE SET name = excluded.name, name_key = excluded.name_key",
+      {deployment.project_id, deployment.project, FoldName(deployment.project)});
+  record.number =
+      1 + tx.Query("SELECT max(number) FROM deploys WHERE environment_id = ? AND project_id = ?",
+                   {context.environment.id, deployment.project_id})[0][0]
+              .Integer();
+  tx.Execute(
+      "INSERT INTO deploys (id, environment_id, project_id, number, manifest_hash, created_at, "
+      "principal_id, changes) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+      {record.id, context.environment.id, deployment.project_id, record.number,
+       record.manifest_hash, record.created_at, context.caller.id,
+       DumpJson(ToJson(record.changes))});
+}
+
+}  // namespace lakana::run

@@ -1,0 +1,53 @@
+// A project's deploys in one environment, and which of them is its deployment.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "query/context.h"
+
+namespace lakana::run {
+
+// Assets' names.
+struct DeployChanges {
+  std::vector<std::string> added;
+  std::vector<std::string> removed;
+  std::vector<std::string> changed;
+  std::vector<std::string> files;  // Other files that differ.
+};
+
+Json ToJson(const DeployChanges& changes);
+
+struct DeployRecord {
+  std::string id;
+  std::int64_t number = 0;  // From 1.
+  std::string manifest_hash;
+  std::int64_t created_at = 0;
+  std::string created_by;
+  DeployChanges changes;  // Against the deployment that it replaced.
+};
+
+struct Deployment {
+  std::string project_id;  // Empty before the project's first deploy.
+  std::string project;
+  std::int64_t version = 0;
+  std::optional<DeployRecord> current;
+  std::optional<DeployRecord> latest;
+};
+
+Deployment FindDeployment(db::Transaction& tx, const query::Context& context,
+                          const std::string& project);
+// Newest first.
+std::vector<DeployRecord> ListDeploys(db::Transaction& tx, const query::Context& context,
+                                      const Deployment& deployment);
+// Throws kNotFound.
+DeployRecord GetDeploy(db::Transaction& tx, const query::Context& context,
+                       const Deployment& deployment, std::int64_t number);
+
+// Gives `record` its number, and `deployment` its project's id if it has none.
+void InsertDeploy(db::Transaction& tx, const query::Context& context, Deployment& deployment,
+                  DeployRecord& record);
+
+}  // namespace lakana::run

@@ -1,0 +1,173 @@
+#include "run/deploys.h"
+
+#include <set>
+
+#include <fmt/format.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/ids.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "catalog/publish.h"
+#include "run/code_store.h"
+
+namespace lakana::run {
+namespace {
+
+using project::Asset;
+using project::Manifest;
+
+std::string Summary(const std::vector<Error>& problems) {
+  std::string text = "the project has " + Count(std::ssize(problems), "problem");
+  for (const Error& problem : problems) text += "\n" + problem.Headline();
+  return text;
+}
+
+// A manifest that is damaged, or too new for us, mustn't stop the deploy that replaces it.
+Manifest DeployedManifest(const query::Context& context, const Deployment& deployment) {
+  try {
+    if (deployment.current) return LoadManifest(context.store, deployment.current->manifest_hash);
+  } catch (const Error& error) {
+    LogDebug(error.message);
+  }
+  return {};
+}
+
+DeployChanges Compare(const Manifest& before, const Manifest& after) {
+  DeployChanges changes;
+  std::set<std::string> of_assets;
+  for (const Asset& asset : after.assets) {
+    const Asset* old = before.Find(asset.name);
+    of_assets.insert({asset.path, asset.options_path});
+    if (old == nullptr) {
+      changes.added.push_back(asset.name);
+    } else if (before.files.at(old->path) != after.files.at(asset.path) ||
+               ToJson(*old) != ToJson(asset)) {
+      changes.changed.push_back(asset.name);
+    }
+  }
+  for (const Asset& asset : before.assets) {
+    of_assets.insert({asset.path, asset.options_path});
+    if (after.Find(asset.name) == nullptr) changes.removed.push_back(asset.name);
+  }
+  if (before.files.empty() || after.files.empty()) return changes;
+  for (const auto& [path, hash] : after.files) {
+    const auto old = before.files.find(path);
+    if (!of_assets.contains(path) && (old == before.files.end() || old->second != hash))
+      changes.files.push_back(path);
+  }
+  for (const auto& [path, hash] : before.files) {
+    if (!of_assets.contains(path) && !after.files.contains(path)) changes.files.push_back(path);
+  }
+  return changes;
+}
+
+// Points the deployment at `deploy_id`, and publishes the descriptions that differ.
+void Switch(db::Transaction& tx, const query::Context& context, const Deployment& deployment,
+            const std::optional<std::string>& deploy_id, const Manifest& after,
+            const DeployChanges& changes) {
+  catalog::DeploymentChange change{deployment.project_id, deployment.version, deploy_id};
+  for (const std::string& name : changes.removed) change.texts[name] = std::nullopt;
+  for (const auto* names : {&changes.added, &changes.changed}) {
+    for (const std::string& name : *names) {
+      const Asset& asset = *after.Find(name);
+      if (asset.problems.empty()) change.texts[name] = asset.texts;
+    }
+  }
+  catalog::Publish(tx, context.caller, context.environment, {.deployment = std::move(change)});
+}
+
+Deployment ReadDeployment(const query::Context& context, const std::string& project) {
+  Deployment deployment;
+  context.database.Read(
+      [&](db::Transaction& tx) { deployment = FindDeployment(tx, context, project); });
+  return deployment;
+}
+
+}  // namespace
+
+Refusal::Refusal(std::vector<Error> problems, std::vector<Error> warnings)
+    : Error(ErrorKind::kFailed, Summary(problems)),
+      problems(std::move(problems)),
+      warnings(std::move(warnings)) {}
+
+Candidate CompileTree(const query::Context& context, const std::filesystem::path& root,
+                      project::TreeOptions& options) {
+  Candidate candidate{.tree = project::ReadTree(root, options, context.cancel)};
+  project::CompileInput input{candidate.tree, context.environment.name, {}, &candidate.deployed};
+  const std::string name = project::ProjectName(root);
+  context.database.Read([&](db::Transaction& tx) {
+    candidate.deployment = FindDeployment(tx, context, name);
+    input.existing = catalog::ListObjects(tx, context.environment);
+  });
+  candidate.deployed = DeployedManifest(context, candidate.deployment);
+  candidate.compilation = project::Compile(input, context.settings, context.engine, context.cancel);
+  candidate.manifest_bytes = project::WriteManifest(candidate.compilation.manifest);
+  return candidate;
+}
+
+DeployResult Deploy(const query::Context& context, Candidate& candidate) {
+  constexpr int kMaxTries = 20;
+  const Manifest& manifest = candidate.compilation.manifest;
+  const std::string hash = Sha256(candidate.manifest_bytes);
+  Deployment& deployment = candidate.deployment;
+  // Also when nothing changed: that mends a stored file that was lost.
+  StoreDeploy(context, candidate.tree, candidate.manifest_bytes);
+  for (int tries = 1;; ++tries) {
+    if (deployment.current && deployment.current->manifest_hash == hash)
+      return {*deployment.current};
+    DeployRecord record{
+        NewId(), 0, hash, NowMillis(), context.caller.name, Compare(candidate.deployed, manifest)};
+    try {
+      context.database.Write([&](db::Transaction& tx) {
+        InsertDeploy(tx, context, deployment, record);
+        Switch(tx, context, deployment, record.id, manifest, record.changes);
+      });
+      return {record, true, record.changes};
+    } catch (const Error& error) {
+      if (error.kind != ErrorKind::kCommitConflict || tries == kMaxTries) throw;
+    }
+    deployment = ReadDeployment(context, deployment.project);
+    candidate.deployed = DeployedManifest(context, deployment);
+  }
+}
+
+DeployResult Rollback(const query::Context& context, const std::string& project,
+                      std::optional<int64_t> number) {
+  const Deployment deployment = ReadDeployment(context, project);
+  if (!number && CurrentDeploy(deployment).number == 1) {
+    throw Error(ErrorKind::kNotFound, "version 1 is deployed, and there is none before it",
+                "`lakana undeploy` removes the deployment");
+  }
+  DeployResult result;
+  context.database.Read([&](db::Transaction& tx) {
+    result.record =
+        GetDeploy(tx, context, deployment, number ? *number : CurrentDeploy(deployment).number - 1);
+  });
+  const Manifest manifest = LoadManifest(context.store, result.record.manifest_hash);
+  result.changes = Compare(DeployedManifest(context, deployment), manifest);
+  context.database.Write([&](db::Transaction& tx) {
+    Switch(tx, context, deployment, result.record.id, manifest, result.changes);
+  });
+  return result;
+}
+
+DeployResult Undeploy(const query::Context& context, const std::string& project) {
+  const Deployment deployment = ReadDeployment(context, project);
+  const DeployResult result{CurrentDeploy(deployment), false,
+                            Compare(DeployedManifest(context, deployment), {})};
+  context.database.Write([&](db::Transaction& tx) {
+    Switch(tx, context, deployment, std::nullopt, {}, result.changes);
+  });
+  return result;
+}
+
+const DeployRecord& CurrentDeploy(const Deployment& deployment) {
+  if (deployment.current) return *deployment.current;
+  throw Error(ErrorKind::kNotFound, fmt::format("`{}` is not deployed", deployment.project),
+              "deploy it with `lakana deploy`");
+}
+
+}  // namespace lakana::run

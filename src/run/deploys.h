@@ -1,0 +1,55 @@
+// Validates, deploys, rolls back and undeploys a project.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "project/compile.h"
+#include "run/deploy_records.h"
+
+namespace lakana::run {
+
+// A project with problems. Its message lists them too.
+struct Refusal : Error {
+  Refusal(std::vector<Error> problems, std::vector<Error> warnings);
+
+  std::vector<Error> problems;
+  std::vector<Error> warnings;
+};
+
+// A working tree, compiled against one snapshot of the catalog.
+struct Candidate {
+  project::Tree tree;
+  project::Compilation compilation;
+  std::string manifest_bytes;
+  Deployment deployment;
+  // What is deployed now; empty if nothing is, or if we can't read it.
+  project::Manifest deployed;
+};
+
+// Changes nothing.
+Candidate CompileTree(const query::Context& context, const std::filesystem::path& root,
+                      project::TreeOptions& options);
+
+struct DeployResult {
+  DeployRecord record;
+  bool created = false;   // False if the deployment stayed, or returned to an old version.
+  DeployChanges changes;  // Against what was deployed just before.
+};
+
+// Stores the candidate as it is, problems and all, unless it is already deployed.
+DeployResult Deploy(const query::Context& context, Candidate& candidate);
+
+// To the version before the current one, unless `number` names another.
+DeployResult Rollback(const query::Context& context, const std::string& project,
+                      std::optional<std::int64_t> number);
+
+// Returns what was deployed. Tables stay.
+DeployResult Undeploy(const query::Context& context, const std::string& project);
+
+// Throws kNotFound if nothing is deployed.
+const DeployRecord& CurrentDeploy(const Deployment& deployment);
+
+}  // namespace lakana::run

@@ -1,0 +1,171 @@
+#include "run/local_run.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/ids.h"
+#include "base/units.h"
+
+namespace lakana::run {
+namespace {
+
+// Embedded, a typo should fail at once.
+constexpr int64_t kDefaultRetries = 0;
+constexpr int64_t kDefaultRetryDelaySeconds = 30;
+constexpr Millis kCancelCheck{50};
+
+}  // namespace
+
+LocalRun::LocalRun(const query::Context& context, RunPlan plan, const fs::path& lock_folder)
+    : plan_(std::move(plan)),
+      cancel_(&context.cancel),
+      context_(context.Under(cancel_)),
+      lock_path_(lock_folder / plan_.run.id),
+      lock_(FileLock::Wait(lock_path_)),
+      worker_(context_, plan_.manifest, plan_.run),
+      attempts_(plan_.selected.size()),
+      scheduler_(project::ParentsOf(plan_.manifest), plan_.selected) {
+  std::vector<std::string> assets;
+  for (size_t i = 0; i < plan_.selected.size(); ++i) {
+    if (plan_.selected[i]) assets.push_back(plan_.manifest.assets[i].name);
+  }
+  try {
+    context_.database.Write(
+        [&](db::Transaction& tx) { InsertRun(tx, context_, plan_.run, assets); },
+        db::Durability::kRelaxed);
+  } catch (...) {
+    RemoveTree(lock_path_);
+    throw;
+  }
+  supervisor_ = std::jthread([this] { Supervise(); });
+}
+
+LocalRun::~LocalRun() { cancel_.Cancel(); }
+
+Millis LocalRun::Now() const {
+  return std::chrono::duration_cast<Millis>(SteadyClock::now() - start_);
+}
+
+void LocalRun::Wait(Millis longest) {
+  std::unique_lock lock(mutex_);
+  ending_.wait_for(lock, longest, [&] { return ended_; });
+  if (ended_ && fault_) throw Error(*fault_);
+}
+
+void LocalRun::Abort(const Error& error) {
+  const std::scoped_lock lock(mutex_);
+  if (!fault_) fault_ = error;
+  cancel_.Cancel();
+}
+
+void LocalRun::Supervise() {
+  std::vector<std::jthread> workers;
+  const auto finished = [&] { return scheduler_.Finished(); };
+  try {
+    const auto tasks = static_cast<size_t>(std::ranges::count(plan_.selected, true));
+    while (workers.size() < std::min(plan_.jobs, tasks)) workers.emplace_back([this] { Work(); });
+    while (!cancel_.Stopped()) {
+      if (std::unique_lock lock(mutex_); ending_.wait_for(lock, kCancelCheck, finished)) break;
+      context_.database.Read([&](db::Transaction& tx) {
+        if (CancelRequested(tx, id())) cancel_.Cancel();
+      });
+    }
+  } catch (...) {
+    Abort(CurrentError());
+  }
+  workers.clear();
+  try {
+    const std::string_view unfailed = finished() ? kSucceeded : kCancelled;
+    const bool failed = fault_ || (finished() && any_failed_);
+    context_.database.Write([&](db::Transaction& tx) {
+      FinishRun(tx, id(), failed ? kFailed : unfailed, fault_ ? fault_->message : "");
+    });
+  } catch (...) {
+    Abort(CurrentError());
+  }
+  RemoveTree(lock_path_);
+  lock_.reset();
+  const std::scoped_lock lock(mutex_);
+  ended_ = true;
+  ending_.notify_all();
+}
+
+void LocalRun::Work() {
+  try {
+    while (const auto task = NextTask()) {
+      Settle(*task, worker_.Attempt(plan_.manifest.assets[*task], ++attempts_[*task]));
+    }
+  } catch (...) {
+    Abort(CurrentError());
+  }
+}
+
+std::optional<size_t> LocalRun::NextTask() {
+  std::unique_lock lock(mutex_);
+  while (!scheduler_.Finished() && !cancel_.Stopped()) {
+    if (const auto task = scheduler_.Start(Now())) return task;
+    changed_.wait_for(
+        lock, std::min(kCancelCheck, scheduler_.NextRetry().value_or(Millis::max()) - Now()));
+  }
+  ending_.notify_all();
+  return std::nullopt;
+}
+
+void LocalRun::Settle(size_t task, const std::optional<Error>& failure) {
+  const std::scoped_lock lock(mutex_);
+  changed_.notify_all();
+  if (!failure) {
+    scheduler_.Succeed(task);
+    return;
+  }
+  const project::Asset& asset = plan_.manifest.assets[task];
+  TaskRecord record{.asset = asset.name,
+                    .state = std::string(kFailed),
+                    .attempt = attempts_[task],
+                    .error = failure};
+  std::string log = "failed: " + failure->Render() + "\n";
+  std::vector<size_t> lost;
+  if (failure->kind == ErrorKind::kCancelled) {
+    cancel_.Cancel();
+    record.state = kCancelled;
+    record.error.reset();
+    log = "cancelled\n";
+  } else if (TraitsOf(failure->kind).retried &&
+             record.attempt <= asset.policy.retries.value_or(kDefaultRetries)) {
+    const Millis delay = RetryDelay(asset.policy.retry_delay.value_or(kDefaultRetryDelaySeconds),
+                                    record.attempt, RandomFraction());
+    scheduler_.Retry(task, Now() + delay);
+    record.state = kRetrying;
+    log += fmt::format("trying again in {}\n", FormatElapsed(delay.count()));
+  } else {
+    any_failed_ = true;
+    lost = scheduler_.Fail(task);
+    std::ranges::sort(lost);
+  }
+  // Under the mutex, so that no thread starts the retry before its wait is recorded.
+  context_.database.Write(
+      [&](db::Transaction& tx) {
+        EndTask(tx, id(), record);
+        AppendLog(tx, id(), asset.name, record.attempt, log);
+        for (const size_t below : lost) {
+          EndTask(tx, id(), {plan_.manifest.assets[below].name, std::string(kUpstreamFailed)});
+        }
+      },
+      db::Durability::kRelaxed);
+}
+
+void ReapDeadRuns(db::Database& database, const fs::path& lock_folder) {
+  std::vector<std::string> ids;
+  database.Read([&](db::Transaction& tx) { ids = ActiveRunIds(tx); });
+  for (const std::string& id : ids) {
+    // Shared, so that two who look at once don't take each other for the run.
+    if (!FileLock::Try(lock_folder / id, FileLock::Mode::kShared)) continue;
+    database.Write([&](db::Transaction& tx) {
+      FinishRun(tx, id, kFailed, "its process ended before it did");
+    });
+    RemoveTree(lock_folder / id);
+  }
+}
+
+}  // namespace lakana::run

@@ -1,0 +1,68 @@
+// A run of an embedded instance. Its workers are threads of this process, and it is alive for as
+// long as the process holds its lock.
+#pragma once
+
+#include <condition_variable>
+#include <filesystem>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "base/files.h"
+#include "run/scheduler.h"
+#include "run/worker.h"
+
+namespace lakana::run {
+
+struct RunPlan {
+  RunRecord run;
+  project::Manifest manifest;
+  std::vector<bool> selected;
+  std::size_t jobs = 1;
+};
+
+class LocalRun {
+ public:
+  // Records the run and starts it. Throws kConflict if an active run writes one of its assets.
+  LocalRun(const query::Context& context, RunPlan plan, const std::filesystem::path& lock_folder);
+  LocalRun(const LocalRun&) = delete;
+  LocalRun& operator=(const LocalRun&) = delete;
+  // Cancels it, if it hasn't ended.
+  ~LocalRun();
+
+  const std::string& id() const { return plan_.run.id; }
+  // Returns early when the run's end is recorded. Throws if it couldn't be.
+  void Wait(Millis longest);
+
+ private:
+  void Supervise();
+  void Work();
+  std::optional<std::size_t> NextTask();
+  void Settle(std::size_t task, const std::optional<Error>& failure);
+  // Stops the run for a fault that is no task's.
+  void Abort(const Error& error);
+  Millis Now() const;
+
+  const RunPlan plan_;
+  Cancellation cancel_;
+  const query::Context context_;
+  const std::filesystem::path lock_path_;
+  std::optional<FileLock> lock_;
+  Worker worker_;
+  const SteadyClock::time_point start_ = SteadyClock::now();
+  std::vector<int> attempts_;  // Each belongs to the thread that runs its task.
+
+  std::mutex mutex_;  // Guards all below.
+  std::condition_variable changed_;
+  std::condition_variable ending_;
+  Scheduler scheduler_;
+  bool any_failed_ = false;
+  bool ended_ = false;
+  std::optional<Error> fault_;
+  std::jthread supervisor_;
+};
+
+// Ends the runs whose process is gone.
+void ReapDeadRuns(db::Database& database, const std::filesystem::path& lock_folder);
+
+}  // namespace lakana::run

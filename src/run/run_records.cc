@@ -1,0 +1,206 @@
+#include "run/run_records.h"
+
+#include <set>
+
+#include <fmt/format.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+
+namespace lakana::run {
+namespace {
+
+std::vector<RunRecord> SelectRuns(db::Transaction& tx, std::string_view rest,
+                                  const db::Row& parameters) {
+  std::vector<RunRecord> runs;
+  for (const db::Row& row : tx.Query(
+           fmt::format(
+               "SELECT r.id, deploy_id, full_refresh, resumes, state, note, started_at, "
+               "finished_at, "
+               "j.name, d.number, p.name FROM runs r JOIN deploys d ON d.id = r.deploy_id "
+               "JOIN projects j ON j.id = d.project_id JOIN principals p ON p.id = r.principal_id "
+               "WHERE r.environment_id = ? {}",
+               rest),
+           parameters)) {
+    runs.push_back({row[0].Text(), row[1].Text(), row[2].Integer() != 0, row[3].Text(),
+                    row[4].Text(), row[5].Text(), row[6].Integer(), row[7].MaybeInteger(),
+                    row[8].Text(), row[9].Integer(), row[10].Text()});
+  }
+  return runs;
+}
+
+int64_t LastTaskSequence(db::Transaction& tx, const std::string& run_id) {
+  return tx.Query("SELECT max(sequence) FROM tasks WHERE run_id = ?", {run_id})[0][0].Integer();
+}
+
+void RefuseOverlap(db::Transaction& tx, const catalog::Environment& environment,
+                   const std::vector<std::string>& assets) {
+  std::set<std::string> keys;
+  for (const std::string& asset : assets) keys.insert(FoldName(asset));
+  for (const db::Row& row :
+       tx.Query("SELECT t.name_key, t.name, r.id FROM runs r JOIN tasks t ON t.run_id = r.id "
+                "WHERE r.state = 'running' AND r.environment_id = ? AND t.state IN ('pending', "
+                "'running', 'retrying')",
+                {environment.id})) {
+    if (!keys.contains(row[0].Text())) continue;
+    const std::string id = row[2].Text().substr(0, 8);
+    throw Error(
+        ErrorKind::kConflict, fmt::format("the active run {} also writes `{}`", id, row[1].Text()),
+        fmt::format("wait for it, select other assets, or stop it with `lakana runs cancel {}`",
+                    id));
+  }
+}
+
+void CheckHeld(int64_t changed, const std::string& asset) {
+  if (changed == 0)
+    throw Error(ErrorKind::kCancelled, fmt::format("the run no longer holds `{}`", asset));
+}
+
+}  // namespace
+
+void InsertRun(db::Transaction& tx, const query::Context& context, const RunRecord& run,
+               const std::vector<std::string>& assets) {
+  const std::string& environment = context.environment.id;
+  RefuseOverlap(tx, context.environment, assets);
+  const int64_t last =
+      tx.Query("SELECT max(number) FROM runs WHERE environment_id = ?", {environment})[0][0]
+          .Integer();
+  tx.Execute(
+      "INSERT INTO runs (id, environment_id, number, deploy_id, principal_id, state, full_refresh, "
+      "resumes, cancel_requested, started_at, note) VALUES (?, ?, ?, ?, ?, 'running', ?, ?, 0, ?, "
+      "'')",
+      {run.id, environment, last + 1, run.deploy_id, context.caller.id, run.full_refresh ? 1 : 0,
+       run.resumes, NowMillis()});
+  int64_t sequence = 0;
+  for (const std::string& asset : assets) {
+    tx.Execute(
+        "INSERT INTO tasks (run_id, name_key, name, sequence, state, attempt) VALUES (?, ?, ?, ?, "
+        "'pending', 0)",
+        {run.id, FoldName(asset), asset, ++sequence});
+  }
+}
+
+void FinishRun(db::Transaction& tx, const std::string& run_id, std::string_view state,
+               std::string_view note) {
+  const int64_t now = NowMillis();
+  if (tx.Execute(
+          "UPDATE runs SET state = ?, note = ?, finished_at = ? WHERE id = ? AND state = 'running'",
+          {state, note, now, run_id}) == 0) {
+    return;
+  }
+  tx.Execute(
+      "UPDATE tasks SET state = 'cancelled', sequence = sequence + ? "
+      "WHERE run_id = ? AND state IN ('pending', 'running', 'retrying')",
+      {LastTaskSequence(tx, run_id), run_id});
+}
+
+void RequestCancel(db::Transaction& tx, const std::string& run_id) {
+  tx.Execute("UPDATE runs SET cancel_requested = 1 WHERE id = ?", {run_id});
+}
+
+bool CancelRequested(db::Transaction& tx, const std::string& run_id) {
+  return tx.QueryOne("SELECT 1 FROM runs WHERE id = ? AND cancel_requested = 1", {run_id})
+      .has_value();
+}
+
+RunRecord GetRun(db::Transaction& tx, const catalog::Environment& environment,
+                 const std::string& prefix) {
+  const std::string start = AsciiLower(prefix);
+  // Ids are hexadecimal, so `g` sorts after all that start alike.
+  const auto runs = prefix.empty() ? ListRuns(tx, environment, 1)
+                                   : SelectRuns(tx, "AND r.id >= ? AND r.id < ? LIMIT 2",
+                                                {environment.id, start, start + "g"});
+  if (runs.size() == 1) return runs.front();
+  if (runs.size() > 1) {
+    throw Error(ErrorKind::kUsage, fmt::format("several runs start with `{}`", prefix),
+                "give more of the id");
+  }
+  if (prefix.empty())
+    throw Error(ErrorKind::kNotFound, "there has been no run yet", "start one with `lakana run`");
+  throw Error(ErrorKind::kNotFound, fmt::format("there is no run `{}`", prefix),
+              "`lakana runs list` shows them");
+}
+
+std::vector<RunRecord> ListRuns(db::Transaction& tx, const catalog::Environment& environment,
+                                int64_t limit) {
+  return SelectRuns(tx, "ORDER BY r.number DESC LIMIT ?", {environment.id, limit});
+}
+
+std::vector<std::string> ActiveRunIds(db::Transaction& tx) {
+  std::vector<std::string> ids;
+  for (const db::Row& row : tx.Query("SELECT id FROM runs WHERE state = 'running'"))
+    ids.push_back(row[0].Text());
+  return ids;
+}
+
+void StartTask(db::Transaction& tx, const std::string& run_id, const std::string& asset,
+               int attempt) {
+  CheckHeld(
+      tx.Execute(
+          "UPDATE tasks SET state = 'running', attempt = ?, started_at = ?, finished_at = NULL, "
+          "sequence = ? WHERE run_id = ? AND name_key = ? AND state IN ('pending', 'retrying')",
+          {attempt, NowMillis(), LastTaskSequence(tx, run_id) + 1, run_id, FoldName(asset)}),
+      asset);
+}
+
+void EndTask(db::Transaction& tx, const std::string& run_id, const TaskRecord& task) {
+  const db::Value error = task.error ? db::Value(DumpJson(ToJson(*task.error))) : db::Value();
+  CheckHeld(
+      tx.Execute(
+          "UPDATE tasks SET state = ?, finished_at = ?, row_count = ?, error = ?, warnings = ?, "
+          "sequence = ? WHERE run_id = ? AND name_key = ? AND attempt = ? "
+          "AND state IN ('pending', 'running', 'retrying')",
+          {task.state, NowMillis(), task.rows, error, DumpJson(task.warnings),
+           LastTaskSequence(tx, run_id) + 1, run_id, FoldName(task.asset), task.attempt}),
+      task.asset);
+}
+
+std::vector<TaskRecord> ListTasks(db::Transaction& tx, const std::string& run_id,
+                                  int64_t sequence) {
+  std::vector<TaskRecord> tasks;
+  for (const db::Row& row :
+       tx.Query("SELECT name, state, attempt, row_count, error, warnings, started_at, finished_at, "
+                "sequence "
+                "FROM tasks WHERE run_id = ? AND sequence > ? ORDER BY sequence",
+                {run_id, sequence})) {
+    TaskRecord& task = tasks.emplace_back(TaskRecord{row[0].Text(),
+                                                     row[1].Text(),
+                                                     static_cast<int>(row[2].Integer()),
+                                                     row[3].MaybeInteger(),
+                                                     {},
+                                                     {},
+                                                     row[6].MaybeInteger(),
+                                                     row[7].MaybeInteger(),
+                                                     row[8].Integer()});
+    if (!row[4].IsNull()) task.error = ErrorFromJson(ParseJson(row[4].Text(), "a task's error"));
+    if (!row[5].IsNull()) task.warnings = ParseJson(row[5].Text(), "a task's warnings");
+  }
+  return tasks;
+}
+
+void AppendLog(db::Transaction& tx, const std::string& run_id, const std::string& asset,
+               int attempt, std::string_view text) {
+  const int64_t last =
+      tx.Query("SELECT max(sequence) FROM task_logs WHERE run_id = ?", {run_id})[0][0].Integer();
+  tx.Execute(
+      "INSERT INTO task_logs (run_id, sequence, name_key, attempt, logged_at, body) VALUES (?, ?, "
+      "?, ?, ?, ?)",
+      {run_id, last + 1, FoldName(asset), attempt, NowMillis(), text});
+}
+
+std::vector<LogEntry> ReadLog(db::Transaction& tx, const std::string& run_id,
+                              const std::string& asset, int64_t sequence) {
+  std::vector<LogEntry> entries;
+  for (const db::Row& row : tx.Query(
+           "SELECT l.sequence, t.name, l.attempt, logged_at, body FROM task_logs l "
+           "JOIN tasks t ON t.run_id = l.run_id AND t.name_key = l.name_key "
+           "WHERE l.run_id = ? AND l.sequence > ? AND ? IN ('', l.name_key) ORDER BY l.sequence",
+           {run_id, sequence, FoldName(asset)})) {
+    entries.push_back({row[0].Integer(), row[1].Text(), static_cast<int>(row[2].Integer()),
+                       row[3].Integer(), row[4].Text()});
+  }
+  return entries;
+}
+
+}  // namespace lakana::run

@@ -1,0 +1,92 @@
+// Runs, their tasks and their logs, in the database.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "query/context.h"
+
+namespace lakana::run {
+
+// The states of runs and tasks, as they are stored and shown.
+inline constexpr std::string_view kPending = "pending";
+inline constexpr std::string_view kRunning = "running";
+inline constexpr std::string_view kRetrying = "retrying";
+inline constexpr std::string_view kSucceeded = "succeeded";
+inline constexpr std::string_view kFailed = "failed";
+inline constexpr std::string_view kUpstreamFailed = "upstream_failed";
+inline constexpr std::string_view kCancelled = "cancelled";
+
+struct RunRecord {
+  std::string id;
+  std::string deploy_id;
+  bool full_refresh = false;
+  std::string resumes;  // The run that this one takes up, if any.
+  std::string state;
+  std::string note;  // Why it ended, if its tasks don't say.
+  std::int64_t started_at = 0;
+  std::optional<std::int64_t> finished_at;
+  std::string project;
+  std::int64_t version = 0;
+  std::string started_by;
+};
+
+struct TaskRecord {
+  std::string asset;
+  std::string state;
+  int attempt = 0;
+  std::optional<std::int64_t> rows;
+  std::optional<Error> error;
+  std::vector<std::string> warnings;
+  std::optional<std::int64_t> started_at;  // Of its last attempt.
+  std::optional<std::int64_t> finished_at;
+  std::int64_t sequence = 0;
+};
+
+struct LogEntry {
+  std::int64_t sequence = 0;
+  std::string asset;
+  int attempt = 0;
+  std::int64_t logged_at = 0;
+  std::string text;
+};
+
+// Throws kConflict if an active run has yet to finish one of these assets.
+void InsertRun(db::Transaction& tx, const query::Context& context, const RunRecord& run,
+               const std::vector<std::string>& assets);
+// Cancels the tasks that haven't ended. Does nothing to a run that has.
+void FinishRun(db::Transaction& tx, const std::string& run_id, std::string_view state,
+               std::string_view note = {});
+void RequestCancel(db::Transaction& tx, const std::string& run_id);
+bool CancelRequested(db::Transaction& tx, const std::string& run_id);
+
+// By a unique prefix of its id; the latest for an empty one. Throws kNotFound.
+RunRecord GetRun(db::Transaction& tx, const catalog::Environment& environment,
+                 const std::string& prefix);
+// Newest first.
+std::vector<RunRecord> ListRuns(db::Transaction& tx, const catalog::Environment& environment,
+                                std::int64_t limit);
+// In every environment.
+std::vector<std::string> ActiveRunIds(db::Transaction& tx);
+
+// Claims a task that waits, as `attempt`. Throws kCancelled if it no longer does.
+void StartTask(db::Transaction& tx, const std::string& run_id, const std::string& asset,
+               int attempt);
+// Throws kCancelled unless `task.attempt` still holds the task, so that it ends at most once.
+// Attempt 0 stands for a task that never started.
+void EndTask(db::Transaction& tx, const std::string& run_id, const TaskRecord& task);
+// Those that changed after `sequence`, in the order in which they last did.
+std::vector<TaskRecord> ListTasks(db::Transaction& tx, const std::string& run_id,
+                                  std::int64_t sequence = 0);
+
+void AppendLog(db::Transaction& tx, const std::string& run_id, const std::string& asset,
+               int attempt, std::string_view text);
+// Entries after `sequence`, of one asset unless that is empty.
+std::vector<LogEntry> ReadLog(db::Transaction& tx, const std::string& run_id,
+                              const std::string& asset, std::int64_t sequence);
+
+}  // namespace lakana::run

@@ -1,0 +1,54 @@
+// Decides which of a run's tasks goes next. Pure bookkeeping: no clock, thread or effect.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "base/clock.h"
+#include "project/graph.h"
+
+namespace lakana::run {
+
+class Scheduler {
+ public:
+  // An asset that isn't selected is no task, but its children still wait for its parents.
+  // REQUIRES: `parents` has no cycle.
+  Scheduler(const project::Edges& parents, std::vector<bool> selected);
+
+  // The ready task with the longest chain of tasks below it. It is running until it is settled.
+  std::optional<std::size_t> Start(Millis now);
+
+  // These settle a running task.
+  void Succeed(std::size_t task);
+  void Retry(std::size_t task, Millis at);
+  // Returns the tasks below it, which now will never start.
+  std::vector<std::size_t> Fail(std::size_t task);
+
+  // When the next retry is due.
+  std::optional<Millis> NextRetry() const;
+  bool Finished() const { return unsettled_ == 0; }
+
+ private:
+  // Each of `assets` has no parent left to wait for.
+  void Release(std::vector<std::size_t> assets);
+  std::vector<std::size_t> FreedBy(std::size_t asset);
+
+  project::Edges children_;
+  std::vector<bool> selected_;
+  std::vector<std::size_t> waiting_for_;
+  std::vector<std::int64_t> chain_;
+  std::vector<bool> doomed_;
+  std::set<std::pair<std::int64_t, std::size_t>> ready_;  // By minus their chain.
+  std::set<std::pair<Millis, std::size_t>> retries_;
+  std::size_t unsettled_ = 0;
+};
+
+// The wait after a task's `attempt` failed: `delay`, doubled for each earlier one, give or take
+// 20% by `random` in [0, 1), and at most 10 minutes.
+Millis RetryDelay(std::int64_t delay_seconds, int attempt, double random);
+
+}  // namespace lakana::run

@@ -1,0 +1,25 @@
+// Which of a project's assets a run builds.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "project/manifest.h"
+
+namespace lakana::run {
+
+struct Selection {
+  std::vector<std::string> select;  // Globs, or `tag:T`. None means every asset.
+  std::vector<std::string> exclude;
+  bool upstream = false;
+  bool downstream = false;
+};
+
+// `*` is any text, dots too, and `?` one character. Without regard to case.
+bool MatchesGlob(std::string_view pattern, std::string_view name);
+
+// A flag for each asset. Throws kNotFound for a pattern that matches none, or if none is left.
+std::vector<bool> SelectAssets(const project::Manifest& manifest, const Selection& selection);
+
+}  // namespace lakana::run

@@ -1,0 +1,105 @@
+#include "run/worker.h"
+
+#include <fmt/format.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "run/build_asset.h"
+
+namespace lakana::run {
+namespace {
+
+// Stores an attempt's output by whole lines, so that two tasks' lines never mix.
+class AttemptLog {
+ public:
+  AttemptLog(db::Database& database, const std::string& run_id, const std::string& asset,
+             int attempt)
+      : database_(database), run_id_(run_id), asset_(asset), attempt_(attempt) {}
+
+  void Write(std::string_view text) {
+    constexpr size_t kLongestLine = 64 << 10;
+    pending_ += text;
+    const size_t whole = pending_.rfind('\n') + 1;
+    Store(pending_.size() - whole > kLongestLine ? pending_.size() : whole);
+  }
+
+  void Flush() { Store(pending_.size()); }
+
+ private:
+  void Store(size_t length) {
+    if (length == 0) return;
+    std::string text = pending_.substr(0, length);
+    pending_.erase(0, length);
+    if (!text.ends_with('\n')) text += '\n';
+    database_.Write([&](db::Transaction& tx) { AppendLog(tx, run_id_, asset_, attempt_, text); },
+                    db::Durability::kRelaxed);
+  }
+
+  db::Database& database_;
+  const std::string& run_id_;
+  const std::string& asset_;
+  int attempt_;
+  std::string pending_;
+};
+
+std::string Outcome(const query::StagedWrite& write) {
+  std::string text;
+  for (const std::string& warning : write.warnings) text += "warning: " + warning + "\n";
+  if (!write.rows) return text + "succeeded: defined the view\n";
+  if (!write.update.replace && *write.rows == 0) return text + "succeeded: no new rows\n";
+  return text + fmt::format("succeeded: {} {}\n", write.update.replace ? "wrote" : "appended",
+                            Count(*write.rows, "row"));
+}
+
+}  // namespace
+
+Worker::Worker(const query::Context& context, const project::Manifest& manifest,
+               const RunRecord& run)
+    : context_(context), manifest_(manifest), run_(run), python_(context.settings) {}
+
+std::optional<Error> Worker::Attempt(const project::Asset& asset, int attempt) {
+  try {
+    context_.database.Write(
+        [&](db::Transaction& tx) {
+          StartTask(tx, run_.id, asset.name, attempt);
+          AppendLog(tx, run_.id, asset.name, attempt, fmt::format("attempt {} started\n", attempt));
+        },
+        db::Durability::kRelaxed);
+    try {
+      BuildAndPublish(asset, attempt);
+    } catch (const Error& error) {
+      if (error.kind != ErrorKind::kCommitConflict) throw;
+      // Losing a race costs no attempt, once.
+      LogDebug(error.message);
+      BuildAndPublish(asset, attempt);
+    }
+    return std::nullopt;
+  } catch (...) {
+    return CurrentError();
+  }
+}
+
+void Worker::BuildAndPublish(const project::Asset& asset, int attempt) {
+  AttemptLog log(context_.database, run_.id, asset.name, attempt);
+  query::StagedWrite write;
+  try {
+    write = BuildAsset(context_, {manifest_, asset, run_.full_refresh && asset.full_refresh,
+                                  python_, [&](std::string_view text) { log.Write(text); }});
+  } catch (...) {
+    log.Flush();
+    throw;
+  }
+  log.Flush();
+  context_.cancel.Check();
+  context_.database.Write([&](db::Transaction& tx) {
+    EndTask(
+        tx, run_.id,
+        {asset.name, std::string(kSucceeded), attempt, write.rows, std::nullopt, write.warnings});
+    AppendLog(tx, run_.id, asset.name, attempt, Outcome(write));
+    if (!write.change) return;
+    catalog::Publish(tx, context_.caller, context_.environment,
+                     {.objects = {*write.change}, .run_id = run_.id});
+  });
+}
+
+}  // namespace lakana::run

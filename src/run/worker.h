@@ -1,0 +1,31 @@
+// Makes attempts at a run's tasks: claims one, builds it, and publishes it with its result.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "project/manifest.h"
+#include "python/task.h"
+#include "run/run_records.h"
+
+namespace lakana::run {
+
+// Thread-safe.
+class Worker {
+ public:
+  Worker(const query::Context& context, const project::Manifest& manifest, const RunRecord& run);
+
+  // On success the write and the task's state are committed together, so that a task writes at
+  // most once. A failure is returned, and left for the caller to record.
+  std::optional<Error> Attempt(const project::Asset& asset, int attempt);
+
+ private:
+  void BuildAndPublish(const project::Asset& asset, int attempt);
+
+  const query::Context& context_;
+  const project::Manifest& manifest_;
+  const RunRecord& run_;
+  python::TaskRunner python_;
+};
+
+}  // namespace lakana::run

@@ -1,0 +1,37 @@
+// Where tables' files and deployed code live. An object never changes once it is written.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lakana::storage {
+
+// Keys are relative to the store's root, and joined by `/`. Thread-safe. Failures throw kStorage.
+class ObjectStore {
+ public:
+  virtual ~ObjectStore() = default;
+
+  // Each object appears whole or not at all. It survives a power cut once it has been flushed.
+  virtual void Put(const std::string& key, std::string_view bytes) = 0;
+  // Takes over a local file.
+  virtual void Adopt(const std::string& key, const std::filesystem::path& file) = 0;
+  virtual void Flush(const std::vector<std::string>& keys) = 0;
+
+  virtual bool Exists(const std::string& key) = 0;
+  virtual std::string Get(const std::string& key) = 0;
+  // A path that the engine can read the object at.
+  virtual std::filesystem::path LocalPath(const std::string& key) = 0;
+
+  // The absolute name that Iceberg's files and other engines use.
+  virtual std::string Location(const std::string& key) const = 0;
+  // The reverse. Throws kCorrupt for a location outside this store.
+  virtual std::string KeyOf(std::string_view location) const = 0;
+};
+
+// `root` is absolute, and exists.
+std::unique_ptr<ObjectStore> OpenLocalStore(const std::filesystem::path& root);
+
+}  // namespace lakana::storage
