@@ -27,7 +27,12 @@ void SweepScratch(const fs::path& parent) {
 }  // namespace
 
 Instance::Instance(InstanceOptions options) : options_(std::move(options)) {
-  fs::create_directories(options_.folder);
+  std::error_code failure;
+  if (fs::create_directories(options_.folder, failure); failure) {
+    throw Error(ErrorKind::kStorage,
+                "can't keep an instance in " + options_.folder.string() + ": " + failure.message(),
+                "set LAKANA_DATA_DIR to a folder that you can write to");
+  }
   const fs::path& folder = options_.folder = fs::canonical(options_.folder);
   // One process at a time sets the instance up, and none uses it before that is done.
   const FileLock opening = FileLock::Wait(folder);

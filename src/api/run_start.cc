@@ -36,7 +36,13 @@ void PlanResume(const Call& call, run::RunPlan& plan) {
     const run::RunRecord earlier = run::GetRun(tx, call.environment, call.Text("resume"));
     const std::string id = earlier.id.substr(0, 8);
     if (earlier.state == run::kRunning)
-      throw Error(ErrorKind::kConflict, fmt::format("run {} is still active", id));
+      throw Error(ErrorKind::kConflict, fmt::format("run {} is still active", id),
+                  fmt::format("wait for it, or stop it with `lakana runs cancel {}`", id));
+    if (!call.serves_one_project && FoldName(earlier.project) != FoldName(plan.manifest.project)) {
+      throw Error(ErrorKind::kConflict,
+                  fmt::format("run {} is of the project `{}`", id, earlier.project),
+                  "resume it from that project's folder, or name a run from `lakana runs list`");
+    }
     for (const run::TaskRecord& task : run::ListTasks(tx, earlier.id)) {
       const auto index = plan.manifest.IndexOf(task.asset);
       if (index && task.state != run::kSucceeded) plan.selected[*index] = true;
@@ -122,8 +128,10 @@ bool IsRolledBack(const run::Candidate& candidate) {
 }  // namespace
 
 Response StartRun(const Call& call) {
-  run::RunPlan plan{.run = {.id = NewId(), .full_refresh = call.Flag("full_refresh")},
-                    .jobs = JobsOf(call)};
+  run::RunPlan plan;
+  plan.run.id = NewId();
+  plan.run.full_refresh = call.Flag("full_refresh");
+  plan.jobs = JobsOf(call);
   call.engine.WarmUp();
   std::optional<run::Candidate> candidate;
   if (!call.request.upload.empty()) candidate = CompileUpload(call, true);

@@ -119,7 +119,8 @@ Response Cancel(const Call& call) {
     run = run::GetRun(tx, call.environment, call.Text("run"));
     if (run.state != run::kRunning) {
       throw Error(ErrorKind::kConflict,
-                  fmt::format("run {} has already ended: {}", run.id.substr(0, 8), run.state));
+                  fmt::format("run {} has already ended: {}", run.id.substr(0, 8), run.state),
+                  "`lakana runs list` shows which are active");
     }
     run::RequestCancel(tx, run.id);
   });

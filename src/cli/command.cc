@@ -25,10 +25,20 @@ std::string Footer(const std::string& example, bool top) {
 Json ValueOf(const Option& option, const std::vector<std::string>& values) {
   if (option.type == Option::Type::kFlag) return true;
   if (option.type == Option::Type::kTexts) return values;
+  // An unset shell variable must not come to mean the default, such as the latest run.
+  if (option.IsPositional() && !option.required && values.back().empty()) {
+    throw Error(ErrorKind::kUsage, option.name + " is empty", "leave it out for its default");
+  }
   if (option.type == Option::Type::kText) return values.back();
   if (const auto number = ParseInteger(values.back())) return *number;
   throw Error(ErrorKind::kUsage,
               fmt::format("{} takes a whole number, not `{}`", option.name, values.back()));
+}
+
+std::string Reword(const CLI::ParseError& error) {
+  const std::string text = error.what();
+  const size_t end = text.find(": 1 required ");
+  return end == std::string::npos ? text : text.substr(0, end) + " needs a value";
 }
 
 class Parser {
@@ -59,7 +69,7 @@ class Parser {
       return {};
     } catch (const CLI::ParseError& error) {
       RefuseExtras();
-      throw Error(ErrorKind::kUsage, error.what(), HelpHint());
+      if (root_.count("--version") == 0) throw Error(ErrorKind::kUsage, Reword(error), HelpHint());
     }
     RefuseExtras();
     Invocation invocation{Chosen()};
@@ -72,7 +82,7 @@ class Parser {
       return {};
     }
     if (invocation.command == nullptr || invocation.command->run == nullptr) {
-      Say(Help());
+      if (invocation.arguments.value("output", "") != "json") Say(Help());
       throw Error(ErrorKind::kUsage, "a command is missing");
     }
     return invocation;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/completion.h"
+#include "cli/manual.h"
 #include "cli/output.h"
 #include "cli/session.h"
 #include "engine/engine_main.h"
@@ -49,12 +50,11 @@ bool AsksForJson(const std::vector<std::string>& words) {
 }
 
 int Report(const Error& error, bool as_json) {
-  // Whoever reads our output, such as `head`, has seen enough.
-  if (error.message == "can't write standard output: Broken pipe") return 0;
+  if (IsClosedOutput(error)) return 0;
   if (as_json) {
     Json json = ToJson(error);
     json["message"] = error.Headline();
-    SayRaw(DumpJson({{"error", json}}) + "\n");
+    Say(DumpJson({{"error", json}}));
   } else {
     SayError(error);
   }
@@ -67,7 +67,7 @@ int Report(const run::Refusal& refusal, bool as_json) {
     for (const Error& problem : refusal.problems) json["problems"].push_back(ToJson(problem));
     json["warnings"] = Json::array();
     for (const Error& warning : refusal.warnings) json["warnings"].push_back(ToJson(warning));
-    SayRaw(DumpJson({{"error", json}}) + "\n");
+    Say(DumpJson({{"error", json}}));
   } else {
     for (const Error& warning : refusal.warnings) SayWarning(warning);
     for (const Error& problem : refusal.problems) SayError(problem);
@@ -85,6 +85,10 @@ int Main(const std::vector<std::string>& words) {
   try {
     if (!words.empty() && words[0] == "__complete")
       return Complete({words.begin() + 1, words.end()});
+    if (words.size() == 2 && words[0] == "__manual") {
+      Print(ManualPage(words[1]));
+      return 0;
+    }
     Invocation invocation = ParseCommandLine(words);
     if (invocation.command == nullptr) return 0;
     Session session(std::move(invocation.arguments), g_interrupt);

@@ -37,6 +37,10 @@ void Print(std::string_view text) {
            "standard output");
 }
 
+bool IsClosedOutput(const Error& error) {
+  return error.message == "can't write standard output: Broken pipe";
+}
+
 void SayRaw(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
 void Say(std::string_view text) { SayRaw(EscapeControls(text, true) + "\n"); }

@@ -24,6 +24,8 @@ std::string Paint(int fd, Colour colour, std::string_view text);
 
 // To standard output. Control characters are escaped on a terminal.
 void Print(std::string_view text);
+// Whether Print failed because its reader, such as `head`, has seen enough.
+bool IsClosedOutput(const Error& error);
 // A line on standard error.
 void Say(std::string_view text);
 // Likewise, but `text` holds our own escape sequences, and no newline is added.

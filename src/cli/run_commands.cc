@@ -52,8 +52,14 @@ int StartAndFollow(Session& session, Json parameters) {
   Follow(session, started["id"], true);
   Json run = GetRun(session, {{"run", started["id"]}});
   run["warnings"] = started["warnings"];
-  session.Finish(run, [&] { ShowRun(run); });
-  if (Cell(run["state"]) == run::kSucceeded) return 0;
+  const bool succeeded = Cell(run["state"]) == run::kSucceeded;
+  try {
+    session.Finish(run, [&] { ShowRun(run); });
+  } catch (const Error& error) {
+    // A closed pipe would otherwise turn a failed run's exit code into 0.
+    if (succeeded || !IsClosedOutput(error)) throw;
+  }
+  if (succeeded) return 0;
   const ErrorKind kind =
       session.interrupt().Cancelled() ? ErrorKind::kCancelled : ErrorKind::kFailed;
   if (!session.WantsJson()) return TraitsOf(kind).exit_code;
@@ -139,7 +145,7 @@ std::vector<Command> RunCommands() {
         Flag("--downstream", "Also all that reads the selected assets"), jobs,
         Flag("--full-refresh", "Rebuild from nothing, incrementals too"), no_deploy, Yes()},
        Run},
-      {"runs", "See, cancel and resume runs", "lakana runs logs --task gold.station_ranking"},
+      {"runs", "See, cancel and resume runs", "lakana runs show"},
       {"runs list",
        "List runs, newest first",
        "lakana runs list --limit 5",

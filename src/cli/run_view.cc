@@ -31,9 +31,14 @@ void SayFailure(const Json& task, const std::string& run_id) {
 }  // namespace
 
 void RunProgress::Update(const Json& tasks) {
+  const bool lists_tasks = IsTerminal(STDERR_FILENO) && !IsFancy(STDERR_FILENO);
   for (const Json& task : tasks) {
     states_[task["asset"]] = task["state"];
-    if (Cell(task["state"]) != run::kRetrying) continue;
+    const std::string state = task["state"];
+    if (lists_tasks && state != run::kPending && state != run::kRetrying) {
+      Say(fmt::format("{}: {}", Cell(task["asset"]), state));
+    }
+    if (state != run::kRetrying) continue;
     Clear();
     Say(fmt::format("{}: attempt {} failed, and it will be tried again: {}", Cell(task["asset"]),
                     Cell(task["attempt"]),
@@ -115,6 +120,9 @@ void ShowRun(const Json& run) {
   Say(fmt::format("{}{}: {}", timed ? " in " + ElapsedCell(run["elapsed_ms"]) : "",
                   run["note"].is_null() ? "" : " (" + Cell(run["note"]) + ")",
                   CountStates(run["tasks"])));
+  if (state == run::kCancelled || !run["note"].is_null()) {
+    Say(fmt::format("hint: `lakana runs resume {}` builds what is left", id));
+  }
 }
 
 }  // namespace lakana::cli

@@ -9,8 +9,8 @@
 
 namespace lakana::cli {
 
-// On standard error. A terminal gets one line that is redrawn; anything else gets a line when a
-// task is to be tried again, and one every 30 seconds.
+// On standard error. A terminal gets one line that is redrawn or, under NO_COLOR, a line for each
+// change. Anything else gets a line when a task is to be tried again, and one every 30 seconds.
 class RunProgress {
  public:
   RunProgress() = default;

@@ -99,6 +99,7 @@ void Session::Confirm(const std::string& question) const {
   SayRaw(EscapeControls(question) + " [y/N] ");
   std::array<char, 256> buffer{};
   const ssize_t count = ::read(STDIN_FILENO, buffer.data(), buffer.size());
+  if (count <= 0) Say("");  // Ctrl-C and Ctrl-D leave the cursor after the question.
   interrupt_.Check();
   const std::string answer =
       AsciiLower(Trim({buffer.data(), static_cast<size_t>(std::max<ssize_t>(count, 0))}));

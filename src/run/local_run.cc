@@ -149,7 +149,9 @@ void LocalRun::Settle(size_t task, const std::optional<Error>& failure) {
         EndTask(tx, id(), record);
         AppendLog(tx, id(), asset.name, record.attempt, log);
         for (const size_t below : lost) {
-          EndTask(tx, id(), {plan_.manifest.assets[below].name, std::string(kUpstreamFailed)});
+          const std::string& name = plan_.manifest.assets[below].name;
+          EndTask(tx, id(), {name, std::string(kUpstreamFailed)});
+          AppendLog(tx, id(), name, 0, fmt::format("not run: {} failed\n", asset.name));
         }
       },
       db::Durability::kRelaxed);

@@ -12,6 +12,24 @@ namespace {
 
 constexpr std::string_view kTagPrefix = "tag:";
 
+// For a pattern that matches none of `names`.
+std::string HintFor(const std::string& pattern, const std::vector<std::string>& names) {
+  if (pattern.starts_with('+') || pattern.ends_with('+')) {
+    return "in place of `+`, pass `--upstream` or `--downstream`";
+  }
+  if (pattern.find_first_of(", ") != std::string::npos) {
+    return "repeat the option for each pattern";
+  }
+  if (names.empty()) return "no asset has a tag";
+  for (const std::string& name : names) {
+    if (MatchesGlob(pattern + ".*", name)) return fmt::format("did you mean `{}.*`?", pattern);
+    if (MatchesGlob("*." + pattern, name)) return fmt::format("did you mean `{}`?", name);
+  }
+  const std::string nearest = Suggest(pattern, names);
+  return nearest.empty() ? "a pattern is an asset's name, with `*` for any text, or `tag:NAME`"
+                         : nearest;
+}
+
 std::vector<size_t> Matching(const project::Manifest& manifest, const std::string& pattern) {
   const bool by_tag = pattern.starts_with(kTagPrefix);
   std::vector<size_t> matches;
@@ -29,12 +47,8 @@ std::vector<size_t> Matching(const project::Manifest& manifest, const std::strin
     }
   }
   if (!matches.empty()) return matches;
-  const bool is_namespace = std::ranges::any_of(
-      candidates, [&](const std::string& name) { return MatchesGlob(pattern + ".*", name); });
-  std::string hint =
-      is_namespace ? fmt::format("did you mean `{}.*`?", pattern) : Suggest(pattern, candidates);
-  if (hint.empty()) hint = "a pattern is an asset's name, with `*` for any text, or `tag:NAME`";
-  throw Error(ErrorKind::kNotFound, fmt::format("`{}` matches no asset", pattern), hint);
+  throw Error(ErrorKind::kNotFound, fmt::format("`{}` matches no asset", pattern),
+              HintFor(pattern, candidates));
 }
 
 void AddReachable(const project::Edges& edges, std::vector<size_t> pending,

@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 
-#include "base/log.h"
 #include "base/text.h"
 #include "run/build_asset.h"
 
 namespace lakana::run {
 namespace {
+
+// Losing a race to another writer costs no attempt, until it has happened this often.
+constexpr int kMostBuilds = 5;
 
 // Stores an attempt's output by whole lines, so that two tasks' lines never mix.
 class AttemptLog {
@@ -65,15 +67,16 @@ std::optional<Error> Worker::Attempt(const project::Asset& asset, int attempt) {
           AppendLog(tx, run_.id, asset.name, attempt, fmt::format("attempt {} started\n", attempt));
         },
         db::Durability::kRelaxed);
-    try {
-      BuildAndPublish(asset, attempt);
-    } catch (const Error& error) {
-      if (error.kind != ErrorKind::kCommitConflict) throw;
-      // Losing a race costs no attempt, once.
-      LogDebug(error.message);
-      BuildAndPublish(asset, attempt);
+    for (int builds = 1;; ++builds) {
+      try {
+        BuildAndPublish(asset, attempt);
+        return std::nullopt;
+      } catch (const Error& error) {
+        if (error.kind != ErrorKind::kCommitConflict || builds == kMostBuilds) throw;
+      }
+      AttemptLog(context_.database, run_.id, asset.name, attempt)
+          .Write("another writer changed the table first; building it again\n");
     }
-    return std::nullopt;
   } catch (...) {
     return CurrentError();
   }

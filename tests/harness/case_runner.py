@@ -10,6 +10,8 @@ from harness.case_file import update_case
 UNSTABLE = [
     (r"\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", "[ID]"),
     (r"\b[0-9a-f]{64}\b|\b[0-9a-f]{32}\b", "[ID]"),
+    (r"\b([Rr]un|runs [a-z]+) [0-9a-f]{8}\b", r"\1 [ID]"),
+    (r'("elapsed_ms": )\d+', r"\1[ELAPSED]"),
     (r'(snapshot(?:_id":)? )\d{10,}', r"\1[ID]"),
     (r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", "[TIME]"),
     (r"\b(\d+ms|\d+\.\ds)\b", "[ELAPSED]"),
