@@ -3,7 +3,7 @@
 import pytest
 
 from harness.case_file import read_cases
-from harness.case_runner import file_bytes, play, stable
+from harness.case_runner import NOW, file_bytes, play, stable
 
 TWO_CASES = """\
 write a.txt
@@ -71,6 +71,11 @@ def test_files_are_written_as_asked(options, expected):
 
 
 def test_filters_hide_ids_and_times_but_no_value(project):
-    values = "9223372036854775808 123456789012 2013-07-01 00:00:00 30s 1.5"
-    text = f"{'ab12' * 8} 2026-01-02T03:04:05.678Z 12ms   1.5s {project.path}/x {values}"
+    values = "9223372036854775808 12345678 2013-07-01 00:00:00 30s 1.5"
+    text = f"{'ab12' * 8} {NOW:%F}T03:04:05.678Z 12ms   1.5s {project.path}/x {values}"
     assert stable(text, project) == f"[ID] [TIME] [ELAPSED]  [ELAPSED] [PROJECT]/x {values}"
+
+
+def test_ids_that_are_all_digits_are_known_by_their_place(project):
+    text = f"Run 12345678 failed\n12345678  failed  {NOW:%F %T}\n123456789012345   {NOW:%F %T}"
+    assert stable(text, project) == "Run [ID] failed\n[ID]  failed  [TIME]\n[ID]  [TIME]"

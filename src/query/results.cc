@@ -24,7 +24,7 @@ std::string ExportedColumn(const engine::Column& column, size_t index,
     value = engine::ForParquet(value, column.type, name);
   if (options.format == ResultFormat::kJson) value = engine::ForJson(value, column.type);
   if (options.format == ResultFormat::kCsv && options.escape_formulas) {
-    if (name.find_first_of(kFormulaStarts) == 0) name.insert(0, "'");
+    if (name.find_first_of(kFormulaStarts) == 0) name.insert(0, 1, '\'');
     if (column.type.name == "VARCHAR" || column.type.name == "ENUM") {
       value =
           fmt::format(R"(regexp_replace(CAST({} AS VARCHAR), '^([=+\-@\t\r])', '''\1'))", value);

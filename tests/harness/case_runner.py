@@ -4,16 +4,22 @@ import difflib
 import re
 import shlex
 import shutil
+from datetime import datetime, timedelta, timezone
 
 from harness.case_file import update_case
 
+# Only a time on the day of the test is the clock's; any other is data.
+NOW = datetime.now(timezone.utc)
+TODAY = f"{NOW:%F}|{NOW + timedelta(hours=6):%F}"
 UNSTABLE = [
+    (rf"({TODAY})[T ]\d\d:\d\d:\d\d(\.\d{{3}}Z)?", "[TIME]"),
     (r"\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", "[ID]"),
     (r"\b[0-9a-f]{64}\b|\b[0-9a-f]{32}\b", "[ID]"),
-    (r"\b([Rr]un|runs [a-z]+) [0-9a-f]{8}\b", r"\1 [ID]"),
+    # A short run id or a snapshot id may look like any number, so its place identifies it.
+    (r"\b([Rr]un +|runs \w+ )[0-9a-f]{8}\b", r"\1[ID]"),
+    (r"(?m)^[0-9a-f]{8}(?= .*\[TIME\])|^ *\d{10,}(?= +\[TIME\])", "[ID]"),
     (r'("elapsed_ms": )\d+', r"\1[ELAPSED]"),
-    (r'(snapshot(?:_id":)? )\d{10,}', r"\1[ID]"),
-    (r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", "[TIME]"),
+    (r'(snapshot(?:_id":)? +)\d{10,}', r"\1[ID]"),
     (r"\b(\d+ms|\d+\.\ds)\b", "[ELAPSED]"),
 ]
 
@@ -23,7 +29,7 @@ def stable(text, project):
     text = text.replace(str(project.path), "[PROJECT]")
     for pattern, marker in UNSTABLE:
         text = re.sub(pattern, marker, text)
-    if "[ELAPSED]" in text:  # Its width moves a table's other columns.
+    if "[ELAPSED]" in text or "[ID]  " in text:  # Their widths move a table's other columns.
         text = re.sub(r"(?<=\S) {2,}", "  ", text)
     return text
 
