@@ -104,6 +104,20 @@ Json ReadValue(duckdb_vector vector, const SqlType& type, idx_t row) {
   return value;
 }
 
+void SplitOffHint(Error& error) {
+  // The first is from our own checks on values, which are raised from SQL.
+  constexpr auto kMarkers = std::to_array<std::pair<std::string_view, std::string_view>>(
+      {{"\nhint: ", ""},
+       {"\nCandidate bindings: ", "the nearest are "},
+       {"\nDid you mean ", "did you mean "}});
+  for (const auto& [marker, start] : kMarkers) {
+    const size_t at = error.message.rfind(marker);
+    if (at == std::string::npos) continue;
+    error.hint = std::string(start) + error.message.substr(at + marker.size());
+    error.message = std::string(Trim(error.message.substr(0, at)));
+  }
+}
+
 Error ConvertError(const char* report) {
   const std::string_view text = report != nullptr ? report : "the engine gave no reason";
   const Json json = Json::parse(text.substr(std::min(text.find('{'), text.size())), nullptr, false);
@@ -121,11 +135,9 @@ Error ConvertError(const char* report) {
     error.message = "the SQL engine failed: " + error.message.substr(0, error.message.find('\n'));
     error.hint = "this is a fault in DuckDB; try writing the query another way";
   }
-  if (const size_t hint = error.message.find("\nhint: "); hint != std::string::npos) {
-    // Our own checks on values, raised from SQL.
-    error.hint = error.message.substr(hint + 7);
-    error.message.resize(hint);
-  }
+  SplitOffHint(error);
+  // To the binder, the subquery in a table's place is this.
+  if (error.message.starts_with("Values list \"")) error.message.replace(0, 11, "Table");
   error.offset = ParseInteger(json.value("position", ""));
   return error;
 }
