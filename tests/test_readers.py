@@ -21,7 +21,7 @@ COLUMNS = {
     "double": ("DOUBLE", [-1e300, 0.1, math.inf]),
     "small": ("DECIMAL(9,2)", [Decimal("-1.28"), Decimal("1.28"), Decimal("9999999.99")]),
     "medium": ("DECIMAL(18,0)", [Decimal(-(10**17)), Decimal(0), Decimal(10**17)]),
-    "wide": ("DECIMAL(25,5)", [Decimal("-7.00001"), Decimal("-0.5"), Decimal(10**19)]),
+    "wide": ("DECIMAL(25,5)", [Decimal("-7.00001"), Decimal("-0.50000"), Decimal(10**19)]),
     "widest": ("DECIMAL(38,10)", [Decimal(0), Decimal("1e-10"), Decimal(10**27)]),
     "date": ("DATE", [dt.date(1, 1, 1), dt.date(1969, 12, 31), dt.date(9999, 12, 31)]),
     "time": ("TIME", [dt.time(0), dt.time(12, 0, 0, 1), dt.time(23, 59, 59, 999999)]),

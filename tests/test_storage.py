@@ -69,7 +69,7 @@ def test_a_link_to_the_project_is_no_move(project, project_at, tmp_path):
     assert project_at(tmp_path / "link").json("table", "get", "gold.all") == before
 
 
-@pytest.mark.parametrize("name", ["it's \"g[1]\" größe", "a=1 #2 100%20 *?", "back\\slash;{x}"])
+@pytest.mark.parametrize("name", ["it's \"g[1]\" größe", "a=1 #2 100%20 *?", "~;{x}$HOME"])
 def test_any_folder_name_works(project_at, tmp_path, name):
     project = project_at(tmp_path / name)
     project.write("lakana.yaml", "")
@@ -79,6 +79,15 @@ def test_any_folder_name_works(project_at, tmp_path, name):
     assert project.records("FROM raw.s") == [{"a": 1}]
     frame = pl.scan_iceberg(project.iceberg("gold.all").metadata_location)
     assert sorted(frame.collect()["id"]) == [1, 2]
+
+
+def test_a_backslash_in_the_path_is_refused(project_at, tmp_path):
+    project = project_at(tmp_path / "back\\slash")
+    project.write("lakana.yaml", "")
+    assert "holds a backslash" in project.lakana("sql", "SELECT 1", code=8).err
+    project.env["LAKANA_DATA_DIR"] = str(tmp_path / "data")
+    fill(project)
+    assert ids(project) == [1, 2]
 
 
 @pytest.mark.parametrize("pattern", ["*.parquet", "snap-*.avro", "*-m0.avro", "*.metadata.json"])

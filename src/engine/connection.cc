@@ -165,8 +165,10 @@ duckdb_database OpenDatabase(const EngineOptions& options) {
     throw Error(ErrorKind::kUnavailable, "can't start DuckDB: " + TakeString(failure));
   }
   std::vector<std::string> folders;
-  folders.reserve(options.folders.size());
-  for (const auto& folder : options.folders) folders.push_back(QuoteText(folder.native()));
+  for (const auto& folder : options.folders) {
+    // A reader's path is checked both as its glob and as the file that this finds.
+    folders.insert(folders.end(), {QuoteText(folder.native()), QuoteFile(folder)});
+  }
   Connection(database).Execute(fmt::format(
       "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';"
       "SET GLOBAL errors_as_json = true; SET GLOBAL lambda_syntax = 'ENABLE_SINGLE_ARROW';"

@@ -13,6 +13,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/subprocess.h"
+#include "base/text.h"
 #include "engine/channel.h"
 
 namespace lakana::engine {
@@ -105,7 +106,14 @@ class EngineProcess {
   std::atomic<bool> killed_ = false;
 };
 
-Engine::Engine(EngineOptions options) : options_(std::move(options)) {}
+Engine::Engine(EngineOptions options) : options_(std::move(options)) {
+  for (const std::string folder : options_.folders) {
+    if (folder.find('\\') == std::string::npos && !FindInvalidUtf8(folder)) continue;
+    throw Error(ErrorKind::kInvalid,
+                fmt::format("DuckDB can't work in {}: the path holds a backslash, or isn't UTF-8", folder),
+                "rename that folder, or keep the data elsewhere with LAKANA_DATA_DIR");
+  }
+}
 
 Engine::~Engine() = default;
 
