@@ -32,7 +32,30 @@ def _convert(column: pl.Series, node: Node, exact_decimals: bool) -> pl.Series:
     converted = _conversion(pl.col("value"), column.dtype, node, exact_decimals)
     if converted is None:
         return column
-    return column.to_frame("value").select(converted).to_series().alias(column.name)
+    frame = column.to_frame("value")
+    if exact_decimals and _MAP is None and "Decimal" in str(column.dtype):
+        # Polars 1.30 can't rebuild a list around decimals, so they make the trip as text.
+        frame = frame.cast(_decimals_as_text(column.dtype))
+        result = frame.select(converted).to_series()
+        return result.cast(_restore_decimals(result.dtype, column.dtype)).alias(column.name)
+    return frame.select(converted).to_series().alias(column.name)
+
+
+def _decimals_as_text(dtype: Any) -> Any:
+    if isinstance(dtype, pl.List):
+        return pl.List(_decimals_as_text(dtype.inner))
+    if isinstance(dtype, pl.Struct):
+        return pl.Struct({f.name: _decimals_as_text(f.dtype) for f in dtype.fields})
+    return pl.String() if isinstance(dtype, pl.Decimal) else dtype
+
+
+def _restore_decimals(dtype: Any, original: Any) -> Any:
+    if isinstance(dtype, pl.List):
+        return pl.List(_restore_decimals(dtype.inner, original.inner))
+    if isinstance(dtype, pl.Struct):
+        pairs = zip(dtype.fields, original.fields, strict=True)
+        return pl.Struct({f.name: _restore_decimals(f.dtype, was.dtype) for f, was in pairs})
+    return original if isinstance(original, pl.Decimal) else dtype
 
 
 def _conversion(value: pl.Expr, dtype: Any, node: Node, exact_decimals: bool) -> pl.Expr | None:

@@ -208,7 +208,6 @@ std::optional<Error> CheckLockedLakana(const LockedPackage& lakana) {
 
 std::vector<Error> CheckDependencies(const ProjectReader& read, const Settings& settings,
                                      const Cancellation& cancel) {
-  CheckNetworkSettings(settings);
   return Checker(read, settings, cancel).Check();
 }
 
