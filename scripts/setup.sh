@@ -29,6 +29,7 @@ test  libgmock-dev        gmock/gmock.h
 test  libgtest-dev        gtest/gtest.h
 test  librapidcheck-dev   rapidcheck.h
 test  fish                fish
+test  openssl             openssl
 test  zsh                 zsh
 lint  git                 git
 lint  clang-format-19     clang-format-19

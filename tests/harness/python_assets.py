@@ -1,0 +1,59 @@
+"""Writing Python assets, and reading what became of them."""
+
+import textwrap
+import time
+from pathlib import Path
+
+from harness.project import HANG_SECONDS
+
+PREAMBLE = (
+    "import os, signal, subprocess, sys, time\nimport polars as pl\nfrom lakana import asset\n"
+)
+DECORATOR_LINE = 4
+BODY_LINE = 6
+ONE_ROW = 'return pl.DataFrame({"n": [1]})'
+# A retried failure takes two attempts, and a permanent one takes one.
+RETRY_ONCE = "retries=1, retry_delay=0"
+
+
+def write_asset(project, name, body=ONE_ROW, arguments="", **inputs):
+    """Writes `py.<name>`. Each further keyword is a parameter and its table."""
+    project.write(
+        f"assets/py/{name}.py",
+        f"{PREAMBLE}@asset(inputs={inputs!r}, {arguments})\ndef build({', '.join(inputs)}):\n"
+        + textwrap.indent(textwrap.dedent(body).strip("\n"), "    ")
+        + "\n",
+    )
+
+
+def write_pyproject(project, *dependencies):
+    project.write(
+        "pyproject.toml",
+        '[project]\nname = "mine"\nversion = "1"\nrequires-python = ">=3.10"\n'
+        f"dependencies = {list(dependencies)!r}\n",
+    )
+
+
+def run(project, *args, code=0, env=None):
+    """The run's tasks, by the last part of their asset's name."""
+    tasks = project.json("run", *args, code=code, env=env)["tasks"]
+    return {task["asset"].rpartition(".")[2]: task for task in tasks}
+
+
+def log_of(project, name):
+    return project.lakana("runs", "logs", "--task", f"py.{name}").out
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + HANG_SECONDS
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return value
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] not in "ZX"
+    except OSError:
+        return False

@@ -1,0 +1,233 @@
+"""An attempt's process: what it sees, how it fails, and how it ends."""
+
+import json
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT
+from harness.python_assets import (
+    BODY_LINE,
+    DECORATOR_LINE,
+    ONE_ROW,
+    PREAMBLE,
+    RETRY_ONCE,
+    is_alive,
+    log_of,
+    run,
+    wait_until,
+    write_asset,
+)
+
+
+@pytest.fixture(autouse=True)
+def locked(project):
+    project.lock()
+
+
+def test_the_sample_runs_as_it_comes(project_at, tmp_path):
+    project_at(tmp_path).lakana("init", "analytics")
+    sample = project_at(tmp_path / "analytics")
+    sample.lakana("run")
+    assert sample.rows("FROM gold.station_ranking") == [
+        (1, "Valley", 20.0, 68.0, 27.5),
+        (2, "Harbour", 17.5, 63.5, 21.0),
+        (3, "Summit", 10.0, 50.0, 13.0),
+    ]
+
+
+def test_what_a_task_sees(project):
+    project.write("at_root.py", "WHERE = 'root'\n")
+    project.write("src/package/inner.py", "WHERE = 'src'\n")
+    for shadow in ("colorsys", "lakana", "polars"):
+        project.write(f"{shadow}.py", "raise RuntimeError('the project is searched last')\n")
+    project.write("notes/data.txt", "größe")
+    write_asset(
+        project,
+        "sees",
+        """
+        import colorsys, json, lakana, at_root
+        from package import inner
+        given = open("/proc/self/environ").read().split("\\0")
+        return pl.DataFrame({"seen": [json.dumps({
+            "helpers": [at_root.WHERE, inner.WHERE],
+            "lakana": lakana.__file__,
+            "file": open("notes/data.txt").read(),
+            "writable": [p for p in (".", "notes", "at_root.py") if os.stat(p).st_mode & 0o222],
+            "variables": [v.partition("=")[0] for v in given],
+            "folders": [os.getcwd(), os.environ["TMPDIR"], os.environ["HOME"]],
+            "stdin": sys.stdin.read(),
+        })]})
+        """,
+    )
+    run(project, env={"MY_SECRET": "x", "PYTHONPATH": str(project.path)})
+    seen = json.loads(project.rows("FROM py.sees")[0][0])
+    assert not any(Path(folder).exists() for folder in seen.pop("folders"))
+    assert sorted(filter(None, seen.pop("variables"))) == [
+        "HOME",
+        "PATH",
+        "POLARS_OOC_SPILL_DIR",
+        "PYTHONDONTWRITEBYTECODE",
+        "PYTHONUNBUFFERED",
+        "TMPDIR",
+    ]
+    assert seen == {
+        "helpers": ["root", "src"],
+        "lakana": str(ROOT / "build/lib/lakana/sdk/lakana/__init__.py"),
+        "file": "größe",
+        "writable": [],
+        "stdin": "",
+    }
+
+
+def test_async_functions_processes_and_leftover_threads(project):
+    project.write(
+        "assets/py/awaits.py",
+        f"{PREAMBLE}import asyncio\n@asset()\nasync def build():\n"
+        "    return pl.DataFrame({'n': [await asyncio.sleep(0, 7)]})\n",
+    )
+    project.write(
+        "assets/py/pool.py",
+        f"{PREAMBLE}import multiprocessing\ndef square(n):\n    return n * n\n"
+        "@asset()\ndef build():\n    with multiprocessing.get_context('spawn').Pool(1) as pool:\n"
+        "        return pl.DataFrame({'n': pool.map(square, [2, 3])})\n",
+    )
+    forever = "import threading\nthreading.Thread(target=time.sleep, args=[9999]).start()\n"
+    write_asset(project, "thread", forever + ONE_ROW)
+    run(project)
+    assert project.rows("FROM py.awaits") == [(7,)]
+    assert project.rows("FROM py.pool") == [(4,), (9,)]
+
+
+def test_failures_have_a_place_and_a_retry_class(project):
+    project.write("src/helper.py", "def divide():\n    return 1 / 0\n")
+    project.write("src/broken.py", "\ndef (:\n")
+    bodies = {
+        "raises": "print('before')\nimport helper\nhelper.divide()",
+        "in_polars": "pl.DataFrame({'a': [1]}).select('b')",
+        "in_lazy": "return pl.LazyFrame({'a': ['x']}).cast(pl.Int8)",
+        "type_error": "len(1)",
+        "memory_error": "raise MemoryError",
+        "exit": "sys.exit(0)",
+        "hard_exit": "os._exit(0)",
+        "signal": "os.kill(os.getpid(), signal.SIGKILL)",
+    }
+    for name, body in bodies.items():
+        write_asset(project, name, body, RETRY_ONCE)
+    for name in ("absent", "broken"):
+        text = f"{PREAMBLE}import {name}\n@asset({RETRY_ONCE})\ndef build(): ...\n"
+        project.write(f"assets/py/import_{name}.py", text)
+
+    tasks = run(project, code=1)
+    for name, (attempts, path, line, text) in {
+        "raises": (2, "src/helper.py", 2, "ZeroDivisionError: division by zero"),
+        "in_polars": (2, None, BODY_LINE, "ColumnNotFoundError"),
+        "in_lazy": (2, None, DECORATOR_LINE, "InvalidOperationError"),
+        "type_error": (1, None, BODY_LINE, "TypeError"),
+        "memory_error": (1, None, BODY_LINE, "MemoryError"),
+        "exit": (2, None, BODY_LINE, "`exit(0)`"),
+        "hard_exit": (2, None, DECORATOR_LINE, "exited with code 0 without a result"),
+        "signal": (2, None, DECORATOR_LINE, "killed by SIGKILL"),
+        "import_absent": (1, None, 4, "can't be imported: ModuleNotFoundError"),
+        "import_broken": (1, "src/broken.py", 2, "can't be imported: SyntaxError"),
+    }.items():
+        error = tasks[name]["error"]
+        place = (path or f"assets/py/{name}.py", line)
+        assert (tasks[name]["attempt"], error["path"], error["line"]) == (attempts, *place), name
+        assert text in error["message"], name
+
+    traceback = 'before\nTraceback (most recent call last):\n  File "assets/py/raises.py", line 8'
+    assert log_of(project, "raises").count(traceback) == 2
+
+
+def test_an_asset_reads_its_own_table_once_it_exists(project):
+    def read_itself():
+        write_asset(project, "t", "return pl.concat([old, old + 1])", RETRY_ONCE, old="py.t")
+
+    read_itself()
+    task = run(project, code=1)["t"]
+    assert task["attempt"] == 1
+    assert task["error"]["message"].startswith(
+        "py.t reads its own table as an input, but the table does not exist yet"
+    )
+    write_asset(project, "t")
+    run(project)
+    read_itself()
+    run(project)
+    assert project.rows("FROM py.t") == [(1,), (2,)]
+
+
+def test_an_input_past_the_row_limit_fails_for_good(project):
+    project.write("assets/raw/t.sql", "FROM range(4)")
+    write_asset(project, "copy", "return t", RETRY_ONCE, t="raw.t")
+    task = run(project, code=1, env={"LAKANA_QUERY_LIMITS__MAX_RESULT_ROWS": "3"})["copy"]
+    assert (task["attempt"], task["error"]["type"]) == (1, "too_large")
+    assert run(project, env={"LAKANA_QUERY_LIMITS__MAX_RESULT_ROWS": "4"})["copy"]["rows"] == 4
+
+
+def test_a_timeout_is_sigterm_and_then_sigkill(project):
+    write_asset(project, "sleeps", "time.sleep(9999)", f"timeout=4, {RETRY_ONCE}")
+    stubborn = "signal.signal(signal.SIGTERM, lambda *_: print('got SIGTERM'))\ntime.sleep(9999)"
+    write_asset(project, "stubborn", stubborn, "timeout=6")
+    tasks = run(project, "--jobs", "2", code=1, env={"LAKANA_RUN__KILL_GRACE": "1"})
+    assert [(t["attempt"], t["error"]["type"]) for t in (tasks["sleeps"], tasks["stubborn"])] == [
+        (2, "timeout"),
+        (1, "timeout"),
+    ]
+    assert f'assets/py/sleeps.py", line {BODY_LINE}' in log_of(project, "sleeps")
+    assert "got SIGTERM" in log_of(project, "stubborn")
+
+
+def test_a_long_log_keeps_its_start_and_its_end(project):
+    body = "print('first')\nprint('ß' * 2_000_000)\nos.write(2, b'\\xff last')\n"
+    write_asset(project, "talks", body + ONE_ROW)
+    run(project)
+    log = log_of(project, "talks")
+    assert 1_000_000 < len(log.encode()) < 2**20 + 1000
+    assert log.index("first\nß") < log.index("bytes cut here]\nß") < log.index(" last")
+
+
+def write_detaching_asset(project, then):
+    """Its process and a twice-forked one in another session write their ids to the file."""
+    ids = project.path.parent / "ids"
+    write_asset(
+        project,
+        "detaches",
+        f"""
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        shell = "sleep 600 >/dev/null 2>&1 & echo $!"
+        orphan = subprocess.check_output(shell, shell=True, start_new_session=True, text=True)
+        print("detached")
+        open({str(ids)!r}, "w").write(f"{{os.getpid()}} {{orphan}}")
+        {then}
+        """,
+    )
+    return lambda: wait_until(lambda: ids.exists() and ids.read_text().split())
+
+
+def test_no_process_outlives_its_attempt(project):
+    started = write_detaching_asset(project, ONE_ROW)
+    run(project)
+    assert [is_alive(pid) for pid in started()] == [False, False]
+
+
+def test_the_log_streams_and_a_cancel_kills_without_a_grace(project):
+    started = write_detaching_asset(project, "time.sleep(600)")
+    worker = project.start("run", env={"LAKANA_RUN__KILL_GRACE": "9999"})
+    assert all(map(is_alive, started()))
+    wait_until(lambda: "detached" in log_of(project, "detaches"))
+    worker.send_signal(signal.SIGINT)
+    assert worker.wait(timeout=60) == 130
+    assert not any(map(is_alive, started()))
+    project.lakana("table", "get", "py.detaches", code=6)
+
+
+def test_no_process_outlives_a_killed_worker(project):
+    started = write_detaching_asset(project, "time.sleep(600)")
+    worker = project.start("run")
+    assert all(map(is_alive, started()))
+    worker.kill()
+    wait_until(lambda: not any(map(is_alive, started())))
+    write_asset(project, "detaches")
+    assert run(project)["detaches"]["rows"] == 1
