@@ -43,7 +43,7 @@ def kill(process):
 
 def test_kill_9_at_seeded_moments_leaves_whole_tables(project):
     chain = [f"a.t{i}" for i in range(6)]
-    for i, table in enumerate(chain):
+    for i in range(len(chain)):
         source = chain[i - 1] if i else "raw.t"
         project.write(f"assets/a/t{i}.sql", f"{INCREMENTAL if i % 2 else ''}FROM {source}")
     moments = random.Random(7)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness.live import Gate, python_asset
+from harness.live import Gate, python_asset, status, wait_for
 from harness.terminal import Terminal
 
 ERASE = "\r\x1b[K"
@@ -48,6 +48,14 @@ def test_ctrl_c_cancels_and_shows_the_summary(project):
     gate.wait(terminal.process)
     terminal.type("\x03")
     assert "1 cancelled" in terminal.finish(130)
+
+
+def test_ctrl_c_ends_the_wait_for_a_typed_query(project):
+    terminal = Terminal(project, "sql", "-", env={"NO_COLOR": "1"})
+    pid = terminal.process.pid
+    wait_for(lambda: status(pid)[0] == "S")  # It first sleeps when it reads.
+    terminal.type("\x03")
+    assert "error: cancelled" in terminal.finish(130)
 
 
 @pytest.mark.parametrize(

@@ -117,8 +117,7 @@ int Sql(Session& session) {
                 "`--mode` goes with `--into`, and `--format` and `--out` without it");
   }
   const std::string query = session.Text("query");
-  const Json parameters = {
-      {"query", query == "-" ? ReadAll(STDIN_FILENO, "standard input") : query}};
+  const Json parameters = {{"query", query == "-" ? session.ReadInput() : query}};
   if (session.Has("into")) {
     const Json result = session.Call("queries.write", parameters).body;
     return session.Finish(result, [&] { ShowWrite(result); });

@@ -1,3 +1,4 @@
+#include <sys/time.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -17,13 +18,14 @@ namespace {
 
 Cancellation g_interrupt;
 
-// Work stops by itself. Should it not, a second signal or two seconds end the process, which is
+// Work stops by itself. Should it not, a second signal or 1.8 seconds end the process, which is
 // as safe as any crash.
 void Interrupt(int /*signal*/) {
   constexpr int kInterrupted = 130;
   if (g_interrupt.Cancelled()) ::_exit(kInterrupted);
   g_interrupt.Cancel();
-  ::alarm(2);
+  const itimerval last_moment{.it_value = {.tv_sec = 1, .tv_usec = 800'000}};
+  ::setitimer(ITIMER_REAL, &last_moment, nullptr);
 }
 
 void HandleSignals() {

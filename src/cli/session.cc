@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 
 #include <fmt/format.h>
 
@@ -88,6 +89,18 @@ int Session::Finish(const Json& result, const std::function<void()>& show) const
     show();
   }
   return 0;
+}
+
+std::string Session::ReadInput() const {
+  std::string text;
+  std::array<char, 4096> buffer{};
+  while (true) {
+    const ssize_t count = ::read(STDIN_FILENO, buffer.data(), buffer.size());
+    interrupt_.Check();
+    if (count == 0) return text;
+    if (count < 0 && errno != EINTR) throw SystemError("can't read standard input");
+    if (count > 0) text.append(buffer.data(), count);
+  }
 }
 
 void Session::Confirm(const std::string& question) const {

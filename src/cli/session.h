@@ -42,6 +42,9 @@ class Session {
   // Prints `result` as JSON if that was asked for, and otherwise calls `show`. Returns 0.
   int Finish(const Json& result, const std::function<void()>& show) const;
 
+  // All of standard input. Ctrl-C ends the wait for it.
+  std::string ReadInput() const;
+
   // Throws kUsage unless the user agrees, or gave --yes.
   void Confirm(const std::string& question) const;
 
