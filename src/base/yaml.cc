@@ -3,6 +3,7 @@
 #include <yaml.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include <fmt/format.h>
@@ -14,10 +15,49 @@ namespace {
 
 constexpr int kMaxDepth = 32;
 
+// What to do about a line that libyaml can't parse.
+std::string SyntaxHint(std::string_view line) {
+  const std::string_view text = Trim(line);
+  if (text == "*" || text.starts_with("* ")) return "remove the `*` that starts each line";
+  if (text.starts_with("```")) return "remove the Markdown fence";
+  if (line.find('\t') != std::string_view::npos) return "indent with spaces, not tabs";
+  if (line.find("\u00A0") != std::string_view::npos) {
+    return "this line holds a no-break space (U+00A0); type a plain space instead";
+  }
+  if (line.find("“") != std::string_view::npos) return "type straight quotes, not curly ones";
+  return "write `key: value`, indent evenly, and put text that holds `: ` or starts with a symbol "
+         "in quotes";
+}
+
+// Word processors and web pages put these where quotes and spaces were meant, and YAML would keep
+// them as part of the text.
+void RefuseLookalikes(const YamlNode& node) {
+  const std::string_view text = node.scalar;
+  static constexpr auto kQuotes = std::to_array<std::string_view>({"“", "”", "„", "‘", "’"});
+  const auto starts = [&](std::string_view quote) { return text.starts_with(quote); };
+  if (std::ranges::any_of(kQuotes, starts)) {
+    // `“Active” means paid` is prose: its quotation ends before the text does.
+    const size_t width = kQuotes.front().size();
+    const std::string_view inner = text.substr(width, std::max(text.size(), 2 * width) - 2 * width);
+    const bool single = starts("‘") || starts("’");
+    const auto has = [&](std::string_view quote) { return inner.find(quote) != inner.npos; };
+    if (single ? !has("’ ") : !has("”") && !has("“")) {
+      throw node.Problem("curly quotes don't quote text in YAML", "type straight quotes: \"...\"");
+    }
+  }
+  for (const std::string space : {"\u00A0", "\u202F", "\u3000", "\u200B", "\uFEFF"}) {
+    if (starts(space) || text.ends_with(space) || text.find(":" + space) != text.npos) {
+      throw node.Problem("this line holds a no-break or invisible space, which YAML takes for text",
+                         "type the line again, with plain spaces");
+    }
+  }
+}
+
 class Parser {
  public:
   Parser(YamlSource source, size_t begin, size_t end)
       : source_(std::make_shared<const YamlSource>(std::move(source))),
+        begin_(begin),
         start_(Location::At("", source_->text, begin)) {
     const std::string_view text = std::string_view(source_->text).substr(begin, end - begin);
     yaml_parser_initialize(&parser_);
@@ -58,16 +98,17 @@ class Parser {
     yaml_event_delete(&event_);
     if (yaml_parser_parse(&parser_, &event_) != 0) return event_.type;
     const std::string problem = parser_.problem != nullptr ? parser_.problem : "unreadable";
+    if (parser_.error == YAML_READER_ERROR) {
+      throw Error(ErrorKind::kInvalid,
+                  Location::At(source_->path, source_->text, begin_ + parser_.problem_offset),
+                  "invalid YAML: " + problem, "remove the character");
+    }
     // What is left open is at fault where it starts, not where the parser gave up.
     const bool left_open = problem.starts_with("could not find") ||
                            problem.find("end of stream") != std::string::npos ||
                            problem.starts_with("did not find expected ','");
     const YamlNode place = At(left_open ? parser_.context_mark : parser_.problem_mark);
-    throw place.Problem("invalid YAML: " + problem,
-                        place.Where().source.find('\t') != std::string::npos
-                            ? "indent with spaces, not tabs"
-                            : "write `key: value`, indent evenly, and put text that holds `: ` "
-                              "or starts with a symbol in quotes");
+    throw place.Problem("invalid YAML: " + problem, SyntaxHint(place.Where().source));
   }
 
   static void RefuseDecorations(const YamlNode& node, const void* anchor, const void* tag) {
@@ -107,6 +148,7 @@ class Parser {
     RefuseDecorations(node, scalar.anchor, scalar.tag);
     node.scalar.assign(scalar.value, scalar.value + scalar.length);
     node.quoted = scalar.style != YAML_PLAIN_SCALAR_STYLE;
+    if (!node.quoted) RefuseLookalikes(node);
     const bool null =
         node.scalar.empty() || node.scalar == "~" || AsciiLower(node.scalar) == "null";
     node.kind = null && !node.quoted ? YamlNode::Kind::kNull : YamlNode::Kind::kScalar;
@@ -138,6 +180,7 @@ class Parser {
   }
 
   std::shared_ptr<const YamlSource> source_;
+  size_t begin_;
   Location start_;
   yaml_parser_t parser_{};
   yaml_event_t event_{};
@@ -179,8 +222,11 @@ Error YamlNode::UnknownKey(const std::vector<std::string>& known) const {
 }
 
 std::string YamlNode::Text() const {
-  if (kind != Kind::kScalar) throw Expected(*this, "text", "write some text, in quotes if need be");
-  return scalar;
+  if (kind == Kind::kScalar) return scalar;
+  const bool cut = kind == Kind::kNull && Where().source.find(", " + key) != std::string::npos;
+  throw Expected(*this, "text",
+                 cut ? "between braces, put text that holds a comma in quotes"
+                     : "write some text, in quotes if need be");
 }
 
 bool YamlNode::Boolean() const {
@@ -203,13 +249,22 @@ std::vector<std::string> YamlNode::TextList() const {
   }
   std::vector<std::string> texts;
   texts.reserve(items.size());
-  for (const YamlNode& item : items) texts.push_back(item.Text());
+  for (const YamlNode& item : items) {
+    texts.push_back(item.Text());
+    // YAML joins the lines of an item, so a missing comma or a deeper `-` would fuse two.
+    if (!item.quoted && item.Where().source.find(item.scalar) == std::string::npos) {
+      throw item.Problem(fmt::format("this item runs on into the next line, as `{}`", item.scalar),
+                         "indent every `-` alike, or put a comma between the items");
+    }
+  }
   return texts;
 }
 
 const std::vector<YamlNode>& YamlNode::Entries() const {
   if (kind != Kind::kMap && kind != Kind::kNull) {
-    throw Expected(*this, "`key: value` pairs", "each pair needs a space after its colon");
+    throw Expected(*this, "`key: value` pairs",
+                   kind == Kind::kList ? "write one pair a line, with no `-` or brackets"
+                                       : "each pair needs a space after its colon");
   }
   return items;
 }

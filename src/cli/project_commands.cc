@@ -162,7 +162,7 @@ std::vector<Command> ProjectCommands() {
       {"rollback",
        "Return to an earlier version",
        "lakana rollback 3",
-       {Optional("VERSION", "The version (default: the one before the current)",
+       {Optional("VERSION", "The version (default: the one that the current replaced)",
                  Option::Type::kInteger)},
        Rollback},
       {"undeploy",

@@ -48,6 +48,24 @@ void WarnOfUnusedNamespaces(const Config& config, const Manifest& manifest,
   }
 }
 
+// A removed asset's table stays, so its readers would go on in silence, with ever older rows.
+void WarnOfRemovedInputs(const Manifest& previous, const Manifest& manifest,
+                         std::vector<Error>& warnings) {
+  for (const Asset& asset : manifest.assets) {
+    for (const Input& input : asset.inputs) {
+      if (!asset.problems.empty() || manifest.Find(input.name) != nullptr ||
+          previous.Find(input.name) == nullptr) {
+        continue;
+      }
+      warnings.emplace_back(
+          ErrorKind::kInvalid, Location{asset.path, input.line},
+          fmt::format("`{}` is no longer built by this project, so its rows stay as they are",
+                      input.name),
+          "if it was renamed, change this reference");
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Error> Compilation::AllErrors() const {
@@ -71,7 +89,7 @@ std::string ProjectName(const fs::path& root) {
 Compilation Compile(const CompileInput& input, const Settings& settings, engine::Engine& engine,
                     const Cancellation& cancel) {
   const Tree& tree = input.tree;
-  Findings project{tree.problems};
+  Findings project{tree.problems, tree.warnings};
   Config config;
   if (tree.files.contains(kConfigFile)) {
     config = ReadConfig(tree.Read(kConfigFile), input.environment, settings, project);
@@ -103,6 +121,7 @@ Compilation Compile(const CompileInput& input, const Settings& settings, engine:
   Append(result.warnings, ReadPythonAssets(context, python_assets));
   LinkAssets(manifest, tree, input.existing);
   WarnOfUnusedNamespaces(config, manifest, result.warnings);
+  if (input.previous != nullptr) WarnOfRemovedInputs(*input.previous, manifest, result.warnings);
   SortByPlace(result.warnings);
   return result;
 }

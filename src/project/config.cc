@@ -1,6 +1,7 @@
 #include "project/config.h"
 
 #include <algorithm>
+#include <limits>
 #include <set>
 
 #include <fmt/format.h>
@@ -32,12 +33,14 @@ class ConfigReader {
     });
     if (environments == nullptr) return config;
     ForEachName(*environments, [&](const YamlNode& layer) {
+      if (FoldName(layer.key) == FoldName(environment)) {
+        ReadLayer(layer, config);
+        return;
+      }
+      // Another environment may be on an instance with other maximums.
+      constexpr int64_t kAny = std::numeric_limits<int64_t>::max();
       Config other;
-      Config& target = FoldName(layer.key) == FoldName(environment) ? config : other;
-      ForEach(layer, [&](const YamlNode& entry) {
-        if (!ReadSection(entry, target))
-          throw entry.UnknownKey({"defaults", "namespaces", "requirements"});
-      });
+      ConfigReader({.max_timeout = kAny, .max_retries = kAny}, findings_).ReadLayer(layer, other);
     });
     return config;
   }
@@ -60,6 +63,13 @@ class ConfigReader {
                             "these names match without regard to case");
       }
       visit(entry);
+    });
+  }
+
+  void ReadLayer(const YamlNode& layer, Config& config) {
+    ForEach(layer, [&](const YamlNode& entry) {
+      if (!ReadSection(entry, config))
+        throw entry.UnknownKey({"defaults", "namespaces", "requirements"});
     });
   }
 

@@ -16,20 +16,39 @@ constexpr std::string_view kSpace = " \t\n";
 std::optional<size_t> MarkerEnd(std::string_view text, size_t at) {
   constexpr std::string_view kWord = "lakana";
   if (at >= text.size() || text.substr(at, 2) != "/*") return std::nullopt;
-  const size_t word = text.find_first_not_of(" \t\n*", at + 2);
+  const size_t word = text.find_first_not_of(" \t\n*\u00A0", at + 2);
   if (word == kNone || AsciiLower(text.substr(word, kWord.size())) != kWord) return std::nullopt;
   std::string_view rest = text.substr(word + kWord.size());
   if (rest.starts_with(':')) rest.remove_prefix(1);
+  while (rest.starts_with("\u00A0")) rest.remove_prefix(2);
   if (!rest.empty() && kSpace.find(rest.front()) == kNone && !rest.starts_with("*/"))
     return std::nullopt;
   return text.size() - rest.size();
 }
 
-bool SaysHowToBuild(std::string_view comment) {
-  return std::ranges::any_of(Split(comment, '\n'), [](const std::string& line) {
-    const size_t word = line.find_first_not_of(" \t/*-");
-    return word != kNone && line.compare(word, 12, "materialize:") == 0;
-  });
+// Whether leading comments say how to build the asset, or have `key: value` under a line that is
+// nearly the marker.
+bool LooksLikeFrontMatter(std::string_view comments) {
+  bool marked = false;
+  for (const std::string& line : Split(comments, '\n')) {
+    const size_t first = line.find_first_not_of(" \t/*-#@!+\u00A0");
+    if (first == kNone) continue;
+    const std::string words = AsciiLower(Trim(line.substr(first)));
+    const size_t colon = words.find(':');
+    const std::string key(Trim(words.substr(0, colon)));
+    const bool builds = key == "materialize" || key == "materialized" || key == "incremental_key";
+    if (colon != kNone && (marked || builds)) return true;
+    marked = marked || !Suggest(key, {"lakana"}).empty();
+  }
+  return false;
+}
+
+// Whether the `*/` at `end` shares its line, and a later one closes no comment.
+bool EndsEarly(std::string_view text, size_t end) {
+  const size_t line = text.rfind('\n', end) + 1;
+  if (Trim(text.substr(line, text.find('\n', end) - line)) == "*/") return false;
+  const size_t next = text.find("*/", end + 2);
+  return next != kNone && text.substr(end + 2, next - end - 2).find("/*") == kNone;
 }
 
 void FindStrayBlocks(const std::string& path, std::string_view text, const FrontMatter& block,
@@ -54,7 +73,7 @@ void FindStrayBlocks(const std::string& path, std::string_view text, const Front
                                  "move it to the top, and keep only one");
     return;
   }
-  if (block.sql_begin == 0 && SaysHowToBuild(sql.substr(0, first_token))) {
+  if (block.sql_begin == 0 && LooksLikeFrontMatter(sql.substr(0, first_token))) {
     findings.warnings.emplace_back(ErrorKind::kInvalid, Location::Line(path, text, 1),
                                    "this comment looks like front-matter, but is ignored",
                                    "front-matter stands between `/* lakana` and `*/`");
@@ -77,8 +96,17 @@ FrontMatter FindFrontMatter(const std::string& path, std::string_view text, Find
                   "the front-matter is longer than 64 KiB",
                   "shorten it; `lakana table describe` takes long descriptions");
     }
-    block = {text.find_first_not_of(" \t", *marker_end), end, end + 2};
-    block.ends_early = text.find("*/", end + 2) < text.find("/*", end + 2);
+    const size_t begin = text.find_first_not_of(" \t", *marker_end);
+    const size_t last = text.find_last_not_of('*', end);  // `**/` closes it too.
+    block = {begin, std::max(begin, last + 1), end + 2, EndsEarly(text, end)};
+  } else if (start != kNone && text.substr(start, 4) == "---\n") {
+    // To SQL, `---` is a comment, but a `key:` under it is never a query.
+    const size_t after = text.find_first_not_of("abcdefghijklmnopqrstuvwxyz_", start + 4);
+    if (after != kNone && text[after] == ':') {
+      throw Error(ErrorKind::kInvalid, Location::At(path, text, start),
+                  "front-matter can't stand between `---` lines",
+                  "put it between `/* lakana` and `*/`");
+    }
   }
   FindStrayBlocks(path, text, block, findings);
   return block;

@@ -34,13 +34,10 @@ class Linker {
         std::set<std::string> seen;
         AddBeneath(*object->second, asset, parents, seen);
       } else {
-        const std::string nearest = Suggest(input.name, names_);
         asset.problems.emplace_back(
             ErrorKind::kNotFound, Place(asset, input),
             fmt::format("`{}` is neither built by this project nor an existing table", input.name),
-            nearest.empty()
-                ? "add an asset or a seed of that name, or make the table with `lakana load`"
-                : nearest);
+            HintForMissing(input.name));
       }
     }
     asset.parents.assign(parents.begin(), parents.end());
@@ -65,6 +62,25 @@ class Linker {
   }
 
  private:
+  std::string HintForMissing(const std::string& name) const {
+    // Many a `.gitignore` lists `*.csv`.
+    for (const auto& [folder, ending] : {std::pair("assets/", ".sql"),
+                                         {"assets/", ".py"},
+                                         {"seeds/", ".csv"},
+                                         {"seeds/", ".parquet"}}) {
+      const std::string path = folder + ReplaceAll(name, ".", "/") + ending;
+      std::error_code ignored;
+      if (!tree_.files.contains(path) &&
+          is_regular_file(symlink_status(tree_.root / path, ignored))) {
+        return fmt::format("a `.gitignore` or `.lakanaignore` excludes {}", path);
+      }
+    }
+    const std::string nearest = Suggest(name, names_);
+    return nearest.empty()
+               ? "add an asset or a seed of that name, or make the table with `lakana load`"
+               : nearest;
+  }
+
   Location Place(const Asset& asset, const Input& input) const {
     const std::string bytes = tree_.Read(asset.path);
     const bool readable = asset.kind == AssetKind::kSql || !FindInvalidUtf8(bytes);

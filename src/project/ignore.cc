@@ -42,6 +42,9 @@ void IgnoreRules::Add(const std::string& folder, std::string_view text) {
     if (line.find('/') == std::string::npos) line.insert(0, "**/");
     if (line.starts_with('/')) line.erase(0, 1);
     rule.parts = Split(line, '/');
+    for (std::string& part : rule.parts) {
+      if (part.size() > 2 && part.find_first_not_of('*') == std::string::npos) part = "**";
+    }
     rules_.push_back(std::move(rule));
   }
 }

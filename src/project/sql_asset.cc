@@ -38,6 +38,12 @@ Metadata ReadFrontMatter(const ReadContext& context, const Asset& asset, const s
       "full_refresh", "retries", "retry_delay", "timeout",     "columns"};
   Metadata metadata;
   const YamlNode root = ParseYaml({asset.path, text}, block.yaml_begin, block.yaml_end);
+  if (root.kind == YamlNode::Kind::kScalar && root.scalar.find(':') == std::string::npos) {
+    throw root.Problem(
+        "a first comment that starts with `lakana` is front-matter, but this one "
+        "has no `key: value`",
+        "write `key: value` lines, or start a plain comment with another word");
+  }
   bool understood = true;
   for (const YamlNode& entry : root.Entries()) {
     const bool read = findings.Check([&] {
@@ -96,6 +102,7 @@ std::vector<std::string> ReadQuery(const ReadContext& context, Asset& asset,
 std::vector<Error> ReadSqlAsset(const ReadContext& context, Asset& asset) {
   Findings findings;
   std::vector<std::string> columns;
+  bool metadata_known = false;
   findings.Check([&] {
     const std::string text = DecodeSource(context.tree.Read(asset.path), asset.path);
     const FrontMatter block = FindFrontMatter(asset.path, text, findings);
@@ -103,8 +110,10 @@ std::vector<Error> ReadSqlAsset(const ReadContext& context, Asset& asset) {
     const size_t first = text.find_first_not_of(" \t\n", block.sql_begin);
     asset.line = Location::At("", text, first == std::string::npos ? block.sql_begin : first).line;
     findings.Check([&] { ReadFrontMatter(context, asset, text, block, findings).ApplyTo(asset); });
+    metadata_known = findings.errors.empty();
     const bool parsed = findings.Check([&] { columns = ReadQuery(context, asset, text); });
     if (!parsed && block.ends_early) {
+      metadata_known = false;
       findings.errors = {
           Error(ErrorKind::kInvalid, Location::At(asset.path, text, block.yaml_end),
                 "the front-matter ends at this first `*/`, even inside a string, and the text left "
@@ -114,7 +123,7 @@ std::vector<Error> ReadSqlAsset(const ReadContext& context, Asset& asset) {
     }
   });
   asset.problems = std::move(findings.errors);
-  if (asset.problems.empty()) CheckRequirements(context.config, columns, asset);
+  if (metadata_known) CheckRequirements(context.config, columns, asset);
   return findings.warnings;
 }
 

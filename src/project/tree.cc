@@ -28,7 +28,7 @@ bool IsNeverDeployed(std::string_view name) {
 void CheckUnchanged(const std::string& path, const std::string& hash, const Tree::File& file) {
   if (hash == file.hash) return;
   throw Error(ErrorKind::kConflict, Location{path}, "the file changed during the deploy",
-              "deploy again");
+              "deploy again, or list it in `.lakanaignore` if no asset needs it");
 }
 
 class Walker {
@@ -54,7 +54,7 @@ class Walker {
       const bool is_folder = !entry.is_symlink() && entry.is_directory();
       if (IsNeverDeployed(name) || rules.Ignores(folder + name, is_folder)) continue;
       try {
-        if (is_folder && entry.path() != options_.excluded) Walk(folder + name + "/", rules);
+        if (is_folder && !IsToolsFolder(entry.path())) Walk(folder + name + "/", rules);
         if (!is_folder) Take(entry, folder + name);
       } catch (...) {
         Error error = CurrentError();
@@ -67,10 +67,21 @@ class Walker {
   }
 
  private:
+  // The instance's data, or a Python virtual environment, whatever they are called.
+  bool IsToolsFolder(const fs::path& folder) const {
+    return folder == options_.excluded || fs::exists(folder / "pyvenv.cfg");
+  }
+
   void Take(const fs::directory_entry& entry, const std::string& path) {
     if (entry.is_symlink()) {
-      throw Error(ErrorKind::kInvalid, "a symbolic link can't be deployed",
-                  "put the real file there, or list the link in `.lakanaignore`");
+      const std::string hint = "put the real file there, or list the link in `.lakanaignore`";
+      const std::string top = path.substr(0, path.find('/'));
+      if (top == "assets" || top == "seeds" || top == kConfigFile) {
+        throw Error(ErrorKind::kInvalid, "a symbolic link can't be deployed", hint);
+      }
+      tree_.warnings.emplace_back(ErrorKind::kInvalid, Location{path},
+                                  "a symbolic link is left out of the deploy", hint);
+      return;
     }
     if (!entry.is_regular_file()) return;
     if (FindInvalidUtf8(path)) throw Error(ErrorKind::kInvalid, "the file's name is not UTF-8");

@@ -30,7 +30,8 @@ std::vector<DeployRecord> Select(db::Transaction& tx, const query::Context& cont
                        row[3].Integer(),
                        row[4].Text(),
                        {changes.at("added"), changes.at("removed"), changes.at("changed"),
-                        changes.at("changed_files")}});
+                        changes.at("changed_files")},
+                       changes.value("replaced", int64_t{0})});
   }
   return records;
 }
@@ -95,12 +96,14 @@ void InsertDeploy(db::Transaction& tx, const query::Context& context, Deployment
       1 + tx.Query("SELECT max(number) FROM deploys WHERE environment_id = ? AND project_id = ?",
                    {context.environment.id, deployment.project_id})[0][0]
               .Integer();
+  record.replaced = deployment.current ? deployment.current->number : 0;
+  Json changes = ToJson(record.changes);
+  changes["replaced"] = record.replaced;
   tx.Execute(
       "INSERT INTO deploys (id, environment_id, project_id, number, manifest_hash, created_at, "
       "principal_id, changes) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
       {record.id, context.environment.id, deployment.project_id, record.number,
-       record.manifest_hash, record.created_at, context.caller.id,
-       DumpJson(ToJson(record.changes))});
+       record.manifest_hash, record.created_at, context.caller.id, DumpJson(changes)});
 }
 
 }  // namespace lakana::run

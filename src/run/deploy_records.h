@@ -26,7 +26,8 @@ struct DeployRecord {
   std::string manifest_hash;
   std::int64_t created_at = 0;
   std::string created_by;
-  DeployChanges changes;  // Against the deployment that it replaced.
+  DeployChanges changes;      // Against the deployment that it replaced.
+  std::int64_t replaced = 0;  // That one's number; 0 if nothing was deployed.
 };
 
 struct Deployment {

@@ -86,6 +86,13 @@ Deployment ReadDeployment(const query::Context& context, const std::string& proj
   return deployment;
 }
 
+// Not simply the number below: that may be the very version that an earlier rollback left.
+int64_t NumberBefore(const DeployRecord& record) {
+  if (record.number > 1) return record.replaced > 0 ? record.replaced : record.number - 1;
+  throw Error(ErrorKind::kNotFound, "version 1 is deployed, and there is none before it",
+              "`lakana undeploy` removes the deployment");
+}
+
 }  // namespace
 
 Refusal::Refusal(std::vector<Error> problems, std::vector<Error> warnings)
@@ -137,15 +144,10 @@ DeployResult Deploy(const query::Context& context, Candidate& candidate) {
 DeployResult Rollback(const query::Context& context, const std::string& project,
                       std::optional<int64_t> number) {
   const Deployment deployment = ReadDeployment(context, project);
-  if (!number && CurrentDeploy(deployment).number == 1) {
-    throw Error(ErrorKind::kNotFound, "version 1 is deployed, and there is none before it",
-                "`lakana undeploy` removes the deployment");
-  }
+  const int64_t target = number ? *number : NumberBefore(CurrentDeploy(deployment));
   DeployResult result;
-  context.database.Read([&](db::Transaction& tx) {
-    result.record =
-        GetDeploy(tx, context, deployment, number ? *number : CurrentDeploy(deployment).number - 1);
-  });
+  context.database.Read(
+      [&](db::Transaction& tx) { result.record = GetDeploy(tx, context, deployment, target); });
   const Manifest manifest = LoadManifest(context.store, result.record.manifest_hash);
   result.changes = Compare(DeployedManifest(context, deployment), manifest);
   context.database.Write([&](db::Transaction& tx) {

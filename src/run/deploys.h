@@ -42,7 +42,7 @@ struct DeployResult {
 // Stores the candidate as it is, problems and all, unless it is already deployed.
 DeployResult Deploy(const query::Context& context, Candidate& candidate);
 
-// To the version before the current one, unless `number` names another.
+// To the version that the current one replaced, unless `number` names another.
 DeployResult Rollback(const query::Context& context, const std::string& project,
                       std::optional<std::int64_t> number);
 
