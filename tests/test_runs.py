@@ -230,6 +230,18 @@ def test_a_closed_pipe_keeps_the_exit_code(project, query, code):
     finish(run, code)
 
 
+def test_a_run_needs_no_standard_streams(project):
+    project.write("assets/a/t.sql", "SELECT 1 AS n")
+    finish(project.start("run", "--verbose", preexec_fn=lambda: os.closerange(0, 3)))
+    assert project.rows("FROM a.t") == [(1,)]
+
+
+def test_a_query_that_starts_like_an_option_goes_after_two_dashes(project):
+    query = "--note\nSELECT 1 AS n"
+    assert "put `--` before it" in project.lakana("sql", query, code=2).err
+    assert project.lakana("sql", "--format", "csv", "--", query).out == "n\n1\n"
+
+
 def test_a_run_resumes_only_from_its_own_project(project, project_at, tmp_path):
     other = project_at(tmp_path / "other")
     other.write("lakana.yaml", "repo: other\n")

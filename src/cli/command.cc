@@ -36,9 +36,15 @@ Json ValueOf(const Option& option, const std::vector<std::string>& values) {
 }
 
 std::string Reword(const CLI::ParseError& error) {
-  const std::string text = error.what();
-  const size_t end = text.find(": 1 required ");
-  return end == std::string::npos ? text : text.substr(0, end) + " needs a value";
+  std::string text = error.what();
+  for (const auto& [theirs, ours] : {std::pair{": 1 required ", " needs a value"},
+                                     {": At Most 1 ", " is given more than once"},
+                                     {" was given a disallowed", " takes no value"}}) {
+    if (const size_t end = text.find(theirs); end != std::string::npos) {
+      return (text.starts_with('-') ? "" : "--") + text.substr(0, end) + ours;
+    }
+  }
+  return text;
 }
 
 class Parser {
@@ -129,6 +135,10 @@ class Parser {
     if (extras.empty()) return;
     const std::string& word = extras.front();
     const bool is_option = word.starts_with('-');
+    if (is_option && word.find('\n') != std::string::npos) {
+      throw Error(ErrorKind::kUsage, "an argument that starts with `-` reads as an option",
+                  "put `--` before it, after the options");
+    }
     std::vector<std::string> known;
     for (const CLI::App* command :
          Deepest().get_subcommands([](const CLI::App*) { return true; })) {

@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -42,6 +43,13 @@ void HandleSignals() {
   std::signal(SIGXFSZ, SIG_IGN);
 }
 
+// A file that we open must not take a closed stream's number, and then receive our messages.
+void FillClosedStreams() {
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(fd, F_GETFD) < 0) ::open("/dev/null", O_RDWR);
+  }
+}
+
 // Read before parsing, so that a usage error is JSON too.
 bool AsksForJson(const std::vector<std::string>& words) {
   const auto pair = [](auto& first, auto& second) {
@@ -83,6 +91,7 @@ int Main(const std::vector<std::string>& words) {
     engine::EngineMain({words.begin() + 1, words.end()});
   if (!words.empty() && words[0] == "__supervise")
     return python::SupervisorMain({words.begin() + 1, words.end()});
+  FillClosedStreams();
   HandleSignals();
   try {
     if (!words.empty() && words[0] == "__complete")
