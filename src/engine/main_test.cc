@@ -1,4 +1,5 @@
 // The unit tests' entry point. Like the real program, it can be started as its own engine.
+#include <cstdlib>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,7 @@ int main(int argc, char** argv) {
   if (!arguments.empty() && arguments.front() == "__engine") {
     lakana::engine::EngineMain({arguments.begin() + 1, arguments.end()});
   }
+  ::setenv("RC_PARAMS", "seed=1", 0);  // Properties repeat, unless the caller gives a seed.
   testing::InitGoogleTest(&argc, argv);
   return RUN_ALL_TESTS();
 }
