@@ -188,7 +188,11 @@ def test_schema_changes(project):
 
     # A name that comes back is a new column, and so is the last that a struct shared with old files.
     incremental(project, "SELECT 6000000000 AS id, 'y' AS gone, {'c': false} AS s")
-    assert project.rows("SELECT gone, s.c FROM gold.t") == [(None, None), (None, True), ("y", False)]
+    assert project.rows("SELECT gone, s.c FROM gold.t") == [
+        (None, None),
+        (None, True),
+        ("y", False),
+    ]
 
 
 def test_ids_survive_a_turn_as_a_view(project):

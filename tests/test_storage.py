@@ -69,7 +69,7 @@ def test_a_link_to_the_project_is_no_move(project, project_at, tmp_path):
     assert project_at(tmp_path / "link").json("table", "get", "gold.all") == before
 
 
-@pytest.mark.parametrize("name", ["it's \"g[1]\" größe", "a=1 #2 100%20 *?", "~;{x}$HOME"])
+@pytest.mark.parametrize("name", ['it\'s "g[1]" größe', "a=1 #2 100%20 *?", "~;{x}$HOME"])
 def test_any_folder_name_works(project_at, tmp_path, name):
     project = project_at(tmp_path / name)
     project.write("lakana.yaml", "")

@@ -23,7 +23,9 @@ class PublishTest : public testing::Test {
     ChangeSet changes;
     for (const Object& object : objects) changes.objects.push_back({object});
     try {
-      database_.Write([&](db::Transaction& tx) { Publish(tx, {"id", "someone", as_admin}, environment_, changes); });
+      database_.Write([&](db::Transaction& tx) {
+        Publish(tx, {"id", "someone", as_admin}, environment_, changes);
+      });
       return std::nullopt;
     } catch (const Error& error) {
       return error.kind;
@@ -58,7 +60,9 @@ TEST_F(PublishTest, AWriteToADroppedTableDoesNotReachItsSuccessor) {
   EXPECT_EQ(TryPublish({dropped}), ErrorKind::kCommitConflict);
 }
 
-TEST_F(PublishTest, DeniesByDefault) { EXPECT_EQ(TryPublish({Current("a.t")}, false), ErrorKind::kForbidden); }
+TEST_F(PublishTest, DeniesByDefault) {
+  EXPECT_EQ(TryPublish({Current("a.t")}, false), ErrorKind::kForbidden);
+}
 
 TEST_F(PublishTest, ANewerDatabaseIsRefused) {
   database_.Write([](db::Transaction& tx) { tx.Execute("INSERT INTO migrations VALUES (999)"); });

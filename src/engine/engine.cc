@@ -109,9 +109,10 @@ class EngineProcess {
 Engine::Engine(EngineOptions options) : options_(std::move(options)) {
   for (const std::string folder : options_.folders) {
     if (folder.find('\\') == std::string::npos && !FindInvalidUtf8(folder)) continue;
-    throw Error(ErrorKind::kInvalid,
-                fmt::format("DuckDB can't work in {}: the path holds a backslash, or isn't UTF-8", folder),
-                "rename that folder, or keep the data elsewhere with LAKANA_DATA_DIR");
+    throw Error(
+        ErrorKind::kInvalid,
+        fmt::format("DuckDB can't work in {}: the path holds a backslash, or isn't UTF-8", folder),
+        "rename that folder, or keep the data elsewhere with LAKANA_DATA_DIR");
   }
 }
 

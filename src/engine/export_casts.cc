@@ -60,7 +60,7 @@ std::string ForParquet(const std::string& value, const SqlType& type, const std:
 std::string ForJson(const std::string& value, const SqlType& type) {
   const LeafRule rule = [](const std::string& leaf,
                            const SqlType& from) -> std::optional<std::string> {
-    const std::string text = fmt::format("CAST({} AS VARCHAR)", leaf);
+    std::string text = fmt::format("CAST({} AS VARCHAR)", leaf);
     if (from.name == "VARCHAR") return text;  // JSON stays text, or its numbers would be rounded.
     if (from.name == "DOUBLE" || from.name == "FLOAT") {
       return fmt::format("CASE WHEN NOT isfinite({0}) THEN to_json({1}) ELSE CAST({1} AS JSON) END",

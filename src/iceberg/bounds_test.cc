@@ -54,7 +54,8 @@ TEST(Bounds, ADecimalComesBackExactly) {
     const Type type{kDecimal, 38, 4};
     const Int128 unscaled = (Int128{high} << 32) + low;
     const std::string text = FormatDecimal(unscaled, type.scale);
-    const bool same = DecodeNumber(type, BoundsFromText(type, text, text).upper.value_or("")) == unscaled;
+    const bool same =
+        DecodeNumber(type, BoundsFromText(type, text, text).upper.value_or("")) == unscaled;
     RC_ASSERT(same);
   }));
   EXPECT_EQ(FormatDecimal(-5, 2), "-0.05");

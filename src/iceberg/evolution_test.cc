@@ -32,7 +32,8 @@ TEST(Evolve, OrderCaseAndNarrowerTypesAreNoChange) {
 TEST(Evolve, ARetypedColumnGetsAnIdThatWasNeverUsed) {
   const Evolution changed = Evolve({{1, "a", {kDecimal, 9, 2}}}, {{0, "a", {kDecimal, 10, 3}}}, 5);
   EXPECT_EQ(changed.fields[0].id, 6);
-  EXPECT_THAT(Changes(changed), testing::ElementsAre("`a` changes from decimal(9,2) to decimal(10,3)"));
+  EXPECT_THAT(Changes(changed),
+              testing::ElementsAre("`a` changes from decimal(9,2) to decimal(10,3)"));
 }
 
 TEST(Evolve, AStructWithNoFieldLeftIsANewColumn) {

@@ -35,9 +35,11 @@ TEST(Avro, SplitsALargeFileIntoBlocks) {
 class ManifestTest : public testing::Test {
  protected:
   const std::string bytes_ = WriteManifest(
-      {}, {{.snapshot_id = 7, .file = {.path = "a", .record_count = 2, .upper_bounds = {{1, {"\0\xFF", 2}}}}},
+      {}, {{.snapshot_id = 7,
+            .file = {.path = "a", .record_count = 2, .upper_bounds = {{1, {"\0\xFF", 2}}}}},
            {EntryStatus::kDeleted, 7, 3, 4, {"b", 5}}});
-  const ManifestFile manifest_{.path = "m.avro", .length = std::ssize(bytes_), .sequence_number = 9};
+  const ManifestFile manifest_{
+      .path = "m.avro", .length = std::ssize(bytes_), .sequence_number = 9};
 };
 
 TEST_F(ManifestTest, AddedEntriesInheritTheirSequenceNumber) {
