@@ -35,6 +35,13 @@ def test_a_filter_finds_nan(project):
     assert project.rows(f"SELECT count(*) FROM {TABLE} WHERE x > 5") == [(1,)]
 
 
+def test_filters_work_without_statistics(project):
+    columns = {"id": list(range(10)), "n": [None if n == 4 else n for n in range(10)]}
+    load(project, parquet(columns, write_statistics=False), name=NAME)
+    assert project.rows(f"SELECT id FROM {TABLE} WHERE id % 4 = 3") == [(3,), (7,)]
+    assert project.rows(f"SELECT id FROM {TABLE} WHERE n IS NULL") == [(4,)]
+
+
 def test_a_link_is_followed(project, tmp_path):
     (tmp_path / NAME).write_bytes(parquet({"x": [1]}))
     (project.path / NAME).symlink_to(tmp_path / NAME)
@@ -64,6 +71,17 @@ REFUSED = {
 @pytest.mark.parametrize("words", REFUSED)
 def test_refusals(project, words):
     assert words in refusal(project, REFUSED[words], name=NAME)
+
+
+@pytest.mark.parametrize(("unit", "word"), [("s", "seconds"), ("ms", "milliseconds")])
+def test_a_duration_is_a_number_only_when_asked_for(project, unit, word):
+    content = parquet({"id": [1], "wait": pa.array([90], pa.duration(unit))})
+    error = refusal(project, content, name=NAME)
+    assert "column `wait` holds durations" in error
+    assert f"numbers of {word}" in error
+    nested = parquet({"waits": pa.array([[90]], pa.list_(pa.duration(unit)))})
+    assert "column `waits` holds durations" in refusal(project, nested, name=NAME)
+    assert load(project, content, "--columns", "wait:long", name=NAME).columns["wait"] == [90]
 
 
 def test_a_choice_for_text_is_refused(project):

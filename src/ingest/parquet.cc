@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "engine/quote.h"
 #include "engine/table_types.h"
+#include "ingest/arrow_schema.h"
 #include "ingest/formats.h"
 
 namespace lakana::ingest {
@@ -36,6 +37,7 @@ class ParquetFile {
 
   std::string Select() {
     CheckSchema();
+    CheckDurations();
     for (const std::string& column : int96_columns_) CheckIsMicroseconds(column);
     std::vector<std::string> names;
     std::vector<std::string> expressions;
@@ -91,6 +93,22 @@ class ParquetFile {
         reading_.Fail(0, "a column has no name", "write the file again with a name for each");
       open.push_back({name, open.empty() ? "" : path + ".", row.at(1).get<std::int64_t>()});
       if (row.at(3) == "INT96" && open.size() > 1) int96_columns_.insert(open[1].name);
+    }
+  }
+
+  // The engine reads a duration as a number, and its unit would be lost.
+  void CheckDurations() const {
+    for (const Json& row :
+         engine_.Execute(fmt::format("SELECT value::VARCHAR FROM parquet_kv_metadata({}) WHERE key "
+                                     "= 'ARROW:schema'::BLOB",
+                                     file_),
+                         reading_.cancel)) {
+      for (const auto& [name, unit] : FindDurations(row.at(0).get<std::string>())) {
+        if (reading_.TypeFor(name)) continue;
+        reading_.Fail(0, fmt::format("column {} holds durations, which a table can't", Show(name)),
+                      fmt::format("to load them as numbers of {}, give the column a type: {}", unit,
+                                  reading_.HowToType(name, "long")));
+      }
     }
   }
 
