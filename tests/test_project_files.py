@@ -70,6 +70,13 @@ def test_a_data_folder_inside_the_project_is_not_deployed(project):
     assert not project.json("deploy")["created"]
 
 
+def test_python_assets_refuse_any_link(project):
+    project.lock()
+    project.write("assets/a/b.py", "from lakana import asset\n@asset()\ndef b(): ...\n")
+    (project.path / "helper.py").symlink_to(project.write("../helper.py", ""))
+    assert "helper.py: a symbolic link can't be deployed" in project.lakana("deploy", code=1).err
+
+
 def test_links_are_never_followed(project):
     outside = project.write("../outside.sql", "SELECT 1 AS n")
     (project.path / "notes.sql").symlink_to(outside)

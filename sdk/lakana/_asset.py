@@ -16,7 +16,10 @@ def asset(
     retries: int | None = None,
     retry_delay: str | int | None = None,
     timeout: str | int | None = None,
-    materialize: Literal["table"] = "table",
+    materialize: Literal["table", "incremental"] = "table",
+    incremental_key: str | None = None,
+    evolve_schema: bool = False,
+    full_refresh: bool = True,
     decimals: Literal["float", "exact"] = "float",
 ) -> Callable[[_Function], _Function]:
     """Marks the function that builds this file's table.
@@ -34,7 +37,10 @@ def asset(
         retries: How many more attempts a failure gets.
         retry_delay: The wait before the first retry, as seconds or like `"1m30s"`.
         timeout: The limit for one attempt, as seconds or like `"1h"`.
-        materialize: The result replaces the table's rows.
+        materialize: Whether the result replaces the table's rows, or adds its new ones.
+        incremental_key: For an incremental, the column whose values rise with new rows.
+        evolve_schema: Whether the table follows a result with other columns or types.
+        full_refresh: Whether `lakana run --full-refresh` applies to this asset.
         decimals: Whether decimal columns arrive as `Float64`, or exact, as `Decimal`.
     """
     return lambda function: function

@@ -58,6 +58,12 @@ def _count(name: str, node: ast.expr, expected: str = "a whole number, from 0 up
     return node.value
 
 
+def _boolean(name: str, node: ast.expr) -> bool:
+    if not (isinstance(node, ast.Constant) and isinstance(node.value, bool)):
+        raise _wrong(name, node, "True or False")
+    return node.value
+
+
 def _duration(name: str, node: ast.expr) -> str | int:
     if isinstance(node, ast.Constant) and isinstance(node.value, str):
         return _text(name, node)
@@ -91,11 +97,11 @@ def _mapping(example: str) -> Callable[[str, ast.expr], dict[str, str]]:
 
 
 def _materialize(name: str, node: ast.expr) -> str:
-    if (value := _text(name, node)) != "table":
+    if (value := _text(name, node)) not in ("table", "incremental"):
         raise Refusal(
             node,
             f'a Python asset can\'t have `materialize="{value}"`: it builds a table',
-            "leave `materialize` out; a view or an incremental is a SQL asset",
+            'write "table" or "incremental"; a view is a SQL asset',
         )
     return value
 
@@ -117,5 +123,8 @@ _READERS: dict[str, Callable[[str, ast.expr], object]] = {
     "retry_delay": _duration,
     "timeout": _duration,
     "materialize": _materialize,
+    "incremental_key": _text,
+    "evolve_schema": _boolean,
+    "full_refresh": _boolean,
     "decimals": _decimals,
 }

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -56,9 +57,13 @@ _UNSUPPORTED_ARROW = {
 }
 
 
-def write_output(result: object, path: str) -> None:
+def write_output(result: object, path: str, *, may_be_blank: bool) -> None:
+    """With `may_be_blank`, a frame with no columns is written as an empty file."""
     frame = _as_frame(result)
     schema = frame.collect_schema()
+    if not schema and may_be_blank:
+        Path(path).touch()
+        return
     if not schema:
         raise Problem(
             "the function returned a frame with no columns",

@@ -15,9 +15,12 @@ from dataclasses import dataclass
 from types import TracebackType
 from typing import Any, Literal
 
+from lakana import _attempt
 from lakana_worker.problem import Problem
 
 _PROJECT = os.getcwd() + os.sep
+# Among the inputs of an incremental: one value, its table's highest key.
+_WATERMARK = "<watermark>"
 
 
 @dataclass
@@ -42,6 +45,7 @@ def main(request_path: str) -> None:
     line = 0
     report: dict[str, object] = {"done": True}
     try:
+        _take_watermark(request)
         function = _load(request)
         line = getattr(getattr(function, "__code__", None), "co_firstlineno", 0)
         _write_report(request, {"line": line})
@@ -71,6 +75,15 @@ def _leave() -> None:
         with contextlib.suppress(Exception):
             stream.flush()
     os._exit(0)
+
+
+def _take_watermark(request: Request) -> None:
+    path = request.inputs.pop(_WATERMARK, None)
+    _attempt.is_incremental = path is not None
+    if path is not None:
+        from lakana_worker.inputs import read_input
+
+        _attempt.highest_key = read_input(_WATERMARK, path, exact_decimals=True).item()
 
 
 def _load(request: Request) -> Callable[..., Any]:
@@ -123,7 +136,7 @@ def _write_result(result: object, request: Request) -> None:
     from lakana_worker.output import write_output
 
     try:
-        write_output(result, request.output)
+        write_output(result, request.output, may_be_blank=_attempt.is_incremental)
     except Problem:
         raise
     except BaseException as error:

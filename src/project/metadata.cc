@@ -103,10 +103,32 @@ void Metadata::ApplyTo(Asset& asset) const {
                  tags.value_or(std::vector<std::string>()), columns};
   asset.policy = policy;
   asset.full_refresh = full_refresh.value_or(true);
-  if (asset.kind != AssetKind::kSql) return;
+  if (asset.kind == AssetKind::kSeed) return;
   asset.materialization = materialization.value_or(Materialization::kTable);
   asset.incremental_key = incremental_key.value_or("");
   asset.evolve_schema = evolve_schema.value_or(false);
+}
+
+void CheckIncrementalKeys(const YamlNode& said, AssetKind kind, const Metadata& metadata,
+                          Findings& findings) {
+  const bool sql = kind == AssetKind::kSql;
+  const char* setting = sql ? "`materialize: incremental`" : "`materialize=\"incremental\"`";
+  const bool incremental = metadata.materialization == Materialization::kIncremental;
+  const YamlNode* place = &said;
+  for (const YamlNode& entry : said.items) {
+    if (entry.key == "materialize") place = &entry;
+    if (!incremental && (entry.key == "incremental_key" || (sql && entry.key == "evolve_schema"))) {
+      findings.errors.push_back(
+          entry.Problem(fmt::format("`{}` is only for {}", entry.key, setting),
+                        fmt::format("add {}, or remove this key", setting)));
+    }
+  }
+  if (incremental && metadata.incremental_key.value_or("").empty()) {
+    findings.errors.push_back(place->Problem(
+        fmt::format("{} needs an `incremental_key`", setting),
+        fmt::format("name the column whose values rise with new rows, as in `incremental_key{}`",
+                    sql ? ": ts" : "=\"ts\"")));
+  }
 }
 
 void ReadColumnText(const std::string& column, const YamlNode& text, Metadata& metadata,

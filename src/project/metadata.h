@@ -43,6 +43,11 @@ struct Metadata {
 void ReadMetadataEntry(const YamlNode& entry, const std::vector<std::string>& keys,
                        const Settings& settings, Metadata& metadata, Findings& findings);
 
+// `incremental_key` goes with `materialize: incremental`; in SQL, so does `evolve_schema`.
+// `said` is the map that `metadata` was read from.
+void CheckIncrementalKeys(const YamlNode& said, AssetKind kind, const Metadata& metadata,
+                          Findings& findings);
+
 // Keeps a column's description. Throws if the column already has one.
 void ReadColumnText(const std::string& column, const YamlNode& text, Metadata& metadata,
                     Findings& findings);

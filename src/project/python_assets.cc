@@ -48,15 +48,20 @@ void ReadInputs(const YamlNode& inputs, const python::Declaration& declaration, 
 void ReadDeclaration(const ReadContext& context, const python::SourceFile& file,
                      const python::Declaration& declaration, Asset& asset,
                      std::vector<Error>& warnings) {
-  static const std::vector<std::string> kKeys = {"description", "owner",       "tags",   "columns",
-                                                 "retries",     "retry_delay", "timeout"};
+  static const std::vector<std::string> kKeys = {"description",   "owner",       "tags",
+                                                 "columns",       "retries",     "retry_delay",
+                                                 "timeout",       "materialize", "incremental_key",
+                                                 "evolve_schema", "full_refresh"};
   Findings findings{declaration.problems};
   const auto source = std::make_shared<const YamlSource>(
       YamlSource{file.path, FindInvalidUtf8(file.bytes) ? "" : file.bytes});
-  Metadata metadata;
+  // The project's default for `materialize` is for SQL alone.
+  Metadata metadata{.materialization = Materialization::kTable};
+  YamlNode said{.line = declaration.line, .source = source};
   for (const auto& [name, argument] : declaration.arguments) {
-    const YamlNode node = AsYaml(ParseJson(argument.json, file.path),
-                                 {.key = name, .line = argument.line, .source = source});
+    const YamlNode& node =
+        said.items.emplace_back(AsYaml(ParseJson(argument.json, file.path),
+                                       {.key = name, .line = argument.line, .source = source}));
     if (name == "inputs") {
       ReadInputs(node, declaration, asset, findings);
     } else if (name == "decimals") {
@@ -65,6 +70,7 @@ void ReadDeclaration(const ReadContext& context, const python::SourceFile& file,
       findings.Check([&] { ReadMetadataEntry(node, kKeys, context.settings, metadata, findings); });
     }
   }
+  if (findings.errors.empty()) CheckIncrementalKeys(said, asset.kind, metadata, findings);
   if (!metadata.description) metadata.description = declaration.summary;
   metadata.Inherit(context.config.DefaultsFor(asset.name));
   metadata.ApplyTo(asset);
@@ -96,6 +102,11 @@ std::vector<Error> ReadPythonAssets(const ReadContext& context, const std::vecto
     };
     shared.errors = python::CheckDependencies(read, context.settings, context.cancel);
   });
+  // Python code may open any file of its project, and would miss one that was left out.
+  for (const Error& link : context.tree.warnings) {
+    shared.errors.push_back(link);
+    shared.errors.back().message = "a symbolic link can't be deployed with Python assets";
+  }
   for (Asset* asset : assets)
     asset->problems.insert(asset->problems.end(), shared.errors.begin(), shared.errors.end());
   return warnings;

@@ -12,25 +12,6 @@
 namespace lakana::project {
 namespace {
 
-// `incremental_key` goes with `materialize: incremental`, and so does `evolve_schema`.
-void CheckIncrementalKeys(const YamlNode& root, const Metadata& metadata, Findings& findings) {
-  const bool incremental = metadata.materialization == Materialization::kIncremental;
-  const YamlNode* place = &root;
-  for (const YamlNode& entry : root.items) {
-    if (entry.key == "materialize") place = &entry;
-    if (!incremental && (entry.key == "incremental_key" || entry.key == "evolve_schema")) {
-      findings.errors.push_back(
-          entry.Problem(fmt::format("`{}` is only for `materialize: incremental`", entry.key),
-                        "add `materialize: incremental`, or remove this key"));
-    }
-  }
-  if (incremental && metadata.incremental_key.value_or("").empty()) {
-    findings.errors.push_back(place->Problem(
-        "`materialize: incremental` needs an `incremental_key`",
-        "name the column whose values rise with new rows, as in `incremental_key: ts`"));
-  }
-}
-
 Metadata ReadFrontMatter(const ReadContext& context, const Asset& asset, const std::string& text,
                          const FrontMatter& block, Findings& findings) {
   static const std::vector<std::string> kKeys = {
@@ -55,7 +36,7 @@ Metadata ReadFrontMatter(const ReadContext& context, const Asset& asset, const s
     understood = understood && read;
   }
   metadata.Inherit(context.config.DefaultsFor(asset.name));
-  if (understood) CheckIncrementalKeys(root, metadata, findings);
+  if (understood) CheckIncrementalKeys(root, AssetKind::kSql, metadata, findings);
   return metadata;
 }
 

@@ -44,6 +44,20 @@ size_t CheckKey(const std::vector<Field>& result, const std::string& name) {
   return key - result.data();
 }
 
+// The table's columns in their order, as the result has them where it does; then the new ones.
+std::vector<Field> WithMissing(const std::vector<Field>& table, const std::vector<Field>& result) {
+  const iceberg::FieldIndex in_table(table);
+  const iceberg::FieldIndex in_result(result);
+  std::vector<Field> fields;
+  for (const Field& field : table) {
+    const Field* given = in_result.Find(field.name);
+    fields.push_back(given != nullptr ? *given : field);
+  }
+  std::ranges::copy_if(result, std::back_inserter(fields),
+                       [&](const Field& field) { return in_table.Find(field.name) == nullptr; });
+  return fields;
+}
+
 [[noreturn]] void RefuseChanges(const catalog::Object& target,
                                 const std::vector<SchemaChange>& changes, const std::string& hint) {
   std::string message = fmt::format("the result's schema differs from that of `{}`:", target.name);
@@ -93,9 +107,10 @@ StagedWrite StageRows(const Context& context, const catalog::Object& target, con
   const bool is_table = target.Exists() && !target.IsView();
   const bool append = options.append && is_table;
 
-  const std::vector<Field> result = engine::ToTableFields(rows.columns, before);
+  std::vector<Field> result = engine::ToTableFields(rows.columns, before);
   const bool keyed = !options.incremental_key.empty();
   const size_t key = keyed ? CheckKey(result, options.incremental_key) : 0;
+  if (append && options.missing_is_null) result = WithMissing(before, result);
   const iceberg::Evolution evolution = iceberg::Evolve(before, result, table.last_column_id);
   if (is_table && !options.evolve_schema && !evolution.changes.empty()) {
     RefuseChanges(target, evolution.changes, options.mismatch_hint);

@@ -16,8 +16,9 @@ struct WriteOptions {
   bool append = false;  // Else the rows replace the table's. A missing table is created.
   // If set, an append takes only the rows whose value here is above the table's highest.
   std::string incremental_key;
-  bool evolve_schema = false;  // Else a result that doesn't fit the table is refused,
-  std::string mismatch_hint;   // with this advice.
+  bool missing_is_null = false;  // A column that an append leaves out stays, and gets NULLs.
+  bool evolve_schema = false;    // Else a result that doesn't fit the table is refused,
+  std::string mismatch_hint;     // with this advice.
 };
 
 struct StagedWrite {

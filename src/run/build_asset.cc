@@ -6,22 +6,16 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "engine/scan.h"
 #include "project/readers.h"
 #include "query/files.h"
-#include "query/results.h"
 #include "run/code_store.h"
+#include "run/python_build.h"
 
 namespace lakana::run {
 namespace {
 
 using project::Asset;
 using project::Materialization;
-
-std::string ReadProjectFile(const query::Context& context, const Build& build,
-                            const std::string& path) {
-  return LoadCode(context.store, build.manifest.files.at(path));
-}
 
 // Checks the asset's descriptions against its real columns, and then stages it.
 query::StagedWrite StageDescribed(const Asset& asset, const query::BoundQuery& rows,
@@ -55,7 +49,8 @@ query::WriteOptions SqlWriteOptions(const Asset& asset, bool full_refresh) {
 query::StagedWrite BuildSql(const query::Context& context, const Build& build,
                             const catalog::Object& target) {
   const Asset& asset = build.asset;
-  const std::string text = DecodeSource(ReadProjectFile(context, build, asset.path), asset.path);
+  const std::string text =
+      DecodeSource(LoadCode(context.store, build.manifest.files.at(asset.path)), asset.path);
   const std::string sql = text.substr(asset.sql_offset);
   try {
     const query::BoundQuery rows = query::Bind(context, sql);
@@ -86,78 +81,23 @@ query::StagedWrite BuildSeed(const query::Context& context, const Build& build,
   return write;
 }
 
-// Writes each input as a Parquet file in `folder`, all from one moment.
-std::map<std::string, fs::path> ExportInputs(const query::Context& context, const Asset& asset,
-                                             const fs::path& folder,
-                                             std::vector<catalog::InputVersion>& versions) {
-  std::vector<std::string> names;
-  names.reserve(asset.inputs.size());
-  for (const project::Input& input : asset.inputs) names.push_back(input.name);
-  const std::vector<query::BoundQuery> tables = query::BindTables(context, names);
-  const int64_t limit = context.settings.max_result_rows;
-  std::map<std::string, fs::path> files;
-  for (size_t i = 0; i < tables.size(); ++i) {
-    const project::Input& input = asset.inputs[i];
-    const fs::path& file = files[input.parameter] = folder / fmt::format("input-{}.parquet", i);
-    if (query::ExportRows(context, tables[i], {.row_limit = std::min(limit, INT64_MAX / 2) + 1},
-                          file) > limit) {
-      throw Error(
-          ErrorKind::kTooLarge, Location{asset.path, input.line},
-          fmt::format("the input `{}` has more than {}", input.name, Count(limit, "row")),
-          "narrow it with a SQL asset (usually a view) and declare that as the input, or raise "
-          "LAKANA_QUERY_LIMITS__MAX_RESULT_ROWS");
-    }
-    versions = tables[i].inputs;
-  }
-  return files;
-}
-
-void CheckOwnTableExists(const Asset& asset, const catalog::Object& target) {
-  for (const project::Input& input : asset.inputs) {
-    if (target.Exists() || FoldName(input.name) != FoldName(asset.name)) continue;
-    throw Error(
-        ErrorKind::kFailed, Location{asset.path, input.line},
-        fmt::format("{} reads its own table as an input, but the table does not exist yet.",
-                    asset.name),
-        "Create the table with a first version of the asset that does not read itself, run it, "
-        "then deploy the self-reading version.");
-  }
-}
-
 query::StagedWrite BuildPython(const query::Context& context, const Build& build,
                                const catalog::Object& target, int64_t timeout) {
   const Asset& asset = build.asset;
-  CheckOwnTableExists(asset, target);
   const TempDir folder(context.scratch);
-  std::vector<catalog::InputVersion> versions;
-  python::Task task{.asset = asset.name,
-                    .path = asset.path,
-                    .function = asset.function,
-                    .exact_decimals = asset.exact_decimals,
-                    .timeout_seconds = timeout,
-                    .output = folder.path() / "output.parquet",
-                    .log = build.log};
-  for (const auto& [path, hash] : build.manifest.files) task.files.push_back(path);
-  task.read = [&](const std::string& path) {
-    return build.manifest.files.contains(path)
-               ? std::optional(ReadProjectFile(context, build, path))
-               : std::nullopt;
-  };
-  task.prepare_inputs = [&](const Cancellation& cancel) {
-    return ExportInputs(context.Under(cancel), asset, folder.path(), versions);
-  };
-  build.python.Run(task, context.cancel);
-
-  query::BoundQuery rows = query::BindFiles(context, engine::ScanParquet(task.output));
-  rows.ordered = true;
-  rows.inputs = versions;
+  const auto rows = RunPythonAsset(context, build, target, timeout, folder.path());
+  if (!rows) return {.rows = 0};
   const query::WriteOptions options{
-      .evolve_schema = build.full_refresh,
+      .append = asset.materialization == Materialization::kIncremental && !build.full_refresh,
+      .incremental_key = asset.incremental_key,
+      .missing_is_null = true,
+      .evolve_schema = asset.evolve_schema || build.full_refresh,
       .mismatch_hint =
-          "restore the columns and types that the table has, or let it take the new schema: "
-          "`lakana run --full-refresh`, or `lakana table delete` and run again"};
-  return StageDescribed(asset, rows,
-                        [&] { return query::StageRows(context, target, rows, options); });
+          "restore the columns and types that the table has, or let it take the new schema: with "
+          "`evolve_schema=True`, with `lakana run --full-refresh`, or by `lakana table delete` and "
+          "another run"};
+  return StageDescribed(asset, *rows,
+                        [&] { return query::StageRows(context, target, *rows, options); });
 }
 
 query::StagedWrite BuildByKind(const query::Context& context, const Build& build) {
