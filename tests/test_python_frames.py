@@ -263,3 +263,11 @@ def test_a_table_keeps_its_schema(project):
     rebuild("pl.DataFrame(schema={'id': pl.Int64, 'n': pl.String})")
     assert stored(project, "t") == {"id": ("long", []), "n": ("string", [])}
     assert len(project.iceberg("py.t").snapshots()) == 3
+
+
+def test_a_whole_number_that_a_float_rounds_is_named_in_the_log(project):
+    project.lock()
+    project.lakana("sql", f"SELECT {2**63 + 1}::UBIGINT AS id", "--into", "raw.t")
+    write_asset(project, "t", ids="raw.t")
+    run(project)
+    assert "column 'id' of input `ids` has whole numbers" in project.lakana("runs", "logs").out

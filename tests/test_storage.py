@@ -104,3 +104,13 @@ def test_a_damaged_file_is_named(project, pattern, damage):
     assert result.out == ""
     assert file.name in result.err
     project.lakana("table", "delete", "raw.t", "--yes")
+
+
+def test_out_may_name_a_stream_that_the_shell_holds(project, tmp_path):
+    log = tmp_path / "log"
+    with open(log, "w") as stream:
+        print("before", file=stream, flush=True)
+        arguments = ("sql", "SELECT 1 AS a", "--format", "csv", "--out", "/dev/stdout")
+        assert project.start(*arguments, stdout=stream).wait() == 0
+        print("after", file=stream)
+    assert log.read_text() == "before\na\n1\nafter\n"

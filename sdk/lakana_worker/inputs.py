@@ -1,5 +1,6 @@
 """Turns an input's Parquet file into the frame that the function receives."""
 
+import sys
 from typing import Any
 
 import polars as pl
@@ -23,8 +24,23 @@ def read_input(parameter: str, path: str, *, exact_decimals: bool) -> pl.DataFra
     if _MAP is None:
         relabel_maps_as_lists(path, nodes)  # Polars 1.30 fails on the maps that DuckDB writes.
     frame = pl.read_parquet(path, glob=False, hive_partitioning=False)
+    if not exact_decimals:
+        _warn_of_rounding(parameter, frame)
     columns = zip(frame.get_columns(), nodes, strict=True)
     return pl.DataFrame([_convert(column, node, exact_decimals) for column, node in columns])
+
+
+def _warn_of_rounding(parameter: str, frame: pl.DataFrame) -> None:
+    """Large identifiers, unsigned ones too, are decimals that a float can't tell apart."""
+    for column in frame.get_columns():
+        if not isinstance(column.dtype, pl.Decimal) or column.dtype.scale > 0:
+            continue
+        if column.cast(pl.Float64).abs().ge(2**53).any():
+            print(
+                f"warning: column '{column.name}' of input `{parameter}` has whole numbers that a "
+                'float rounds; ask for them with `decimals="exact"`',
+                file=sys.stderr,
+            )
 
 
 def _convert(column: pl.Series, node: Node, exact_decimals: bool) -> pl.Series:

@@ -12,11 +12,11 @@ Json ToJson(const catalog::Namespace& space) { return {{"id", space.id}, {"name"
 Response Create(const Call& call) {
   Json body;
   call.database.Write([&](db::Transaction& tx) {
-    if (const auto found = catalog::FindNamespace(tx, call.environment, call.Text("name"))) {
+    if (const auto found = catalog::FindNamespace(tx, call.environment, call.Name("name"))) {
       throw Error(ErrorKind::kConflict,
                   fmt::format("the namespace `{}` already exists", found->name));
     }
-    body = ToJson(catalog::EnsureNamespace(tx, call.environment, call.Text("name")));
+    body = ToJson(catalog::EnsureNamespace(tx, call.environment, call.Name("name")));
   });
   return {body};
 }
@@ -33,7 +33,7 @@ Response List(const Call& call) {
 Response Delete(const Call& call) {
   catalog::Namespace space;
   call.database.Write([&](db::Transaction& tx) {
-    space = catalog::GetNamespace(tx, call.environment, call.Text("name"));
+    space = catalog::GetNamespace(tx, call.environment, call.Name("name"));
     catalog::DropNamespace(tx, space);
   });
   return {ToJson(space)};

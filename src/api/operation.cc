@@ -7,6 +7,7 @@
 #include "api/instance.h"
 #include "api/resources.h"
 #include "base/text.h"
+#include "catalog/names.h"
 
 namespace lakana::api {
 namespace {
@@ -47,6 +48,8 @@ void CheckParameters(const Operation& operation, const Json& given) {
 bool Call::Has(const char* name) const { return request.parameters.contains(name); }
 
 std::string Call::Text(const char* name) const { return request.parameters.value(name, ""); }
+
+std::string Call::Name(const char* name) const { return catalog::UnquoteName(Text(name)); }
 
 std::vector<std::string> Call::Texts(const char* name) const {
   return request.parameters.value(name, std::vector<std::string>());

@@ -47,6 +47,7 @@ struct Call : query::Context {
   bool Has(const char* name) const;
   // An absent parameter is empty, or false.
   std::string Text(const char* name) const;
+  std::string Name(const char* name) const;  // A table's or a namespace's, which may be quoted.
   std::vector<std::string> Texts(const char* name) const;
   bool Flag(const char* name) const;
   std::optional<std::int64_t> Integer(const char* name) const;

@@ -75,7 +75,7 @@ Response Export(const Call& call) {
 Response Write(const Call& call) {
   return WithQuery(call, [&](const std::string& sql) -> Response {
     const auto bind = [&](const catalog::Object&) { return query::Bind(call, sql); };
-    return {WriteToJson(call, query::WriteNow(call, call.Text("into"), ModeOf(call), bind, sql))};
+    return {WriteToJson(call, query::WriteNow(call, call.Name("into"), ModeOf(call), bind, sql))};
   });
 }
 
@@ -105,12 +105,15 @@ Response Load(const Call& call) {
     return *(rows = query::BindDataFile(call, file, folder.path(), notes));
   };
   try {
-    Json body = WriteToJson(call, query::WriteNow(call, call.Text("table"), mode, bind));
+    Json body = WriteToJson(call, query::WriteNow(call, call.Name("table"), mode, bind));
     body["notes"] = notes;
     return {body};
   } catch (Error& error) {
     // No query of the user's failed here: their file is at fault.
     if (error.kind != ErrorKind::kQuery) throw;
+    if (error.message.starts_with("column `")) {  // Its own hint is a cast, which needs a query.
+      error.hint = "give the column a type with `--columns NAME:TYPE`; `string` keeps any value";
+    }
     throw Error(ErrorKind::kInvalid, error.location.value_or(Location{file.name}), error.message,
                 error.hint);
   }

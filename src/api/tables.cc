@@ -23,7 +23,7 @@ Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(t
 catalog::Object Lookup(const Call& call) {
   catalog::Object object;
   call.database.Read([&](db::Transaction& tx) {
-    object = catalog::GetObject(tx, call.environment, call.Text("name"));
+    object = catalog::GetObject(tx, call.environment, call.Name("name"));
   });
   return object;
 }
@@ -92,10 +92,10 @@ Response Get(const Call& call) {
 }
 
 Response List(const Call& call) {
-  const std::string prefix = call.Has("namespace") ? FoldName(call.Text("namespace")) + "." : "";
+  const std::string prefix = call.Has("namespace") ? FoldName(call.Name("namespace")) + "." : "";
   std::vector<std::pair<catalog::Object, catalog::Texts>> found;
   call.database.Read([&](db::Transaction& tx) {
-    if (!prefix.empty()) catalog::GetNamespace(tx, call.environment, call.Text("namespace"));
+    if (!prefix.empty()) catalog::GetNamespace(tx, call.environment, call.Name("namespace"));
     for (const catalog::Object& object : catalog::ListObjects(tx, call.environment)) {
       if (FoldName(object.name).starts_with(prefix))
         found.emplace_back(object, catalog::GetTexts(tx, call.environment, object));
@@ -116,7 +116,7 @@ Response Create(const Call& call) {
   if (fields.empty())
     throw Error(ErrorKind::kInvalid, "a table needs a column", "give `--columns name:type,...`");
   engine::RefuseDuplicateColumns(names);
-  query::WriteNow(call, call.Text("name"), query::WriteMode::kCreate, [&](const catalog::Object&) {
+  query::WriteNow(call, call.Name("name"), query::WriteMode::kCreate, [&](const catalog::Object&) {
     return query::BindFiles(call, engine::ScanFiles(fields, {}));
   });
   return Get(call);
@@ -147,7 +147,7 @@ Response Describe(const Call& call) {
 Response Delete(const Call& call) {
   Json body;
   call.database.Write([&](db::Transaction& tx) {
-    const catalog::Object object = catalog::GetObject(tx, call.environment, call.Text("name"));
+    const catalog::Object object = catalog::GetObject(tx, call.environment, call.Name("name"));
     catalog::DropObject(tx, call.environment, object);
     body = {{"id", object.id}, {"name", object.name}, {"kind", catalog::KindName(object.kind)}};
   });

@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "engine/quote.h"
 
 namespace lakana::catalog {
 
@@ -34,9 +33,17 @@ std::string ParentName(std::string_view name) {
   return std::string(name.substr(0, dot == std::string_view::npos ? 0 : dot));
 }
 
-std::string SqlName(std::string_view name) {
+std::string UnquoteName(std::string_view name) {
   std::vector<std::string> parts = Split(name, '.');
-  for (std::string& part : parts) part = engine::QuoteName(part);
+  for (std::string& part : parts) {
+    if (part.size() > 1 && part.starts_with('"') && part.ends_with('"')) {
+      part = ReplaceAll(part.substr(1, part.size() - 2), "\"\"", "\"");
+    } else if (part.starts_with('"') || part.ends_with('"')) {
+      throw Error(ErrorKind::kInvalid,
+                  fmt::format("`{}` can't be a name: a quote isn't closed within its part", name),
+                  "quote each part by itself, as in \"sales eu\".orders");
+    }
+  }
   return Join(parts, ".");
 }
 

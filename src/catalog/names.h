@@ -13,7 +13,7 @@ void CheckTableName(std::string_view name);
 // `a.b` for `a.b.c`; "" for `a`.
 std::string ParentName(std::string_view name);
 
-// The name as a query writes it, with every part quoted.
-std::string SqlName(std::string_view name);
+// Takes SQL's double quotes off the parts that have them: `"sales eu".orders` is `sales eu.orders`.
+std::string UnquoteName(std::string_view name);
 
 }  // namespace lakana::catalog

@@ -52,6 +52,13 @@ std::vector<Object> ListObjects(db::Transaction& tx, const Environment& environm
   return objects;
 }
 
+bool WasWrittenByHand(db::Transaction& tx, const Object& object) {
+  return tx
+      .QueryOne("SELECT 1 FROM commits WHERE object_id = ? AND version = ? AND run_id = ''",
+                {object.id, object.version})
+      .has_value();
+}
+
 Error ObjectNotFound(db::Transaction& tx, const Environment& environment, std::string_view name) {
   std::vector<std::string> names;
   for (const Object& object : ListObjects(tx, environment)) names.push_back(object.name);

@@ -37,6 +37,9 @@ Object GetObject(db::Transaction& tx, const Environment& environment, std::strin
 Object FindOrNewObject(db::Transaction& tx, const Environment& environment, std::string_view name);
 std::vector<Object> ListObjects(db::Transaction& tx, const Environment& environment);
 
+// Whether its current version came from `load` or `sql --into`, rather than from a run.
+bool WasWrittenByHand(db::Transaction& tx, const Object& object);
+
 Error ObjectNotFound(db::Transaction& tx, const Environment& environment, std::string_view name);
 
 // Deletes its rows in the database. Its files stay.

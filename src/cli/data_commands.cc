@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <fmt/format.h>
@@ -73,6 +74,15 @@ std::string FormatOf(const Session& session) {
 
 // A regular file is replaced whole, or not at all.
 void Deliver(const fs::path& result, const fs::path& target) {
+  // `/dev/stdout` may stand for a file that the shell has open.
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+    struct stat ours{};
+    struct stat theirs{};
+    if (::fstat(stream, &ours) != 0 || ::stat(target.c_str(), &theirs) != 0) continue;
+    if (ours.st_dev != theirs.st_dev || ours.st_ino != theirs.st_ino) continue;
+    CopyAll(OpenFile(result, O_RDONLY).get(), stream, target.native());
+    return;
+  }
   if (fs::exists(target) && !fs::is_regular_file(target)) {
     CopyAll(OpenFile(result, O_RDONLY).get(), OpenFile(target, O_WRONLY).get(), target.native());
     return;
@@ -92,6 +102,11 @@ int Export(Session& session, Json parameters) {
   if (!to_file && format == "parquet" && IsTerminal(STDOUT_FILENO)) {
     throw Error(ErrorKind::kUsage, "Parquet isn't text",
                 "add `--out FILE`, or redirect the output");
+  }
+  if (const fs::path folder = fs::path(session.Text("out")).parent_path();
+      !folder.empty() && !fs::is_directory(folder)) {
+    throw Error(ErrorKind::kNotFound, "there is no folder " + folder.string(),
+                "make it, or give `--out` another path");
   }
   parameters["format"] = format;
   api::Response response = session.Call("queries.export", parameters);

@@ -74,6 +74,9 @@ bool StartsOtherStatement(std::string_view word) {
 
 Error NotAQuery(const TokenizedSql& sql, size_t index) {
   const std::string word = AsciiUpper(sql.Text(index));
+  if (word == "EXPLAIN")
+    return QueryError(sql.tokens[index].begin, "`EXPLAIN` is not allowed in a query",
+                      "write one SELECT");
   return QueryError(sql.tokens[index].begin,
                     fmt::format("A query reads data and cannot change it: `{}` is not allowed, "
                                 "also not inside a CTE or subquery",
@@ -124,11 +127,14 @@ void CheckExpression(const Json& node) {
 void CheckTableFunction(const Json& node) {
   const std::string name = AsciiLower(node.at("function").value("function_name", ""));
   if (name == "range" || name == "generate_series" || name == "unnest") return;
-  throw QueryError(OffsetOf(node),
-                   fmt::format("{}`{}` is not allowed: a query may call only `range`, "
-                               "`generate_series` and `unnest`",
-                               kTableFunctionRefusal, name),
-                   "register the data as a table (a seed, or `lakana load`) and reference it");
+  throw QueryError(
+      OffsetOf(node),
+      fmt::format("{}`{}` is not allowed: a query may call only `range`, "
+                  "`generate_series` and `unnest`",
+                  kTableFunctionRefusal, name),
+      name == "json_each" || name == "json_tree"
+          ? "open JSON with `unnest`, as in `unnest(doc -> '$[*]')`"
+          : "register the data as a table (a seed, or `lakana load`) and reference it");
 }
 
 }  // namespace

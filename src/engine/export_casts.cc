@@ -51,7 +51,17 @@ std::string ForParquet(const std::string& value, const SqlType& type, const std:
   const LeafRule rule = [&](const std::string& leaf,
                             const SqlType& from) -> std::optional<std::string> {
     if (from.name == "HUGEINT") return ExactCast(leaf, from, {iceberg::TypeId::kLong}, column);
-    if (from.name == "UHUGEINT") return fmt::format("CAST({} AS DECIMAL(38,0))", leaf);
+    if (from.name == "UHUGEINT") {
+      return CastUnless(
+          fmt::format("{0} IS NOT NULL AND TRY_CAST({0} AS DECIMAL(38,0)) IS NULL", leaf), leaf,
+          "DECIMAL(38,0)", column,
+          ", which has more than 38 digits\nhint: cast it: CAST(... AS VARCHAR)");
+    }
+    if (from.name == "INTERVAL") {
+      return CastUnless(fmt::format("microsecond({}) % 1000 <> 0", leaf), leaf, "INTERVAL", column,
+                        ", but Parquet's intervals keep whole milliseconds\nhint: take its seconds "
+                        "with epoch(...)");
+    }
     return std::nullopt;
   };
   return MapLeaves(value, type, rule, 0).value_or(value);

@@ -7,7 +7,8 @@
 
 namespace lakana::engine {
 
-// A HUGEINT, which would become a rounded DOUBLE, is a BIGINT or an error that names `column`.
+// A HUGEINT, which would become a rounded DOUBLE, is a BIGINT. What doesn't fit, and an interval
+// finer than a millisecond, is an error that names `column`.
 std::string ForParquet(const std::string& value, const SqlType& type, const std::string& column);
 
 // NaN and the infinities, which JSON lacks, are text.

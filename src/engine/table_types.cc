@@ -128,10 +128,7 @@ std::string Cast(const std::string& value, const SqlType& from, const Type& to,
                  const std::string& column, int depth) {
   const std::string target = SqlTypeName(to);
   const auto unless = [&](const std::string& condition, std::string_view problem) {
-    return fmt::format(
-        "CASE WHEN {0} THEN error({1} || CAST({2} AS VARCHAR) || {3}) ELSE CAST({2} AS {4}) END",
-        condition, QuoteText(fmt::format("column `{}` holds ", column)), value, QuoteText(problem),
-        target);
+    return CastUnless(condition, value, target, column, problem);
   };
   if (from.name == "HUGEINT" && to.id == kLong) {
     return unless(
@@ -169,6 +166,15 @@ std::string Cast(const std::string& value, const SqlType& from, const Type& to,
 }
 
 }  // namespace
+
+std::string CastUnless(const std::string& condition, const std::string& value,
+                       const std::string& type, const std::string& column,
+                       std::string_view problem) {
+  return fmt::format(
+      "CASE WHEN {0} THEN error({1} || CAST({2} AS VARCHAR) || {3}) ELSE CAST({2} AS {4}) END",
+      condition, QuoteText(fmt::format("column `{}` holds ", column)), value, QuoteText(problem),
+      type);
+}
 
 std::string SqlTypeName(const Type& type) {
   if (type.id == kDecimal) return fmt::format("DECIMAL({},{})", type.precision, type.scale);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "engine/sql_type.h"
@@ -24,6 +25,12 @@ std::vector<iceberg::Field> ToTableFields(const std::vector<Column>& columns,
 // REQUIRES: `to` holds `from`: it is what ToTableFields gave, or wider. Structs match by name.
 std::string ExactCast(const std::string& value, const SqlType& from, const iceberg::Type& to,
                       const std::string& column);
+
+// SQL that casts `value`, but where `condition` holds fails with "column `c` holds VALUE" and then
+// `problem`, which may end in a line that starts with `hint: `.
+std::string CastUnless(const std::string& condition, const std::string& value,
+                       const std::string& type, const std::string& column,
+                       std::string_view problem);
 
 // A type as users see it: a table's name for it, where a table can hold it.
 std::string DisplayType(const SqlType& type);

@@ -114,7 +114,12 @@ class Conversion {
 
  private:
   Number ReadNumber(DecimalMark mark) const {
-    if (const std::optional<Number> number = ParseNumber(text_, mark)) return *number;
+    if (const std::optional<Number> number = ParseNumber(text_, mark)) {
+      // In a new table such a value would have stayed text.
+      if (number->like_code && column_.origin == Column::Origin::kTable)
+        column_.unpadded.Add(text_);
+      return *number;
+    }
     const bool point = mark == DecimalMark::kPoint;
     if (ParseNumber(text_, point ? DecimalMark::kComma : DecimalMark::kPoint)) {
       Fail(fmt::format("is not a number with a decimal {}", point ? "point" : "comma"),
@@ -194,6 +199,8 @@ void Column::AddNotes(Reading& reading) const {
   note(missing, "read as NULL");
   note(trimmed, "trimmed; to keep the spaces, " + reading.HowToChoose("trim", "false"));
   note(rounded, "rounded to the nearest " + type.ToString());
+  note(unpadded,
+       "read as the table's type, " + type.ToString() + ", which keeps no leading zero or plus");
   note(taken_as_utc, "read as UTC");
   note(short_years, "read as years from 1969 to 2068");
 }

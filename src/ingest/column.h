@@ -39,6 +39,7 @@ struct Column {
   Tally missing{};
   Tally trimmed{};
   Tally rounded{};
+  Tally unpadded{};
   Tally taken_as_utc{};
   Tally short_years{};
 };

@@ -89,7 +89,7 @@ std::string ProjectName(const fs::path& root) {
 Compilation Compile(const CompileInput& input, const Settings& settings, engine::Engine& engine,
                     const Cancellation& cancel) {
   const Tree& tree = input.tree;
-  Findings project{tree.problems};
+  Findings project{tree.problems, tree.warnings};
   Config config;
   if (tree.files.contains(kConfigFile)) {
     config = ReadConfig(tree.Read(kConfigFile), input.environment, settings, project);
@@ -119,7 +119,7 @@ Compilation Compile(const CompileInput& input, const Settings& settings, engine:
     if (asset.kind == AssetKind::kPython) python_assets.push_back(&asset);
   }
   Append(result.warnings, ReadPythonAssets(context, python_assets));
-  if (python_assets.empty()) Append(result.warnings, tree.warnings);
+  if (python_assets.empty()) Append(result.warnings, tree.links);
   LinkAssets(manifest, tree, input.existing);
   WarnOfUnusedNamespaces(config, manifest, result.warnings);
   if (input.previous != nullptr) WarnOfRemovedInputs(*input.previous, manifest, result.warnings);

@@ -22,6 +22,7 @@ class Linker {
   }
 
   void Link(Asset& asset) {
+    if (!asset.problems.empty() && asset.kind != AssetKind::kSeed) FindMentions(asset);
     std::set<std::string> parents;
     for (const Input& input : asset.inputs) {
       const Asset* producer = manifest_.Find(input.name);
@@ -86,6 +87,19 @@ class Linker {
     const bool readable = asset.kind == AssetKind::kSql || !FindInvalidUtf8(bytes);
     return Location::Line(asset.path, readable ? DecodeSource(bytes, asset.path) : "", input.line,
                           input.column);
+  }
+
+  void FindMentions(Asset& asset) const {
+    const std::string text = " " + FoldName(ReplaceAll(tree_.Read(asset.path), "\"", "")) + " ";
+    const auto in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+    for (const Asset& other : manifest_.assets) {
+      const std::string name = FoldName(other.name);
+      for (size_t at = text.find(name); at != std::string::npos; at = text.find(name, at + 1)) {
+        if (in_word(text[at - 1]) || in_word(text[at + name.size()])) continue;
+        asset.mentions.push_back(other.name);
+        break;
+      }
+    }
   }
 
   // A Python asset that reads itself too early fails when it runs.

@@ -63,6 +63,8 @@ struct Asset {
 
   // An asset with problems can't run. Only a run that selects others deploys one.
   std::vector<Error> problems;
+  // With problems, its inputs may be unknown: these are the assets that its file names anywhere.
+  std::vector<std::string> mentions;
 };
 
 struct Manifest {

@@ -103,7 +103,7 @@ std::vector<Error> ReadPythonAssets(const ReadContext& context, const std::vecto
     shared.errors = python::CheckDependencies(read, context.settings, context.cancel);
   });
   // Python code may open any file of its project, and would miss one that was left out.
-  for (const Error& link : context.tree.warnings) {
+  for (const Error& link : context.tree.links) {
     shared.errors.push_back(link);
     shared.errors.back().message = "a symbolic link can't be deployed with Python assets";
   }

@@ -39,22 +39,29 @@ class Walker {
         old_hashes_(std::exchange(options.known_hashes, {})),
         cancel_(cancel) {}
 
-  void Walk(const std::string& folder, IgnoreRules rules) {
-    for (const char* name : {".gitignore", ".lakanaignore"}) {
+  // `own_rules` are those of `.lakanaignore` alone.
+  void Walk(const std::string& folder, IgnoreRules rules, IgnoreRules own_rules) {
+    for (const std::string name : {".gitignore", ".lakanaignore"}) {
       const std::string path = folder + name;
       if (!fs::is_regular_file(tree_.root / path)) continue;
       const std::string bytes = ReadFile(tree_.root / path);
       // A comment in another encoding does no harm.
       const bool as_is = FindInvalidUtf8(bytes) && bytes.find('\0') == std::string::npos;
-      rules.Add(folder, as_is ? ReplaceAll(bytes, "\r\n", "\n") : DecodeSource(bytes, path));
+      const std::string text = as_is ? ReplaceAll(bytes, "\r\n", "\n") : DecodeSource(bytes, path);
+      rules.Add(folder, text);
+      if (name == ".lakanaignore") own_rules.Add(folder, text);
     }
     for (const fs::directory_entry& entry : fs::directory_iterator(tree_.root / folder)) {
       cancel_.Check();
       const std::string name = entry.path().filename();
       const bool is_folder = !entry.is_symlink() && entry.is_directory();
-      if (IsNeverDeployed(name) || rules.Ignores(folder + name, is_folder)) continue;
+      if (IsNeverDeployed(name)) continue;
+      if (rules.Ignores(folder + name, is_folder)) {
+        if (!own_rules.Ignores(folder + name, is_folder)) WarnIfAsset(folder + name, is_folder);
+        continue;
+      }
       try {
-        if (is_folder && !IsToolsFolder(entry.path())) Walk(folder + name + "/", rules);
+        if (is_folder && !IsToolsFolder(entry.path())) Walk(folder + name + "/", rules, own_rules);
         if (!is_folder) Take(entry, folder + name);
       } catch (...) {
         Error error = CurrentError();
@@ -72,6 +79,20 @@ class Walker {
     return folder == options_.excluded || fs::exists(folder / "pyvenv.cfg");
   }
 
+  // Lines such as `*.csv` and `build/` are rarely meant for assets.
+  void WarnIfAsset(const std::string& path, bool is_folder) {
+    const bool asset = path.starts_with("assets/") &&
+                       (is_folder || path.ends_with(".sql") || path.ends_with(".py"));
+    const bool seed = path.starts_with("seeds/") &&
+                      (is_folder || path.ends_with(".csv") || path.ends_with(".parquet"));
+    if ((!asset && !seed) || path.find("/.") != std::string::npos) return;
+    tree_.warnings.emplace_back(
+        ErrorKind::kInvalid, Location{path}, "a `.gitignore` keeps this out of the deploy",
+        fmt::format(
+            "in `.lakanaignore`, write `!/{0}` to deploy it, or `/{0}` to leave it out quietly",
+            path));
+  }
+
   void Take(const fs::directory_entry& entry, const std::string& path) {
     if (entry.is_symlink()) {
       const std::string hint = "put the real file there, or list the link in `.lakanaignore`";
@@ -79,8 +100,8 @@ class Walker {
       if (top == "assets" || top == "seeds" || top == kConfigFile) {
         throw Error(ErrorKind::kInvalid, "a symbolic link can't be deployed", hint);
       }
-      tree_.warnings.emplace_back(ErrorKind::kInvalid, Location{path},
-                                  "a symbolic link is left out of the deploy", hint);
+      tree_.links.emplace_back(ErrorKind::kInvalid, Location{path},
+                               "a symbolic link is left out of the deploy", hint);
       return;
     }
     if (!entry.is_regular_file()) return;
@@ -128,7 +149,7 @@ void Tree::Copy(const std::string& path, const fs::path& to) const {
 
 Tree ReadTree(const fs::path& root, TreeOptions& options, const Cancellation& cancel) {
   Tree tree{root};
-  Walker(tree, options, cancel).Walk("", {});
+  Walker(tree, options, cancel).Walk("", {}, {});
   return tree;
 }
 

@@ -34,7 +34,8 @@ struct Tree {
   std::filesystem::path root;
   std::map<std::string, File> files;  // By path, relative to the root.
   std::vector<Error> problems;        // Links among assets, and files that can't be read.
-  std::vector<Error> warnings;        // Other links, which are left out.
+  std::vector<Error> links;           // Other links, which are left out.
+  std::vector<Error> warnings;
 };
 
 Tree ReadTree(const std::filesystem::path& root, TreeOptions& options, const Cancellation& cancel);

@@ -105,7 +105,7 @@ class Resolver {
 
 BoundQuery Bind(const Context& context, std::string_view sql) {
   const engine::ParsedQuery parsed = engine::ParseQuery(sql, context.engine, context.cancel);
-  BoundQuery query{.ordered = parsed.ordered};
+  BoundQuery query{.ordered = parsed.ordered, .by_user = true};
   for (const engine::TableReference& table : parsed.tables) query.names.push_back(table.name);
   Resolver resolver(context);
   resolver.Pin(query.names, [&](size_t i, Error& error) { error.offset = parsed.tables[i].begin; });

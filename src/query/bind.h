@@ -15,6 +15,7 @@ struct BoundQuery {
   engine::SplicedSql sql;
   std::vector<engine::Column> columns;
   bool ordered = false;
+  bool by_user = false;                       // Else it is a SELECT of our own.
   std::vector<std::string> names;             // What the SQL itself names.
   std::vector<catalog::InputVersion> inputs;  // Those, and all that lies beneath their views.
 };

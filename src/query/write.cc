@@ -1,6 +1,7 @@
 #include "query/write.h"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -19,6 +20,30 @@ using iceberg::SchemaChange;
 
 bool Reads(const std::vector<catalog::InputVersion>& inputs, const catalog::Object& object) {
   return std::ranges::count(inputs, object.id, &catalog::InputVersion::object_id) > 0;
+}
+
+// Inside a CTE or a subquery, DuckDB renames the second `id` to `id_1`. Such a name is written
+// nowhere in the SQL, which also lists every column of its tables.
+void RefuseRenamedDuplicates(const BoundQuery& query) {
+  if (!query.by_user) return;
+  std::set<std::string> earlier;
+  std::string sql;
+  for (const engine::Column& column : query.columns) {
+    const std::string name = AsciiLower(column.name);
+    earlier.insert(name);
+    const size_t mark = name.rfind('_');
+    if (mark == std::string::npos || !ParseInteger(name.substr(mark + 1)) ||
+        !earlier.contains(name.substr(0, mark)))
+      continue;
+    if (sql.empty()) sql = AsciiLower(query.sql.text());
+    const auto has = [&](std::string_view text) { return sql.find(text) != std::string::npos; };
+    // PIVOT, and a pattern's `\1` in an alias, make names of their own.
+    if (has(name.substr(name.find_last_of("'\"") + 1)) || has("pivot") || has("\\")) continue;
+    throw Error(ErrorKind::kQuery,
+                fmt::format("a CTE or a subquery gives the result two columns named `{}`",
+                            column.name.substr(0, mark)),
+                "rename one of them there with AS, or leave it out with EXCLUDE");
+  }
 }
 
 // The key's position in the result.
@@ -107,6 +132,7 @@ StagedWrite StageRows(const Context& context, const catalog::Object& target, con
   const bool is_table = target.Exists() && !target.IsView();
   const bool append = options.append && is_table;
 
+  RefuseRenamedDuplicates(rows);
   std::vector<Field> result = engine::ToTableFields(rows.columns, before);
   const bool keyed = !options.incremental_key.empty();
   const size_t key = keyed ? CheckKey(result, options.incremental_key) : 0;
@@ -137,6 +163,7 @@ StagedWrite StageRows(const Context& context, const catalog::Object& target, con
 
 StagedWrite StageView(const catalog::Object& target, const BoundQuery& query, std::string sql) {
   engine::RefuseDuplicateColumns(query.columns);
+  RefuseRenamedDuplicates(query);
   if (Reads(query.inputs, target)) {
     throw Error(ErrorKind::kQuery, fmt::format("the view `{}` would read itself", target.name),
                 "give the view another name");

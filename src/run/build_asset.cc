@@ -100,6 +100,17 @@ query::StagedWrite BuildPython(const query::Context& context, const Build& build
                         [&] { return query::StageRows(context, target, *rows, options); });
 }
 
+void WarnOfTakeover(const query::Context& context, query::StagedWrite& write) {
+  const catalog::Object& object = write.change->object;
+  if (!object.Exists() || (!write.update.replace && !object.IsView())) return;
+  context.database.Read([&](db::Transaction& tx) {
+    if (!catalog::WasWrittenByHand(tx, object)) return;
+    write.warnings.emplace_back(
+        "it replaced what was written outside a run; `lakana table history` lists the older "
+        "snapshots");
+  });
+}
+
 query::StagedWrite BuildByKind(const query::Context& context, const Build& build) {
   const Asset& asset = build.asset;
   catalog::Object target;
@@ -121,7 +132,9 @@ query::StagedWrite BuildAsset(const query::Context& context, const Build& build)
   const Asset& asset = build.asset;
   try {
     query::StagedWrite write = BuildByKind(context, build);
-    if (write.change) write.change->code_hash = build.manifest.files.at(asset.path);
+    if (!write.change) return write;
+    write.change->code_hash = build.manifest.files.at(asset.path);
+    WarnOfTakeover(context, write);
     return write;
   } catch (...) {
     Error error = CurrentError();

@@ -35,6 +35,14 @@ Manifest DeployedManifest(const query::Context& context, const Deployment& deplo
   return {};
 }
 
+// An asset doesn't change because another one came or went.
+Json Definition(const Asset& asset) {
+  Json json = ToJson(asset);
+  json.erase("parents");
+  json.erase("mentions");
+  return json;
+}
+
 DeployChanges Compare(const Manifest& before, const Manifest& after) {
   DeployChanges changes;
   std::set<std::string> of_assets;
@@ -44,7 +52,7 @@ DeployChanges Compare(const Manifest& before, const Manifest& after) {
     if (old == nullptr) {
       changes.added.push_back(asset.name);
     } else if (before.files.at(old->path) != after.files.at(asset.path) ||
-               ToJson(*old) != ToJson(asset)) {
+               Definition(*old) != Definition(asset)) {
       changes.changed.push_back(asset.name);
     }
   }

@@ -51,6 +51,17 @@ std::vector<size_t> Matching(const project::Manifest& manifest, const std::strin
               HintFor(pattern, candidates));
 }
 
+// A broken asset that may read the selection belongs to it, and so stops the run.
+project::Edges PossibleReaders(const project::Manifest& manifest) {
+  project::Edges parents = project::ParentsOf(manifest);
+  for (size_t i = 0; i < parents.size(); ++i) {
+    for (const std::string& name : manifest.assets[i].mentions) {
+      if (const auto index = manifest.IndexOf(name)) parents[i].push_back(*index);
+    }
+  }
+  return project::Reversed(parents);
+}
+
 void AddReachable(const project::Edges& edges, std::vector<size_t> pending,
                   std::vector<bool>& selected) {
   std::vector<bool> seen(edges.size());
@@ -103,8 +114,7 @@ std::vector<bool> SelectAssets(const project::Manifest& manifest, const Selectio
       selected[named.emplace_back(index)] = true;
   }
   if (selection.upstream) AddReachable(project::ParentsOf(manifest), named, selected);
-  if (selection.downstream)
-    AddReachable(project::Reversed(project::ParentsOf(manifest)), named, selected);
+  if (selection.downstream) AddReachable(PossibleReaders(manifest), named, selected);
   for (const std::string& pattern : selection.exclude) {
     for (const size_t index : Matching(manifest, pattern)) selected[index] = false;
   }
