@@ -190,7 +190,7 @@ def test_a_long_log_keeps_its_start_and_its_end(project):
 
 def write_detaching_asset(project, then):
     """Its process and a twice-forked one in another session write their ids to the file."""
-    ids = project.path.parent / "ids"
+    ids = project.marker("ids")
     write_asset(
         project,
         "detaches",

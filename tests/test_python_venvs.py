@@ -119,9 +119,9 @@ def test_the_least_recently_used_venv_goes_unless_it_is_in_use(
     busy = project_at(tmp_path / "busy")
     busy.write("lakana.yaml", "repo: busy\n")
     busy.env = project.env
-    prepare(busy, "first", f"open({str(tmp_path / 'started')!r}, 'w')\ntime.sleep(600)")
+    prepare(busy, "first", f"open({str(busy.marker('started'))!r}, 'w')\ntime.sleep(600)")
     busy.start("run")
-    wait_until((tmp_path / "started").exists)
+    wait_until(busy.marker("started").exists)
     use("third", 1)
     assert folders(venvs) == sorted([first, third])
 
@@ -188,6 +188,7 @@ def test_a_bad_setting_stops_the_run(project, tmp_path):
         ("VENV_CACHE", "relative"),
         ("VENV_CACHE", f"{tmp_path}/link/"),
         ("VENV_CACHE", f"{tmp_path}/open"),
+        ("SANDBOX", "on"),
         ("CA_BUNDLE", f"{tmp_path}/absent.pem"),
         ("INDEX_URL", "https://index.test/simple?token=x"),
     ]:

@@ -59,8 +59,8 @@ def test_one_job_runs_one_task_at_a_time(project):
     finish(run)
 
 
-def test_a_retry_that_succeeds_frees_its_descendants(project, tmp_path):
-    seen = str(tmp_path / "seen")
+def test_a_retry_that_succeeds_frees_its_descendants(project):
+    seen = str(project.marker("seen"))
     body = [f"if not os.path.exists({seen!r}):", f"    os.mkdir({seen!r}); raise OSError('flaky')"]
     python_asset(project, "a.flaky", body, "retries=3, retry_delay=1")
     project.write("assets/a/below.sql", "FROM a.flaky")

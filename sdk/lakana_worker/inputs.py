@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from lakana_worker.parquet_schema import Node, read_columns, relabel_maps_as_lists
+from lakana_worker.parquet_schema import Node, read_columns, with_maps_as_lists
 from lakana_worker.problem import Problem
 
 _MAP: Any = getattr(pl, "Map", None)  # New in Polars 2.
@@ -21,9 +21,9 @@ def read_input(parameter: str, path: str, *, exact_decimals: bool) -> pl.DataFra
                 "which a Python asset can't receive",
                 "turn it into a number in the view, for example with `epoch(...)`",
             )
-    if _MAP is None:
-        relabel_maps_as_lists(path, nodes)  # Polars 1.30 fails on the maps that DuckDB writes.
-    frame = pl.read_parquet(path, glob=False, hive_partitioning=False)
+    # Polars 1.30 fails on the maps that DuckDB writes.
+    source = with_maps_as_lists(path, nodes) if _MAP is None else path
+    frame = pl.read_parquet(source, glob=False, hive_partitioning=False)
     if not exact_decimals:
         _warn_of_rounding(parameter, frame)
     columns = zip(frame.get_columns(), nodes, strict=True)

@@ -1,5 +1,6 @@
 """Reads a Parquet file's schema, for the annotations that Polars drops or fails on."""
 
+import io
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -36,13 +37,18 @@ def read_columns(path: str) -> list[Node]:
     return _tree(iter(elements)).children
 
 
-def relabel_maps_as_lists(path: str, columns: list[Node]) -> None:
-    """Changes the file in place. A map is stored exactly as a list of key-value structs is."""
-    with open(path, "r+b") as file:
-        for node in (node for column in columns for node in column.walk()):
-            if node.annotation == "map":
-                file.seek(node.converted_type_at)
-                file.write(bytes([_CONVERTED_LIST << 1]))
+def with_maps_as_lists(path: str, columns: list[Node]) -> str | io.BytesIO:
+    """The file, or a relabelled copy. A map is stored exactly as a list of key-value structs is."""
+    maps = [node for column in columns for node in column.walk() if node.annotation == "map"]
+    if not maps:
+        return path
+    with open(path, "rb") as file:
+        copy = io.BytesIO(file.read())
+    for node in maps:
+        copy.seek(node.converted_type_at)
+        copy.write(bytes([_CONVERTED_LIST << 1]))
+    copy.seek(0)
+    return copy
 
 
 def _tree(elements: Iterator[dict[int, tuple[Any, int]]]) -> Node:

@@ -1,12 +1,14 @@
 """Runs one attempt of an asset, in its venv, with the project's copy as the working folder."""
 
 import contextlib
+import errno
 import faulthandler
 import importlib.util
 import inspect
 import json
 import linecache
 import os
+import re
 import signal
 import sys
 import traceback
@@ -21,6 +23,10 @@ from lakana_worker.problem import Problem
 _PROJECT = os.getcwd() + os.sep
 # Among the inputs of an incremental: one value, its table's highest key.
 _WATERMARK = "<watermark>"
+_REFUSAL = re.compile(
+    r"Permission denied \(os error 13\)|: Permission denied|\[Errno 13\]"
+    r"|unable to open database file|attempt to write a readonly database"
+)
 
 
 @dataclass
@@ -32,6 +38,7 @@ class Request:
     output: str
     # Holds `line`, the function's, once that is known; then `done` or `error`.
     report: str
+    sandbox_hint: str  # Empty without a sandbox.
 
 
 def main(request_path: str) -> None:
@@ -55,6 +62,8 @@ def main(request_path: str) -> None:
     except Problem as problem:
         if not problem.path:
             problem.path, problem.line = request.path, line
+        if request.sandbox_hint and _may_be_sandbox(problem.__context__):
+            problem.hint = request.sandbox_hint
         source = linecache.getline(_PROJECT + problem.path, problem.line)
         report = {"error": problem.to_json(source)}
     if os.getpid() == process:  # A fork of the function may come back here too.
@@ -184,6 +193,24 @@ def _summary(error: BaseException) -> str:
     if len(text) > 1000:
         text = text[:1000] + "..."
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def _may_be_sandbox(error: BaseException | None) -> bool:
+    """Whether the error, or one behind it, is a refusal that a file's own mode doesn't explain."""
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        if isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EXDEV):
+            file = error.filename
+            # `access` answers from the mode alone.
+            return not (
+                isinstance(file, str) and os.path.exists(file) and not os.access(file, os.R_OK)
+            )
+        # Native libraries and child processes pass on only the words.
+        if _REFUSAL.search(f"{_summary(error)} {getattr(error, 'stderr', '')}"):
+            return True
+        error = error.__cause__ or error.__context__
+    return False
 
 
 def _hint(error: BaseException) -> str:

@@ -93,8 +93,8 @@ void Instance::ClaimLocation() {
 }
 
 query::Services Instance::services() {
-  return {options_.settings, *database_,       *store_,
-          *engine_,          scratch_->path(), options_.serves_one_project};
+  return {options_.settings,           *database_,     *store_, *engine_, scratch_->path(),
+          options_.serves_one_project, options_.folder};
 }
 
 project::TreeOptions Instance::LoadTreeOptions() const {

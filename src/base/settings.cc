@@ -34,6 +34,10 @@ constexpr auto kSettings = std::to_array<SettingSpec>({
      &Settings::max_retries},
     {"LAKANA_RUN__KILL_GRACE", kDuration, "10",
      "The time from SIGTERM to SIGKILL for a Python task that timed out.", &Settings::kill_grace},
+    {"LAKANA_RUN__SANDBOX", kText, "auto",
+     "Whether Python tasks are confined: `auto` warns on a kernel that can't, `required` fails "
+     "them there, and `off` never confines.",
+     nullptr, 0, &Settings::sandbox},
     {"LAKANA_RUN__VENV_CACHE", kText, "",
      "The folder for Python assets' venvs: absolute, the worker's own, mode 0700, no link. By "
      "default `venvs/` in the worker's cache.",

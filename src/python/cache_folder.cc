@@ -15,15 +15,22 @@
 namespace lakana::python {
 namespace {
 
-fs::path HomeFolder() {
+std::optional<fs::path> HomeFolder() {
   if (const auto home = EnvironmentVariable("HOME")) return *home;
   passwd entry{};
   passwd* found = nullptr;
   std::array<char, 4096> buffer{};
   ::getpwuid_r(::geteuid(), &entry, buffer.data(), buffer.size(), &found);
   if (found != nullptr) return entry.pw_dir;
-  throw Error(ErrorKind::kUsage, "there is no home folder for the cache of Python assets",
-              "set XDG_CACHE_HOME");
+  return std::nullopt;
+}
+
+// The folder that an XDG variable names, else its default in the home folder.
+std::optional<fs::path> BaseFolder(const char* variable, const char* in_home) {
+  fs::path base = EnvironmentVariable(variable).value_or("");
+  if (base.is_absolute()) return base;
+  const std::optional<fs::path> home = HomeFolder();
+  return home ? std::optional(fs::absolute(*home / in_home)) : std::nullopt;
 }
 
 fs::path MakePrivateFolder(const fs::path& path, const char* variable) {
@@ -40,10 +47,18 @@ fs::path MakePrivateFolder(const fs::path& path, const char* variable) {
 }  // namespace
 
 fs::path CacheFolder(std::string_view name) {
-  fs::path base = EnvironmentVariable("XDG_CACHE_HOME").value_or("");
-  if (!base.is_absolute()) base = fs::absolute(HomeFolder() / ".cache");
-  const fs::path cache = MakePrivateFolder(base / "lakana-worker", "XDG_CACHE_HOME");
+  const std::optional<fs::path> base = BaseFolder("XDG_CACHE_HOME", ".cache");
+  if (!base) {
+    throw Error(ErrorKind::kUsage, "there is no home folder for the cache of Python assets",
+                "set XDG_CACHE_HOME");
+  }
+  const fs::path cache = MakePrivateFolder(*base / "lakana-worker", "XDG_CACHE_HOME");
   return MakePrivateFolder(cache / name, "XDG_CACHE_HOME");
+}
+
+std::optional<fs::path> ProfileFolder() {
+  const std::optional<fs::path> base = BaseFolder("XDG_CONFIG_HOME", ".config");
+  return base ? std::optional(*base / "lakana") : std::nullopt;
 }
 
 fs::path VenvFolder(const Settings& settings) {

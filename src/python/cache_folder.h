@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string_view>
 
 #include "base/settings.h"
@@ -10,6 +11,9 @@ namespace lakana::python {
 
 // A folder of `$XDG_CACHE_HOME/lakana-worker`, else of `~/.cache/lakana-worker`. Made if missing.
 std::filesystem::path CacheFolder(std::string_view name);
+
+// `$XDG_CONFIG_HOME/lakana`, else `~/.config/lakana`. It need not exist.
+std::optional<std::filesystem::path> ProfileFolder();
 
 // Where the venvs are. Throws kUsage if the operator's choice isn't private.
 std::filesystem::path VenvFolder(const Settings& settings);

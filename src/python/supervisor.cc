@@ -1,6 +1,6 @@
 // The supervisor's descriptors: 0 is a socket to the worker, where a byte asks for SIGTERM and the
 // end asks for SIGKILL; 1 and 2 are the log; 3 is a pipe that it alone holds, so that the worker
-// sees it exit.
+// sees it exit; 4, if the first argument is `--confine`, is the command's Landlock ruleset.
 #include "python/supervisor.h"
 
 #include <fcntl.h>
@@ -20,15 +20,26 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "python/landlock.h"
 #include "python/task.h"
 
 namespace lakana::python {
 namespace {
 
 constexpr int kAliveFd = 3;
+constexpr int kRulesetFd = 4;
+constexpr const char* kConfine = "--confine";
 constexpr int kCannotRun = 127;
 
 [[noreturn]] void BecomeCommand(std::vector<std::string> arguments, pid_t supervisor) {
+  if (arguments.front() == kConfine) {
+    if (!EnterRuleset(kRulesetFd)) {
+      std::perror("can't enter the sandbox");
+      ::_exit(kCannotRun);
+    }
+    ::close(kRulesetFd);
+    arguments.erase(arguments.begin());
+  }
   ::setsid();
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (::getppid() != supervisor) ::_exit(kCannotRun);
@@ -137,7 +148,9 @@ void Follow(const Fd& log, const Fd& alive, Fd& control, const Supervision& supe
 }  // namespace
 
 int SupervisorMain(const std::vector<std::string>& arguments) {
-  if (arguments.empty()) throw Error(ErrorKind::kUsage, "there is no command to supervise");
+  if (arguments.empty() || arguments == std::vector<std::string>{kConfine}) {
+    throw Error(ErrorKind::kUsage, "there is no command to supervise");
+  }
   sigset_t watched;
   sigemptyset(&watched);
   for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT}) sigaddset(&watched, signal);
@@ -148,7 +161,7 @@ int SupervisorMain(const std::vector<std::string>& arguments) {
 
   const pid_t supervisor = ::getpid();
   const pid_t command = ::fork();
-  if (command < 0) throw SystemError("can't start " + arguments.front());
+  if (command < 0) throw SystemError("can't start a process");
   if (command == 0) BecomeCommand(arguments, supervisor);
 
   const std::optional<int> status = WaitForCommand(command, signals.get());
@@ -158,6 +171,7 @@ int SupervisorMain(const std::vector<std::string>& arguments) {
 }
 
 int RunSupervised(Command command, const Supervision& supervision) {
+  if (supervision.ruleset >= 0) command.arguments.insert(command.arguments.begin(), kConfine);
   // Not ProgramPath(): an upgrade may have replaced that file since we started.
   command.arguments.insert(command.arguments.begin(), {"/proc/self/exe", "__supervise"});
   // A socket, so that a request to a supervisor that has just exited raises no SIGPIPE.
@@ -169,8 +183,10 @@ int RunSupervised(Command command, const Supervision& supervision) {
   Fd their_control(ends[1]);
   Pipe log;
   Pipe alive;
-  Subprocess supervisor(command,
-                        {their_control.get(), log.write.get(), log.write.get(), alive.write.get()});
+  std::vector descriptors = {their_control.get(), log.write.get(), log.write.get(),
+                             alive.write.get()};
+  if (supervision.ruleset >= 0) descriptors.push_back(supervision.ruleset);
+  Subprocess supervisor(command, descriptors);
   their_control.Close();
   log.write.Close();
   alive.write.Close();

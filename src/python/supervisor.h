@@ -15,6 +15,7 @@ struct Supervision {
   // Called at least every kCancelPoll. True asks for SIGTERM; an exception kills at once.
   std::function<bool()> should_terminate;
   std::int64_t grace_seconds = 0;  // From SIGTERM to SIGKILL.
+  int ruleset = -1;                // A Landlock ruleset that confines the command, if any.
 };
 
 // The status, as Subprocess::Wait gives it. Whether this returns or throws, all that the command

@@ -9,10 +9,12 @@
 
 #include <fmt/format.h>
 
+#include "base/install.h"
 #include "base/json.h"
 #include "python/attempts.h"
 #include "python/cache_folder.h"
 #include "python/network.h"
+#include "python/sandbox.h"
 #include "python/supervisor.h"
 #include "python/task_log.h"
 #include "python/tools.h"
@@ -27,17 +29,28 @@ class Attempt {
   Attempt(const Task& task, const Venv& venv)
       : task_(task), venv_(venv), folder_(CacheFolder("attempts")) {}
 
-  void Run(int64_t kill_grace, TaskLog& log, const Cancellation& cancel) {
+  void Run(const Settings& settings, const fs::path& instance, TaskLog& log,
+           const Cancellation& cancel) {
     const Cancellation timed(
         &cancel, task_.timeout_seconds > 0 ? std::optional(task_.timeout_seconds) : std::nullopt);
     CopyProject();
     fs::create_directories(In("tmp/spill"));
+    fs::create_directory(In("out"));
+    const std::map<std::string, std::string> inputs = TakeInputs(timed);
+    std::optional<Sandbox> sandbox;
+    if (UsesSandbox(settings)) {
+      const TaskFolders folders{.instance = instance,
+                                .readable = {folder_.path(), venv_.path, OwnFiles()},
+                                .writable = {In("tmp"), In("out")}};
+      sandbox = MakeSandbox(settings, folders);
+    }
     WriteFile(In("request.json"), DumpJson({{"path", task_.path},
                                             {"function", task_.function},
                                             {"exact_decimals", task_.exact_decimals},
-                                            {"inputs", TakeInputs(timed)},
-                                            {"output", In("output.parquet").string()},
-                                            {"report", In("report.json").string()}}));
+                                            {"inputs", inputs},
+                                            {"sandbox_hint", sandbox ? sandbox->hint : ""},
+                                            {"output", In("out/output.parquet").string()},
+                                            {"report", In("out/report.json").string()}}));
     Command command{WorkerCommand(venv_.path / "bin/python", "task", false), Environment(),
                     In("project")};
     command.arguments.push_back(In("request.json"));
@@ -47,8 +60,9 @@ class Attempt {
       if (cancel.Cancelled()) cancel.Check();
       return timed_out = timed.TimedOut();
     };
-    const int status = RunSupervised(
-        command, {[&](std::string_view text) { log.Write(text); }, should_terminate, kill_grace});
+    const int status =
+        RunSupervised(command, {[&](std::string_view text) { log.Write(text); }, should_terminate,
+                                settings.kill_grace, sandbox ? sandbox->ruleset.fd() : -1});
 
     const Json report = ReadReport();
     try {
@@ -110,7 +124,7 @@ class Attempt {
   // An empty object, if the process left none that makes sense.
   Json ReadReport() const {
     constexpr uintmax_t kMostBytes = 1 << 20;
-    const fs::path path = In("report.json");
+    const fs::path path = In("out/report.json");
     if (!IsPlainFile(path) || fs::file_size(path) > kMostBytes) return Json::object();
     Json report = Json::parse(ReadFile(path), nullptr, /*allow_exceptions=*/false);
     if (!report.is_object()) report = Json::object();
@@ -130,13 +144,13 @@ class Attempt {
       if (error.kind != ErrorKind::kTransient) error.kind = ErrorKind::kFailed;
       throw Error(error);
     }
-    if (status != 0 || !report.contains("done") || !IsPlainFile(In("output.parquet"))) {
+    if (status != 0 || !report.contains("done") || !IsPlainFile(In("out/output.parquet"))) {
       throw Error(ErrorKind::kTransient,
                   fmt::format("the Python process {} without a result", DescribeExit(status)),
                   status == -SIGKILL ? "the machine may have run out of memory"
                                      : "`lakana runs logs` has its output");
     }
-    MoveFile(In("output.parquet"), task_.output);
+    MoveFile(In("out/output.parquet"), task_.output);
   }
 
   const Task& task_;
@@ -165,14 +179,18 @@ void KeepSweeping(const std::stop_token& stop, const fs::path& attempts, const S
 
 struct TaskRunner::State {
   Settings settings;
+  fs::path instance_folder;
   std::mutex mutex;
   std::jthread sweeper;  // Guarded by `mutex`.
 };
 
-TaskRunner::TaskRunner(Settings settings) : state_(std::make_unique<State>()) {
+TaskRunner::TaskRunner(Settings settings, fs::path instance_folder)
+    : state_(std::make_unique<State>()) {
+  CheckSandboxSetting(settings);
   CheckNetworkSettings(settings);
   if (!settings.venv_cache.empty()) VenvFolder(settings);
   state_->settings = std::move(settings);
+  state_->instance_folder = std::move(instance_folder);
 }
 
 TaskRunner::~TaskRunner() = default;
@@ -186,7 +204,7 @@ void TaskRunner::Run(const Task& task, const Cancellation& cancel) {
   TaskLog log(task.log);
   try {
     const Venv venv = AcquireVenv(task.read, settings, log, cancel);
-    Attempt(task, venv).Run(settings.kill_grace, log, cancel);
+    Attempt(task, venv).Run(settings, state_->instance_folder, log, cancel);
   } catch (...) {
     log.Finish();
     throw;

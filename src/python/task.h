@@ -39,8 +39,8 @@ struct Task {
 // One for each worker; thread-safe. Costs nothing, and needs neither Python nor uv, until used.
 class TaskRunner {
  public:
-  // Throws kUsage for a setting that no task could run with.
-  explicit TaskRunner(Settings settings);
+  // Throws kUsage for a setting that no task could run with. Tasks can't read `instance_folder`.
+  TaskRunner(Settings settings, std::filesystem::path instance_folder);
   TaskRunner(const TaskRunner&) = delete;
   TaskRunner& operator=(const TaskRunner&) = delete;
   ~TaskRunner();

@@ -22,6 +22,8 @@ struct Services {
   std::filesystem::path scratch;
   // Whether the instance lies inside one project, which stays the same under any name.
   bool serves_one_project = false;
+  // Holds all of the instance's own files, so Python tasks are kept out of it.
+  std::filesystem::path folder;
 };
 
 struct Context : Services {

@@ -57,7 +57,10 @@ std::string Outcome(const query::StagedWrite& write) {
 
 Worker::Worker(const query::Context& context, const project::Manifest& manifest,
                const RunRecord& run)
-    : context_(context), manifest_(manifest), run_(run), python_(context.settings) {}
+    : context_(context),
+      manifest_(manifest),
+      run_(run),
+      python_(context.settings, context.folder) {}
 
 std::optional<Error> Worker::Attempt(const project::Asset& asset, int attempt) {
   try {

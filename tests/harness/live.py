@@ -109,8 +109,8 @@ class Gate:
     """A Python asset that waits until the test opens it, and then runs the lines of `then`."""
 
     def __init__(self, project, name, then=()):
-        self._reached = project.path.parent / f"{name}.reached"
-        self._opened = project.path.parent / f"{name}.opened"
+        self._reached = project.marker(f"{name}.reached")
+        self._opened = project.marker(f"{name}.opened")
         body = [
             "print('at the gate')",
             f"open({str(self._reached)!r}, 'w').close()",

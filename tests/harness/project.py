@@ -4,6 +4,7 @@ import json
 import shlex
 import shutil
 import subprocess
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +31,7 @@ class Project:
         self.program = LAKANA
         self._shared_lock = shared_lock
         self._started = []
+        self._markers = None
         self.path.mkdir(parents=True, exist_ok=True)
 
     def write(self, name, content):
@@ -42,6 +44,11 @@ class Project:
     def lock(self):
         """Readies the project for Python assets, with the lock and venv that all tests share."""
         shutil.copytree(self._shared_lock(), self.path, dirs_exist_ok=True)
+
+    def marker(self, name):
+        """A path that a Python task may create and the test may see: it is in shared memory."""
+        self._markers = self._markers or Path(tempfile.mkdtemp(prefix="lakana-", dir="/dev/shm"))
+        return self._markers / name
 
     def start(self, *args, env=None, **options):
         """Starts `lakana ARGS` in its own process group. If it outlives the test, it is killed."""
@@ -87,3 +94,5 @@ class Project:
         for process in self._started:
             with process:
                 process.kill()
+        if self._markers:
+            shutil.rmtree(self._markers)

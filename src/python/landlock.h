@@ -1,0 +1,38 @@
+// Landlock, the kernel's unprivileged confinement of file access. It can only allow: a right on a
+// folder holds for all that is below it.
+#pragma once
+
+#include <cstdint>
+
+#include "base/files.h"
+
+namespace lakana::python {
+
+enum class Grant : std::uint8_t {
+  kRead,    // Also to run programs, and to connect to sockets.
+  kDevice,  // To read, write and control what exists.
+  kWrite,   // Everything but making devices.
+};
+
+// False on an old kernel, on one that booted without it, and in a container that blocks it.
+bool HasLandlock();
+
+// Refuses every kind of file access that the running kernel can refuse, except what is allowed.
+class Ruleset {
+ public:
+  Ruleset();
+
+  // `opened` is a descriptor of the file or folder; `name` is for errors.
+  void Allow(const Fd& opened, bool is_folder, Grant grant, const fs::path& name);
+  int fd() const { return fd_.get(); }
+
+ private:
+  std::uint64_t handled_;
+  Fd fd_;
+};
+
+// Binds the calling thread, and all that it starts, for good. Returns false with errno set.
+// Safe between fork and exec.
+bool EnterRuleset(int ruleset);
+
+}  // namespace lakana::python

@@ -1,0 +1,158 @@
+#include "python/sandbox.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <mutex>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "python/cache_folder.h"
+
+namespace lakana::python {
+namespace {
+
+// The path without links, as far as it exists and we may look.
+fs::path Resolve(const fs::path& path) {
+  std::error_code error;
+  const fs::path resolved = fs::weakly_canonical(path, error);
+  return error ? path.lexically_normal() : resolved;
+}
+
+bool IsWithin(const fs::path& path, const fs::path& folder) {
+  return std::ranges::mismatch(folder, path).in1 == folder.end();
+}
+
+// Nothing for a folder that is missing, or that we may not list.
+std::vector<fs::path> Entries(const fs::path& folder) {
+  std::vector<fs::path> entries;
+  std::error_code error;
+  for (fs::directory_iterator it(folder, error), end; it != end; it.increment(error)) {
+    entries.push_back(it->path());
+  }
+  return entries;
+}
+
+// The folders, and whatever the links directly in them lead to, such as tables on another disk.
+std::set<fs::path> WithLinkTargets(const std::vector<fs::path>& folders) {
+  std::set<fs::path> paths;
+  for (const fs::path& folder : folders) {
+    paths.insert(Resolve(folder));
+    for (const fs::path& entry : Entries(folder)) {
+      if (std::error_code gone; fs::is_symlink(entry, gone)) paths.insert(Resolve(entry));
+    }
+  }
+  return paths;
+}
+
+// Landlock can't exclude a path under an allowed one. So no folder above a hidden path gets a
+// rule; its other entries do.
+class RulesAround {
+ public:
+  RulesAround(const std::set<fs::path>& hidden, Ruleset& ruleset) : ruleset_(ruleset) {
+    for (fs::path path : hidden) {
+      for (; path.has_relative_path(); path = path.parent_path()) {
+        above_.insert(path.parent_path());
+        Withhold(path);
+      }
+      Withhold(path);
+    }
+    for (const fs::path& path : hidden) above_.erase(path);  // One may lie in another.
+  }
+
+  // `path` has no link above it.
+  void Allow(const fs::path& path, Grant grant) {
+    if (above_.contains(path)) {
+      for (const fs::path& entry : Entries(path)) Allow(entry, grant);
+      return;
+    }
+    const Fd opened(::open(path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+    if (!opened && (errno == EMFILE || errno == ENFILE || errno == ENOMEM)) {
+      throw SystemError("can't make the sandbox");
+    }
+    // What is gone or shut needs no rule. Nor does a link: access is judged where it leads.
+    struct stat status{};
+    if (!opened || ::fstat(opened.get(), &status) != 0 || S_ISLNK(status.st_mode)) return;
+    if (withheld_.contains({status.st_dev, status.st_ino})) return;
+    ruleset_.Allow(opened, S_ISDIR(status.st_mode), grant, path);
+  }
+
+ private:
+  void Withhold(const fs::path& path) {
+    struct stat status{};
+    if (::stat(path.c_str(), &status) == 0) withheld_.emplace(status.st_dev, status.st_ino);
+  }
+
+  Ruleset& ruleset_;
+  std::set<fs::path> above_;
+  // Hidden paths and the folders above them. A rule binds to an inode, under all of its names, so
+  // a bind mount of one of these gets none either.
+  std::set<std::pair<dev_t, ino_t>> withheld_;
+};
+
+}  // namespace
+
+void CheckSandboxSetting(const Settings& settings) {
+  const std::string& choice = settings.sandbox;
+  if (choice == "auto" || choice == "required" || choice == "off") return;
+  throw Error(ErrorKind::kUsage, fmt::format("LAKANA_RUN__SANDBOX can't be `{}`", choice),
+              "it takes `auto`, `required` or `off`");
+}
+
+bool UsesSandbox(const Settings& settings) {
+  if (settings.sandbox == "off") return false;
+  if (HasLandlock()) return true;
+  if (settings.sandbox == "required") {
+    throw Error(ErrorKind::kFailed,
+                "LAKANA_RUN__SANDBOX is `required`, and this kernel offers no Landlock",
+                "use Linux 5.13 or newer with Landlock enabled, or set it to `auto` to run Python "
+                "assets unconfined");
+  }
+  static std::once_flag warned;
+  std::call_once(warned, [] {
+    LogWarning(
+        "this kernel offers no Landlock, so Python assets run without a sandbox; "
+        "LAKANA_RUN__SANDBOX=off accepts that, and `required` refuses it");
+  });
+  return false;
+}
+
+Sandbox MakeSandbox(const Settings& settings, const TaskFolders& folders) {
+  const fs::path attempts = CacheFolder("attempts");
+  std::vector<fs::path> secret = {folders.instance, attempts.parent_path(), VenvFolder(settings)};
+  if (const std::optional<fs::path> profiles = ProfileFolder()) secret.push_back(*profiles);
+  std::set<fs::path> hidden = WithLinkTargets(secret);
+
+  // Shared memory is files made directly in this folder, and that right can't stop at its top.
+  const fs::path shared_memory = Resolve("/dev/shm");
+  const auto is_shared = [&](const fs::path& path) {
+    return IsWithin(Resolve(path), shared_memory);
+  };
+  const bool may_share =
+      std::ranges::none_of(hidden, is_shared) && std::ranges::none_of(folders.readable, is_shared);
+
+  hidden.insert("/dev");  // A disk's device holds every file.
+  Sandbox sandbox;
+  RulesAround rules(hidden, sandbox.ruleset);
+  rules.Allow("/", Grant::kRead);
+  rules.Allow(shared_memory, may_share ? Grant::kWrite : Grant::kRead);
+  for (const char* name : {"null", "zero", "full", "random", "urandom"}) {
+    rules.Allow(fs::path("/dev") / name, Grant::kDevice);
+  }
+  for (const fs::path& folder : folders.readable) rules.Allow(Resolve(folder), Grant::kRead);
+  for (const fs::path& folder : folders.writable) rules.Allow(Resolve(folder), Grant::kWrite);
+
+  sandbox.hint = fmt::format(
+      "the sandbox lets a task write only under `tempfile.gettempdir()`, and neither read Lakana's "
+      "own folders nor list those above them; {}LAKANA_RUN__SANDBOX=off lifts it",
+      may_share ? "" : "`multiprocessing` needs them moved out of /dev/shm; ");
+  return sandbox;
+}
+
+}  // namespace lakana::python

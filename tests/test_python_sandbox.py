@@ -1,0 +1,303 @@
+"""The promises of docs/security.md, each beside a control with the sandbox off."""
+
+import ctypes
+import json
+import os
+import shutil
+import socket
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import Project
+from harness.live import finish
+from harness.python_assets import ONE_ROW, RETRY_ONCE, run, write_asset, write_pyproject
+from harness.users import NobodysProject, hide_landlock, install_for_nobody
+
+LANDLOCK_ABI = ctypes.CDLL(None).syscall(444, None, ctypes.c_size_t(0), 1)
+needs_landlock = pytest.mark.skipif(LANDLOCK_ABI < 1, reason="this kernel offers no Landlock")
+OFF = {"LAKANA_RUN__SANDBOX": "off"}
+
+# The task's side: `outcomes` evaluates each expression, and says whether it was refused.
+PROBES = """
+import errno, json, multiprocessing, os, socket, subprocess, sys, tempfile
+from multiprocessing import shared_memory
+from pathlib import Path
+
+attempt, tmp, venv = Path.cwd().parent, Path(tempfile.gettempdir()), Path(sys.prefix)
+worker = Path(f"/proc/{os.getppid()}/stat").read_text().rpartition(")")[2].split()[1]
+
+def read(path):
+    with open(path, "rb") as file:
+        file.read(1)
+
+def reopen(path):
+    Path(path).chmod(Path(path).stat().st_mode | 0o200)  # So that the mode is no obstacle.
+    open(path, "ab").close()
+
+def create(folder):
+    Path(folder).chmod(Path(folder).stat().st_mode | 0o200)
+    (Path(folder) / "made").touch()
+    (Path(folder) / "made").unlink()
+
+def shell(command):
+    done = subprocess.run(command, shell=True, capture_output=True)
+    if b"Permission denied" in done.stderr:
+        raise PermissionError(errno.EACCES, command)
+    done.check_returncode()
+
+def pool():
+    with multiprocessing.get_context("spawn").Pool(1) as workers:
+        assert workers.map(abs, [-2]) == [2]
+
+def outcomes(expressions, **places):
+    found = {}
+    for expression in expressions:
+        try:
+            eval(expression, globals() | {name: Path(path) for name, path in places.items()})
+            found[expression] = "works"
+        except OSError as error:
+            refused = error.errno in (errno.EACCES, errno.EXDEV)
+            found[expression] = "refused" if refused else repr(error)
+    return json.dumps(found)
+"""
+
+HIDDEN = [
+    "read(instance / 'lakana.db')",
+    "read(table)",
+    "os.listdir(instance)",
+    "os.listdir(instance / 'tmp')",
+    "read(profiles / 'profiles.yaml')",
+    "read(profiles / 'linked.yaml')",
+    "read(other_attempt / 'input-0.parquet')",
+    "os.listdir(attempt.parent)",
+    "read(f'/proc/{worker}/environ')",
+    "read(f'/proc/{worker}/maps')",
+    "open(f'/proc/{worker}/mem').close()",
+    "os.readlink(f'/proc/{worker}/fd/1')",
+    "read(f'/proc/{worker}/root{instance}/lakana.db')",
+    "read(f'/proc/{os.getppid()}/environ')",
+    "read(home / 'link-to-instance/lakana.db')",
+    "read(home / 'link-to-home/project/.lakana/lakana.db')",
+    "read(home / 'link-to-database')",
+    "(tmp / 'link').symlink_to(table) or read(tmp / 'link')",
+    "shell(f'cat {table}')",
+    "open('/dev/ptmx').close()",
+]
+READ_ONLY = [
+    "reopen(venv / 'pyvenv.cfg')",
+    "create(venv)",
+    "reopen('lakana.yaml')",
+    "create('.')",
+    "reopen(attempt / 'input-0.parquet')",
+    "create(attempt)",
+    "reopen(table)",
+    "create(instance)",
+    "create(instance.parent)",
+    "reopen(home / 'sales.csv')",
+    "create(home / 'data')",
+    "os.mkdir(home / 'data/folder')",
+    "os.remove(home / 'data/removed')",
+    "os.rename(home / 'data/renamed', home / 'data/other')",
+    "os.symlink('x', home / 'data/link')",
+    "os.link(attempt / 'input-0.parquet', tmp / 'hard')",
+    "shell(f'touch {home}/data/touched')",
+    *(["os.truncate(home / 'data/truncated', 0)"] if LANDLOCK_ABI >= 3 else []),
+]
+ALLOWED = [
+    "read(home / 'sales.csv')",
+    "read(home / 'link-to-data/kept')",
+    "os.listdir(home / 'data')",
+    "read(instance.parent / 'lakana.yaml')",
+    "os.listdir('.')",
+    "read(attempt / 'input-0.parquet')",
+    "create(tmp)",
+    "create(attempt / 'out')",
+    "open('/dev/null', 'w').write('x')",
+    "open('/dev/stderr', 'w').close()",
+    "read('/dev/urandom')",
+    "shell('cat /proc/self/status /proc/self/environ /proc/cpuinfo')",
+]
+SHARED_MEMORY = ["shared_memory.SharedMemory(create=True, size=8).unlink()", "pool()"]
+
+
+@pytest.fixture(scope="module")
+def lock(tmp_path_factory, environment):
+    project = Project(tmp_path_factory.mktemp("lock") / "project", environment)
+    project.write("lakana.yaml", "repo: project\n")
+    write_pyproject(project, "scikit-learn")
+    project.lakana("lock")
+    shutil.rmtree(project.path / ".lakana", ignore_errors=True)
+    return project.path
+
+
+@pytest.fixture(scope="module")
+def nobodys_home():
+    if os.geteuid() != 0:
+        pytest.skip("only root can be another user; the other case ran as an ordinary one")
+    with tempfile.TemporaryDirectory() as folder:
+        install_for_nobody(Path(folder))
+        yield Path(folder)
+
+
+@pytest.fixture(params=["this_user", "nobody"])
+def project_under(request, environment, lock):
+    """Returns a function that makes a project in a new folder under the given one."""
+
+    def make(parent):
+        folder = tempfile.TemporaryDirectory(dir=parent)
+        request.addfinalizer(folder.cleanup)
+        path = Path(folder.name) / "project"
+        env = environment | {"XDG_CONFIG_HOME": f"{folder.name}/config"}
+        if request.param == "nobody":
+            project = NobodysProject(path, env, request.getfixturevalue("nobodys_home"))
+        else:
+            project = Project(path, env)
+        request.addfinalizer(project.close)
+        shutil.copytree(lock, path, dirs_exist_ok=True)
+        return project
+
+    return make
+
+
+def furnish(project, request):
+    """Makes a table, profiles, another attempt and the user's own files, and names the places."""
+    home, instance = project.path.parent, project.path / ".lakana"
+    project.write("probes.py", PROBES)
+    project.write("assets/raw/t.sql", "SELECT 1 AS n")
+    write_asset(project, "probe")
+    run(project)
+    for name in ("kept", "removed", "renamed", "truncated"):
+        project.write(f"../data/{name}", "x")
+    for name in ("sales.csv", "config/lakana/profiles.yaml", "dotfiles/linked.yaml"):
+        project.write(f"../{name}", "x")
+    for link, target in {
+        "config/lakana/linked.yaml": home / "dotfiles/linked.yaml",
+        "link-to-instance": instance,
+        "link-to-database": instance / "lakana.db",
+        "link-to-home": home,
+        "link-to-data": "data",
+        "link-to-nothing": "absent",
+    }.items():
+        (home / link).symlink_to(target)
+    attempts = Path(project.env["XDG_CACHE_HOME"]) / "lakana-worker/attempts"
+    other = Path(tempfile.mkdtemp(prefix="attempt-", dir=attempts))
+    request.addfinalizer(lambda: shutil.rmtree(other))
+    (other / "input-0.parquet").write_text("x")
+    os.chown(other, attempts.stat().st_uid, -1)
+    return {
+        "home": home,
+        "instance": instance,
+        "table": next((instance / "warehouse").rglob("*.parquet")),
+        "profiles": home / "config/lakana",
+        "other_attempt": other,
+    }
+
+
+def check(project, places, refused, allowed):
+    """With the sandbox off, all of them work."""
+    names = {name: str(path) for name, path in places.items()}
+    call = f"probes.outcomes({refused + allowed!r}, **{names!r})"
+    write_asset(project, "probe", f"import probes\nreturn pl.DataFrame([{call}])", t="raw.t")
+
+    def outcomes(env):
+        run(project, "--select", "py.probe", "--full-refresh", env=env)
+        return json.loads(project.rows("FROM py.probe")[0][0])
+
+    assert outcomes({}) == dict.fromkeys(refused, "refused") | dict.fromkeys(allowed, "works")
+    assert outcomes(OFF) == dict.fromkeys(refused + allowed, "works")
+
+
+@needs_landlock
+def test_what_a_task_can_reach(project_under, request):
+    project = project_under("/tmp")
+    places = furnish(project, request)
+    with socket.create_server(("127.0.0.1", 0)) as tcp, socket.socket(socket.AF_UNIX) as unix:
+        unix.bind(str(places["home"] / "data/socket"))
+        unix.listen()
+        network = [
+            f"socket.create_connection({tcp.getsockname()!r}).close()",
+            "socket.socket(socket.AF_UNIX).connect(f'{home}/data/socket')",
+        ]
+        check(project, places, HIDDEN + READ_ONLY, ALLOWED + SHARED_MEMORY + network)
+
+
+@needs_landlock
+def test_an_instance_in_shared_memory_stays_hidden(project_under, request):
+    project = project_under("/dev/shm")
+    places = furnish(project, request)
+    check(project, places, HIDDEN + READ_ONLY + SHARED_MEMORY, ALLOWED)
+
+
+@needs_landlock
+def test_venvs_in_shared_memory_stay_read_only(project):
+    project.lock()
+    project.env["LAKANA_RUN__VENV_CACHE"] = str(project.marker("venvs"))
+    write_asset(project, "t", f"open(sys.prefix + '/pyvenv.cfg', 'a')\n{ONE_ROW}")
+    error = run(project, code=1)["t"]["error"]
+    assert error["message"].startswith("PermissionError")
+    assert "moved out of /dev/shm" in error["hint"]
+    run(project, env=OFF)
+
+
+@needs_landlock
+def test_scikit_learn_trains_in_several_processes(project_under):
+    project = project_under("/tmp")
+    body = """
+        import atexit
+        import numpy as np
+        from joblib.externals.loky import get_reusable_executor
+        from sklearn.linear_model import LinearRegression
+        from sklearn.model_selection import cross_val_predict
+        x = np.arange(6.0).reshape(-1, 1)
+        y = cross_val_predict(LinearRegression(), x, 2 * x[:, 0] + 1, cv=2, n_jobs=2)
+        # A task skips exit handlers, so joblib would leave its files in this machine's /dev/shm.
+        get_reusable_executor(reuse=True).shutdown()
+        atexit._run_exitfuncs()
+        return pl.DataFrame({"y": y.round().astype(int)})
+        """
+    write_asset(project, "model", body)
+    run(project, env={"LAKANA_RUN__SANDBOX": "required"})
+    assert project.rows("FROM py.model") == [(1,), (3,), (5,), (7,), (9,), (11,)]
+    assert "Warning" not in project.lakana("runs", "logs").out
+
+
+@needs_landlock
+def test_a_refusal_gets_a_hint(project, tmp_path):
+    project.lock()
+    database, outside = str(project.path / ".lakana/lakana.db"), str(tmp_path / "out.csv")
+    refused = {
+        "python": f"open({database!r})",
+        "in_polars": f"pl.DataFrame({{'n': [1]}}).write_csv({outside!r})",
+        "sqlite": f"import sqlite3\nsqlite3.connect({database!r}).execute('SELECT 1')",
+        "wrapped": f"try: open({database!r})\nexcept OSError: raise ValueError('no data')",
+    }
+    for name, body in refused.items():
+        write_asset(project, name, f"{body}\n{ONE_ROW}")
+    write_asset(project, "unrelated", "open('absent')")
+    tasks = run(project, code=1)
+    hinted = {name for name in tasks if "sandbox" in (tasks[name]["error"].get("hint") or "")}
+    assert hinted == set(refused)
+
+    write_asset(project, "unrelated", "raise PermissionError(13, 'Permission denied')")
+    errors = [task["error"] for task in run(project, code=1, env=OFF).values() if task["error"]]
+    assert ["sandbox" in error["hint"] for error in errors] == [False]
+
+
+def test_a_kernel_without_landlock(project):
+    project.lock()
+    for name in ("a", "b"):
+        write_asset(project, name, arguments=RETRY_ONCE)
+
+    def attempt(choice, code=0):
+        env = {"LAKANA_RUN__SANDBOX": choice}
+        started = project.start("run", "--output", "json", env=env, preexec_fn=hide_landlock)
+        return finish(started, code)
+
+    assert attempt("auto")[1].count("run without a sandbox") == 1
+    assert "sandbox" not in attempt("off")[1]
+    tasks = json.loads(attempt("required", code=1)[0])["tasks"]
+    assert [(t["attempt"], "no Landlock" in t["error"]["message"]) for t in tasks] == [
+        (1, True)
+    ] * 2
