@@ -13,6 +13,7 @@ def asset(
     owner: str = "",
     tags: Sequence[str] = (),
     columns: Mapping[str, str] = {},
+    secrets: Sequence[str] = (),
     retries: int | None = None,
     retry_delay: str | int | None = None,
     timeout: str | int | None = None,
@@ -34,6 +35,7 @@ def asset(
         owner: Who answers for the table.
         tags: Labels, for `lakana run --select tag:NAME`.
         columns: Descriptions, by column.
+        secrets: The names of the secrets that `lakana.secret()` may give it.
         retries: How many more attempts a failure gets.
         retry_delay: The wait before the first retry, as seconds or like `"1m30s"`.
         timeout: The limit for one attempt, as seconds or like `"1h"`.

@@ -119,6 +119,7 @@ _READERS: dict[str, Callable[[str, ast.expr], object]] = {
     "owner": _text,
     "tags": _texts,
     "columns": _mapping('{"id": "The key."}'),
+    "secrets": _texts,
     "retries": _count,
     "retry_delay": _duration,
     "timeout": _duration,

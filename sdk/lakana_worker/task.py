@@ -19,6 +19,7 @@ from typing import Any, Literal
 
 from lakana import _attempt
 from lakana_worker.problem import Problem
+from lakana_worker.task_secrets import redact, take_secrets
 
 _PROJECT = os.getcwd() + os.sep
 # Among the inputs of an incremental: one value, its table's highest key.
@@ -44,6 +45,7 @@ class Request:
 def main(request_path: str) -> None:
     with open(request_path, encoding="utf-8") as file:
         request = Request(**json.load(file))
+    take_secrets()
     # A crash or a timeout leaves the stack in the log.
     faulthandler.enable()
     faulthandler.register(signal.SIGTERM, chain=True)
@@ -187,7 +189,7 @@ def _summary(error: BaseException) -> str:
     if isinstance(error, SystemExit):
         return f"the code called `exit({'' if error.code is None else repr(error.code)})`"
     try:
-        text = str(error).strip().partition("\n\n")[0].replace(_PROJECT, "")
+        text = redact(str(error)).strip().partition("\n\n")[0].replace(_PROJECT, "")
     except Exception:
         text = ""
     if len(text) > 1000:

@@ -15,7 +15,7 @@ namespace {
 constexpr auto kRightNames = std::to_array<std::string_view>(
     {"READ_TABLE", "WRITE_TABLE", "CREATE_TABLE", "DROP_TABLE", "READ_NAMESPACE",
      "CREATE_NAMESPACE", "DROP_NAMESPACE", "READ_ENVIRONMENT", "MANAGE_ENVIRONMENT", "SUBMIT_QUERY",
-     "DEPLOY", "RUN"});
+     "DEPLOY", "RUN", "MANAGE_SECRETS", "MANAGE_INDEXES"});
 
 }  // namespace
 

@@ -30,6 +30,8 @@ enum class Right : std::uint8_t {
   kSubmitQuery,
   kDeploy,
   kRun,
+  kManageSecrets,
+  kManageIndexes,
 };
 
 void CreateAdmin(db::Transaction& tx);

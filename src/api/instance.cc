@@ -13,6 +13,7 @@ namespace {
 constexpr const char* kStorage = "warehouse";
 constexpr const char* kScratch = "tmp";
 constexpr const char* kRunLocks = "runs";
+constexpr const char* kKeyFile = "secrets.key";
 constexpr const char* kHashes = "hashes.json";
 constexpr const char* kMarkerKey = "lakana-instance";
 
@@ -93,8 +94,8 @@ void Instance::ClaimLocation() {
 }
 
 query::Services Instance::services() {
-  return {options_.settings,           *database_,     *store_, *engine_, scratch_->path(),
-          options_.serves_one_project, options_.folder};
+  return {options_.settings, *database_, *store_, *engine_, scratch_->path(),
+          options_.serves_one_project, options_.folder, options_.folder / kKeyFile};
 }
 
 project::TreeOptions Instance::LoadTreeOptions() const {

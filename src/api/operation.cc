@@ -64,8 +64,9 @@ std::optional<int64_t> Call::Integer(const char* name) const {
 const std::vector<Operation>& AllOperations() {
   static const std::vector<Operation> kOperations = [] {
     std::vector<Operation> all;
-    for (const auto resource : {DeployOperations, EnvironmentOperations, NamespaceOperations,
-                                QueryOperations, RunOperations, TableOperations}) {
+    for (const auto resource :
+         {DeployOperations, EnvironmentOperations, NamespaceOperations, QueryOperations,
+          RunOperations, SecretOperations, TableOperations}) {
       std::ranges::move(resource(), std::back_inserter(all));
     }
     return all;

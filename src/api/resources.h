@@ -13,6 +13,7 @@ std::vector<Operation> EnvironmentOperations();
 std::vector<Operation> NamespaceOperations();
 std::vector<Operation> QueryOperations();
 std::vector<Operation> RunOperations();
+std::vector<Operation> SecretOperations();  // And those of package indexes.
 std::vector<Operation> TableOperations();
 
 Json ErrorsToJson(const std::vector<Error>& errors);

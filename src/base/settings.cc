@@ -63,6 +63,10 @@ constexpr auto kSettings = std::to_array<SettingSpec>({
     {"LAKANA_RUN__CA_BUNDLE", kText, "",
      "The absolute path of extra certificate authorities, for locking and for building venvs.",
      nullptr, 0, &Settings::ca_bundle},
+    // No member holds it: it is read where it is used.
+    {"LAKANA_SECRETS__MASTER_KEY", kText, "",
+     "The key that encrypts secrets, as 64 hexadecimal digits. By default the one in "
+     "`secrets.key`, in the instance's folder."},
 });
 
 int64_t ParseNumber(const SettingSpec& spec, std::string_view text) {
@@ -93,7 +97,7 @@ Settings Settings::From(const std::map<std::string, std::string>& variables,
     const bool given = found != variables.end() && !found->second.empty();
     const std::string_view text = given ? found->second : spec.fallback;
     if (spec.type == kText) {
-      settings.*spec.text = text;
+      if (spec.text != nullptr) settings.*spec.text = text;
     } else if (!text.empty()) {
       settings.*spec.number = ParseNumber(spec, text);
     }

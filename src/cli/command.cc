@@ -185,7 +185,7 @@ const std::vector<Command>& AllCommands() {
   static const std::vector<Command> kCommands = [] {
     std::vector<Command> all;
     for (const auto group : {ProjectCommands, RunCommands, DataCommands, TableCommands,
-                             CatalogCommands, CompletionCommands}) {
+                             CatalogCommands, SecretCommands, CompletionCommands}) {
       std::ranges::move(group(), std::back_inserter(all));
     }
     return all;

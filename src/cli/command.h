@@ -58,6 +58,7 @@ std::vector<Command> RunCommands();
 std::vector<Command> DataCommands();
 std::vector<Command> TableCommands();
 std::vector<Command> CatalogCommands();
+std::vector<Command> SecretCommands();
 std::vector<Command> CompletionCommands();
 
 struct Invocation {

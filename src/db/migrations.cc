@@ -74,6 +74,14 @@ CREATE INDEX tasks_by_sequence ON tasks (run_id, sequence);
 CREATE TABLE task_logs (run_id TEXT NOT NULL REFERENCES runs, sequence BIGINT NOT NULL,
   name_key TEXT NOT NULL, attempt BIGINT NOT NULL, logged_at BIGINT NOT NULL, body TEXT NOT NULL,
   PRIMARY KEY (run_id, sequence))
+)sql",
+                                                         R"sql(
+-- `sealed` is the nonce and the ciphertext, in hexadecimal.
+CREATE TABLE secrets (name TEXT PRIMARY KEY, version BIGINT NOT NULL, created_at BIGINT NOT NULL,
+  updated_at BIGINT NOT NULL, is_index_credential BIGINT NOT NULL, sealed TEXT NOT NULL);
+
+CREATE TABLE package_indexes (name TEXT PRIMARY KEY, url TEXT NOT NULL UNIQUE,
+  credential_secret TEXT REFERENCES secrets)
 )sql"});
 
 size_t AppliedSteps(Transaction& tx) {

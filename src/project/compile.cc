@@ -109,8 +109,8 @@ Compilation Compile(const CompileInput& input, const Settings& settings, engine:
   Append(result.warnings, layout.warnings);
 
   const bool reusable = input.previous != nullptr && input.previous->compiler == manifest.compiler;
-  const ReadContext context{tree,   config, settings, reusable ? input.previous : nullptr,
-                            engine, cancel};
+  const ReadContext context{tree,   config, settings,     reusable ? input.previous : nullptr,
+                            engine, cancel, input.indexes};
   std::vector<Asset*> python_assets;
   for (Asset& asset : manifest.assets) {
     if (!asset.problems.empty()) continue;

@@ -10,6 +10,7 @@
 #include "engine/engine.h"
 #include "project/manifest.h"
 #include "project/tree.h"
+#include "secrets/indexes.h"
 
 namespace lakana::project {
 
@@ -18,6 +19,7 @@ struct CompileInput {
   std::string environment;
   std::vector<catalog::Object> existing;  // One snapshot of the catalog.
   const Manifest* previous = nullptr;     // Saves parsing the files that it has too.
+  std::vector<secrets::Index> indexes;
 };
 
 struct Compilation {

@@ -52,6 +52,7 @@ Asset AssetFromJson(const Json& json) {
       asset.read_options.columns.push_back({column.at(0), column.at(1)});
     }
   }
+  asset.secrets = json.value("secrets", std::vector<std::string>());
   asset.mentions = json.value("mentions", std::vector<std::string>());
   for (const Json& problem : json.value("problems", Json::array())) {
     asset.problems.push_back(ErrorFromJson(problem));
@@ -117,6 +118,7 @@ Json ToJson(const Asset& asset) {
       json["column_types"].push_back(Json::array({name, type}));
     }
   }
+  if (!asset.secrets.empty()) json["secrets"] = asset.secrets;
   if (!asset.mentions.empty()) json["mentions"] = asset.mentions;
   for (const Error& problem : asset.problems) json["problems"].push_back(ToJson(problem));
   return json;

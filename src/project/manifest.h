@@ -58,7 +58,8 @@ struct Asset {
   std::size_t sql_offset = 0;  // In its decoded file.
   std::string function;
   bool exact_decimals = false;
-  std::string options_path;  // A seed's YAML file, which may not exist.
+  std::vector<std::string> secrets;  // The names that a Python asset may ask for.
+  std::string options_path;          // A seed's YAML file, which may not exist.
   ingest::ReadOptions read_options;
 
   // An asset with problems can't run. Only a run that selects others deploys one.

@@ -6,6 +6,7 @@
 #include "project/readers.h"
 #include "python/inspect.h"
 #include "python/lock.h"
+#include "secrets/vault.h"
 
 namespace lakana::project {
 namespace {
@@ -45,6 +46,17 @@ void ReadInputs(const YamlNode& inputs, const python::Declaration& declaration, 
   }
 }
 
+void ReadSecrets(const YamlNode& names, Asset& asset, Findings& findings) {
+  for (const YamlNode& name : names.items) {
+    try {
+      secrets::CheckName(name.scalar, "a secret");
+      asset.secrets.push_back(name.scalar);
+    } catch (const Error& error) {
+      findings.errors.push_back(name.Problem(error.message, error.hint));
+    }
+  }
+}
+
 void ReadDeclaration(const ReadContext& context, const python::SourceFile& file,
                      const python::Declaration& declaration, Asset& asset,
                      std::vector<Error>& warnings) {
@@ -64,6 +76,8 @@ void ReadDeclaration(const ReadContext& context, const python::SourceFile& file,
                                        {.key = name, .line = argument.line, .source = source}));
     if (name == "inputs") {
       ReadInputs(node, declaration, asset, findings);
+    } else if (name == "secrets") {
+      ReadSecrets(node, asset, findings);
     } else if (name == "decimals") {
       asset.exact_decimals = node.scalar == "exact";
     } else if (node.kind != YamlNode::Kind::kNull && std::ranges::count(kKeys, name) > 0) {
@@ -100,7 +114,8 @@ std::vector<Error> ReadPythonAssets(const ReadContext& context, const std::vecto
       return context.tree.files.contains(path) ? std::optional(context.tree.Read(path))
                                                : std::nullopt;
     };
-    shared.errors = python::CheckDependencies(read, context.settings, context.cancel);
+    shared.errors =
+        python::CheckDependencies(read, context.indexes, context.settings, context.cancel);
   });
   // Python code may open any file of its project, and would miss one that was left out.
   for (const Error& link : context.tree.links) {

@@ -7,6 +7,7 @@
 #include "engine/engine.h"
 #include "project/config.h"
 #include "project/tree.h"
+#include "secrets/indexes.h"
 
 namespace lakana::project {
 
@@ -18,6 +19,7 @@ struct ReadContext {
   const Manifest* previous;
   engine::Engine& engine;
   const Cancellation& cancel;
+  const std::vector<secrets::Index>& indexes;
 };
 
 // Each returns its warnings.

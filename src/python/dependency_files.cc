@@ -106,6 +106,10 @@ Pyproject Pyproject::Parse(std::string_view text) {
   for (const View link : ItemsOf(root["tool"]["uv"]["find-links"])) {
     pyproject.find_links.push_back(TextOf(link).text);
   }
+  for (const View index : ItemsOf(root["tool"]["uv"]["index"])) {
+    pyproject.indexes.push_back({TextOf(index["name"]).text, TextOf(index["url"]).text,
+                                 index["explicit"].value_or(false), LineOf(index)});
+  }
   return pyproject;
 }
 

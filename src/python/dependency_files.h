@@ -20,6 +20,14 @@ struct TextAt {
   int line = 0;
 };
 
+// One `[[tool.uv.index]]`.
+struct DeclaredIndex {
+  std::string name;
+  std::string url;
+  bool is_explicit = false;
+  int line = 0;
+};
+
 struct Pyproject {
   // Throws kFailed, at its line, for what isn't TOML.
   static Pyproject Parse(std::string_view text);
@@ -29,6 +37,7 @@ struct Pyproject {
   std::vector<TextAt> dependencies;
   std::vector<TextAt> optional_dependencies;  // Of groups and extras.
   std::vector<std::string> find_links;
+  std::vector<DeclaredIndex> indexes;
 };
 
 struct LockedFile {

@@ -123,6 +123,7 @@ void LockProject(const fs::path& project, bool upgrade, const Settings& settings
 
   // The user's own environment and uv configuration apply, as they would to `uv lock`.
   std::map<std::string, std::string> environment = ProcessEnvironment();
+  environment.erase("LAKANA_SECRETS__MASTER_KEY");  // Locking may run a package's build code.
   if (!RequiresUs(Pyproject::Parse(text))) {
     auto without_indexes = environment;  // `uv add` would write them into pyproject.toml.
     without_indexes.erase("UV_INDEX");

@@ -10,6 +10,7 @@
 #include "base/cancel.h"
 #include "base/error.h"
 #include "base/settings.h"
+#include "secrets/indexes.h"
 
 namespace lakana::python {
 
@@ -17,8 +18,9 @@ namespace lakana::python {
 using ProjectReader = std::function<std::optional<std::string>(const std::string& path)>;
 
 // Every reason why the project's Python assets couldn't run with these files. Installs nothing.
-std::vector<Error> CheckDependencies(const ProjectReader& read, const Settings& settings,
-                                     const Cancellation& cancel);
+std::vector<Error> CheckDependencies(const ProjectReader& read,
+                                     const std::vector<secrets::Index>& indexes,
+                                     const Settings& settings, const Cancellation& cancel);
 
 // Puts our own wheel in `wheelhouse/`, and writes `uv.lock`; also `pyproject.toml`, if missing.
 // `upgrade` lets locked packages move to newer versions.

@@ -8,6 +8,7 @@
 #include "base/install.h"
 #include "python/lock.h"
 #include "python/network.h"
+#include "python/private_indexes.h"
 #include "python/tools.h"
 
 namespace lakana::python {
@@ -17,8 +18,9 @@ constexpr const char* kRelock = "run `lakana lock`";
 
 class Checker {
  public:
-  Checker(const ProjectReader& read, const Settings& settings, const Cancellation& cancel)
-      : read_(read), settings_(settings), cancel_(cancel) {}
+  Checker(const ProjectReader& read, const std::vector<secrets::Index>& indexes,
+          const Settings& settings, const Cancellation& cancel)
+      : read_(read), indexes_(indexes), settings_(settings), cancel_(cancel) {}
 
   std::vector<Error> Check() && {
     if (read_("uv.toml")) {
@@ -43,6 +45,9 @@ class Checker {
     for (const LockedPackage& package : lock->packages) {
       if (&package != lock->Root()) CheckSource(package);
     }
+    // Without its source line, where a URL may hold a password.
+    std::ranges::move(CheckIndexDeclarations(*pyproject, *lock, indexes_),
+                      std::back_inserter(problems_));
     return std::move(problems_);
   }
 
@@ -147,10 +152,13 @@ class Checker {
       CheckWheelhouseFiles(package);
     } else if (place.find("://") == std::string::npos) {
       refuse(fmt::format("the folder `{}`; a lock may name only `wheelhouse`", place), kUseWheel);
-    } else if (place != PlainUrl(settings_.index_url) && place != PlainUrl(PublicIndex(cancel_))) {
+    } else if (FindIndexAt(indexes_, place) == nullptr && place != PlainUrl(settings_.index_url) &&
+               place != PlainUrl(PublicIndex(cancel_))) {
       if (!refused_indexes_.insert(place).second) return;
-      refuse(fmt::format("{}, which is neither the public index nor the operator's", place),
-             "set LAKANA_RUN__INDEX_URL to allow that index, or lock without it");
+      refuse(fmt::format(
+                 "{}, which is neither the public index nor the operator's, and isn't registered",
+                 place),
+             "register it with `lakana index add`, set LAKANA_RUN__INDEX_URL, or lock without it");
     } else if (const auto file = std::ranges::find_if(
                    package.files, [](const auto& f) { return !f.has_hash || !f.path.empty(); });
                file != package.files.end()) {
@@ -175,6 +183,7 @@ class Checker {
   }
 
   const ProjectReader& read_;
+  const std::vector<secrets::Index>& indexes_;
   const Settings& settings_;
   const Cancellation& cancel_;
   std::vector<Error> problems_;
@@ -206,9 +215,10 @@ std::optional<Error> CheckLockedLakana(const LockedPackage& lakana) {
       "run `lakana lock`, and deploy again");
 }
 
-std::vector<Error> CheckDependencies(const ProjectReader& read, const Settings& settings,
-                                     const Cancellation& cancel) {
-  return Checker(read, settings, cancel).Check();
+std::vector<Error> CheckDependencies(const ProjectReader& read,
+                                     const std::vector<secrets::Index>& indexes,
+                                     const Settings& settings, const Cancellation& cancel) {
+  return Checker(read, indexes, settings, cancel).Check();
 }
 
 }  // namespace lakana::python

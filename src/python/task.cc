@@ -19,6 +19,7 @@
 #include "python/task_log.h"
 #include "python/tools.h"
 #include "python/venv.h"
+#include "secrets/redactor.h"
 
 namespace lakana::python {
 namespace {
@@ -60,9 +61,13 @@ class Attempt {
       if (cancel.Cancelled()) cancel.Check();
       return timed_out = timed.TimedOut();
     };
-    const int status =
-        RunSupervised(command, {[&](std::string_view text) { log.Write(text); }, should_terminate,
-                                settings.kill_grace, sandbox ? sandbox->ruleset.fd() : -1});
+    // The runner removes the file before it imports the user's code.
+    if (!task_.secrets.empty()) WriteFile(In("tmp/secrets.json"), DumpJson(task_.secrets));
+    secrets::Redactor redactor(task_.secrets);
+    const int status = RunSupervised(
+        command, {[&](std::string_view text) { log.Write(redactor.Next(text)); }, should_terminate,
+                  settings.kill_grace, sandbox ? sandbox->ruleset.fd() : -1});
+    log.Write(redactor.Next("", /*is_last=*/true));
 
     const Json report = ReadReport();
     try {
@@ -70,6 +75,7 @@ class Attempt {
       TakeResult(report, status);
     } catch (Error& error) {
       if (!error.location) error.location = PlaceOfFunction(report);
+      redactor.Redact(error);
       throw;
     }
   }
@@ -203,7 +209,7 @@ void TaskRunner::Run(const Task& task, const Cancellation& cancel) {
   }
   TaskLog log(task.log);
   try {
-    const Venv venv = AcquireVenv(task.read, settings, log, cancel);
+    const Venv venv = AcquireVenv(task.read, task.registry, settings, log, cancel);
     Attempt(task, venv).Run(settings, state_->instance_folder, log, cancel);
   } catch (...) {
     log.Finish();

@@ -13,6 +13,7 @@
 #include "base/cancel.h"
 #include "base/settings.h"
 #include "python/lock.h"
+#include "python/private_indexes.h"
 
 namespace lakana::python {
 
@@ -26,6 +27,8 @@ struct Task {
   // The deployed project.
   std::vector<std::string> files;
   ProjectReader read;
+  IndexRegistry registry;
+  std::map<std::string, std::string> secrets;  // Values by name; redacted from the log and errors.
 
   // Called once the venv is ready, under the task's timeout. Writes each input as a Parquet file,
   // with decimals exact, and returns them by parameter. The attempt takes the files over.

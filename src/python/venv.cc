@@ -27,6 +27,7 @@ namespace lakana::python {
 namespace {
 
 constexpr size_t kKeyLength = 32;
+constexpr size_t kFailureBytes = 1 << 16;
 constexpr const char* kPartial = ".partial-";
 
 using Files = std::map<std::string, std::string>;  // Bytes by path.
@@ -81,8 +82,13 @@ int64_t SizeOf(const fs::path& folder) {
 // One build, in a folder of its own.
 class Builder {
  public:
-  Builder(fs::path folder, const Settings& settings, TaskLog& log, const Cancellation& cancel)
-      : folder_(std::move(folder)), settings_(settings), log_(log), cancel_(cancel) {}
+  Builder(fs::path folder, const PrivateIndexes& indexes, const Settings& settings, TaskLog& log,
+          const Cancellation& cancel)
+      : folder_(std::move(folder)),
+        indexes_(indexes),
+        settings_(settings),
+        log_(log),
+        cancel_(cancel) {}
 
   // Returns the venv, whole and durable. It can be moved.
   fs::path Build(const Files& files) {
@@ -92,6 +98,12 @@ class Builder {
     }
     fs::create_directory(folder_ / "tmp");
     RunUv({"venv", "--relocatable", "--no-project", "--quiet", venv()});
+    if (indexes_.HasCredentials()) {
+      // No package's code may run beside a credential: no build, and no compiling, which would
+      // start the venv's Python and so its `.pth` files. The next sync has only that left to do.
+      RunUv({"sync", "--frozen", "--no-default-groups", "--no-install-project", "--no-build"},
+            /*with_credentials=*/true);
+    }
     // Compiled now, since a task writes no bytecode.
     RunUv(
         {"sync", "--frozen", "--no-default-groups", "--no-install-project", "--compile-bytecode"});
@@ -120,13 +132,15 @@ class Builder {
     return environment;
   }
 
-  void RunUv(std::vector<std::string> arguments) {
-    const std::map<std::string, std::string> environment = Environment();
+  void RunUv(std::vector<std::string> arguments, bool with_credentials = false) {
+    std::map<std::string, std::string> environment = Environment();
+    if (with_credentials) indexes_.ApplyCredentials(environment);
     arguments.insert(arguments.begin(), FindUv());
     arguments.insert(arguments.end(), {"--no-config", "--python", FindPython(cancel_).path,
                                        "--no-python-downloads", "--no-progress"});
     std::string unfinished;  // Whole lines are logged, so that no password is split.
     std::string cause;
+    std::string failure;  // From the cause on.
     const auto take = [&](std::string_view text) {
       unfinished += text;
       for (size_t end = 0; (end = unfinished.find('\n')) != std::string::npos;) {
@@ -136,12 +150,14 @@ class Builder {
         for (const std::string_view mark : {"error: ", "× "}) {
           if (cause.empty() && Trim(line).starts_with(mark)) cause = Trim(line).substr(mark.size());
         }
+        if (!cause.empty() && failure.size() < kFailureBytes) failure += line;
       }
     };
     const int status =
         RunSupervised({arguments, environment, project()}, {take, [&] { return CheckLimits(); }});
     if (!unfinished.empty()) take("\n");
     if (status == 0) return;
+    if (const std::optional<Error> lasting = indexes_.Explain(failure)) throw Error(*lasting);
     throw Error(
         ErrorKind::kTransient, Location{kLockPath},
         "the venv can't be built: " + (cause.empty() ? "uv " + DescribeExit(status) : cause),
@@ -170,6 +186,7 @@ class Builder {
   }
 
   fs::path folder_;
+  const PrivateIndexes& indexes_;
   const Settings& settings_;
   TaskLog& log_;
   const Cancellation& cancel_;
@@ -206,9 +223,11 @@ void Evict(const fs::path& folder, int64_t keep) {
 
 }  // namespace
 
-Venv AcquireVenv(const ProjectReader& read, const Settings& settings, TaskLog& log,
-                 const Cancellation& cancel) {
+Venv AcquireVenv(const ProjectReader& read, const IndexRegistry& registry, const Settings& settings,
+                 TaskLog& log, const Cancellation& cancel) {
   const Files files = ReadBuildFiles(read);
+  const PrivateIndexes indexes(Pyproject::Parse(files.at(kPyprojectPath)),
+                               Lock::Parse(files.at(kLockPath)), registry, settings, cancel);
   const std::string key = KeyOf(files, FindPython(cancel));
   const fs::path folder = VenvFolder(settings);
   const fs::path use_lock = folder / (key + ".lock");
@@ -221,7 +240,7 @@ Venv AcquireVenv(const ProjectReader& read, const Settings& settings, TaskLog& l
     if (!fs::exists(venv.path)) {
       log.Write("Building the venv from uv.lock\n");
       const TempDir partial(folder, key + kPartial);
-      fs::rename(Builder(partial.path(), settings, log, cancel).Build(files), venv.path);
+      fs::rename(Builder(partial.path(), indexes, settings, log, cancel).Build(files), venv.path);
     }
   }
   Evict(folder, settings.venv_keep);

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/settings.h"
 #include "python/lock.h"
+#include "python/private_indexes.h"
 #include "python/task_log.h"
 
 namespace lakana::python {
@@ -17,8 +18,9 @@ struct Venv {
 };
 
 // The project's venv. If the cache lacks it, one caller builds it, writing to `log`, and the
-// others wait. A failed build throws kTransient; a lock that doesn't fit this worker, kFailed.
-Venv AcquireVenv(const ProjectReader& read, const Settings& settings, TaskLog& log,
-                 const Cancellation& cancel);
+// others wait. A failed build throws kTransient; a lock that doesn't fit this worker or
+// its registered indexes, kFailed.
+Venv AcquireVenv(const ProjectReader& read, const IndexRegistry& registry, const Settings& settings,
+                 TaskLog& log, const Cancellation& cancel);
 
 }  // namespace lakana::python

@@ -24,6 +24,7 @@ struct Services {
   bool serves_one_project = false;
   // Holds all of the instance's own files, so Python tasks are kept out of it.
   std::filesystem::path folder;
+  std::filesystem::path key_file;  // Holds the secrets' master key, unless the environment does.
 };
 
 struct Context : Services {

@@ -116,6 +116,7 @@ Candidate CompileTree(const query::Context& context, const std::filesystem::path
   context.database.Read([&](db::Transaction& tx) {
     candidate.deployment = FindDeployment(tx, context, name);
     input.existing = catalog::ListObjects(tx, context.environment);
+    input.indexes = secrets::ListIndexes(tx);
   });
   candidate.deployed = DeployedManifest(context, candidate.deployment);
   candidate.compilation = project::Compile(input, context.settings, context.engine, context.cancel);

@@ -8,6 +8,7 @@
 #include "query/results.h"
 #include "query/watermark.h"
 #include "run/code_store.h"
+#include "secrets/vault.h"
 
 namespace lakana::run {
 namespace {
@@ -73,6 +74,14 @@ fs::path ExportWatermark(const query::Context& context, const Build& build,
   return file;
 }
 
+void GiveSecrets(const query::Context& context, const Asset& asset, python::Task& task) {
+  const secrets::Vault vault(context.database, context.key_file);
+  for (const std::string& name : asset.secrets) task.secrets[name] = vault.RevealToTask(name);
+  context.database.Read(
+      [&](db::Transaction& tx) { task.registry.indexes = secrets::ListIndexes(tx); });
+  task.registry.reveal = [vault](const std::string& name) { return vault.RevealToBuild(name); };
+}
+
 }  // namespace
 
 std::optional<query::BoundQuery> RunPythonAsset(const query::Context& context, const Build& build,
@@ -101,6 +110,7 @@ std::optional<query::BoundQuery> RunPythonAsset(const query::Context& context, c
     }
     return files;
   };
+  GiveSecrets(context, asset, task);
   build.python.Run(task, context.cancel);
 
   if (fs::is_empty(task.output)) {

@@ -1,0 +1,95 @@
+// Secrets and package indexes, which belong to the instance. No operation returns a value.
+#include "api/resources.h"
+#include "base/clock.h"
+#include "secrets/indexes.h"
+#include "secrets/vault.h"
+
+namespace lakana::api {
+namespace {
+
+Json ToJson(const secrets::Secret& secret) {
+  return {{"name", secret.name},
+          {"version", secret.version},
+          {"created_at", FormatTime(secret.created_at)},
+          {"updated_at", FormatTime(secret.updated_at)},
+          {"index_credential", secret.is_index_credential}};
+}
+
+Json ToJson(const secrets::Index& index) {
+  return {{"name", index.name},
+          {"url", index.url},
+          {"credential_secret",
+           index.credential_secret.empty() ? Json() : Json(index.credential_secret)}};
+}
+
+template <auto Method>
+Response Store(const Call& call) {
+  const secrets::Vault vault(call.database, call.key_file);
+  return {ToJson((vault.*Method)(call.Text("name"), call.Text("value")))};
+}
+
+template <auto Function>
+Response List(const Call& call) {
+  Json body = Json::array();
+  call.database.Read([&](db::Transaction& tx) {
+    for (const auto& item : Function(tx)) body.push_back(ToJson(item));
+  });
+  return {body};
+}
+
+template <auto Function>
+Response Delete(const Call& call) {
+  Json body;
+  call.database.Write([&](db::Transaction& tx) { body = ToJson(Function(tx, call.Text("name"))); });
+  return {body};
+}
+
+Response AddIndex(const Call& call) {
+  const secrets::Index index{call.Text("name"), call.Text("url"), call.Text("credential_secret")};
+  if (call.Has("credential_secret")) secrets::CheckName(index.credential_secret, "a secret");
+  Json body;
+  call.database.Write([&](db::Transaction& tx) { body = ToJson(secrets::AddIndex(tx, index)); });
+  return {body};
+}
+
+Response GetIndex(const Call& call) {
+  Json body;
+  call.database.Read(
+      [&](db::Transaction& tx) { body = ToJson(secrets::GetIndex(tx, call.Text("name"))); });
+  return {body};
+}
+
+}  // namespace
+
+std::vector<Operation> SecretOperations() {
+  using enum access::Right;
+  using secrets::Vault;
+  const Parameter name{"name", Parameter::Type::kText, true};
+  const Parameter value{"value", Parameter::Type::kText, true};
+  const Parameter url{"url", Parameter::Type::kText, true};
+  const Parameter credential{"credential_secret"};
+  return {
+      {"secrets.create", "POST /secrets", kManageSecrets, {name, value}, Store<&Vault::Create>},
+      {"secrets.rotate",
+       "PUT /secrets/{name}",
+       kManageSecrets,
+       {name, value},
+       Store<&Vault::Rotate>},
+      {"secrets.list", "GET /secrets", kManageSecrets, {}, List<secrets::ListSecrets>},
+      {"secrets.revoke",
+       "DELETE /secrets/{name}",
+       kManageSecrets,
+       {name},
+       Delete<secrets::RevokeSecret>},
+      {"indexes.add", "POST /indexes", kManageIndexes, {name, url, credential}, AddIndex},
+      {"indexes.list", "GET /indexes", kManageIndexes, {}, List<secrets::ListIndexes>},
+      {"indexes.get", "GET /indexes/{name}", kManageIndexes, {name}, GetIndex},
+      {"indexes.remove",
+       "DELETE /indexes/{name}",
+       kManageIndexes,
+       {name},
+       Delete<secrets::RemoveIndex>},
+  };
+}
+
+}  // namespace lakana::api
