@@ -17,6 +17,8 @@ def asset(
     retries: int | None = None,
     retry_delay: str | int | None = None,
     timeout: str | int | None = None,
+    output: Literal["table", "artifact"] = "table",
+    keep_versions: int | None = None,
     materialize: Literal["table", "incremental"] = "table",
     incremental_key: str | None = None,
     evolve_schema: bool = False,
@@ -30,7 +32,7 @@ def asset(
 
     Args:
         inputs: For each parameter, the `namespace.name` of the table that it receives as a
-            `polars.DataFrame`.
+            `polars.DataFrame`, or of the artifact that it receives as a `pathlib.Path`.
         description: The table's description. By default the docstring's first paragraph.
         owner: Who answers for the table.
         tags: Labels, for `lakana run --select tag:NAME`.
@@ -39,6 +41,8 @@ def asset(
         retries: How many more attempts a failure gets.
         retry_delay: The wait before the first retry, as seconds or like `"1m30s"`.
         timeout: The limit for one attempt, as seconds or like `"1h"`.
+        output: With `"artifact"`, the function returns a path under `output_dir()`.
+        keep_versions: How many of the artifact's newest versions stay. By default all.
         materialize: Whether the result replaces the table's rows, or adds its new ones.
         incremental_key: For an incremental, the column whose values rise with new rows.
         evolve_schema: Whether the table follows a result with other columns or types.

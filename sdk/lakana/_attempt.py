@@ -2,12 +2,28 @@
 
 import datetime
 import decimal
+import tempfile
+from pathlib import Path
 
 Key = int | decimal.Decimal | datetime.date | datetime.datetime
 
 # Set by the task's runner. Outside a task, as in a test, there is no table yet.
 highest_key: Key | None = None
 is_incremental = True
+artifact_folder: str | None = None  # Empty in a task that makes a table.
+
+
+def output_dir() -> Path:
+    """The folder in which an asset with `output="artifact"` writes what it returns.
+
+    Outside a run, as in a test, it is a temporary folder, which is not removed.
+    """
+    global artifact_folder
+    if artifact_folder is None:
+        artifact_folder = tempfile.mkdtemp(prefix="lakana-output-")
+    if not artifact_folder:
+        raise TypeError('`output_dir()` is only for an asset with `output="artifact"`')
+    return Path(artifact_folder)
 
 
 def watermark() -> Key | None:

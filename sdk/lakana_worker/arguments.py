@@ -106,10 +106,21 @@ def _materialize(name: str, node: ast.expr) -> str:
     return value
 
 
-def _decimals(name: str, node: ast.expr) -> str:
-    expected = '"float" or "exact"'
-    if (value := _text(name, node, expected)) not in ("float", "exact"):
-        raise Refusal(node, f"`{name}` must be {expected}", suggest(value, ("float", "exact")))
+def _choice(first: str, second: str) -> Callable[[str, ast.expr], str]:
+    expected = f'"{first}" or "{second}"'
+
+    def read(name: str, node: ast.expr) -> str:
+        if (value := _text(name, node, expected)) not in (first, second):
+            raise Refusal(node, f"`{name}` must be {expected}", suggest(value, (first, second)))
+        return value
+
+    return read
+
+
+def _positive(name: str, node: ast.expr) -> int:
+    expected = "a whole number, from 1 up"
+    if (value := _count(name, node, expected)) == 0:
+        raise Refusal(node, f"`{name}` must be {expected}")
     return value
 
 
@@ -123,9 +134,11 @@ _READERS: dict[str, Callable[[str, ast.expr], object]] = {
     "retries": _count,
     "retry_delay": _duration,
     "timeout": _duration,
+    "output": _choice("table", "artifact"),
+    "keep_versions": _positive,
     "materialize": _materialize,
     "incremental_key": _text,
     "evolve_schema": _boolean,
     "full_refresh": _boolean,
-    "decimals": _decimals,
+    "decimals": _choice("float", "exact"),
 }

@@ -14,6 +14,7 @@ import sys
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from types import TracebackType
 from typing import Any, Literal
 
@@ -36,6 +37,8 @@ class Request:
     function: str
     exact_decimals: bool
     inputs: dict[str, str]  # Parquet files, by parameter.
+    artifacts: dict[str, str]  # Files or folders, by parameter.
+    output_dir: str  # Empty unless the asset makes an artifact.
     output: str
     # Holds `line`, the function's, once that is known; then `done` or `error`.
     report: str
@@ -54,6 +57,7 @@ def main(request_path: str) -> None:
     line = 0
     report: dict[str, object] = {"done": True}
     try:
+        _attempt.artifact_folder = request.output_dir
         _take_watermark(request)
         function = _load(request)
         line = getattr(getattr(function, "__code__", None), "co_firstlineno", 0)
@@ -119,7 +123,7 @@ def _load(request: Request) -> Callable[..., Any]:
 def _read_inputs(request: Request) -> dict[str, object]:
     from lakana_worker.inputs import read_input
 
-    frames: dict[str, object] = {}
+    frames: dict[str, object] = {name: Path(path) for name, path in request.artifacts.items()}
     for parameter, path in request.inputs.items():
         try:
             frames[parameter] = read_input(parameter, path, exact_decimals=request.exact_decimals)
@@ -146,6 +150,14 @@ def _call(function: Callable[..., Any], frames: dict[str, object]) -> object:
 def _write_result(result: object, request: Request) -> None:
     from lakana_worker.output import write_output
 
+    if request.output_dir:
+        if not isinstance(result, Path):
+            raise Problem(
+                f"the function returned a value of type {type(result).__name__}, not a path",
+                "return the `pathlib.Path` of a file or folder under `lakana.output_dir()`",
+            )
+        Path(request.output).write_bytes(os.fsencode(result.absolute()))
+        return
     try:
         write_output(result, request.output, may_be_blank=_attempt.is_incremental)
     except Problem:

@@ -16,17 +16,19 @@ Json AssetsToJson(const project::Manifest& manifest) {
       const project::Asset* producer = manifest.Find(input.name);
       inputs.push_back(producer != nullptr ? producer->name : input.name);
     }
-    assets.push_back({{"name", asset.name},
-                      {"path", asset.path},
-                      {"kind", project::KindName(asset.kind)},
-                      {"materialize", project::MaterializationName(asset.materialization)},
-                      {"inputs", inputs},
-                      {"owner", asset.texts.owner.empty() ? Json() : Json(asset.texts.owner)},
-                      {"tags", asset.texts.tags},
-                      {"retries", OrNull(asset.policy.retries)},
-                      {"retry_delay_seconds", OrNull(asset.policy.retry_delay)},
-                      {"timeout_seconds", OrNull(asset.policy.timeout)},
-                      {"runnable", asset.problems.empty()}});
+    assets.push_back(
+        {{"name", asset.name},
+         {"path", asset.path},
+         {"kind", project::KindName(asset.kind)},
+         {"materialize",
+          asset.is_artifact ? "artifact" : project::MaterializationName(asset.materialization)},
+         {"inputs", inputs},
+         {"owner", asset.texts.owner.empty() ? Json() : Json(asset.texts.owner)},
+         {"tags", asset.texts.tags},
+         {"retries", OrNull(asset.policy.retries)},
+         {"retry_delay_seconds", OrNull(asset.policy.retry_delay)},
+         {"timeout_seconds", OrNull(asset.policy.timeout)},
+         {"runnable", asset.problems.empty()}});
   }
   return assets;
 }

@@ -64,9 +64,16 @@ std::optional<int64_t> Call::Integer(const char* name) const {
 const std::vector<Operation>& AllOperations() {
   static const std::vector<Operation> kOperations = [] {
     std::vector<Operation> all;
-    for (const auto resource :
-         {DeployOperations, EnvironmentOperations, NamespaceOperations, QueryOperations,
-          RunOperations, SecretOperations, TableOperations}) {
+    for (const auto resource : {
+             ArtifactOperations,
+             DeployOperations,
+             EnvironmentOperations,
+             NamespaceOperations,
+             QueryOperations,
+             RunOperations,
+             SecretOperations,
+             TableOperations,
+         }) {
       std::ranges::move(resource(), std::back_inserter(all));
     }
     return all;

@@ -8,6 +8,7 @@
 
 namespace lakana::api {
 
+std::vector<Operation> ArtifactOperations();
 std::vector<Operation> DeployOperations();
 std::vector<Operation> EnvironmentOperations();
 std::vector<Operation> NamespaceOperations();

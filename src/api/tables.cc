@@ -97,7 +97,7 @@ Response List(const Call& call) {
   call.database.Read([&](db::Transaction& tx) {
     if (!prefix.empty()) catalog::GetNamespace(tx, call.environment, call.Name("namespace"));
     for (const catalog::Object& object : catalog::ListObjects(tx, call.environment)) {
-      if (FoldName(object.name).starts_with(prefix))
+      if (!object.IsArtifact() && FoldName(object.name).starts_with(prefix))
         found.emplace_back(object, catalog::GetTexts(tx, call.environment, object));
     }
   });

@@ -18,6 +18,12 @@ namespace {
 using enum SettingType;
 
 constexpr auto kSettings = std::to_array<SettingSpec>({
+    {"LAKANA_ARTIFACTS__MAX_FILE_BYTES", kSize, "2GiB", "The size of one file of an artifact.",
+     &Settings::artifact_max_file_bytes, 1},
+    {"LAKANA_ARTIFACTS__MAX_BYTES", kSize, "10GiB", "The size of one version of an artifact.",
+     &Settings::artifact_max_bytes, 1},
+    {"LAKANA_ARTIFACTS__MAX_FILES", kCount, "10000",
+     "The most files in one version of an artifact.", &Settings::artifact_max_files, 1},
     {"LAKANA_QUERY_LIMITS__MAX_RESULT_ROWS", kCount, "1000000",
      "The most rows that a Python asset takes in one input. Never limits a table or an export.",
      &Settings::max_result_rows, 1},
@@ -50,7 +56,8 @@ constexpr auto kSettings = std::to_array<SettingSpec>({
     {"LAKANA_RUN__VENV_MAX_BYTES", kSize, "5GiB", "The size of one venv.",
      &Settings::venv_max_bytes, 1},
     {"LAKANA_RUN__SWEEP_INTERVAL", kDuration, "3600",
-     "The time between sweeps of what killed workers left behind. 0 turns them off.",
+     "The time between sweeps of what killed workers left behind. 0 turns them off, and the sweep "
+     "of unused artifact files too.",
      &Settings::sweep_interval},
     {"LAKANA_RUN__INDEX_URL", kText, "",
      "A package index that a lock may name besides the public one. It may carry a password.",

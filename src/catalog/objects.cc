@@ -1,5 +1,8 @@
 #include "catalog/objects.h"
 
+#include <algorithm>
+#include <array>
+
 #include <fmt/format.h>
 
 #include "base/ids.h"
@@ -14,17 +17,23 @@ constexpr std::string_view kSelect =
     "SELECT id, name, version, kind, metadata_key, view_sql, view_inputs FROM objects "
     "WHERE environment_id = ? ";
 
+// In the order of ObjectKind.
+constexpr std::array<std::string_view, 3> kKinds = {"table", "view", "artifact"};
+
 Object FromRow(const db::Row& row) {
-  Object object{row[0].Text(),    row[1].Text(),
-                row[2].Integer(), row[3].Text() == "view" ? ObjectKind::kView : ObjectKind::kTable,
-                row[4].Text(),    row[5].Text()};
+  Object object{row[0].Text(),
+                row[1].Text(),
+                row[2].Integer(),
+                static_cast<ObjectKind>(std::ranges::find(kKinds, row[3].Text()) - kKinds.begin()),
+                row[4].Text(),
+                row[5].Text()};
   if (object.IsView()) object.view_inputs = ParseJson(row[6].Text(), "a view's inputs");
   return object;
 }
 
 }  // namespace
 
-std::string_view KindName(ObjectKind kind) { return kind == ObjectKind::kView ? "view" : "table"; }
+std::string_view KindName(ObjectKind kind) { return kKinds.at(static_cast<size_t>(kind)); }
 
 std::optional<Object> FindObject(db::Transaction& tx, const Environment& environment,
                                  std::string_view name) {
@@ -34,13 +43,41 @@ std::optional<Object> FindObject(db::Transaction& tx, const Environment& environ
 }
 
 Object GetObject(db::Transaction& tx, const Environment& environment, std::string_view name) {
-  if (auto object = FindObject(tx, environment, name)) return std::move(*object);
-  throw ObjectNotFound(tx, environment, name);
+  auto object = FindObject(tx, environment, name);
+  if (!object) throw ObjectNotFound(tx, environment, name);
+  if (!object->IsArtifact()) return std::move(*object);
+  throw Error(ErrorKind::kNotFound, fmt::format("`{}` is an artifact, not a table or a view", name),
+              "a Python asset can take it as an input, and `lakana artifact` manages it");
 }
 
-Object FindOrNewObject(db::Transaction& tx, const Environment& environment, std::string_view name) {
+Object GetArtifact(db::Transaction& tx, const Environment& environment, std::string_view name) {
+  auto object = FindObject(tx, environment, name);
+  if (object && object->IsArtifact()) return std::move(*object);
+  std::vector<std::string> names;
+  for (const Object& other : ListObjects(tx, environment)) {
+    if (other.IsArtifact()) names.push_back(other.name);
+  }
+  const std::string nearest = Suggest(name, names);
+  throw Error(ErrorKind::kNotFound, fmt::format("there is no artifact `{}`", name),
+              nearest.empty() ? "`lakana artifact list` shows what exists" : nearest);
+}
+
+Object FindOrNewObject(db::Transaction& tx, const Environment& environment, std::string_view name,
+                       ObjectKind kind) {
   CheckTableName(name);
-  return FindObject(tx, environment, name).value_or(Object{NewId(), std::string(name)});
+  auto object = FindObject(tx, environment, name);
+  if (!object) return {NewId(), std::string(name), 0, kind};
+  if (object->IsArtifact() == (kind == ObjectKind::kArtifact)) return std::move(*object);
+  throw NameHeld(*object);
+}
+
+Error NameHeld(const Object& object) {
+  const bool artifact = object.IsArtifact();
+  return {ErrorKind::kConflict,
+          fmt::format("the name `{}` is held by {} {}", object.name, artifact ? "an" : "a",
+                      KindName(object.kind)),
+          fmt::format("choose another name, or remove that with `lakana {}`",
+                      artifact ? "artifact drop" : "table delete")};
 }
 
 std::vector<Object> ListObjects(db::Transaction& tx, const Environment& environment) {

@@ -1,4 +1,4 @@
-// Tables and views, as the database knows them: a name, a version and a pointer.
+// Tables, views and artifacts, as the database knows them: a name, a version and a pointer.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@
 
 namespace lakana::catalog {
 
-enum class ObjectKind : bool { kTable, kView };
+enum class ObjectKind : std::uint8_t { kTable, kView, kArtifact };
 
 std::string_view KindName(ObjectKind kind);
 
@@ -21,25 +21,31 @@ struct Object {
   std::string name;
   std::int64_t version = 0;  // Rises with each commit; 0 before the first.
   ObjectKind kind = ObjectKind::kTable;
-  std::string metadata_key;  // Of a table, or of a view that was one.
+  std::string metadata_key;  // Of a table, a view that was one, or an artifact.
   std::string view_sql;
   std::vector<std::string> view_inputs;  // The names that the view's SQL reads.
 
   bool IsView() const { return kind == ObjectKind::kView; }
+  bool IsArtifact() const { return kind == ObjectKind::kArtifact; }
   bool Exists() const { return version > 0; }
 };
 
 std::optional<Object> FindObject(db::Transaction& tx, const Environment& environment,
                                  std::string_view name);
-// Throws kNotFound, with the nearest name.
+// A table or a view; an artifact. Both throw kNotFound, with the nearest name.
 Object GetObject(db::Transaction& tx, const Environment& environment, std::string_view name);
+Object GetArtifact(db::Transaction& tx, const Environment& environment, std::string_view name);
 // The object of that name, or one that doesn't exist yet: what a write starts from.
-Object FindOrNewObject(db::Transaction& tx, const Environment& environment, std::string_view name);
+// Throws kConflict where only one of it and `kind` is an artifact.
+Object FindOrNewObject(db::Transaction& tx, const Environment& environment, std::string_view name,
+                       ObjectKind kind = ObjectKind::kTable);
 std::vector<Object> ListObjects(db::Transaction& tx, const Environment& environment);
 
 // Whether its current version came from `load` or `sql --into`, rather than from a run.
 bool WasWrittenByHand(db::Transaction& tx, const Object& object);
 
+// For an artifact that wants the name of a table or a view, or the reverse.
+Error NameHeld(const Object& object);
 Error ObjectNotFound(db::Transaction& tx, const Environment& environment, std::string_view name);
 
 // Deletes its rows in the database. Its files stay.

@@ -83,7 +83,7 @@ void RelocateTables(db::Database& database, storage::ObjectStore& store) {
     }
   });
   for (const Object& object : objects) {
-    if (object.metadata_key.empty()) continue;
+    if (object.metadata_key.empty() || object.IsArtifact()) continue;
     std::string key;
     try {
       key = Relocation(store, object).Run();

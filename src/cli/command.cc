@@ -59,8 +59,9 @@ class Parser {
     for (const Option& option : GlobalOptions()) Add(root_, option);
     for (const Command& command : AllCommands()) {
       const auto words = Split(command.path, ' ');
-      CLI::App& parent = words.size() == 1 ? root_ : *root_.get_subcommand(words[0]);
-      CLI::App& app = *parent.add_subcommand(words.back(), command.summary);
+      CLI::App* parent = &root_;
+      for (size_t i = 0; i + 1 < words.size(); ++i) parent = parent->get_subcommand(words[i]);
+      CLI::App& app = *parent->add_subcommand(words.back(), command.summary);
       app.group("Commands")->footer(Footer(command.example, false));
       for (const Option& option : command.options) Add(app, option);
       commands_[&app] = &command;
@@ -120,9 +121,9 @@ class Parser {
   }
 
   std::string Help() const {
-    const CLI::App* parent = Deepest().get_parent();
-    if (parent == nullptr) return root_.help();
-    return Deepest().help(parent == &root_ ? "lakana" : "lakana " + parent->get_name());
+    if (Chosen() == nullptr) return root_.help();
+    const std::string usage = "lakana " + Chosen()->path;
+    return Deepest().help(usage.substr(0, usage.rfind(' ')));
   }
 
   std::string HelpHint() const {
@@ -184,8 +185,16 @@ const std::vector<Option>& GlobalOptions() {
 const std::vector<Command>& AllCommands() {
   static const std::vector<Command> kCommands = [] {
     std::vector<Command> all;
-    for (const auto group : {ProjectCommands, RunCommands, DataCommands, TableCommands,
-                             CatalogCommands, SecretCommands, CompletionCommands}) {
+    for (const auto group : {
+             ProjectCommands,
+             RunCommands,
+             DataCommands,
+             TableCommands,
+             ArtifactCommands,
+             CatalogCommands,
+             SecretCommands,
+             CompletionCommands,
+         }) {
       std::ranges::move(group(), std::back_inserter(all));
     }
     return all;

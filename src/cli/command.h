@@ -57,6 +57,7 @@ std::vector<Command> ProjectCommands();
 std::vector<Command> RunCommands();
 std::vector<Command> DataCommands();
 std::vector<Command> TableCommands();
+std::vector<Command> ArtifactCommands();
 std::vector<Command> CatalogCommands();
 std::vector<Command> SecretCommands();
 std::vector<Command> CompletionCommands();

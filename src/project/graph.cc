@@ -23,6 +23,7 @@ class Linker {
 
   void Link(Asset& asset) {
     if (!asset.problems.empty() && asset.kind != AssetKind::kSeed) FindMentions(asset);
+    CheckArtifacts(asset);
     std::set<std::string> parents;
     for (const Input& input : asset.inputs) {
       const Asset* producer = manifest_.Find(input.name);
@@ -87,6 +88,31 @@ class Linker {
     const bool readable = asset.kind == AssetKind::kSql || !FindInvalidUtf8(bytes);
     return Location::Line(asset.path, readable ? DecodeSource(bytes, asset.path) : "", input.line,
                           input.column);
+  }
+
+  void CheckArtifacts(Asset& asset) const {
+    const auto held = existing_.find(FoldName(asset.name));
+    if (asset.problems.empty() && held != existing_.end() &&
+        held->second->IsArtifact() != asset.is_artifact) {
+      asset.problems.push_back(catalog::NameHeld(*held->second));
+      asset.problems.back().location = {asset.path, asset.line};
+    }
+    for (const Input& input : asset.inputs) {
+      const Asset* producer = manifest_.Find(input.name);
+      const auto object = existing_.find(FoldName(input.name));
+      const bool artifact = producer != nullptr
+                                ? producer->is_artifact
+                                : object != existing_.end() && object->second->IsArtifact();
+      if (artifact && producer == &asset) {
+        asset.problems.emplace_back(ErrorKind::kInvalid, Place(asset, input),
+                                    "an artifact can't read itself", "remove this input");
+      } else if (artifact && asset.kind == AssetKind::kSql) {
+        asset.problems.emplace_back(
+            ErrorKind::kInvalid, Place(asset, input),
+            fmt::format("`{}` is an artifact, which SQL can't read", input.name),
+            "let a Python asset make a table from it");
+      }
+    }
   }
 
   void FindMentions(Asset& asset) const {

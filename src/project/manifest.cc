@@ -53,6 +53,8 @@ Asset AssetFromJson(const Json& json) {
     }
   }
   asset.secrets = json.value("secrets", std::vector<std::string>());
+  asset.is_artifact = json.value("artifact", false);
+  asset.keep_versions = Member<int64_t>(json, "keep_versions");
   asset.mentions = json.value("mentions", std::vector<std::string>());
   for (const Json& problem : json.value("problems", Json::array())) {
     asset.problems.push_back(ErrorFromJson(problem));
@@ -102,6 +104,8 @@ Json ToJson(const Asset& asset) {
   if (asset.policy.retry_delay) json["retry_delay"] = *asset.policy.retry_delay;
   if (asset.policy.timeout) json["timeout"] = *asset.policy.timeout;
   if (!asset.incremental_key.empty()) json["incremental_key"] = asset.incremental_key;
+  if (asset.is_artifact) json["artifact"] = true;
+  if (asset.keep_versions) json["keep_versions"] = *asset.keep_versions;
   if (asset.evolve_schema) json["evolve_schema"] = true;
   if (!asset.full_refresh) json["full_refresh"] = false;
   if (asset.needs_column_docs) json["column_docs"] = true;

@@ -59,7 +59,9 @@ struct Asset {
   std::string function;
   bool exact_decimals = false;
   std::vector<std::string> secrets;  // The names that a Python asset may ask for.
-  std::string options_path;          // A seed's YAML file, which may not exist.
+  bool is_artifact = false;
+  std::optional<std::int64_t> keep_versions;
+  std::string options_path;  // A seed's YAML file, which may not exist.
   ingest::ReadOptions read_options;
 
   // An asset with problems can't run. Only a run that selects others deploys one.

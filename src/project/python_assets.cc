@@ -57,6 +57,19 @@ void ReadSecrets(const YamlNode& names, Asset& asset, Findings& findings) {
   }
 }
 
+void CheckArtifactKeys(const YamlNode& said, const Asset& asset, Findings& findings) {
+  for (const YamlNode& entry : said.items) {
+    const bool of_tables =
+        entry.key == "materialize" || entry.key == "columns" || entry.key == "evolve_schema";
+    if (asset.is_artifact ? of_tables : entry.key == "keep_versions") {
+      findings.errors.push_back(
+          entry.Problem(fmt::format("`{}` is only for {}", entry.key,
+                                    of_tables ? "a table" : "`output=\"artifact\"`"),
+                        "remove it"));
+    }
+  }
+}
+
 void ReadDeclaration(const ReadContext& context, const python::SourceFile& file,
                      const python::Declaration& declaration, Asset& asset,
                      std::vector<Error>& warnings) {
@@ -78,12 +91,17 @@ void ReadDeclaration(const ReadContext& context, const python::SourceFile& file,
       ReadInputs(node, declaration, asset, findings);
     } else if (name == "secrets") {
       ReadSecrets(node, asset, findings);
+    } else if (name == "output") {
+      asset.is_artifact = node.scalar == "artifact";
+    } else if (name == "keep_versions") {
+      asset.keep_versions = node.Integer();
     } else if (name == "decimals") {
       asset.exact_decimals = node.scalar == "exact";
     } else if (node.kind != YamlNode::Kind::kNull && std::ranges::count(kKeys, name) > 0) {
       findings.Check([&] { ReadMetadataEntry(node, kKeys, context.settings, metadata, findings); });
     }
   }
+  if (declaration.problems.empty()) CheckArtifactKeys(said, asset, findings);
   if (findings.errors.empty()) CheckIncrementalKeys(said, asset.kind, metadata, findings);
   if (!metadata.description) metadata.description = declaration.summary;
   metadata.Inherit(context.config.DefaultsFor(asset.name));

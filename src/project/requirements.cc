@@ -36,13 +36,14 @@ void CheckRequirements(const Config& config, const std::vector<std::string>& col
   for (const std::string& field : config.required_fields) {
     if ((field == "description" && texts.description.empty()) ||
         (field == "owner" && texts.owner.empty()) || (field == "tags" && texts.tags.empty()) ||
-        (field == "columns" && texts.columns.empty())) {
+        (field == "columns" && texts.columns.empty() && !asset.is_artifact)) {
       asset.problems.emplace_back(
           ErrorKind::kInvalid, place,
           fmt::format("lakana.yaml requires `{}`, and `{}` has none", field, asset.name),
           WhereToSay(asset, field));
     }
   }
+  if (asset.is_artifact) return;
   asset.needs_column_docs = config.column_docs;
   if (auto error = FindUndescribedColumns(asset, columns)) {
     asset.problems.push_back(std::move(*error));

@@ -24,6 +24,8 @@
 namespace lakana::python {
 namespace {
 
+constexpr const char* kOutputDir = "out/artifact";
+
 // One attempt, from its folder to its result. The other side is sdk/lakana_worker/task.py.
 class Attempt {
  public:
@@ -38,6 +40,8 @@ class Attempt {
     fs::create_directories(In("tmp/spill"));
     fs::create_directory(In("out"));
     const std::map<std::string, std::string> inputs = TakeInputs(timed);
+    const auto artifacts = task_.prepare_artifacts(In("artifacts"), timed);
+    if (task_.take_artifact) fs::create_directory(In(kOutputDir));
     std::optional<Sandbox> sandbox;
     if (UsesSandbox(settings)) {
       const TaskFolders folders{.instance = instance,
@@ -45,13 +49,16 @@ class Attempt {
                                 .writable = {In("tmp"), In("out")}};
       sandbox = MakeSandbox(settings, folders);
     }
-    WriteFile(In("request.json"), DumpJson({{"path", task_.path},
-                                            {"function", task_.function},
-                                            {"exact_decimals", task_.exact_decimals},
-                                            {"inputs", inputs},
-                                            {"sandbox_hint", sandbox ? sandbox->hint : ""},
-                                            {"output", In("out/output.parquet").string()},
-                                            {"report", In("out/report.json").string()}}));
+    WriteFile(In("request.json"),
+              DumpJson({{"path", task_.path},
+                        {"function", task_.function},
+                        {"exact_decimals", task_.exact_decimals},
+                        {"inputs", inputs},
+                        {"artifacts", artifacts},
+                        {"output_dir", task_.take_artifact ? In(kOutputDir).string() : ""},
+                        {"sandbox_hint", sandbox ? sandbox->hint : ""},
+                        {"output", In("out/output.parquet").string()},
+                        {"report", In("out/report.json").string()}}));
     Command command{WorkerCommand(venv_.path / "bin/python", "task", false), Environment(),
                     In("project")};
     command.arguments.push_back(In("request.json"));
@@ -157,6 +164,7 @@ class Attempt {
                                      : "`lakana runs logs` has its output");
     }
     MoveFile(In("out/output.parquet"), task_.output);
+    if (task_.take_artifact) task_.take_artifact(In(kOutputDir));
   }
 
   const Task& task_;

@@ -35,6 +35,13 @@ struct Task {
   std::function<std::map<std::string, std::filesystem::path>(const Cancellation&)> prepare_inputs;
   // Where the returned frame is left, as a regular Parquet file.
   std::filesystem::path output;
+  // Likewise for artifacts: puts a read-only copy of each under the folder that it is given.
+  std::function<std::map<std::string, std::string>(const std::filesystem::path&,
+                                                   const Cancellation&)>
+      prepare_artifacts;
+  // Set for an asset that makes an artifact. Called once every process has ended, with
+  // `lakana.output_dir()`; `output` then holds the path that the function returned.
+  std::function<void(const std::filesystem::path&)> take_artifact;
   // Takes the output of the build and of the process as it comes, already cut to the limit.
   std::function<void(std::string_view)> log;
 };

@@ -115,10 +115,13 @@ query::StagedWrite BuildByKind(const query::Context& context, const Build& build
   const Asset& asset = build.asset;
   catalog::Object target;
   context.database.Read([&](db::Transaction& tx) {
-    target = catalog::FindOrNewObject(tx, context.environment, asset.name);
+    target = catalog::FindOrNewObject(
+        tx, context.environment, asset.name,
+        asset.is_artifact ? catalog::ObjectKind::kArtifact : catalog::ObjectKind::kTable);
   });
   target.name = asset.name;
   const int64_t timeout = asset.policy.timeout.value_or(context.settings.max_timeout);
+  if (asset.is_artifact) return RunArtifactAsset(context, build, target, timeout);
   if (asset.kind == project::AssetKind::kPython)
     return BuildPython(context, build, target, timeout);
   const Cancellation timed(&context.cancel, timeout);

@@ -1,4 +1,4 @@
-// Computes one asset, and stages its table or view. Nothing is published.
+// Computes one asset, and stages its table, view or artifact. Nothing is published.
 #pragma once
 
 #include <functional>
@@ -16,8 +16,10 @@ struct Build {
   bool full_refresh = false;
   python::TaskRunner& python;
   std::function<void(std::string_view)> log;
+  std::string run_id;
 };
 
+// REQUIRES: for an artifact, a lease that lasts until it is published.
 // Keeps the asset's timeout. An error that isn't a cancellation has its place in the project.
 query::StagedWrite BuildAsset(const query::Context& context, const Build& build);
 

@@ -5,8 +5,10 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "engine/scan.h"
+#include "query/artifacts.h"
 #include "query/results.h"
 #include "query/watermark.h"
+#include "run/artifact_build.h"
 #include "run/code_store.h"
 #include "secrets/vault.h"
 
@@ -17,6 +19,7 @@ using project::Asset;
 
 // No parameter can have this name. The other side is sdk/lakana_worker/task.py.
 constexpr const char* kWatermarkInput = "<watermark>";
+constexpr const char* kOutputFile = "output.parquet";
 
 // Writes each input as a Parquet file in `folder`, all from one moment.
 std::map<std::string, fs::path> ExportInputs(const query::Context& context, const Asset& asset,
@@ -82,11 +85,11 @@ void GiveSecrets(const query::Context& context, const Asset& asset, python::Task
   task.registry.reveal = [vault](const std::string& name) { return vault.RevealToBuild(name); };
 }
 
-}  // namespace
-
-std::optional<query::BoundQuery> RunPythonAsset(const query::Context& context, const Build& build,
-                                                const catalog::Object& target,
-                                                int64_t timeout_seconds, const fs::path& folder) {
+// Leaves the function's result in `folder`, and returns the versions that it read.
+std::vector<catalog::InputVersion> RunFunction(
+    const query::Context& context, const Build& build, const catalog::Object& target,
+    int64_t timeout_seconds, const fs::path& folder,
+    const std::function<void(const fs::path&)>& take_artifact) {
   const Asset& asset = build.asset;
   CheckOwnTableExists(asset, target);
   std::vector<catalog::InputVersion> versions;
@@ -95,7 +98,7 @@ std::optional<query::BoundQuery> RunPythonAsset(const query::Context& context, c
                     .function = asset.function,
                     .exact_decimals = asset.exact_decimals,
                     .timeout_seconds = timeout_seconds,
-                    .output = folder / "output.parquet",
+                    .output = folder / kOutputFile,
                     .log = build.log};
   for (const auto& [path, hash] : build.manifest.files) task.files.push_back(path);
   task.read = [&](const std::string& path) {
@@ -103,8 +106,24 @@ std::optional<query::BoundQuery> RunPythonAsset(const query::Context& context, c
                ? std::optional(LoadCode(context.store, build.manifest.files.at(path)))
                : std::nullopt;
   };
+  const std::vector<bool> is_artifact = FindArtifactInputs(context, asset);
+  Asset with_tables = asset;
+  with_tables.inputs.clear();
+  for (size_t i = 0; i < is_artifact.size(); ++i) {
+    if (!is_artifact[i]) with_tables.inputs.push_back(asset.inputs[i]);
+  }
+  task.prepare_artifacts = [&](const fs::path& parent, const Cancellation& cancel) {
+    std::map<std::string, std::string> paths;
+    for (size_t i = 0; i < is_artifact.size(); ++i) {
+      if (!is_artifact[i]) continue;
+      paths[asset.inputs[i].parameter] = CopyArtifactInput(
+          context.Under(cancel), build, asset.inputs[i], parent / std::to_string(i), versions);
+    }
+    return paths;
+  };
+  task.take_artifact = take_artifact;
   task.prepare_inputs = [&](const Cancellation& cancel) {
-    auto files = ExportInputs(context.Under(cancel), asset, folder, versions);
+    auto files = ExportInputs(context.Under(cancel), with_tables, folder, versions);
     if (asset.materialization == project::Materialization::kIncremental) {
       files[kWatermarkInput] = ExportWatermark(context.Under(cancel), build, target, folder);
     }
@@ -112,8 +131,17 @@ std::optional<query::BoundQuery> RunPythonAsset(const query::Context& context, c
   };
   GiveSecrets(context, asset, task);
   build.python.Run(task, context.cancel);
+  return versions;
+}
 
-  if (fs::is_empty(task.output)) {
+}  // namespace
+
+std::optional<query::BoundQuery> RunPythonAsset(const query::Context& context, const Build& build,
+                                                const catalog::Object& target,
+                                                int64_t timeout_seconds, const fs::path& folder) {
+  const Asset& asset = build.asset;
+  const auto versions = RunFunction(context, build, target, timeout_seconds, folder, {});
+  if (fs::is_empty(folder / kOutputFile)) {
     if (asset.materialization == project::Materialization::kIncremental && !build.full_refresh)
       return std::nullopt;
     throw Error(ErrorKind::kFailed,
@@ -121,10 +149,31 @@ std::optional<query::BoundQuery> RunPythonAsset(const query::Context& context, c
                 "table from",
                 "for no rows, keep the columns: `frame.clear()` or `pl.DataFrame(schema=...)`");
   }
-  query::BoundQuery rows = query::BindFiles(context, engine::ScanParquet(task.output));
+  query::BoundQuery rows = query::BindFiles(context, engine::ScanParquet(folder / kOutputFile));
   rows.ordered = true;
   rows.inputs = versions;
   return rows;
+}
+
+query::StagedWrite RunArtifactAsset(const query::Context& context, const Build& build,
+                                    const catalog::Object& target, int64_t timeout_seconds) {
+  constexpr uintmax_t kLongestPath = 4096;
+  const TempDir folder(context.scratch);
+  const fs::path output = folder.path() / kOutputFile;
+  catalog::ArtifactVersion version;
+  const auto versions = RunFunction(
+      context, build, target, timeout_seconds, folder.path(), [&](const fs::path& output_folder) {
+        version =
+            StoreArtifactOutput(context, target, output_folder,
+                                fs::file_size(output) <= kLongestPath ? ReadFile(output) : "");
+      });
+  version.run_id = build.run_id;
+  query::StagedWrite write;
+  write.change = query::StageVersion(context, target, version, build.asset.keep_versions);
+  write.change->inputs = versions;
+  build.log(fmt::format("version {} has {} and {}\n", version.number, Count(version.files, "file"),
+                        Count(version.bytes, "byte")));
+  return write;
 }
 
 }  // namespace lakana::run

@@ -15,4 +15,8 @@ std::optional<query::BoundQuery> RunPythonAsset(const query::Context& context, c
                                                 std::int64_t timeout_seconds,
                                                 const std::filesystem::path& folder);
 
+// For an asset that makes an artifact: stages its new version.
+query::StagedWrite RunArtifactAsset(const query::Context& context, const Build& build,
+                                    const catalog::Object& target, std::int64_t timeout_seconds);
+
 }  // namespace lakana::run

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "catalog/artifacts.h"
 #include "run/build_asset.h"
 
 namespace lakana::run {
@@ -47,6 +48,8 @@ class AttemptLog {
 std::string Outcome(const query::StagedWrite& write) {
   std::string text;
   for (const std::string& warning : write.warnings) text += "warning: " + warning + "\n";
+  if (write.change && write.change->object.IsArtifact())
+    return text + "succeeded: stored the version\n";
   if (!write.rows) return text + "succeeded: defined the view\n";
   if (!write.update.replace && *write.rows == 0) return text + "succeeded: no new rows\n";
   return text + fmt::format("succeeded: {} {}\n", write.update.replace ? "wrote" : "appended",
@@ -87,10 +90,13 @@ std::optional<Error> Worker::Attempt(const project::Asset& asset, int attempt) {
 
 void Worker::BuildAndPublish(const project::Asset& asset, int attempt) {
   AttemptLog log(context_.database, run_.id, asset.name, attempt);
+  std::optional<FileLock> lease;
+  if (asset.is_artifact) lease = catalog::LeaseArtifacts(context_.store);
   query::StagedWrite write;
   try {
-    write = BuildAsset(context_, {manifest_, asset, run_.full_refresh && asset.full_refresh,
-                                  python_, [&](std::string_view text) { log.Write(text); }});
+    write =
+        BuildAsset(context_, {manifest_, asset, run_.full_refresh && asset.full_refresh, python_,
+                              [&](std::string_view text) { log.Write(text); }, run_.id});
   } catch (...) {
     log.Flush();
     throw;
@@ -106,6 +112,9 @@ void Worker::BuildAndPublish(const project::Asset& asset, int attempt) {
     catalog::Publish(tx, context_.caller, context_.environment,
                      {.objects = {*write.change}, .run_id = run_.id});
   });
+  lease.reset();
+  if (asset.is_artifact)
+    catalog::SweepArtifacts(context_.database, context_.store, context_.settings);
 }
 
 }  // namespace lakana::run

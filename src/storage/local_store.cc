@@ -57,6 +57,17 @@ class LocalStore : public ObjectStore {
     for (const std::string& folder : folders) Sync(root_ / folder);
   }
 
+  void Remove(const std::string& key) override { fs::remove(root_ / key); }
+
+  std::vector<std::string> List(const std::string& folder) override {
+    std::vector<std::string> keys;
+    if (!Exists(folder)) return keys;
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(root_ / folder)) {
+      if (entry.is_regular_file()) keys.push_back(entry.path().lexically_relative(root_));
+    }
+    return keys;
+  }
+
   bool Exists(const std::string& key) override { return fs::exists(root_ / key); }
   std::string Get(const std::string& key) override { return ReadFile(root_ / key); }
   fs::path LocalPath(const std::string& key) override { return root_ / key; }

@@ -20,6 +20,11 @@ class ObjectStore {
   virtual void Adopt(const std::string& key, const std::filesystem::path& file) = 0;
   virtual void Flush(const std::vector<std::string>& keys) = 0;
 
+  // Only for what nothing refers to any more.
+  virtual void Remove(const std::string& key) = 0;
+
+  // The keys that start with `folder/`.
+  virtual std::vector<std::string> List(const std::string& folder) = 0;
   virtual bool Exists(const std::string& key) = 0;
   virtual std::string Get(const std::string& key) = 0;
   // A path that the engine can read the object at.

@@ -1,0 +1,3 @@
+repo: forecast
+defaults:
+  owner: data-science

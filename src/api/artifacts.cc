@@ -1,0 +1,183 @@
+#include "query/artifacts.h"
+
+#include <ranges>
+
+#include "api/resources.h"
+#include "base/clock.h"
+
+namespace lakana::api {
+namespace {
+
+using catalog::ArtifactVersion;
+
+catalog::Object Lookup(const Call& call) {
+  catalog::Object artifact;
+  call.database.Read([&](db::Transaction& tx) {
+    artifact = catalog::GetArtifact(tx, call.environment, call.Name("name"));
+  });
+  return artifact;
+}
+
+Json VersionToJson(const Call& call, const catalog::Object& artifact,
+                   const ArtifactVersion& version) {
+  Json files = Json::array();
+  for (const auto& [path, bytes, sha256] : catalog::LoadFiles(call.store, version)) {
+    files.push_back({{"path", path}, {"bytes", bytes}, {"sha256", sha256}});
+  }
+  return {{"artifact", artifact.name},
+          {"version", version.number},
+          {"kind", version.is_folder ? "folder" : "file"},
+          {"bytes", version.bytes},
+          {"files", files},
+          {"created_at", FormatTime(version.created_at)},
+          {"created_by", version.created_by},
+          {"run", version.run_id.empty() ? Json() : Json(version.run_id)}};
+}
+
+// Runs `change` under a lease and publishes what it staged; again, if another writer came first.
+Response Change(const Call& call, const std::function<catalog::ObjectChange(Json&)>& change) {
+  constexpr int kMaxTries = 50;
+  Json body;
+  {
+    const FileLock lease = catalog::LeaseArtifacts(call.store);
+    for (int tries = 1;; ++tries) {
+      catalog::ChangeSet changes;
+      changes.objects.push_back(change(body));
+      call.cancel.Check();
+      try {
+        call.database.Write([&](db::Transaction& tx) {
+          catalog::Publish(tx, call.caller, call.environment, changes);
+        });
+        break;
+      } catch (const Error& error) {
+        if (error.kind != ErrorKind::kCommitConflict || tries == kMaxTries) throw;
+      }
+    }
+  }
+  catalog::SweepArtifacts(call.database, call.store, call.settings);
+  return {body};
+}
+
+Response List(const Call& call) {
+  const FileLock lease = catalog::LeaseArtifacts(call.store);
+  std::vector<std::pair<catalog::Object, catalog::Texts>> found;
+  call.database.Read([&](db::Transaction& tx) {
+    for (const catalog::Object& object : catalog::ListObjects(tx, call.environment)) {
+      if (object.IsArtifact())
+        found.emplace_back(object, catalog::GetTexts(tx, call.environment, object));
+    }
+  });
+  Json body = Json::array();
+  for (const auto& [artifact, texts] : found) {
+    const auto versions = catalog::LoadArtifact(call.store, artifact).versions;
+    body.push_back({{"id", artifact.id},
+                    {"name", artifact.name},
+                    {"description", texts.description.empty() ? Json() : Json(texts.description)},
+                    {"owner", texts.owner.empty() ? Json() : Json(texts.owner)},
+                    {"tags", texts.tags},
+                    {"versions", versions.size()},
+                    {"newest_version", versions.empty() ? Json() : Json(versions.back().number)}});
+  }
+  return {body};
+}
+
+Response Upload(const Call& call) {
+  std::string stored_for;
+  ArtifactVersion version;
+  return Change(call, [&](Json& body) {
+    catalog::Object artifact;
+    call.database.Read([&](db::Transaction& tx) {
+      artifact = catalog::FindOrNewObject(tx, call.environment, call.Name("name"),
+                                          catalog::ObjectKind::kArtifact);
+    });
+    if (std::exchange(stored_for, artifact.id) != artifact.id) {
+      version = catalog::StoreVersion(call.store, artifact, call.request.upload, call.scratch,
+                                      call.settings, call.cancel);
+    }
+    catalog::ObjectChange change = query::StageVersion(call, artifact, version, std::nullopt);
+    body = VersionToJson(call, artifact, version);
+    return change;
+  });
+}
+
+Response Download(const Call& call) {
+  const FileLock lease = catalog::LeaseArtifacts(call.store);
+  const catalog::Object artifact = Lookup(call);
+  const catalog::ArtifactIndex index = catalog::LoadArtifact(call.store, artifact);
+  const ArtifactVersion& version = catalog::GetVersion(artifact, index, call.Integer("version"));
+  Response response{VersionToJson(call, artifact, version)};
+  response.download = response.folder.emplace(call.scratch).path();
+  catalog::CopyVersion(call.store, artifact, version, response.download, call.cancel);
+  return response;
+}
+
+Response Drop(const Call& call) {
+  catalog::Object artifact;
+  call.database.Write([&](db::Transaction& tx) {
+    artifact = catalog::GetArtifact(tx, call.environment, call.Name("name"));
+    catalog::DropObject(tx, call.environment, artifact);
+  });
+  catalog::SweepArtifacts(call.database, call.store, call.settings);
+  return {{{"id", artifact.id}, {"name", artifact.name}}};
+}
+
+// Newest first.
+Response ListVersions(const Call& call) {
+  const FileLock lease = catalog::LeaseArtifacts(call.store);
+  const catalog::Object artifact = Lookup(call);
+  const catalog::ArtifactIndex index = catalog::LoadArtifact(call.store, artifact);
+  Json body = Json::array();
+  for (const ArtifactVersion& version : std::views::reverse(index.versions))
+    body.push_back(VersionToJson(call, artifact, version));
+  return {body};
+}
+
+Response DeleteVersion(const Call& call) {
+  return Change(call, [&](Json& body) -> catalog::ObjectChange {
+    const catalog::Object artifact = Lookup(call);
+    catalog::ArtifactIndex index = catalog::LoadArtifact(call.store, artifact);
+    const int64_t number = catalog::GetVersion(artifact, index, call.Integer("version")).number;
+    std::erase_if(index.versions,
+                  [&](const ArtifactVersion& version) { return version.number == number; });
+    body = {{"artifact", artifact.name}, {"version", number}};
+    return {catalog::StageArtifact(call.store, artifact, index)};
+  });
+}
+
+}  // namespace
+
+std::vector<Operation> ArtifactOperations() {
+  using enum access::Right;
+  using enum Parameter::Type;
+  const Parameter name{"name", kText, true};
+  return {
+      {"artifacts.list", "GET /environments/{environment}/artifacts", kReadNamespace, {}, List},
+      {"artifacts.download",
+       "GET /environments/{environment}/artifacts/{name}/content",
+       kReadTable,
+       {name, {"version", kInteger}},
+       Download},
+      {"artifacts.drop",
+       "DELETE /environments/{environment}/artifacts/{name}",
+       kDropTable,
+       {name},
+       Drop},
+      {"artifacts.upload",
+       "POST /environments/{environment}/artifacts/{name}/versions",
+       kWriteTable,
+       {name},
+       Upload},
+      {"artifacts.versions",
+       "GET /environments/{environment}/artifacts/{name}/versions",
+       kReadTable,
+       {name},
+       ListVersions},
+      {"artifacts.delete_version",
+       "DELETE /environments/{environment}/artifacts/{name}/versions/{version}",
+       kDropTable,
+       {name, {"version", kInteger, true}},
+       DeleteVersion},
+  };
+}
+
+}  // namespace lakana::api

@@ -1,0 +1,129 @@
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "cli/session.h"
+
+namespace lakana::cli {
+namespace {
+
+std::string Describe(const Json& version) {
+  return fmt::format("{} version {} ({}, {})", Cell(version["artifact"]), Cell(version["version"]),
+                     Count(std::ssize(version["files"]), "file"), Count(version["bytes"], "byte"));
+}
+
+int List(Session& session) {
+  const Json artifacts = session.Call("artifacts.list").body;
+  return session.Finish(artifacts, [&] {
+    TextTable table({"name", "versions", "newest", "description"}, {1, 2});
+    for (const Json& artifact : artifacts) {
+      table.Add({Cell(artifact["name"]), Cell(artifact["versions"]),
+                 Cell(artifact["newest_version"]),
+                 Split(Cell(artifact["description"]), '\n').front()});
+    }
+    Print(table.Render());
+  });
+}
+
+int Upload(Session& session) {
+  const fs::path path = session.Text("path");
+  if (!fs::exists(fs::symlink_status(path)))
+    throw Error(ErrorKind::kNotFound, "there is no file or folder " + path.string());
+  const Json version = session.Call("artifacts.upload", Json::object(), path).body;
+  return session.Finish(version, [&] { Print(fmt::format("Stored {}\n", Describe(version))); });
+}
+
+int Download(Session& session) {
+  const api::Response response = session.Call("artifacts.download");
+  const fs::path folder = session.Text("dir");
+  for (const Json& file : response.body["files"]) {
+    const fs::path target = folder / Cell(file["path"]);
+    if (!fs::exists(fs::symlink_status(target))) continue;
+    throw Error(ErrorKind::kConflict, target.string() + " already exists; nothing was written",
+                "download into a new folder");
+  }
+  for (const Json& file : response.body["files"]) {
+    const fs::path target = fs::absolute(folder / Cell(file["path"]));
+    fs::create_directories(target.parent_path());
+    MoveFile(response.download / Cell(file["path"]), target);
+  }
+  return session.Finish(response.body, [&] {
+    Print(fmt::format("Wrote {} to {}\n", Describe(response.body), folder.string()));
+  });
+}
+
+int Drop(Session& session) {
+  session.Confirm(fmt::format("Drop the artifact {} with all its versions?", session.Text("name")));
+  const Json artifact = session.Call("artifacts.drop").body;
+  return session.Finish(artifact,
+                        [&] { Print(fmt::format("Dropped {}\n", Cell(artifact["name"]))); });
+}
+
+int ListVersions(Session& session) {
+  const Json versions = session.Call("artifacts.versions").body;
+  return session.Finish(versions, [&] {
+    TextTable table({"version", "kind", "files", "bytes", "created (UTC)", "by"}, {0, 2, 3});
+    for (const Json& version : versions) {
+      table.Add({Cell(version["version"]), Cell(version["kind"]),
+                 WithThousands(std::ssize(version["files"])), Cell(version["bytes"]),
+                 TimeCell(version["created_at"]),
+                 version["run"].is_null() ? Cell(version["created_by"])
+                                          : "run " + Cell(version["run"]).substr(0, 8)});
+    }
+    Print(table.Render());
+  });
+}
+
+int DeleteVersion(Session& session) {
+  session.Confirm(fmt::format("Delete version {} of {}?", Cell(session.arguments()["version"]),
+                              session.Text("name")));
+  const Json deleted = session.Call("artifacts.delete_version").body;
+  return session.Finish(deleted, [&] {
+    Print(fmt::format("Deleted {} version {}\n", Cell(deleted["artifact"]),
+                      Cell(deleted["version"])));
+  });
+}
+
+}  // namespace
+
+std::vector<Command> ArtifactCommands() {
+  const Option name = Required("NAME", "As `namespace.name`");
+  Option number = Required("VERSION", "Its number");
+  number.type = Option::Type::kInteger;
+  return {
+      {"artifact", "See and manage artifacts: versioned files, such as models",
+       "lakana artifact list"},
+      {"artifact list", "List artifacts", "lakana artifact list", {}, List},
+      {"artifact upload",
+       "Store a file or a folder as a new version",
+       "lakana artifact upload ml.model model.pkl",
+       {name, Required("PATH", "The file or folder")},
+       Upload},
+      {"artifact download",
+       "Copy a version's files into a folder",
+       "lakana artifact download ml.model out --version 3",
+       {name, Required("DIR", "The folder; made if missing"),
+        Value("--version", "N", "Which (default: the newest)", Option::Type::kInteger)},
+       Download},
+      {"artifact drop",
+       "Delete an artifact with all its versions",
+       "lakana artifact drop ml.model --yes",
+       {name, Yes()},
+       Drop},
+      {"artifact versions", "See and delete an artifact's versions",
+       "lakana artifact versions list ml.model"},
+      {"artifact versions list",
+       "List the versions, newest first",
+       "lakana artifact versions list ml.model",
+       {name},
+       ListVersions},
+      {"artifact versions delete",
+       "Delete one version",
+       "lakana artifact versions delete ml.model 3 --yes",
+       {name, number, Yes()},
+       DeleteVersion},
+  };
+}
+
+}  // namespace lakana::cli
