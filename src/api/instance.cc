@@ -94,8 +94,10 @@ void Instance::ClaimLocation() {
 }
 
 query::Services Instance::services() {
-  return {options_.settings, *database_, *store_, *engine_, scratch_->path(),
-          options_.serves_one_project, options_.folder, options_.folder / kKeyFile};
+  return {options_.settings, *database_,
+          *store_,           *engine_,
+          scratch_->path(),  options_.serves_one_project,
+          options_.folder,   options_.folder / kKeyFile};
 }
 
 project::TreeOptions Instance::LoadTreeOptions() const {
