@@ -1,6 +1,8 @@
 #include "catalog/table_files.h"
 
 #include <algorithm>
+#include <iterator>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -57,6 +59,37 @@ void Summarize(Snapshot& snapshot, const Snapshot* parent, const Totals& added,
   put("files-size", "removed-", added.bytes, deleted.bytes);
 }
 
+ManifestEntry Deleted(const ManifestEntry& old, int64_t snapshot_id) {
+  return {EntryStatus::kDeleted, snapshot_id, old.sequence_number, old.file_sequence_number,
+          iceberg::DataFile{old.file.path, old.file.record_count, old.file.size_bytes}};
+}
+
+// Takes the manifests that list any of `paths` out of `manifests`, and returns their live entries:
+// deleted if among `paths`, else existing.
+std::vector<ManifestEntry> Remove(storage::ObjectStore& store, std::set<std::string> paths,
+                                  int64_t snapshot_id, std::vector<ManifestFile>& manifests) {
+  std::vector<ManifestEntry> entries;
+  // Recent files are the likeliest to change.
+  for (size_t i = manifests.size(); i-- > 0 && !paths.empty();) {
+    auto listed = iceberg::ReadManifest(store.Get(store.KeyOf(manifests[i].path)), manifests[i]);
+    std::erase_if(listed, [](auto& entry) { return entry.status == EntryStatus::kDeleted; });
+    const size_t wanted = paths.size();
+    for (ManifestEntry& entry : listed) {
+      entry.status = EntryStatus::kExisting;
+      if (paths.erase(entry.file.path) > 0) entry = Deleted(entry, snapshot_id);
+    }
+    if (paths.size() == wanted) continue;
+    entries.insert(entries.end(), std::make_move_iterator(listed.begin()),
+                   std::make_move_iterator(listed.end()));
+    manifests.erase(manifests.begin() + static_cast<ptrdiff_t>(i));
+  }
+  if (!paths.empty()) {
+    throw Error(ErrorKind::kCommitConflict,
+                fmt::format("the table no longer has the file {}", *paths.begin()));
+  }
+  return entries;
+}
+
 // Writes the snapshot's manifest and manifest list.
 Snapshot WriteSnapshot(storage::ObjectStore& store, const Object& object,
                        const TableMetadata& metadata, const TableUpdate& update) {
@@ -66,26 +99,26 @@ Snapshot WriteSnapshot(storage::ObjectStore& store, const Object& object,
                     .timestamp_ms = metadata.last_updated_ms,
                     .schema_id = metadata.current_schema_id};
   std::vector<ManifestEntry> entries;
-  entries.reserve(update.files.size());
-  for (const iceberg::DataFile& file : update.files) {
-    entries.push_back({.status = EntryStatus::kAdded, .snapshot_id = snapshot.id, .file = file});
-  }
   std::vector<ManifestFile> manifests;
   if (update.replace) {
-    for (const ManifestEntry& old : LiveEntries(store, metadata)) {
-      entries.push_back({EntryStatus::kDeleted,
-                         snapshot.id,
-                         old.sequence_number,
-                         old.file_sequence_number,
-                         {old.file.path, old.file.record_count, old.file.size_bytes}});
-    }
+    for (const ManifestEntry& old : LiveEntries(store, metadata))
+      entries.push_back(Deleted(old, snapshot.id));
   } else {
     manifests = Manifests(store, metadata);
     std::erase_if(manifests, [](auto& manifest) {
       return manifest.added_files + manifest.existing_files == 0;
     });
+    entries = Remove(store, {update.removed.begin(), update.removed.end()}, snapshot.id, manifests);
+  }
+  int64_t oldest = snapshot.sequence_number;
+  for (const ManifestEntry& entry : entries) {
+    if (entry.status == EntryStatus::kExisting) oldest = std::min(oldest, entry.sequence_number);
+  }
+  for (const iceberg::DataFile& file : update.files) {
+    entries.push_back({.status = EntryStatus::kAdded, .snapshot_id = snapshot.id, .file = file});
   }
   const Totals added = Sum(entries, EntryStatus::kAdded);
+  const Totals existing = Sum(entries, EntryStatus::kExisting);
   const Totals deleted = Sum(entries, EntryStatus::kDeleted);
   Summarize(snapshot, metadata.CurrentSnapshot(), added, deleted);
 
@@ -96,11 +129,13 @@ Snapshot WriteSnapshot(storage::ObjectStore& store, const Object& object,
     manifests.push_back({.path = store.Location(key),
                          .length = static_cast<int64_t>(bytes.size()),
                          .sequence_number = snapshot.sequence_number,
-                         .min_sequence_number = snapshot.sequence_number,
+                         .min_sequence_number = oldest,
                          .added_snapshot_id = snapshot.id,
                          .added_files = added.files,
+                         .existing_files = existing.files,
                          .deleted_files = deleted.files,
                          .added_rows = added.rows,
+                         .existing_rows = existing.rows,
                          .deleted_rows = deleted.rows});
   }
   const std::string key = fmt::format("{}/metadata/snap-{}.avro", object.id, snapshot.id);
@@ -163,7 +198,7 @@ Object StageTable(storage::ObjectStore& store, Object object, TableMetadata meta
                    NowMillis());
   metadata.UseSchema(update.fields);
   metadata.last_column_id = std::max(metadata.last_column_id, update.last_column_id);
-  if (update.replace || !update.files.empty()) {
+  if (update.replace || !update.files.empty() || !update.removed.empty()) {
     Snapshot snapshot = WriteSnapshot(store, object, metadata, update);
     metadata.current_snapshot_id = snapshot.id;
     metadata.last_sequence_number = snapshot.sequence_number;

@@ -29,8 +29,11 @@ void AdoptDataFiles(storage::ObjectStore& store, const Object& object,
 struct TableUpdate {
   std::vector<iceberg::Field> fields;
   int last_column_id = 0;
-  bool replace = false;  // Else an append, which makes no snapshot if it has no file.
+  bool replace = false;  // Else there is a snapshot only if a file is added or removed.
   std::vector<iceberg::DataFile> files;  // Adopted.
+  // The paths of live files to drop, as `LiveEntries` gives them. Any other is kCommitConflict.
+  // Only the manifests that list them are rewritten.
+  std::vector<std::string> removed;
 };
 
 // Writes the table's next version under new names, durably, and returns `object` pointing to it.

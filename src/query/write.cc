@@ -176,8 +176,8 @@ StagedWrite StageView(const catalog::Object& target, const BoundQuery& query, st
 }
 
 bool RestageAppend(const Context& context, const catalog::Object& target, StagedWrite& write) {
-  if (!write.change || write.update.replace || write.change->object.id != target.id ||
-      target.IsView() || Reads(write.change->inputs, target)) {
+  if (!write.change || write.update.replace || !write.update.removed.empty() ||
+      write.change->object.id != target.id || target.IsView() || Reads(write.change->inputs, target)) {
     return false;
   }
   iceberg::TableMetadata table = catalog::LoadMetadata(context.store, target);
