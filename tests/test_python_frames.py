@@ -7,7 +7,14 @@ from decimal import Decimal
 
 import pytest
 
-from harness.python_assets import DECORATOR_LINE, RETRY_ONCE, run, write_asset, write_pyproject
+from harness.python_assets import (
+    DECORATOR_LINE,
+    RETRY_ONCE,
+    log_of,
+    run,
+    write_asset,
+    write_pyproject,
+)
 
 VIEW = "/* lakana\nmaterialize: view\n*/\n"
 UUID = "550e8400-e29b-41d4-a716-446655440000"
@@ -100,6 +107,49 @@ def test_inputs_arrive_as_they_are(project, polars):
         "j": ("String", "['[1]']"),
         "total": ("Int64", "[9007199254740993]"),
     }
+
+
+def test_lazy_inputs_hold_what_eager_ones_do(project, polars):
+    project.write(
+        "assets/raw/t.sql",
+        VIEW
+        + f"""SELECT 1.5 AS "a.b", 9007199254740993::DECIMAL(20, 0) AS id, UUID '{UUID}' AS u,
+            0.1::DECIMAL(38, 23) AS wide, MAP {{'a': 1.5}} AS m, '[1]'::JSON AS j,
+            [{{'u': UUID '{UUID}', '*': [0.1, NULL]}}, NULL, {{'u': NULL, '*': []}}] AS nested""",
+    )
+    collect = (
+        "promised, t = t.collect_schema(), t.collect(engine='streaming')\n"
+        "assert t.schema == promised, promised"
+    )
+    for decimals in ("float", "exact"):
+        said = f"decimals='{decimals}'"
+        write_asset(project, f"eager_{decimals}", DESCRIBE, said, t="raw.t")
+        write_asset(
+            project, f"lazy_{decimals}", collect + DESCRIBE, said + ", lazy=True", t="raw.t"
+        )
+    run(project)
+    for decimals in ("float", "exact"):
+        assert received(project, f"lazy_{decimals}") == received(project, f"eager_{decimals}")
+    assert received(project, "lazy_float")["u"] == ("String", repr([UUID]))
+    assert "column 'id' of input `t` has whole numbers" in log_of(project, "lazy_float")
+
+
+def test_a_lazy_input_pushes_down_and_has_no_row_limit(project, polars):
+    project.write(
+        "assets/raw/t.sql", "SELECT range AS n, 1.5 AS price, 'x' AS unused FROM range(100)"
+    )
+    project.write("assets/raw/odd.sql", 'SELECT 1.5 AS "*"')
+    body = "t = t.filter(pl.col('n') > 97).select('n', 'price')\nprint(t.explain())\nreturn t"
+    write_asset(project, "lazy", body, "lazy=True", t="raw.t")
+    write_asset(project, "eager", "return t", t="raw.t")
+    write_asset(project, "odd", "return t", "lazy=True", t="raw.odd")
+    tasks = run(project, code=1, env={"LAKANA_QUERY_LIMITS__MAX_RESULT_ROWS": "10"})
+    assert "`lazy=True`" in tasks["eager"]["error"]["hint"]
+    assert "takes its name for a pattern" in tasks["odd"]["error"]["message"]
+    assert stored(project, "lazy") == {"n": ("long", [98, 99]), "price": ("double", [1.5, 1.5])}
+    plan = log_of(project, "lazy")
+    assert "PROJECT 2/3 COLUMNS" in plan
+    assert "SELECTION" in plan
 
 
 def test_a_decimal_becomes_the_nearest_float(project, polars):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.live import finish, read_until
 from harness.package_index import Server, wheel
 from harness.python_assets import (
     RETRY_ONCE,
@@ -206,3 +207,33 @@ def test_a_worker_sweeps_what_killed_ones_left(project):
     os.utime(old, (0, 0))
     run(project)
     assert (old.exists(), young.exists()) == (False, True)
+
+
+def test_cache_clean_waits_for_a_build_and_spares_a_venv_in_use(project, index, venvs, tmp_path):
+    project.env["XDG_CACHE_HOME"] = str(tmp_path / "cache")
+    downloads = tmp_path / "cache/lakana-worker/uv"
+    gate = tmp_path / "gate"
+    body = f"while not os.path.exists({str(gate)!r}): time.sleep(0.02)\nimport housemade\n{PREFIX}"
+    write_asset(project, "t", body)
+    index.may_download.clear()
+    running = project.start("run")
+    wait_until(index.downloading.is_set)
+    cleaning = project.start("cache", "clean")
+    read_until(cleaning.stderr, "Waiting for a venv's build")
+    index.may_download.set()
+    assert "and 0 venvs" in cleaning.stderr.read()
+    finish(cleaning)
+    assert not downloads.exists()
+    gate.touch()
+    finish(running)
+    assert project.json("cache", "clean") == {"download_bytes": 0, "venvs": 1}
+    assert folders(venvs) == []
+
+
+def test_downloads_past_their_size_are_deleted_and_the_venv_works(project, venvs, tmp_path):
+    project.lock()
+    project.env["XDG_CACHE_HOME"] = str(tmp_path / "cache")
+    write_asset(project, "t", PREFIX)
+    run(project, env={"LAKANA_RUN__UV_CACHE_MAX_BYTES": "1MB"})
+    assert folders(venvs) == [venv_of(project)]
+    assert project.json("cache", "clean") == {"download_bytes": 0, "venvs": 1}

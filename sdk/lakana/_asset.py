@@ -24,6 +24,9 @@ def asset(
     evolve_schema: bool = False,
     full_refresh: bool = True,
     decimals: Literal["float", "exact"] = "float",
+    lazy: bool = False,
+    memory: str | None = None,
+    cpus: int = 1,
 ) -> Callable[[_Function], _Function]:
     """Marks the function that builds this file's table.
 
@@ -48,5 +51,8 @@ def asset(
         evolve_schema: Whether the table follows a result with other columns or types.
         full_refresh: Whether `lakana run --full-refresh` applies to this asset.
         decimals: Whether decimal columns arrive as `Float64`, or exact, as `Decimal`.
+        lazy: Whether tables arrive as `polars.LazyFrame`s, which may have any number of rows.
+        memory: The most that the task's processes may use together, like `"2GB"`.
+        cpus: How many of the run's `--jobs` the task takes.
     """
     return lambda function: function

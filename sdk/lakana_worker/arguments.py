@@ -124,6 +124,17 @@ def _positive(name: str, node: ast.expr) -> int:
     return value
 
 
+def _memory(name: str, node: ast.expr) -> str:
+    return _text(name, node, 'a size such as "512MB" or "2GiB"')
+
+
+def _cpus(name: str, node: ast.expr) -> int:
+    expected = "a whole number, from 1 up"
+    if (count := _count(name, node, expected)) == 0:
+        raise _wrong(name, node, expected)
+    return count
+
+
 _READERS: dict[str, Callable[[str, ast.expr], object]] = {
     "inputs": _mapping('{"orders": "raw.orders"}'),
     "description": _text,
@@ -141,4 +152,7 @@ _READERS: dict[str, Callable[[str, ast.expr], object]] = {
     "evolve_schema": _boolean,
     "full_refresh": _boolean,
     "decimals": _choice("float", "exact"),
+    "lazy": _boolean,
+    "memory": _memory,
+    "cpus": _cpus,
 }

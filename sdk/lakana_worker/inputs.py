@@ -10,9 +10,49 @@ from lakana_worker.problem import Problem
 
 _MAP: Any = getattr(pl, "Map", None)  # New in Polars 2.
 _FLOAT_DIGITS = 15
+_PLAIN = "value"  # Stands for any name, since Polars takes `*` and `^...$` for patterns.
 
 
 def read_input(parameter: str, path: str, *, exact_decimals: bool) -> pl.DataFrame:
+    path, nodes = _prepare(parameter, path)
+    frame = pl.read_parquet(path, glob=False, hive_partitioning=False)
+    columns = []
+    for column, node in zip(frame.get_columns(), nodes, strict=True):
+        alone = column.to_frame(_PLAIN)
+        if not exact_decimals:
+            _warn_of_rounding(parameter, column.name, alone.lazy(), _PLAIN)
+        converted = _column_conversion(_PLAIN, column.dtype, node, exact_decimals)
+        columns.append(
+            column if converted is None else alone.select(converted).to_series().alias(column.name)
+        )
+    return pl.DataFrame(columns)
+
+
+def scan_input(parameter: str, path: str, *, exact_decimals: bool) -> pl.LazyFrame:
+    """As `read_input`. Each conversion is an expression, so that a query reads only its part."""
+    path, nodes = _prepare(parameter, path)
+    frame = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+    schema = frame.collect_schema()
+    conversions = []
+    for (name, dtype), node in zip(schema.items(), nodes, strict=True):
+        if _column_conversion(_PLAIN, dtype, node, exact_decimals) is None:
+            continue
+        if name == "*" or (name.startswith("^") and name.endswith("$")):
+            raise Problem(
+                f"column '{name}' of input `{parameter}` has to be converted, but a LazyFrame "
+                "takes its name for a pattern",
+                "rename it in a view, or leave out `lazy=True`",
+            )
+        if not exact_decimals:
+            _warn_of_rounding(parameter, name, frame, name)
+        converted = _column_conversion(name, dtype, node, exact_decimals)
+        assert converted is not None
+        conversions.append(converted.alias(name))
+    return frame.with_columns(conversions) if conversions else frame
+
+
+def _prepare(parameter: str, path: str) -> tuple[str, list[Node]]:
+    """A file that Polars can read, and its columns."""
     nodes = read_columns(path)
     for node in nodes:
         if any(inner.annotation == "interval" for inner in node.walk()):
@@ -22,39 +62,36 @@ def read_input(parameter: str, path: str, *, exact_decimals: bool) -> pl.DataFra
                 "turn it into a number in the view, for example with `epoch(...)`",
             )
     # Polars 1.30 fails on the maps that DuckDB writes.
-    source = with_maps_as_lists(path, nodes) if _MAP is None else path
-    frame = pl.read_parquet(source, glob=False, hive_partitioning=False)
-    if not exact_decimals:
-        _warn_of_rounding(parameter, frame)
-    columns = zip(frame.get_columns(), nodes, strict=True)
-    return pl.DataFrame([_convert(column, node, exact_decimals) for column, node in columns])
+    return with_maps_as_lists(path, nodes) if _MAP is None else path, nodes
 
 
-def _warn_of_rounding(parameter: str, frame: pl.DataFrame) -> None:
+def _warn_of_rounding(parameter: str, name: str, frame: pl.LazyFrame, column: str) -> None:
     """Large identifiers, unsigned ones too, are decimals that a float can't tell apart."""
-    for column in frame.get_columns():
-        if not isinstance(column.dtype, pl.Decimal) or column.dtype.scale > 0:
-            continue
-        if column.cast(pl.Float64).abs().ge(2**53).any():
-            print(
-                f"warning: column '{column.name}' of input `{parameter}` has whole numbers that a "
-                'float rounds; ask for them with `decimals="exact"`',
-                file=sys.stderr,
-            )
+    dtype = frame.collect_schema()[column]
+    if not isinstance(dtype, pl.Decimal) or dtype.scale > 0:
+        return
+    largest = frame.select(pl.col(column).cast(pl.Float64).abs().max())
+    if (largest.collect(engine="streaming").item() or 0) >= 2**53:
+        print(
+            f"warning: column '{name}' of input `{parameter}` has whole numbers that a "
+            'float rounds; ask for them with `decimals="exact"`',
+            file=sys.stderr,
+        )
 
 
-def _convert(column: pl.Series, node: Node, exact_decimals: bool) -> pl.Series:
-    # Under a plain name, since Polars takes `*` and `^...$` for patterns.
-    converted = _conversion(pl.col("value"), column.dtype, node, exact_decimals)
-    if converted is None:
-        return column
-    frame = column.to_frame("value")
-    if exact_decimals and _MAP is None and "Decimal" in str(column.dtype):
-        # Polars 1.30 can't rebuild a list around decimals, so they make the trip as text.
-        frame = frame.cast(_decimals_as_text(column.dtype))
-        result = frame.select(converted).to_series()
-        return result.cast(_restore_decimals(result.dtype, column.dtype)).alias(column.name)
-    return frame.select(converted).to_series().alias(column.name)
+def _column_conversion(name: str, dtype: Any, node: Node, exact_decimals: bool) -> pl.Expr | None:
+    converted = _conversion(pl.col(name), dtype, node, exact_decimals)
+    if converted is None or not (exact_decimals and _MAP is None and "Decimal" in str(dtype)):
+        return converted
+    # Polars 1.30 can't rebuild a list around decimals, so they make the trip as text.
+    as_text = _decimals_as_text(dtype)
+    sample = pl.DataFrame(schema={name: as_text}).select(converted).to_series()
+    restored = _restore_decimals(sample.dtype, dtype)
+
+    def convert(column: pl.Series) -> pl.Series:
+        return column.cast(as_text).to_frame(name).select(converted).to_series().cast(restored)
+
+    return pl.col(name).map_batches(convert, restored, is_elementwise=True)
 
 
 def _decimals_as_text(dtype: Any) -> Any:

@@ -1,7 +1,8 @@
 """Reads a Parquet file's schema, for the annotations that Polars drops or fails on."""
 
-import io
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO, Literal
@@ -37,18 +38,17 @@ def read_columns(path: str) -> list[Node]:
     return _tree(iter(elements)).children
 
 
-def with_maps_as_lists(path: str, columns: list[Node]) -> str | io.BytesIO:
+def with_maps_as_lists(path: str, columns: list[Node]) -> str:
     """The file, or a relabelled copy. A map is stored exactly as a list of key-value structs is."""
     maps = [node for column in columns for node in column.walk() if node.annotation == "map"]
     if not maps:
         return path
-    with open(path, "rb") as file:
-        copy = io.BytesIO(file.read())
-    for node in maps:
-        copy.seek(node.converted_type_at)
-        copy.write(bytes([_CONVERTED_LIST << 1]))
-    copy.seek(0)
-    return copy
+    with open(path, "rb") as file, tempfile.NamedTemporaryFile(delete=False) as copy:
+        shutil.copyfileobj(file, copy)
+        for node in maps:
+            copy.seek(node.converted_type_at)
+            copy.write(bytes([_CONVERTED_LIST << 1]))
+    return copy.name
 
 
 def _tree(elements: Iterator[dict[int, tuple[Any, int]]]) -> Node:

@@ -36,6 +36,7 @@ class Request:
     path: str  # Of the asset, in the project.
     function: str
     exact_decimals: bool
+    lazy: bool
     inputs: dict[str, str]  # Parquet files, by parameter.
     artifacts: dict[str, str]  # Files or folders, by parameter.
     output_dir: str  # Empty unless the asset makes an artifact.
@@ -121,12 +122,13 @@ def _load(request: Request) -> Callable[..., Any]:
 
 
 def _read_inputs(request: Request) -> dict[str, object]:
-    from lakana_worker.inputs import read_input
+    from lakana_worker.inputs import read_input, scan_input
 
+    read = scan_input if request.lazy else read_input
     frames: dict[str, object] = {name: Path(path) for name, path in request.artifacts.items()}
     for parameter, path in request.inputs.items():
         try:
-            frames[parameter] = read_input(parameter, path, exact_decimals=request.exact_decimals)
+            frames[parameter] = read(parameter, path, exact_decimals=request.exact_decimals)
         except Problem:
             raise
         except BaseException as error:

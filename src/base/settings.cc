@@ -55,6 +55,9 @@ constexpr auto kSettings = std::to_array<SettingSpec>({
      &Settings::venv_build_timeout, 1},
     {"LAKANA_RUN__VENV_MAX_BYTES", kSize, "5GiB", "The size of one venv.",
      &Settings::venv_max_bytes, 1},
+    {"LAKANA_RUN__UV_CACHE_MAX_BYTES", kSize, "10GiB",
+     "The size of uv's downloads. Past it they are deleted, once no venv is being built.",
+     &Settings::uv_cache_max_bytes},
     {"LAKANA_RUN__SWEEP_INTERVAL", kDuration, "3600",
      "The time between sweeps of what killed workers left behind. 0 turns them off, and the sweep "
      "of unused artifact files too.",

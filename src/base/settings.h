@@ -27,6 +27,7 @@ struct Settings {
   std::int64_t venv_keep = 0;
   std::int64_t venv_build_timeout = 0;
   std::int64_t venv_max_bytes = 0;
+  std::int64_t uv_cache_max_bytes = 0;
   std::int64_t sweep_interval = 0;  // 0 turns the sweep off.
   std::string index_url;
   std::string https_proxy;

@@ -42,6 +42,9 @@ Asset AssetFromJson(const Json& json) {
               .sql_offset = json.value("sql_offset", size_t{0}),
               .function = json.value("function", ""),
               .exact_decimals = json.value("exact_decimals", false),
+              .lazy = json.value("lazy", false),
+              .memory = json.value("memory", int64_t{0}),
+              .cpus = json.value("cpus", int64_t{1}),
               .options_path = json.value("options_path", "")};
   for (const Json& input : json.at("inputs")) {
     asset.inputs.push_back({input.at(0), input.at(1), input.at(2), input.at(3)});
@@ -113,6 +116,9 @@ Json ToJson(const Asset& asset) {
   if (asset.kind == AssetKind::kPython) {
     json["function"] = asset.function;
     json["exact_decimals"] = asset.exact_decimals;
+    if (asset.lazy) json["lazy"] = true;
+    if (asset.memory > 0) json["memory"] = asset.memory;
+    if (asset.cpus > 1) json["cpus"] = asset.cpus;
   }
   if (asset.kind == AssetKind::kSeed) {
     json["options_path"] = asset.options_path;

@@ -61,6 +61,9 @@ struct Asset {
   std::vector<std::string> secrets;  // The names that a Python asset may ask for.
   bool is_artifact = false;
   std::optional<std::int64_t> keep_versions;
+  bool lazy = false;
+  std::int64_t memory = 0;  // In bytes; 0 for no limit.
+  std::int64_t cpus = 1;
   std::string options_path;  // A seed's YAML file, which may not exist.
   ingest::ReadOptions read_options;
 

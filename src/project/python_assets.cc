@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "catalog/names.h"
 #include "project/readers.h"
 #include "python/inspect.h"
@@ -70,6 +71,13 @@ void CheckArtifactKeys(const YamlNode& said, const Asset& asset, Findings& findi
   }
 }
 
+int64_t ReadMemory(const YamlNode& node) {
+  constexpr int64_t kLeast = 1'000'000;
+  const std::optional<int64_t> bytes = ParseBytes(node.scalar);
+  if (bytes && *bytes >= kLeast) return *bytes;
+  throw node.Problem(R"(`memory` must be a whole size from 1MB up, such as "512MB" or "2GiB")");
+}
+
 void ReadDeclaration(const ReadContext& context, const python::SourceFile& file,
                      const python::Declaration& declaration, Asset& asset,
                      std::vector<Error>& warnings) {
@@ -97,6 +105,12 @@ void ReadDeclaration(const ReadContext& context, const python::SourceFile& file,
       asset.keep_versions = node.Integer();
     } else if (name == "decimals") {
       asset.exact_decimals = node.scalar == "exact";
+    } else if (name == "lazy") {
+      asset.lazy = node.scalar == "true";
+    } else if (name == "memory") {
+      findings.Check([&] { asset.memory = ReadMemory(node); });
+    } else if (name == "cpus") {
+      asset.cpus = ParseInteger(node.scalar).value_or(1);
     } else if (node.kind != YamlNode::Kind::kNull && std::ranges::count(kKeys, name) > 0) {
       findings.Check([&] { ReadMetadataEntry(node, kKeys, context.settings, metadata, findings); });
     }

@@ -61,6 +61,16 @@ std::optional<fs::path> ProfileFolder() {
   return base ? std::optional(*base / "lakana") : std::nullopt;
 }
 
+int64_t SizeOf(const fs::path& folder) {
+  int64_t total = 0;
+  std::error_code error;
+  for (fs::recursive_directory_iterator it(folder, error), end; it != end; it.increment(error)) {
+    struct stat status{};
+    if (::lstat(it->path().c_str(), &status) == 0) total += status.st_size;
+  }
+  return total;
+}
+
 fs::path VenvFolder(const Settings& settings) {
   constexpr const char* kVariable = "LAKANA_RUN__VENV_CACHE";
   if (settings.venv_cache.empty()) return CacheFolder("venvs");

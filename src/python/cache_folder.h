@@ -1,6 +1,7 @@
 // The worker's cache: `venvs/`, `uv/` and `attempts/`.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string_view>
@@ -14,6 +15,9 @@ std::filesystem::path CacheFolder(std::string_view name);
 
 // `$XDG_CONFIG_HOME/lakana`, else `~/.config/lakana`. It need not exist.
 std::optional<std::filesystem::path> ProfileFolder();
+
+// The bytes in a tree that may change meanwhile.
+std::int64_t SizeOf(const std::filesystem::path& folder);
 
 // Where the venvs are. Throws kUsage if the operator's choice isn't private.
 std::filesystem::path VenvFolder(const Settings& settings);

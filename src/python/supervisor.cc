@@ -21,6 +21,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "python/landlock.h"
+#include "python/memory_limit.h"
 #include "python/task.h"
 
 namespace lakana::python {
@@ -118,12 +119,14 @@ int Imitate(int status) {
 }
 
 // Passes on the log until the supervisor has exited and the pipe is empty.
-void Follow(const Fd& log, const Fd& alive, Fd& control, const Supervision& supervision) {
+void Follow(const Fd& log, const Fd& alive, Fd& control, const Supervision& supervision,
+            MemoryLimit memory) {
   std::array<pollfd, 2> fds = {{{log.get(), POLLIN}, {alive.get(), POLLIN}}};
   std::vector<char> buffer(size_t{64} << 10);
   std::optional<SteadyClock::time_point> terminated;
   bool exited = false;
   while (true) {
+    if (!exited) memory.Check();
     if (!exited && supervision.should_terminate() && !terminated) {
       terminated = SteadyClock::now();
       ::send(control.get(), "T", 1, MSG_NOSIGNAL);
@@ -191,7 +194,8 @@ int RunSupervised(Command command, const Supervision& supervision) {
   log.write.Close();
   alive.write.Close();
   try {
-    Follow(log.read, alive.read, control, supervision);
+    Follow(log.read, alive.read, control, supervision,
+           MemoryLimit(supervisor.pid(), supervision.memory));
   } catch (...) {
     control.Close();
     supervisor.Wait();

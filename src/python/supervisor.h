@@ -16,6 +16,7 @@ struct Supervision {
   std::function<bool()> should_terminate;
   std::int64_t grace_seconds = 0;  // From SIGTERM to SIGKILL.
   int ruleset = -1;                // A Landlock ruleset that confines the command, if any.
+  std::int64_t memory = 0;  // Past this many bytes, kills at once and throws. 0 for no limit.
 };
 
 // The status, as Subprocess::Wait gives it. Whether this returns or throws, all that the command

@@ -13,6 +13,7 @@
 #include "base/json.h"
 #include "python/attempts.h"
 #include "python/cache_folder.h"
+#include "python/memory_limit.h"
 #include "python/network.h"
 #include "python/sandbox.h"
 #include "python/supervisor.h"
@@ -53,7 +54,8 @@ class Attempt {
               DumpJson({{"path", task_.path},
                         {"function", task_.function},
                         {"exact_decimals", task_.exact_decimals},
-                        {"inputs", inputs},
+                        {"lazy", task_.lazy},
+{"inputs", inputs},
                         {"artifacts", artifacts},
                         {"output_dir", task_.take_artifact ? In(kOutputDir).string() : ""},
                         {"sandbox_hint", sandbox ? sandbox->hint : ""},
@@ -62,6 +64,7 @@ class Attempt {
     Command command{WorkerCommand(venv_.path / "bin/python", "task", false), Environment(),
                     In("project")};
     command.arguments.push_back(In("request.json"));
+    if (task_.memory > 0) command.environment->merge(PolarsBudget(task_.memory, In("tmp/spill")));
 
     bool timed_out = false;
     const auto should_terminate = [&] {
@@ -73,7 +76,7 @@ class Attempt {
     secrets::Redactor redactor(task_.secrets);
     const int status = RunSupervised(
         command, {[&](std::string_view text) { log.Write(redactor.Next(text)); }, should_terminate,
-                  settings.kill_grace, sandbox ? sandbox->ruleset.fd() : -1});
+                  settings.kill_grace, sandbox ? sandbox->ruleset.fd() : -1, task_.memory});
     log.Write(redactor.Next("", /*is_last=*/true));
 
     const Json report = ReadReport();

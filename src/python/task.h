@@ -22,6 +22,8 @@ struct Task {
   std::string path;   // Its file, relative to the project.
   std::string function;
   bool exact_decimals = false;
+  bool lazy = false;
+  std::int64_t memory = 0;           // The limit in bytes, or 0.
   std::int64_t timeout_seconds = 0;  // Leaves out the venv's build.
 
   // The deployed project.

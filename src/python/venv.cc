@@ -22,6 +22,7 @@
 #include "python/network.h"
 #include "python/supervisor.h"
 #include "python/tools.h"
+#include "python/uv_cache.h"
 
 namespace lakana::python {
 namespace {
@@ -68,17 +69,6 @@ FileLock WaitForLock(const fs::path& path, FileLock::Mode mode, const Cancellati
   }
 }
 
-// Of a tree that may change meanwhile.
-int64_t SizeOf(const fs::path& folder) {
-  int64_t total = 0;
-  std::error_code error;
-  for (fs::recursive_directory_iterator it(folder, error), end; it != end; it.increment(error)) {
-    struct stat status{};
-    if (::lstat(it->path().c_str(), &status) == 0) total += status.st_size;
-  }
-  return total;
-}
-
 // One build, in a folder of its own.
 class Builder {
  public:
@@ -92,6 +82,7 @@ class Builder {
 
   // Returns the venv, whole and durable. It can be moved.
   fs::path Build(const Files& files) {
+    const UvCacheUse downloads(settings_.uv_cache_max_bytes, cancel_);
     for (const auto& [path, bytes] : files) {
       fs::create_directories((project() / path).parent_path());
       WriteFile(project() / path, bytes);
@@ -195,7 +186,8 @@ class Builder {
 };
 
 // Removes the least recently used venvs beyond `keep`, and what killed builds left.
-void Evict(const fs::path& folder, int64_t keep) {
+// Returns how many venvs it removed.
+int64_t Evict(const fs::path& folder, int64_t keep) {
   std::vector<std::pair<fs::file_time_type, std::string>> venvs;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     const std::string name = entry.path().filename();
@@ -210,6 +202,7 @@ void Evict(const fs::path& folder, int64_t keep) {
   }
   std::ranges::sort(venvs);
   int64_t excess = std::ssize(venvs) - keep;
+  int64_t removed = 0;
   for (const auto& [last_use, key] : venvs) {
     if (excess <= 0) break;
     const auto unused = FileLock::Try(folder / (key + ".lock"));
@@ -218,7 +211,9 @@ void Evict(const fs::path& folder, int64_t keep) {
     std::error_code gone;  // Another worker was first.
     fs::rename(folder / key, bin.path() / "venv", gone);
     --excess;
+    if (!gone) ++removed;
   }
+  return removed;
 }
 
 }  // namespace
@@ -246,5 +241,7 @@ Venv AcquireVenv(const ProjectReader& read, const IndexRegistry& registry, const
   Evict(folder, settings.venv_keep);
   return venv;
 }
+
+int64_t RemoveIdleVenvs(const Settings& settings) { return Evict(VenvFolder(settings), 0); }
 
 }  // namespace lakana::python

@@ -1,6 +1,7 @@
 // Venvs, built from a project's lock and shared between projects, threads and processes.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 
 #include "base/cancel.h"
@@ -22,5 +23,8 @@ struct Venv {
 // its registered indexes, kFailed.
 Venv AcquireVenv(const ProjectReader& read, const IndexRegistry& registry, const Settings& settings,
                  TaskLog& log, const Cancellation& cancel);
+
+// Removes each venv that no task uses or builds. Returns how many.
+std::int64_t RemoveIdleVenvs(const Settings& settings);
 
 }  // namespace lakana::python

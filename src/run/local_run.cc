@@ -6,6 +6,7 @@
 
 #include "base/ids.h"
 #include "base/units.h"
+#include "run/machine.h"
 
 namespace lakana::run {
 namespace {
@@ -26,6 +27,12 @@ LocalRun::LocalRun(const query::Context& context, RunPlan plan, const fs::path& 
       worker_(context_, plan_.manifest, plan_.run),
       attempts_(plan_.selected.size()),
       scheduler_(project::ParentsOf(plan_.manifest), plan_.selected) {
+  std::vector<Resources> demands;
+  demands.reserve(plan_.manifest.assets.size());
+  for (const project::Asset& asset : plan_.manifest.assets)
+    demands.push_back({asset.cpus, asset.memory});
+  scheduler_.Share({static_cast<int64_t>(plan_.jobs), MachineMemory()}, std::move(demands));
+
   std::vector<std::string> assets;
   for (size_t i = 0; i < plan_.selected.size(); ++i) {
     if (plan_.selected[i]) assets.push_back(plan_.manifest.assets[i].name);

@@ -34,13 +34,15 @@ std::map<std::string, fs::path> ExportInputs(const query::Context& context, cons
   for (size_t i = 0; i < tables.size(); ++i) {
     const project::Input& input = asset.inputs[i];
     const fs::path& file = files[input.parameter] = folder / fmt::format("input-{}.parquet", i);
-    if (query::ExportRows(context, tables[i], {.row_limit = std::min(limit, INT64_MAX / 2) + 1},
-                          file) > limit) {
+    if (asset.lazy) {
+      query::ExportRows(context, tables[i], {}, file);
+    } else if (query::ExportRows(context, tables[i],
+                                 {.row_limit = std::min(limit, INT64_MAX / 2) + 1}, file) > limit) {
       throw Error(
           ErrorKind::kTooLarge, Location{asset.path, input.line},
           fmt::format("the input `{}` has more than {}", input.name, Count(limit, "row")),
-          "narrow it with a SQL asset (usually a view) and declare that as the input, or raise "
-          "LAKANA_QUERY_LIMITS__MAX_RESULT_ROWS");
+          "narrow it with a SQL asset (usually a view) and declare that as the input, "
+          "take it as a LazyFrame with `lazy=True`, or raise LAKANA_QUERY_LIMITS__MAX_RESULT_ROWS");
     }
     versions = tables[i].inputs;
   }
@@ -97,6 +99,8 @@ std::vector<catalog::InputVersion> RunFunction(
                     .path = asset.path,
                     .function = asset.function,
                     .exact_decimals = asset.exact_decimals,
+                    .lazy = asset.lazy,
+                    .memory = asset.memory,
                     .timeout_seconds = timeout_seconds,
                     .output = folder / kOutputFile,
                     .log = build.log};

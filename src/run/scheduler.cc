@@ -11,7 +11,8 @@ Scheduler::Scheduler(const project::Edges& parents, std::vector<bool> selected)
       selected_(std::move(selected)),
       chain_(parents.size()),
       doomed_(parents.size()),
-      unsettled_(std::ranges::count(selected_, true)) {
+      unsettled_(std::ranges::count(selected_, true)),
+      demands_(parents.size()) {
   std::vector<size_t> roots;
   for (size_t asset = 0; asset < parents.size(); ++asset) {
     if (waiting_for_.emplace_back(parents[asset].size()) == 0) roots.push_back(asset);
@@ -50,23 +51,45 @@ void Scheduler::Release(std::vector<size_t> assets) {
   }
 }
 
+void Scheduler::Share(Resources capacity, std::vector<Resources> demands) {
+  free_ = capacity;
+  demands_ = std::move(demands);
+  for (Resources& demand : demands_) {
+    if (demand.cpus > capacity.cpus || demand.memory > capacity.memory) demand = capacity;
+  }
+}
+
+void Scheduler::GiveBack(size_t task) {
+  free_.cpus += demands_[task].cpus;
+  free_.memory += demands_[task].memory;
+}
+
 std::optional<size_t> Scheduler::Start(Millis now) {
   while (!retries_.empty() && retries_.begin()->first <= now) {
     Release({retries_.begin()->second});
     retries_.erase(retries_.begin());
   }
   if (ready_.empty()) return std::nullopt;
+  const Resources& demand = demands_[ready_.begin()->second];
+  if (demand.cpus > free_.cpus || demand.memory > free_.memory) return std::nullopt;
+  free_.cpus -= demand.cpus;
+  free_.memory -= demand.memory;
   return ready_.extract(ready_.begin()).value().second;
 }
 
 void Scheduler::Succeed(size_t task) {
+  GiveBack(task);
   --unsettled_;
   Release(FreedBy(task));
 }
 
-void Scheduler::Retry(size_t task, Millis at) { retries_.emplace(at, task); }
+void Scheduler::Retry(size_t task, Millis at) {
+  GiveBack(task);
+  retries_.emplace(at, task);
+}
 
 std::vector<size_t> Scheduler::Fail(size_t task) {
+  GiveBack(task);
   std::vector<size_t> lost;
   for (std::vector<size_t> pending = children_[task]; !pending.empty();) {
     const size_t asset = pending.back();

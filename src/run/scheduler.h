@@ -13,13 +13,23 @@
 
 namespace lakana::run {
 
+struct Resources {
+  std::int64_t cpus = 1;
+  std::int64_t memory = 0;  // In bytes.
+};
+
 class Scheduler {
  public:
   // An asset that isn't selected is no task, but its children still wait for its parents.
   // REQUIRES: `parents` has no cycle.
   Scheduler(const project::Edges& parents, std::vector<bool> selected);
 
+  // Keeps the sum of the running tasks' `demands` within `capacity`. A task that asks for more than
+  // all of it runs alone. REQUIRES: no task has started, and each asset has a demand.
+  void Share(Resources capacity, std::vector<Resources> demands);
+
   // The ready task with the longest chain of tasks below it. It is running until it is settled.
+  // While that task doesn't fit, nothing starts, so that small tasks can't starve it.
   std::optional<std::size_t> Start(Millis now);
 
   // These settle a running task.
@@ -36,6 +46,7 @@ class Scheduler {
   // Each of `assets` has no parent left to wait for.
   void Release(std::vector<std::size_t> assets);
   std::vector<std::size_t> FreedBy(std::size_t asset);
+  void GiveBack(std::size_t task);
 
   project::Edges children_;
   std::vector<bool> selected_;
@@ -45,6 +56,8 @@ class Scheduler {
   std::set<std::pair<std::int64_t, std::size_t>> ready_;  // By minus their chain.
   std::set<std::pair<Millis, std::size_t>> retries_;
   std::size_t unsettled_ = 0;
+  Resources free_{.cpus = INT64_MAX};
+  std::vector<Resources> demands_;
 };
 
 // The wait after a task's `attempt` failed: `delay`, doubled for each earlier one, give or take

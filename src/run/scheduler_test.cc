@@ -23,6 +23,42 @@ TEST(Scheduler, StartsTheLongestChainFirst) {
   EXPECT_EQ(scheduler.Start(kStart), std::nullopt);
 }
 
+TEST(Scheduler, CountsMemoryAndLetsNoSmallTaskOvertake) {
+  Scheduler scheduler = OfAll({{}, {}, {}});
+  scheduler.Share({8, 100}, {{1, 60}, {1, 41}, {1, 0}});
+  EXPECT_EQ(scheduler.Start(kStart), 0U);
+  EXPECT_EQ(scheduler.Start(kStart), std::nullopt);
+  scheduler.Fail(0);
+  EXPECT_EQ(scheduler.Start(kStart), 1U);
+  EXPECT_EQ(scheduler.Start(kStart), 2U);
+}
+
+TEST(Scheduler, CountsCpusAndFreesThemWhileARetryWaits) {
+  Scheduler scheduler = OfAll({{}, {}, {}});
+  scheduler.Share({3, 100}, {{2, 50}, {1, 50}, {2, 0}});
+  EXPECT_EQ(scheduler.Start(kStart), 0U);
+  EXPECT_EQ(scheduler.Start(kStart), 1U);
+  EXPECT_EQ(scheduler.Start(kStart), std::nullopt);
+  scheduler.Retry(0, Millis(100));
+  EXPECT_EQ(scheduler.Start(kStart), 2U);
+  EXPECT_EQ(scheduler.Start(Millis(100)), std::nullopt);
+  scheduler.Succeed(2);
+  EXPECT_EQ(scheduler.Start(Millis(100)), 0U);
+}
+
+TEST(Scheduler, RunsAloneWhatAsksForMoreThanThereIs) {
+  for (const Resources huge : {Resources{INT64_MAX, 0}, Resources{1, INT64_MAX}}) {
+    Scheduler scheduler = OfAll({{}, {}, {}});
+    scheduler.Share({4, 100}, {Resources{}, huge, Resources{}});
+    for (size_t task = 0; task < 3; ++task) {
+      EXPECT_EQ(scheduler.Start(kStart), task);
+      EXPECT_EQ(scheduler.Start(kStart), std::nullopt);
+      scheduler.Succeed(task);
+    }
+    EXPECT_TRUE(scheduler.Finished());
+  }
+}
+
 TEST(Scheduler, WaitsForParentsThroughAnUnselectedAsset) {
   Scheduler scheduler({{}, {0}, {1}}, {true, false, true});
   EXPECT_EQ(scheduler.Start(kStart), 0U);

@@ -1,0 +1,30 @@
+// Keeps uv's downloads, in the cache's `uv/`, within their size. No venv depends on them.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+
+#include "base/cancel.h"
+#include "base/files.h"
+
+namespace lakana::python {
+
+// Held by a build, so that nobody deletes the downloads under it. The last one to end deletes them
+// if they are larger than `max_bytes`.
+class UvCacheUse {
+ public:
+  UvCacheUse(std::int64_t max_bytes, const Cancellation& cancel);
+  UvCacheUse(const UvCacheUse&) = delete;
+  UvCacheUse& operator=(const UvCacheUse&) = delete;
+  ~UvCacheUse();
+
+ private:
+  std::int64_t max_bytes_;
+  std::optional<FileLock> lock_;
+};
+
+// Deletes the downloads, and returns their size. Calls `waiting` once if builds must end first.
+std::int64_t CleanUvCache(const std::function<void()>& waiting, const Cancellation& cancel);
+
+}  // namespace lakana::python
