@@ -3,11 +3,13 @@ import functools
 import os
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from harness import ROOT, Project
+from harness.users import NobodysProject, install_for_nobody
 
 # No client may look for cloud credentials or report home, in this process or below it.
 os.environ.update(AWS_EC2_METADATA_DISABLED="true", NO_GCE_CHECK="true", DO_NOT_TRACK="1")
@@ -72,10 +74,31 @@ def project_at(environment, shared_lock):
         project.close()
 
 
+@pytest.fixture(scope="session")
+def nobodys_home():
+    if os.geteuid() != 0:
+        pytest.skip("only root can be another user; the other case ran as an ordinary one")
+    with tempfile.TemporaryDirectory() as folder:
+        install_for_nobody(Path(folder))
+        yield Path(folder)
+
+
 @pytest.fixture
-def project(project_at, tmp_path):
+def nobodys_project(nobodys_home, environment, shared_lock):
+    with tempfile.TemporaryDirectory() as folder:
+        env = environment | {"XDG_CONFIG_HOME": f"{folder}/config"}
+        project = NobodysProject(Path(folder) / "project", env, nobodys_home, shared_lock)
+        yield project
+        project.close()
+
+
+@pytest.fixture
+def project(request, project_at, tmp_path):
     """A project named `project`, with nothing in it but `lakana.yaml`."""
-    project = project_at(tmp_path / "project")
+    if getattr(request, "param", None) == "nobody":
+        project = request.getfixturevalue("nobodys_project")
+    else:
+        project = project_at(tmp_path / "project")
     project.write("lakana.yaml", "repo: project\n")
     return project
 

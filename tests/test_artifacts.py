@@ -3,9 +3,11 @@
 import hashlib
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 from harness.python_assets import RETRY_ONCE, run, write_asset
+from harness.users import as_each_user
 
 ARTIFACT = "output='artifact'"
 OUT = "import lakana\nfrom pathlib import Path\nout = lakana.output_dir()\n"
@@ -89,6 +91,7 @@ def test_limits(project):
     assert contents(project) == []
 
 
+@as_each_user
 def test_a_consumer_gets_its_runs_version_or_else_the_newest(project):
     project.lock()
     make = OUT + "(out / 'm.txt').write_text('made')\nreturn out / 'm.txt'"
@@ -98,7 +101,7 @@ def test_a_consumer_gets_its_runs_version_or_else_the_newest(project):
     ((name, text, mode),) = project.rows("FROM py.score")
     assert (name, text, mode & 0o222) == ("m.txt", "made", 0)
     (version,) = project.json("artifact", "versions", "list", "py.model")
-    assert version["run"] == project.json("runs", "show")["id"]
+    assert (version["run"], version["commit"]) == (project.json("runs", "show")["id"], None)
 
     upload = ("artifact", "upload", "py.model", str(project.write("../up.txt", "uploaded")))
     project.lakana(*upload)
@@ -106,8 +109,7 @@ def test_a_consumer_gets_its_runs_version_or_else_the_newest(project):
     assert project.rows("SELECT text FROM py.score") == [("uploaded",)]
 
     # Between the model and its consumer, `gate` waits for an upload.
-    go = project.path.parent / "signals/go"
-    go.parent.mkdir()
+    go = project.marker("go")
     wait = f"while not os.path.exists({str(go)!r}): time.sleep(0.02)\n"
     write_asset(project, "gate", wait + "return pl.DataFrame({'n': [1]})", m="py.model")
     write_asset(project, "score", READ, RETRY_ONCE, m="py.model", gate="py.gate")
@@ -133,6 +135,32 @@ def test_a_consumer_gets_its_runs_version_or_else_the_newest(project):
     )
 
 
+def test_a_version_records_the_commit_that_holds_its_code(project):
+    def git(*args):
+        command = ["git", "-c", "user.name=t", "-c", "user.email=t@example.com", *args]
+        env = {"PATH": os.environ["PATH"]}
+        return subprocess.check_output(command, cwd=project.path.parent, env=env, text=True).strip()
+
+    def commit_of_a_run(*options):
+        run(project, *options)
+        return project.json("artifact", "versions", "list", "py.model")[0]["commit"]
+
+    project.lock()
+    write_asset(project, "model", OUT + "(out / 'm').write_text('x')\nreturn out", ARTIFACT)
+    helper = project.write("größe kg.py", "N = 1")
+    git("init", "--quiet")
+    assert commit_of_a_run() is None
+    git("add", "project")
+    git("commit", "--quiet", "--message", "First")
+    assert commit_of_a_run() == git("rev-parse", "HEAD")
+    helper.write_text("N = 2")
+    assert commit_of_a_run("--no-deploy") == git("rev-parse", "HEAD")
+    assert commit_of_a_run() is None
+    helper.unlink()
+    assert commit_of_a_run() is None
+
+
+@as_each_user
 def test_bad_results_fail_at_once(project):
     project.lock()
     results = {
@@ -142,17 +170,20 @@ def test_bad_results_fail_at_once(project):
         "behind a link": "(out / 'l').symlink_to('/etc')\nreturn out / 'l/hostname'",
         "lies behind": "out.rmdir()\nout.symlink_to('/etc')\nreturn out",
         "is a link or a special": "(out / 'l').symlink_to('/etc/hostname')\nreturn out",
+        "`pipe` is a link or a special": "os.mkfifo(out / 'pipe')\nreturn out",
+        "more than 4 bytes": "(out / 'm').write_text('12345')\nreturn out",
         "is empty": "(out / 'folder').mkdir()\nreturn out",
     }
     for n, body in enumerate(results.values()):
         write_asset(project, f"a{n}", OUT + body, f"{ARTIFACT}, {RETRY_ONCE}")
-    tasks = run(project, code=1)
+    tasks = run(project, code=1, env={"LAKANA_ARTIFACTS__MAX_BYTES": "4"})
     for n, words in enumerate(results):
         assert words in tasks[f"a{n}"]["error"]["message"]
         assert tasks[f"a{n}"]["attempt"] == 1
     assert project.json("artifact", "list") == []
 
 
+@as_each_user
 def test_deploy_refusals(project):
     project.lock()
     project.lakana("sql", "SELECT 1 AS n", "--into", "py.e")

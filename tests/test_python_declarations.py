@@ -5,6 +5,7 @@ import re
 import pytest
 
 from harness.python_assets import run
+from harness.users import as_each_user
 
 IMPORT = "from lakana import asset\n"
 
@@ -87,6 +88,7 @@ def problems_of(project):
     return found
 
 
+@as_each_user
 def test_each_refusal_has_its_line(project):
     for number, (source, _, _) in enumerate(REFUSALS):
         project.write(f"assets/py/a{number}.py", source)
@@ -113,11 +115,27 @@ def test_a_files_problems_come_together(project):
         ("assets/raw/t.py", decorated(""), "assets/raw/t.sql"),
     ],
 )
+@as_each_user
 def test_a_misplaced_file_is_refused(project, path, source, part):
     project.write(path, source)
     problems = project.lakana("validate", code=1).err
     assert path in problems
     assert part in problems
+
+
+@as_each_user
+def test_a_cycle_and_a_link_are_refused(project):
+    for name, other in ("ab", "ba"):
+        project.write(f"assets/py/{name}.py", decorated(f"inputs={{'t': 'py.{other}'}}", "t"))
+    (project.path / "assets/py/link.py").symlink_to("a.py")
+    for key in ("output: artifact", "keep_versions: 1", "decimals: exact"):
+        project.write(f"assets/raw/{key[0]}.sql", f"/* lakana\n{key}\n*/\nSELECT 1 AS n")
+    problems = {path: found[0] for path, found in problems_of(project).items()}
+    assert "py.a -> py.b -> py.a" in problems["assets/py/a.py"][1]
+    assert "link" in problems["assets/py/link.py"][1].partition(": ")[2]
+    for letter in "okd":
+        line, text = problems[f"assets/raw/{letter}.sql"]
+        assert (line, "only for Python assets" in text) == (2, True)
 
 
 def test_a_deploy_runs_no_code(project, tmp_path):

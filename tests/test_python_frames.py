@@ -15,6 +15,7 @@ from harness.python_assets import (
     write_asset,
     write_pyproject,
 )
+from harness.users import as_each_user
 
 VIEW = "/* lakana\nmaterialize: view\n*/\n"
 UUID = "550e8400-e29b-41d4-a716-446655440000"
@@ -152,6 +153,34 @@ def test_a_lazy_input_pushes_down_and_has_no_row_limit(project, polars):
     assert "SELECTION" in plan
 
 
+def test_a_lazy_input_scans_its_tables_own_files_while_they_fit(project, polars):
+    def append(table, select, *options):
+        project.lakana("sql", f"SELECT {select}", "--into", table, "--mode", "append", *options)
+
+    rest = f"1.5 AS d, UUID '{UUID}' AS u, [{{'a': 1}}] AS l, TIMESTAMPTZ '2020-01-01' AS z"
+    for n in (1, 2):
+        append("raw.plain", f"{n} AS n, {rest}")
+    header = "/* lakana\nmaterialize: incremental\nincremental_key: n\nevolve_schema: true\n*/\n"
+    for grown, widened in [("1 AS n", "1 AS n"), ("2 AS n, 'x' AS more", "2::BIGINT AS n")]:
+        project.write("assets/raw/grown.sql", f"{header}SELECT {grown}")
+        project.write("assets/raw/widened.sql", f"{header}SELECT {widened}")
+        run(project)
+    project.write("assets/raw/view.sql", VIEW + "FROM raw.plain WHERE n = 1")
+    project.write("assets/raw/empty.sql", "SELECT 1 AS n WHERE false")
+    inputs = {name: f"raw.{name}" for name in ("plain", "grown", "widened", "view", "empty")}
+    given = f"frames = dict(zip({list(inputs)}, [{', '.join(inputs)}]))\n"
+    shown = "return pl.DataFrame({k: [repr((f.schema, f.rows()))] for k, f in frames.items()})"
+    lazy = """
+print("own:", [k for k, f in frames.items() if "/warehouse/" in f.explain()])
+frames = {k: f.collect() for k, f in frames.items()}
+"""
+    write_asset(project, "eager", given + shown, **inputs)
+    write_asset(project, "lazy", given + lazy + shown, "lazy=True", **inputs)
+    run(project)
+    assert project.records("FROM py.lazy") == project.records("FROM py.eager")
+    assert "own: ['plain']" in log_of(project, "lazy")
+
+
 def test_a_decimal_becomes_the_nearest_float(project, polars):
     generator = random.Random(1)
     texts = [str(Decimal(generator.randrange(-(10**14), 10**14)).scaleb(-7)) for _ in range(200)]
@@ -231,6 +260,7 @@ def assert_refused(project, refusals):
         project.lakana("table", "get", f"py.{name}", code=6)
 
 
+@as_each_user
 def test_results_that_a_table_would_change_are_refused(project, polars):
     def frame(series):
         return f"pl.DataFrame({{'odd': {series}}})"
@@ -293,6 +323,7 @@ def test_arrow_types_that_polars_would_misread_are_refused(project):
     )
 
 
+@as_each_user
 def test_a_table_keeps_its_schema(project):
     project.lock()
 

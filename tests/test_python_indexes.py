@@ -10,6 +10,7 @@ import pytest
 
 from harness.package_index import Server, wheel
 from harness.python_assets import RETRY_ONCE, log_of, run, write_asset, write_pyproject
+from harness.users import as_each_user
 
 PASSWORD = "hunter2/x @:%"
 
@@ -29,11 +30,11 @@ def register(project, url, name="corp", **options):
 
 
 @pytest.fixture
-def index(project, tmp_path):
+def index(project):
     """Locks `project` to a package from a registered index, which its asset `t` imports."""
-    server = Server(watching_wheel(tmp_path / "witness"), PASSWORD)
+    server = Server(watching_wheel(project.path.parent / "witness"), PASSWORD)
     server.url = f"http://{server.address}/simple"
-    project.env["LAKANA_RUN__VENV_CACHE"] = str(tmp_path / "venvs")
+    project.env["LAKANA_RUN__VENV_CACHE"] = str(project.path.parent / "venvs")
     write_pyproject(project, "housemade")
     with (project.path / "pyproject.toml").open("a") as file:
         file.write(
@@ -108,6 +109,7 @@ def test_the_credential_reaches_only_uv(project, index, tmp_path):
     assert list((tmp_path / "venvs").glob("*/lib/*/site-packages/__pycache__/housemade.*"))
 
 
+@as_each_user
 def test_refusals_and_lasting_failures(project, index):
     def refusal(old, new):
         path = project.path / "pyproject.toml"

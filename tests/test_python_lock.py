@@ -1,13 +1,17 @@
 """`lakana lock`, and what a deploy checks in the dependency files."""
 
+import hashlib
 import re
 import shutil
+import sqlite3
 import zipfile
+from contextlib import closing
 
 import pytest
 import tomllib
 
-from harness.python_assets import run, write_asset, write_pyproject
+from harness.python_assets import RETRY_ONCE, run, write_asset, write_pyproject
+from harness.users import as_each_user
 from lakana import __version__
 
 OURS = f"lakana[assets]=={__version__}"
@@ -110,6 +114,7 @@ REFUSALS = {
 
 
 @pytest.mark.parametrize("name", REFUSALS)
+@as_each_user
 def test_a_deploy_refuses(project, name):
     path, pattern, replacement, expected = REFUSALS[name]
     project.lock()
@@ -119,6 +124,7 @@ def test_a_deploy_refuses(project, name):
     assert "hunter2" not in problems
 
 
+@as_each_user
 def test_a_deploy_needs_its_files_and_no_uv_toml(project):
     project.write("uv.toml", "")
     problems = project.lakana("validate", code=1).err
@@ -134,6 +140,29 @@ def test_a_deploy_needs_its_files_and_no_uv_toml(project):
     assert f"the project lacks {WHEEL}" in project.lakana("validate", code=1).err
 
 
+@as_each_user
+def test_a_deploy_with_another_releases_lock_fails_for_good(project):
+    project.lock()
+    write_asset(project, "t", arguments=RETRY_ONCE)
+    project.lakana("deploy")
+    code = project.path / ".lakana/warehouse/code"
+
+    def store(content):
+        digest = hashlib.sha256(content.encode()).hexdigest()
+        (code / digest).write_text(content)
+        return digest
+
+    # Make the deploy what an earlier release would have stored.
+    lock = (project.path / "uv.lock").read_text()
+    older = store(lock.replace(f'version = "{__version__}"', 'version = "0.0.9+cpp"'))
+    with closing(sqlite3.connect(project.path / ".lakana/lakana.db")) as db, db:
+        (manifest,) = db.execute("SELECT manifest_hash FROM deploys").fetchone()
+        edited = (code / manifest).read_text().replace(store(lock), older)
+        db.execute("UPDATE deploys SET manifest_hash = ?", (store(edited),))
+    task = run(project, "--no-deploy", code=1)["t"]
+    assert (task["attempt"], "0.0.9+cpp is incompatible" in task["error"]["message"]) == (1, True)
+
+
 def test_sql_alone_needs_no_python(project):
     project.lock()
     bare = {"PATH": str(project.path / "nowhere")}
@@ -141,3 +170,20 @@ def test_sql_alone_needs_no_python(project):
     shutil.rmtree(project.path / "assets/py")
     project.write("assets/raw/t.sql", "SELECT 1 AS n")
     assert run(project, env=bare)["t"]["rows"] == 1
+
+
+def test_status_says_whether_python_assets_can_run(project):
+    status = project.json("status")
+    assert (status["folder"], status["version"]) == (str(project.path / ".lakana"), __version__)
+    ready = status["python_assets"]
+    assert (ready["can_run"], ready["python"][:2]) == (True, "3.")
+    shown = project.lakana("status", env={"LAKANA_RUN__SANDBOX": "off"}).out
+    assert status["id"] in shown
+    assert f"can run, with Python {ready['python']} and uv {ready['uv']}, without a sand" in shown
+    for variable, value, reason in [
+        ("PATH", "/nowhere", "need Python 3.10 or newer"),
+        ("XDG_CACHE_HOME", str(project.path / "lakana.yaml"), "XDG_CACHE_HOME"),
+        ("LAKANA_RUN__READ_PATHS", "data", "LAKANA_RUN__READ_PATHS can't hold `data`"),
+    ]:
+        unready = project.json("status", env={variable: value})["python_assets"]
+        assert (unready["can_run"], reason in unready["summary"]) == (False, True), unready

@@ -2,7 +2,15 @@
 
 import pytest
 
-from harness.python_assets import DECORATOR_LINE, ONE_ROW, RETRY_ONCE, is_alive, run, write_asset
+from harness.python_assets import (
+    DECORATOR_LINE,
+    ONE_ROW,
+    RETRY_ONCE,
+    processes_naming,
+    run,
+    write_asset,
+)
+from harness.users import as_each_user
 
 
 @pytest.fixture(autouse=True)
@@ -10,15 +18,15 @@ def locked(project):
     project.lock()
 
 
+@as_each_user
 def test_a_task_is_stopped_when_its_processes_together_pass_its_memory(project):
-    hog = "import time; held = b'x' * 150_000_000; time.sleep(600)"
+    hog = f"import time; held = b'x' * 150_000_000; time.sleep(600) # {project.path}"
     write_asset(
         project,
         "hogs",
         f"""
         for _ in range(2):
-            hog = subprocess.Popen([sys.executable, "-c", {hog!r}], start_new_session=True)
-            print("hog", hog.pid)
+            subprocess.Popen([sys.executable, "-c", {hog!r}], start_new_session=True)
         time.sleep(600)
         """,
         f"memory='300MB', {RETRY_ONCE}",
@@ -27,9 +35,7 @@ def test_a_task_is_stopped_when_its_processes_together_pass_its_memory(project):
     assert task["attempt"] == 1
     assert "MB of memory, and its limit is 300 MB" in task["error"]["message"]
     assert task["error"]["line"] == DECORATOR_LINE
-    lines = project.lakana("runs", "logs", "--task", "py.hogs").out.splitlines()
-    hogs = [int(line.split()[-1]) for line in lines if "hog " in line and line[-1].isdigit()]
-    assert [is_alive(pid) for pid in hogs] == [False, False]
+    assert processes_naming(hog) == []
 
 
 def test_forks_share_their_memory_and_polars_knows_the_limit(project):

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import socket
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -13,7 +14,7 @@ import pytest
 from harness import Project
 from harness.live import finish
 from harness.python_assets import ONE_ROW, RETRY_ONCE, run, write_asset, write_pyproject
-from harness.users import NobodysProject, hide_landlock, install_for_nobody
+from harness.users import AS_NOBODY, NobodysProject, hide_landlock, hide_namespaces
 
 LANDLOCK_ABI = ctypes.CDLL(None).syscall(444, None, ctypes.c_size_t(0), 1)
 needs_landlock = pytest.mark.skipif(LANDLOCK_ABI < 1, reason="this kernel offers no Landlock")
@@ -21,12 +22,11 @@ OFF = {"LAKANA_RUN__SANDBOX": "off"}
 
 # The task's side: `outcomes` evaluates each expression, and says whether it was refused.
 PROBES = """
-import errno, json, multiprocessing, os, socket, subprocess, sys, tempfile
+import errno, json, multiprocessing, os, socket, subprocess, sys, tempfile, time
 from multiprocessing import shared_memory
 from pathlib import Path
 
 attempt, tmp, venv = Path.cwd().parent, Path(tempfile.gettempdir()), Path(sys.prefix)
-worker = Path(f"/proc/{os.getppid()}/stat").read_text().rpartition(")")[2].split()[1]
 
 def read(path):
     with open(path, "rb") as file:
@@ -52,13 +52,17 @@ def pool():
         assert workers.map(abs, [-2]) == [2]
 
 def outcomes(expressions, **places):
+    global worker
+    while not (worker := Path(places["worker_id"]).read_text()):
+        time.sleep(0.02)
     found = {}
     for expression in expressions:
         try:
             eval(expression, globals() | {name: Path(path) for name, path in places.items()})
             found[expression] = "works"
         except OSError as error:
-            refused = error.errno in (errno.EACCES, errno.EXDEV)
+            unseen = (errno.ENOENT, errno.ESRCH, errno.EPERM) if "worker" in expression else ()
+            refused = error.errno in (errno.EACCES, errno.EXDEV, *unseen)
             found[expression] = "refused" if refused else repr(error)
     return json.dumps(found)
 """
@@ -77,14 +81,16 @@ HIDDEN = [
     "open(f'/proc/{worker}/mem').close()",
     "os.readlink(f'/proc/{worker}/fd/1')",
     "read(f'/proc/{worker}/root{instance}/lakana.db')",
-    "read(f'/proc/{os.getppid()}/environ')",
     "read(home / 'link-to-instance/lakana.db')",
     "read(home / 'link-to-home/project/.lakana/lakana.db')",
     "read(home / 'link-to-database')",
     "(tmp / 'link').symlink_to(table) or read(tmp / 'link')",
     "shell(f'cat {table}')",
     "open('/dev/ptmx').close()",
+    *(["os.kill(int(worker), 0)"] if LANDLOCK_ABI >= 6 else []),
 ]
+# What every user of a machine may see of a process. Only a namespace hides it.
+PUBLIC = [f"read(f'/proc/{{worker}}/{name}')" for name in ("cmdline", "status", "mountinfo")]
 READ_ONLY = [
     "reopen(venv / 'pyvenv.cfg')",
     "create(venv)",
@@ -130,15 +136,6 @@ def lock(tmp_path_factory, environment):
     project.lakana("lock")
     shutil.rmtree(project.path / ".lakana", ignore_errors=True)
     return project.path
-
-
-@pytest.fixture(scope="module")
-def nobodys_home():
-    if os.geteuid() != 0:
-        pytest.skip("only root can be another user; the other case ran as an ordinary one")
-    with tempfile.TemporaryDirectory() as folder:
-        install_for_nobody(Path(folder))
-        yield Path(folder)
 
 
 @pytest.fixture(params=["this_user", "nobody"])
@@ -192,17 +189,30 @@ def furnish(project, request):
         "table": next((instance / "warehouse").rglob("*.parquet")),
         "profiles": home / "config/lakana",
         "other_attempt": other,
+        "worker_id": project.write("../data/worker", ""),
     }
 
 
-def check(project, places, refused, allowed):
+def has_namespaces(project):
+    """Asks util-linux."""
+    user = AS_NOBODY if isinstance(project, NobodysProject) else {}
+    ordinary = ["--map-root-user"] if user or os.geteuid() != 0 else []
+    command = ["unshare", *ordinary, "--pid", "--fork", "--mount-proc", "true"]
+    return subprocess.run(command, capture_output=True, cwd="/", **user).returncode == 0
+
+
+def check(project, places, refused, allowed, lazy=False, **options):
     """With the sandbox off, all of them work."""
     names = {name: str(path) for name, path in places.items()}
     call = f"probes.outcomes({refused + allowed!r}, **{names!r})"
-    write_asset(project, "probe", f"import probes\nreturn pl.DataFrame([{call}])", t="raw.t")
+    body = f"import probes\nreturn pl.DataFrame([{call}])"
+    write_asset(project, "probe", body, f"{lazy=}", t="raw.t")
 
     def outcomes(env):
-        run(project, "--select", "py.probe", "--full-refresh", env=env)
+        places["worker_id"].write_text("")
+        worker = project.start("run", "--select", "py.probe", "--full-refresh", env=env, **options)
+        places["worker_id"].write_text(str(worker.pid))
+        finish(worker)
         return json.loads(project.rows("FROM py.probe")[0][0])
 
     assert outcomes({}) == dict.fromkeys(refused, "refused") | dict.fromkeys(allowed, "works")
@@ -220,7 +230,47 @@ def test_what_a_task_can_reach(project_under, request):
             f"socket.create_connection({tcp.getsockname()!r}).close()",
             "socket.socket(socket.AF_UNIX).connect(f'{home}/data/socket')",
         ]
-        check(project, places, HIDDEN + READ_ONLY, ALLOWED + SHARED_MEMORY + network)
+        refused = HIDDEN + READ_ONLY + (PUBLIC if has_namespaces(project) else [])
+        check(project, places, refused, ALLOWED + SHARED_MEMORY + network)
+
+
+@needs_landlock
+def test_without_namespaces_only_public_entries_of_proc_show(project_under, request):
+    project = project_under("/tmp")
+    places = furnish(project, request)
+    check(project, places, HIDDEN, ALLOWED + SHARED_MEMORY + PUBLIC, preexec_fn=hide_namespaces)
+
+
+@needs_landlock
+def test_read_paths_leave_only_themselves_and_the_system(project_under, request):
+    project = project_under("/tmp")
+    places = furnish(project, request)
+    # Neither a path inside the instance nor one above it opens it.
+    given = (places["home"] / "data", places["table"], project.path)
+    project.env["LAKANA_RUN__READ_PATHS"] = ":".join(map(str, given))
+    own = ["read(home / 'sales.csv')", "os.listdir('/var')"]
+    if os.access("/etc/shadow", os.R_OK) and not isinstance(project, NobodysProject):
+        own.append("open('/etc/shadow').close()")
+    system = [
+        "socket.getaddrinfo('localhost', 80)",
+        "read('/etc/resolv.conf')",
+        "1 / len(__import__('ssl').create_default_context().get_ca_certs())",
+        "__import__('zoneinfo').ZoneInfo('Europe/Oslo')",
+        "__import__('sklearn.linear_model')",
+    ]
+    allowed = [probe for probe in ALLOWED + SHARED_MEMORY + system if probe not in own]
+    check(project, places, HIDDEN + READ_ONLY + own, allowed)
+
+
+@needs_landlock
+def test_a_lazy_input_opens_only_its_own_files_and_only_to_read(project_under, request):
+    project = project_under("/tmp")
+    places = furnish(project, request)
+    for name, table in (("table", "raw.t"), ("other", "py.probe")):
+        folder = places["instance"] / "warehouse" / project.json("table", "get", table)["id"]
+        (places[name],) = folder.glob("data/*")
+    refused = ["reopen(table)", "os.listdir(table.parent)", "read(other)"]
+    check(project, places, refused, ["read(table)"], lazy=True)
 
 
 @needs_landlock

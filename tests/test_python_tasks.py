@@ -7,18 +7,20 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT
+from harness.live import finish
 from harness.python_assets import (
     BODY_LINE,
     DECORATOR_LINE,
     ONE_ROW,
     PREAMBLE,
     RETRY_ONCE,
-    is_alive,
     log_of,
+    processes_naming,
     run,
     wait_until,
     write_asset,
 )
+from harness.users import as_each_user
 
 
 @pytest.fixture(autouse=True)
@@ -100,6 +102,7 @@ def test_async_functions_processes_and_leftover_threads(project):
     assert project.rows("FROM py.pool") == [(4,), (9,)]
 
 
+@as_each_user
 def test_failures_have_a_place_and_a_retry_class(project):
     project.write("src/helper.py", "def divide():\n    return 1 / 0\n")
     project.write("src/broken.py", "\ndef (:\n")
@@ -141,6 +144,7 @@ def test_failures_have_a_place_and_a_retry_class(project):
     assert log_of(project, "raises").count(traceback) == 2
 
 
+@as_each_user
 def test_an_asset_reads_its_own_table_once_it_exists(project):
     def read_itself():
         write_asset(project, "t", "return pl.concat([old, old + 1])", RETRY_ONCE, old="py.t")
@@ -158,6 +162,7 @@ def test_an_asset_reads_its_own_table_once_it_exists(project):
     assert project.rows("FROM py.t") == [(1,), (2,)]
 
 
+@as_each_user
 def test_an_input_past_the_row_limit_fails_for_good(project):
     project.write("assets/raw/t.sql", "FROM range(4)")
     write_asset(project, "copy", "return t", RETRY_ONCE, t="raw.t")
@@ -166,6 +171,48 @@ def test_an_input_past_the_row_limit_fails_for_good(project):
     assert run(project, env={"LAKANA_QUERY_LIMITS__MAX_RESULT_ROWS": "4"})["copy"]["rows"] == 4
 
 
+@as_each_user
+def test_a_missing_input_fails_for_good_and_an_unreadable_one_is_retried(project):
+    for name in ("dropped", "lost"):
+        project.lakana("sql", "SELECT 1 AS n", "--into", f"raw.{name}")
+        write_asset(project, name, "return t", RETRY_ONCE, t=f"raw.{name}")
+    write_asset(project, "lost_lazy", "return t", f"lazy=True, {RETRY_ONCE}", t="raw.lost")
+    project.lakana("deploy")
+    project.lakana("table", "delete", "raw.dropped", "--yes")
+    for file in project.path.glob(".lakana/warehouse/*/data/*.parquet"):
+        file.unlink()
+    tasks = run(project, "--no-deploy", code=1)
+    assert {name: (task["attempt"], task["error"]["type"]) for name, task in tasks.items()} == {
+        "dropped": (1, "not_found"),
+        "lost": (2, "storage"),
+        "lost_lazy": (2, "storage"),
+    }
+
+
+@as_each_user
+def test_losing_a_race_costs_an_attempt_the_second_time(project):
+    calls = project.marker("calls")
+    calls.mkdir()
+    calls.chmod(0o777)
+    body = f"""
+        call = {str(calls)!r} + f"/{{len(os.listdir({str(calls)!r}))}}"
+        open(call, "w").close()
+        while not os.path.getsize(call): time.sleep(0.02)
+        {ONE_ROW}
+        """
+    write_asset(project, "t", body, RETRY_ONCE)
+    worker = project.start("run", "--output", "json")
+    for call in range(4):
+        wait_until((calls / str(call)).exists)
+        if call < 3:
+            project.lakana("sql", "SELECT 7::BIGINT AS n", "--into", "py.t", "--mode", "replace")
+        with open(calls / str(call), "r+") as file:
+            file.write("go")
+    assert json.loads(finish(worker)[0])["tasks"][0]["attempt"] == 2
+    assert project.rows("FROM py.t") == [(1,)]
+
+
+@as_each_user
 def test_a_timeout_is_sigterm_and_then_sigkill(project):
     write_asset(project, "sleeps", "time.sleep(9999)", f"timeout=4, {RETRY_ONCE}")
     stubborn = "signal.signal(signal.SIGTERM, lambda *_: print('got SIGTERM'))\ntime.sleep(9999)"
@@ -188,46 +235,58 @@ def test_a_long_log_keeps_its_start_and_its_end(project):
     assert log.index("first\nß") < log.index("bytes cut here]\nß") < log.index(" last")
 
 
-def write_detaching_asset(project, then):
-    """Its process and a twice-forked one in another session write their ids to the file."""
-    ids = project.marker("ids")
+@pytest.fixture(params=["auto", "off"])
+def detached(request, project):
+    """Starts a run whose task ignores SIGTERM and leaves an orphan in another session.
+
+    Gives the worker, and a function that lists the attempt's processes. The marker `go` ends it.
+    """
+    attempt, go = project.marker("attempt"), project.marker("go")
     write_asset(
         project,
         "detaches",
         f"""
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        shell = "sleep 600 >/dev/null 2>&1 & echo $!"
-        orphan = subprocess.check_output(shell, shell=True, start_new_session=True, text=True)
+        folder = os.path.dirname(os.getcwd())
+        shell = f"python -c 'import time; time.sleep(600)' {{folder}}/orphan >/dev/null 2>&1 &"
+        subprocess.run(shell, shell=True, start_new_session=True)
         print("detached")
-        open({str(ids)!r}, "w").write(f"{{os.getpid()}} {{orphan}}")
-        {then}
+        open({str(attempt)!r}, "w").write(folder)
+        while not os.path.exists({str(go)!r}): time.sleep(0.02)
+        {ONE_ROW}
         """,
     )
-    return lambda: wait_until(lambda: ids.exists() and ids.read_text().split())
+    env = {"LAKANA_RUN__SANDBOX": request.param, "LAKANA_RUN__KILL_GRACE": "9999"}
+    worker = project.start("run", env=env)
+    folder = wait_until(lambda: attempt.exists() and attempt.read_text())
+    wait_until(lambda: processes_naming(f"{folder}/orphan"))
+    assert processes_naming(f"{folder}/request.json")
+    return worker, lambda: processes_naming(folder)
 
 
-def test_no_process_outlives_its_attempt(project):
-    started = write_detaching_asset(project, ONE_ROW)
-    run(project)
-    assert [is_alive(pid) for pid in started()] == [False, False]
+@as_each_user
+def test_no_process_outlives_its_attempt(project, detached):
+    worker, processes = detached
+    project.marker("go").touch()
+    finish(worker)
+    assert processes() == []
 
 
-def test_the_log_streams_and_a_cancel_kills_without_a_grace(project):
-    started = write_detaching_asset(project, "time.sleep(600)")
-    worker = project.start("run", env={"LAKANA_RUN__KILL_GRACE": "9999"})
-    assert all(map(is_alive, started()))
+@as_each_user
+def test_the_log_streams_and_a_cancel_kills_without_a_grace(project, detached):
+    worker, processes = detached
     wait_until(lambda: "detached" in log_of(project, "detaches"))
     worker.send_signal(signal.SIGINT)
-    assert worker.wait(timeout=60) == 130
-    assert not any(map(is_alive, started()))
+    finish(worker, 130)
+    assert processes() == []
+    assert project.json("runs", "show")["tasks"][0]["state"] == "cancelled"
     project.lakana("table", "get", "py.detaches", code=6)
 
 
-def test_no_process_outlives_a_killed_worker(project):
-    started = write_detaching_asset(project, "time.sleep(600)")
-    worker = project.start("run")
-    assert all(map(is_alive, started()))
+@as_each_user
+def test_no_process_outlives_a_killed_worker(project, detached):
+    worker, processes = detached
     worker.kill()
-    wait_until(lambda: not any(map(is_alive, started())))
+    wait_until(lambda: not processes())
     write_asset(project, "detaches")
     assert run(project)["detaches"]["rows"] == 1

@@ -16,6 +16,7 @@ from harness.python_assets import (
     write_asset,
     write_pyproject,
 )
+from harness.users import as_each_user
 
 BUILDING = "Building the venv"
 PASSWORD = "hunter2/x"
@@ -23,18 +24,18 @@ PREFIX = 'return pl.DataFrame({"venv": [sys.prefix]})'
 
 
 @pytest.fixture
-def venvs(project, tmp_path):
+def venvs(project):
     """An empty folder of venvs for `project`. Downloads are still shared."""
-    project.env["LAKANA_RUN__VENV_CACHE"] = str(tmp_path / "venvs")
-    return tmp_path / "venvs"
+    project.env["LAKANA_RUN__VENV_CACHE"] = str(project.path.parent / "venvs")
+    return project.path.parent / "venvs"
 
 
 @pytest.fixture
-def index(project, venvs, tmp_path):
+def index(project, venvs):
     """Locks `project` to a package from the operator's index, which its asset `t` imports."""
     server = Server(wheel("housemade", "N = 5"), PASSWORD)
     project.env |= {
-        "LAKANA_RUN__CA_BUNDLE": str(server.secure(tmp_path)),
+        "LAKANA_RUN__CA_BUNDLE": str(server.secure(project.path.parent)),
         "LAKANA_RUN__INDEX_URL": f"https://me:hunter2%2Fx@{server.address}/simple/",
         "LAKANA_RUN__NO_PROXY": "127.0.0.1",
     }
@@ -127,6 +128,7 @@ def test_the_least_recently_used_venv_goes_unless_it_is_in_use(
     assert folders(venvs) == sorted([first, third])
 
 
+@as_each_user
 def test_a_venv_past_its_size_is_retried_and_not_kept(project, venvs):
     project.lock()
     write_asset(project, "t", arguments=RETRY_ONCE)
@@ -136,6 +138,7 @@ def test_a_venv_past_its_size_is_retried_and_not_kept(project, venvs):
     assert folders(venvs) == []
 
 
+@as_each_user
 def test_an_unfinished_build_is_never_used(project, index, venvs):
     index.may_download.clear()
     task = run(project, code=1, env={"LAKANA_RUN__VENV_BUILD_TIMEOUT": "1"})["t"]
@@ -212,7 +215,7 @@ def test_a_worker_sweeps_what_killed_ones_left(project):
 def test_cache_clean_waits_for_a_build_and_spares_a_venv_in_use(project, index, venvs, tmp_path):
     project.env["XDG_CACHE_HOME"] = str(tmp_path / "cache")
     downloads = tmp_path / "cache/lakana-worker/uv"
-    gate = tmp_path / "gate"
+    gate = project.marker("gate")
     body = f"while not os.path.exists({str(gate)!r}): time.sleep(0.02)\nimport housemade\n{PREFIX}"
     write_asset(project, "t", body)
     index.may_download.clear()

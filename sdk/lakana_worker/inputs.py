@@ -1,4 +1,4 @@
-"""Turns an input's Parquet file into the frame that the function receives."""
+"""Turns an input's Parquet files into the frame that the function receives."""
 
 import sys
 from typing import Any
@@ -13,9 +13,9 @@ _FLOAT_DIGITS = 15
 _PLAIN = "value"  # Stands for any name, since Polars takes `*` and `^...$` for patterns.
 
 
-def read_input(parameter: str, path: str, *, exact_decimals: bool) -> pl.DataFrame:
-    path, nodes = _prepare(parameter, path)
-    frame = pl.read_parquet(path, glob=False, hive_partitioning=False)
+def read_input(parameter: str, paths: list[str], *, exact_decimals: bool) -> pl.DataFrame:
+    paths, nodes = _prepare(parameter, paths)
+    frame = pl.read_parquet(paths, glob=False, hive_partitioning=False)
     columns = []
     for column, node in zip(frame.get_columns(), nodes, strict=True):
         alone = column.to_frame(_PLAIN)
@@ -28,10 +28,10 @@ def read_input(parameter: str, path: str, *, exact_decimals: bool) -> pl.DataFra
     return pl.DataFrame(columns)
 
 
-def scan_input(parameter: str, path: str, *, exact_decimals: bool) -> pl.LazyFrame:
+def scan_input(parameter: str, paths: list[str], *, exact_decimals: bool) -> pl.LazyFrame:
     """As `read_input`. Each conversion is an expression, so that a query reads only its part."""
-    path, nodes = _prepare(parameter, path)
-    frame = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+    paths, nodes = _prepare(parameter, paths)
+    frame = pl.scan_parquet(paths, glob=False, hive_partitioning=False)
     schema = frame.collect_schema()
     conversions = []
     for (name, dtype), node in zip(schema.items(), nodes, strict=True):
@@ -51,9 +51,9 @@ def scan_input(parameter: str, path: str, *, exact_decimals: bool) -> pl.LazyFra
     return frame.with_columns(conversions) if conversions else frame
 
 
-def _prepare(parameter: str, path: str) -> tuple[str, list[Node]]:
-    """A file that Polars can read, and its columns."""
-    nodes = read_columns(path)
+def _prepare(parameter: str, paths: list[str]) -> tuple[list[str], list[Node]]:
+    """Files that Polars can read, and their columns."""
+    nodes = read_columns(paths[0])
     for node in nodes:
         if any(inner.annotation == "interval" for inner in node.walk()):
             raise Problem(
@@ -61,8 +61,9 @@ def _prepare(parameter: str, path: str) -> tuple[str, list[Node]]:
                 "which a Python asset can't receive",
                 "turn it into a number in the view, for example with `epoch(...)`",
             )
-    # Polars 1.30 fails on the maps that DuckDB writes.
-    return with_maps_as_lists(path, nodes) if _MAP is None else path, nodes
+    if _MAP is None:  # Polars 1.30 fails on the maps that DuckDB writes.
+        paths = [with_maps_as_lists(path, read_columns(path)) for path in paths]
+    return paths, nodes
 
 
 def _warn_of_rounding(parameter: str, name: str, frame: pl.LazyFrame, column: str) -> None:

@@ -37,7 +37,7 @@ class Request:
     function: str
     exact_decimals: bool
     lazy: bool
-    inputs: dict[str, str]  # Parquet files, by parameter.
+    inputs: dict[str, list[str]]  # Parquet files, by parameter.
     artifacts: dict[str, str]  # Files or folders, by parameter.
     output_dir: str  # Empty unless the asset makes an artifact.
     output: str
@@ -94,12 +94,12 @@ def _leave() -> None:
 
 
 def _take_watermark(request: Request) -> None:
-    path = request.inputs.pop(_WATERMARK, None)
-    _attempt.is_incremental = path is not None
-    if path is not None:
+    paths = request.inputs.pop(_WATERMARK, None)
+    _attempt.is_incremental = paths is not None
+    if paths is not None:
         from lakana_worker.inputs import read_input
 
-        _attempt.highest_key = read_input(_WATERMARK, path, exact_decimals=True).item()
+        _attempt.highest_key = read_input(_WATERMARK, paths, exact_decimals=True).item()
 
 
 def _load(request: Request) -> Callable[..., Any]:
@@ -126,9 +126,9 @@ def _read_inputs(request: Request) -> dict[str, object]:
 
     read = scan_input if request.lazy else read_input
     frames: dict[str, object] = {name: Path(path) for name, path in request.artifacts.items()}
-    for parameter, path in request.inputs.items():
+    for parameter, paths in request.inputs.items():
         try:
-            frames[parameter] = read(parameter, path, exact_decimals=request.exact_decimals)
+            frames[parameter] = read(parameter, paths, exact_decimals=request.exact_decimals)
         except Problem:
             raise
         except BaseException as error:

@@ -31,7 +31,8 @@ Json VersionToJson(const Call& call, const catalog::Object& artifact,
           {"files", files},
           {"created_at", FormatTime(version.created_at)},
           {"created_by", version.created_by},
-          {"run", version.run_id.empty() ? Json() : Json(version.run_id)}};
+          {"run", version.run_id.empty() ? Json() : Json(version.run_id)},
+          {"commit", version.commit.empty() ? Json() : Json(version.commit)}};
 }
 
 // Runs `change` under a lease and publishes what it staged; again, if another writer came first.

@@ -72,6 +72,7 @@ const std::vector<Operation>& AllOperations() {
              QueryOperations,
              RunOperations,
              SecretOperations,
+             StatusOperations,
              TableOperations,
          }) {
       std::ranges::move(resource(), std::back_inserter(all));

@@ -15,6 +15,7 @@ std::vector<Operation> NamespaceOperations();
 std::vector<Operation> QueryOperations();
 std::vector<Operation> RunOperations();
 std::vector<Operation> SecretOperations();  // And those of package indexes.
+std::vector<Operation> StatusOperations();
 std::vector<Operation> TableOperations();
 
 Json ErrorsToJson(const std::vector<Error>& errors);

@@ -161,6 +161,7 @@ Response StartRun(const Call& call) {
 
   if (candidate) deploy = run::Deploy(call, *candidate);
   plan.run.deploy_id = deploy.record.id;
+  plan.run.commit = deploy.record.commit;
   const Json body = {{"id", plan.run.id},
                      {"deploy", DeployToJson(call, call.Text("project"), deploy)},
                      {"warnings", ErrorsToJson(compilation.warnings)}};

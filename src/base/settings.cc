@@ -44,6 +44,9 @@ constexpr auto kSettings = std::to_array<SettingSpec>({
      "Whether Python tasks are confined: `auto` warns on a kernel that can't, `required` fails "
      "them there, and `off` never confines.",
      nullptr, 0, &Settings::sandbox},
+    {"LAKANA_RUN__READ_PATHS", kText, "",
+     "Absolute paths, joined by `:`. Of your files, a Python task may then read only these.",
+     nullptr, 0, &Settings::read_paths},
     {"LAKANA_RUN__VENV_CACHE", kText, "",
      "The folder for Python assets' venvs: absolute, the worker's own, mode 0700, no link. By "
      "default `venvs/` in the worker's cache.",

@@ -113,8 +113,8 @@ ArtifactIndex LoadArtifact(storage::ObjectStore& store, const Object& artifact) 
   for (const Json& version : json.at("versions")) {
     index.versions.push_back({version.at("number"), version.at("is_folder"), version.at("files"),
                               version.at("bytes"), version.at("created_at"),
-                              version.at("created_by"), version.at("run_id"),
-                              version.at("listing")});
+                              version.at("created_by"), version.at("run_id"), version.at("listing"),
+                              version.at("commit")});
   }
   return index;
 }
@@ -176,7 +176,8 @@ Object StageArtifact(storage::ObjectStore& store, Object artifact, const Artifac
                         {"created_at", version.created_at},
                         {"created_by", version.created_by},
                         {"run_id", version.run_id},
-                        {"listing", version.listing}});
+                        {"listing", version.listing},
+                        {"commit", version.commit}});
   }
   artifact.metadata_key =
       PutJson(store, artifact, {{"last_number", index.last_number}, {"versions", versions}});

@@ -33,6 +33,7 @@ struct ArtifactVersion {
   std::string created_by;
   std::string run_id;   // Empty for an upload.
   std::string listing;  // The key of its list of files.
+  std::string commit;   // The git SHA of the code that made it, if that is known.
 };
 
 struct ArtifactIndex {

@@ -63,13 +63,15 @@ int Drop(Session& session) {
 int ListVersions(Session& session) {
   const Json versions = session.Call("artifacts.versions").body;
   return session.Finish(versions, [&] {
-    TextTable table({"version", "kind", "files", "bytes", "created (UTC)", "by"}, {0, 2, 3});
+    TextTable table({"version", "kind", "files", "bytes", "created (UTC)", "by", "commit"},
+                    {0, 2, 3});
     for (const Json& version : versions) {
       table.Add({Cell(version["version"]), Cell(version["kind"]),
                  WithThousands(std::ssize(version["files"])), Cell(version["bytes"]),
                  TimeCell(version["created_at"]),
                  version["run"].is_null() ? Cell(version["created_by"])
-                                          : "run " + Cell(version["run"]).substr(0, 8)});
+                                          : "run " + Cell(version["run"]).substr(0, 8),
+                 Cell(version["commit"]).substr(0, 8)});
     }
     Print(table.Render());
   });

@@ -193,7 +193,7 @@ const std::vector<Command>& AllCommands() {
              ArtifactCommands,
              CatalogCommands,
              SecretCommands,
-             CacheCommands,
+             InstanceCommands,
              CompletionCommands,
          }) {
       std::ranges::move(group(), std::back_inserter(all));

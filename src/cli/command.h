@@ -60,7 +60,7 @@ std::vector<Command> TableCommands();
 std::vector<Command> ArtifactCommands();
 std::vector<Command> CatalogCommands();
 std::vector<Command> SecretCommands();
-std::vector<Command> CacheCommands();
+std::vector<Command> InstanceCommands();
 std::vector<Command> CompletionCommands();
 
 struct Invocation {

@@ -50,7 +50,7 @@ CREATE TABLE projects (id TEXT PRIMARY KEY, name TEXT NOT NULL, name_key TEXT NO
 CREATE TABLE deploys (id TEXT PRIMARY KEY, environment_id TEXT NOT NULL REFERENCES environments,
   project_id TEXT NOT NULL REFERENCES projects, number BIGINT NOT NULL,
   manifest_hash TEXT NOT NULL, created_at BIGINT NOT NULL, principal_id TEXT NOT NULL,
-  changes TEXT NOT NULL, UNIQUE (environment_id, project_id, number));
+  changes TEXT NOT NULL, git_commit TEXT, UNIQUE (environment_id, project_id, number));
 
 -- No deploy means undeployed.
 CREATE TABLE deployments (environment_id TEXT NOT NULL REFERENCES environments,

@@ -1,6 +1,7 @@
 // The constants are the kernel's ABI, spelled here because a distribution's headers lag behind it.
 #include "python/landlock.h"
 
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -33,8 +34,19 @@ struct [[gnu::packed]] PathBeneath {
   int32_t fd;
 };
 
+constexpr uint64_t kScopeSignals = 1U << 1;
+constexpr int64_t kFirstVersionWithScopes = 6;
+
+int64_t LandlockVersion() {
+  constexpr unsigned kAskForVersion = 1;
+  return ::syscall(SYS_landlock_create_ruleset, nullptr, size_t{0}, kAskForVersion);
+}
+
 Fd CreateRuleset(uint64_t handled) {
-  return Fd(static_cast<int>(::syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0)));
+  // Files, the network, and scopes. An older kernel accepts what it doesn't know if that is zero.
+  const std::array<uint64_t, 3> refused = {
+      handled, 0, LandlockVersion() >= kFirstVersionWithScopes ? kScopeSignals : 0};
+  return Fd(static_cast<int>(::syscall(SYS_landlock_create_ruleset, &refused, sizeof refused, 0)));
 }
 
 // Asks the kernel bit by bit, so that a right newer than this file is refused too.
@@ -74,10 +86,7 @@ bool DropCapabilities() {
 
 }  // namespace
 
-bool HasLandlock() {
-  constexpr unsigned kAskForVersion = 1;
-  return ::syscall(SYS_landlock_create_ruleset, nullptr, size_t{0}, kAskForVersion) > 0;
-}
+bool HasLandlock() { return LandlockVersion() > 0; }
 
 Ruleset::Ruleset() : handled_(KnownRights()), fd_(CreateRuleset(handled_)) {
   if (!fd_) throw SystemError("can't make the sandbox");
@@ -90,6 +99,12 @@ void Ruleset::Allow(const Fd& opened, bool is_folder, Grant grant, const fs::pat
   if (::syscall(SYS_landlock_add_rule, fd(), kPathBeneathRule, &rule, 0) != 0 && errno != EBADFD) {
     throw SystemError("can't let the sandbox reach " + name.string());
   }
+}
+
+bool AllowNewMount(int ruleset, const char* folder) {
+  const Fd opened(::open(folder, O_PATH | O_CLOEXEC));
+  const PathBeneath rule{kReadFile | kReadFolder, opened.get()};
+  return opened && ::syscall(SYS_landlock_add_rule, ruleset, kPathBeneathRule, &rule, 0) == 0;
 }
 
 bool EnterRuleset(int ruleset) {

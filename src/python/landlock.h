@@ -18,6 +18,7 @@ enum class Grant : std::uint8_t {
 bool HasLandlock();
 
 // Refuses every kind of file access that the running kernel can refuse, except what is allowed.
+// From Linux 6.12, it also refuses signals to processes outside it.
 class Ruleset {
  public:
   Ruleset();
@@ -30,6 +31,9 @@ class Ruleset {
   std::uint64_t handled_;
   Fd fd_;
 };
+
+// Lets a ruleset read a folder that was mounted after it was made. Returns false with errno set.
+bool AllowNewMount(int ruleset, const char* folder);
 
 // Binds the calling thread, and all that it starts, for good. Returns false with errno set.
 // Safe between fork and exec.

@@ -13,6 +13,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "python/cache_folder.h"
 
 namespace lakana::python {
@@ -96,9 +97,44 @@ class RulesAround {
   std::set<std::pair<dev_t, ino_t>> withheld_;
 };
 
+std::vector<fs::path> ReadPaths(const Settings& settings) {
+  std::vector<fs::path> paths;
+  for (const std::string& path : Split(settings.read_paths, ':')) {
+    if (!path.empty()) paths.emplace_back(path);
+  }
+  return paths;
+}
+
+// What programs need to start, resolve names and trust certificates. A link's target counts.
+std::vector<fs::path> SystemPaths(const fs::path& python) {
+  std::vector<fs::path> paths = {"/usr",
+                                 "/bin",
+                                 "/sbin",
+                                 "/lib",
+                                 "/lib32",
+                                 "/lib64",
+                                 "/etc",
+                                 "/proc",
+                                 "/sys",
+                                 "/etc/resolv.conf",
+                                 "/etc/localtime",
+                                 "/etc/ssl/certs",
+                                 "/var/lib/ca-certificates",
+                                 python};
+  for (const char* name : {"lib", "lib64", "ssl", "share/zoneinfo"})
+    paths.push_back(python.parent_path().parent_path() / name);
+  return paths;
+}
+
 }  // namespace
 
-void CheckSandboxSetting(const Settings& settings) {
+void CheckSandboxSettings(const Settings& settings) {
+  for (const fs::path& path : ReadPaths(settings)) {
+    if (std::error_code error; path.is_absolute() && fs::exists(path, error)) continue;
+    throw Error(ErrorKind::kUsage,
+                fmt::format("LAKANA_RUN__READ_PATHS can't hold `{}`", path.string()),
+                "it takes the absolute paths of existing files or folders, joined by `:`");
+  }
   const std::string& choice = settings.sandbox;
   if (choice == "auto" || choice == "required" || choice == "off") return;
   throw Error(ErrorKind::kUsage, fmt::format("LAKANA_RUN__SANDBOX can't be `{}`", choice),
@@ -138,9 +174,25 @@ Sandbox MakeSandbox(const Settings& settings, const TaskFolders& folders) {
       std::ranges::none_of(hidden, is_shared) && std::ranges::none_of(folders.readable, is_shared);
 
   hidden.insert("/dev");  // A disk's device holds every file.
+  std::vector<fs::path> open = ReadPaths(settings);
+  const bool is_strict = folders.is_team_worker || !open.empty();
+  if (is_strict) {
+    std::ranges::move(SystemPaths(folders.python), std::back_inserter(open));
+    // What the worker's own user may read among the system's files.
+    for (const char* name : {"lakana", "shadow", "shadow-", "gshadow", "gshadow-", "ssh",
+                             "ssl/private", "pki/tls/private"})
+      hidden.insert(Resolve(fs::path("/etc") / name));
+  } else {
+    open = {"/"};
+  }
+
   Sandbox sandbox;
   RulesAround rules(hidden, sandbox.ruleset);
-  rules.Allow("/", Grant::kRead);
+  for (const fs::path& given : open) {
+    const fs::path path = Resolve(given);
+    const auto hides = [&](const fs::path& folder) { return IsWithin(path, folder); };
+    if (std::ranges::none_of(hidden, hides)) rules.Allow(path, Grant::kRead);
+  }
   rules.Allow(shared_memory, may_share ? Grant::kWrite : Grant::kRead);
   for (const char* name : {"null", "zero", "full", "random", "urandom"}) {
     rules.Allow(fs::path("/dev") / name, Grant::kDevice);
@@ -149,8 +201,10 @@ Sandbox MakeSandbox(const Settings& settings, const TaskFolders& folders) {
   for (const fs::path& folder : folders.writable) rules.Allow(Resolve(folder), Grant::kWrite);
 
   sandbox.hint = fmt::format(
-      "the sandbox lets a task write only under `tempfile.gettempdir()`, and neither read Lakana's "
-      "own folders nor list those above them; {}LAKANA_RUN__SANDBOX=off lifts it",
+      "the sandbox lets a task write only under `tempfile.gettempdir()`, and {}; "
+      "{}LAKANA_RUN__SANDBOX=off lifts it",
+      is_strict ? "read only the system's folders and LAKANA_RUN__READ_PATHS"
+                : "neither read Lakana's own folders nor list those above them",
       may_share ? "" : "`multiprocessing` needs them moved out of /dev/shm; ");
   return sandbox;
 }

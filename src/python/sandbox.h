@@ -10,14 +10,16 @@
 
 namespace lakana::python {
 
-// Throws kUsage unless LAKANA_RUN__SANDBOX is one of its choices.
-void CheckSandboxSetting(const Settings& settings);
+// Throws kUsage for a bad LAKANA_RUN__SANDBOX or LAKANA_RUN__READ_PATHS.
+void CheckSandboxSettings(const Settings& settings);
 
 // Whether tasks are confined. On a kernel that can't, warns once, or throws if that is required.
 bool UsesSandbox(const Settings& settings);
 
 struct TaskFolders {
   fs::path instance;
+  bool is_team_worker = false;
+  fs::path python;                 // The interpreter that the venv leads to.
   std::vector<fs::path> readable;  // Even inside a hidden folder.
   std::vector<fs::path> writable;
 };
@@ -28,7 +30,8 @@ struct Sandbox {
 };
 
 // Lets a task read all but the instance, the profiles, the worker's cache and devices, and write
-// only to its own folders and shared memory.
+// only to its own folders and shared memory. On a team worker, or with LAKANA_RUN__READ_PATHS,
+// "all" is only the system's folders and those paths.
 Sandbox MakeSandbox(const Settings& settings, const TaskFolders& folders);
 
 }  // namespace lakana::python

@@ -22,6 +22,7 @@
 #include "base/text.h"
 #include "python/landlock.h"
 #include "python/memory_limit.h"
+#include "python/process_space.h"
 #include "python/task.h"
 
 namespace lakana::python {
@@ -32,9 +33,11 @@ constexpr int kRulesetFd = 4;
 constexpr const char* kConfine = "--confine";
 constexpr int kCannotRun = 127;
 
-[[noreturn]] void BecomeCommand(std::vector<std::string> arguments, pid_t supervisor) {
+[[noreturn]] void BecomeCommand(std::vector<std::string> arguments, pid_t supervisor,
+                                bool is_apart) {
   if (arguments.front() == kConfine) {
-    if (!EnterRuleset(kRulesetFd)) {
+    if ((is_apart && !(MountOwnProc() && AllowNewMount(kRulesetFd, "/proc"))) ||
+        !EnterRuleset(kRulesetFd)) {
       std::perror("can't enter the sandbox");
       ::_exit(kCannotRun);
     }
@@ -43,7 +46,7 @@ constexpr int kCannotRun = 127;
   }
   ::setsid();
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (::getppid() != supervisor) ::_exit(kCannotRun);
+  if (!is_apart && ::getppid() != supervisor) ::_exit(kCannotRun);
   sigset_t none;
   sigemptyset(&none);
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
@@ -162,10 +165,13 @@ int SupervisorMain(const std::vector<std::string>& arguments) {
   const Fd signals(::signalfd(-1, &watched, SFD_CLOEXEC));
   if (!signals || ::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) throw SystemError("can't supervise");
 
+  const bool is_apart = arguments.front() == kConfine && CanHideProcesses();
+  if (is_apart && !OpenProcessSpace()) throw SystemError("can't make the sandbox");
+
   const pid_t supervisor = ::getpid();
   const pid_t command = ::fork();
   if (command < 0) throw SystemError("can't start a process");
-  if (command == 0) BecomeCommand(arguments, supervisor);
+  if (command == 0) BecomeCommand(arguments, supervisor, is_apart);
 
   const std::optional<int> status = WaitForCommand(command, signals.get());
   if (!status) ::kill(-command, SIGKILL);

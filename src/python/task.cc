@@ -33,20 +33,22 @@ class Attempt {
   Attempt(const Task& task, const Venv& venv)
       : task_(task), venv_(venv), folder_(CacheFolder("attempts")) {}
 
-  void Run(const Settings& settings, const fs::path& instance, TaskLog& log,
-           const Cancellation& cancel) {
+  void Run(const Settings& settings, const Host& host, TaskLog& log, const Cancellation& cancel) {
     const Cancellation timed(
         &cancel, task_.timeout_seconds > 0 ? std::optional(task_.timeout_seconds) : std::nullopt);
     CopyProject();
     fs::create_directories(In("tmp/spill"));
     fs::create_directory(In("out"));
-    const std::map<std::string, std::string> inputs = TakeInputs(timed);
+    std::vector<fs::path> readable = {folder_.path(), venv_.path, OwnFiles()};
+    const auto inputs = TakeInputs(timed, readable);
     const auto artifacts = task_.prepare_artifacts(In("artifacts"), timed);
     if (task_.take_artifact) fs::create_directory(In(kOutputDir));
     std::optional<Sandbox> sandbox;
     if (UsesSandbox(settings)) {
-      const TaskFolders folders{.instance = instance,
-                                .readable = {folder_.path(), venv_.path, OwnFiles()},
+      const TaskFolders folders{.instance = host.instance_folder,
+                                .is_team_worker = host.is_team_worker,
+                                .python = FindPython(cancel).path,
+                                .readable = readable,
                                 .writable = {In("tmp"), In("out")}};
       sandbox = MakeSandbox(settings, folders);
     }
@@ -55,7 +57,7 @@ class Attempt {
                         {"function", task_.function},
                         {"exact_decimals", task_.exact_decimals},
                         {"lazy", task_.lazy},
-{"inputs", inputs},
+                        {"inputs", inputs},
                         {"artifacts", artifacts},
                         {"output_dir", task_.take_artifact ? In(kOutputDir).string() : ""},
                         {"sandbox_hint", sandbox ? sandbox->hint : ""},
@@ -110,12 +112,20 @@ class Attempt {
     fs::permissions(project, kWrite, fs::perm_options::remove);
   }
 
-  std::map<std::string, std::string> TakeInputs(const Cancellation& cancel) const {
-    std::map<std::string, std::string> inputs;
-    for (const auto& [parameter, file] : task_.prepare_inputs(cancel)) {
-      const fs::path taken = In(fmt::format("input-{}.parquet", inputs.size()));
-      MoveFile(file, taken);
-      inputs[parameter] = taken;
+  // Adds to `readable` the files that stay where they are.
+  std::map<std::string, std::vector<std::string>> TakeInputs(
+      const Cancellation& cancel, std::vector<fs::path>& readable) const {
+    std::map<std::string, std::vector<std::string>> inputs;
+    int copies = 0;
+    for (const auto& [parameter, input] : task_.prepare_inputs(cancel)) {
+      for (const fs::path& file : input.files) {
+        if (input.is_copy) {
+          MoveFile(file,
+                   inputs[parameter].emplace_back(In(fmt::format("input-{}.parquet", copies++))));
+        } else {
+          inputs[parameter].push_back(readable.emplace_back(file));
+        }
+      }
     }
     return inputs;
   }
@@ -196,18 +206,17 @@ void KeepSweeping(const std::stop_token& stop, const fs::path& attempts, const S
 
 struct TaskRunner::State {
   Settings settings;
-  fs::path instance_folder;
+  Host host;
   std::mutex mutex;
   std::jthread sweeper;  // Guarded by `mutex`.
 };
 
-TaskRunner::TaskRunner(Settings settings, fs::path instance_folder)
-    : state_(std::make_unique<State>()) {
-  CheckSandboxSetting(settings);
+TaskRunner::TaskRunner(Settings settings, Host host) : state_(std::make_unique<State>()) {
+  CheckSandboxSettings(settings);
   CheckNetworkSettings(settings);
   if (!settings.venv_cache.empty()) VenvFolder(settings);
   state_->settings = std::move(settings);
-  state_->instance_folder = std::move(instance_folder);
+  state_->host = std::move(host);
 }
 
 TaskRunner::~TaskRunner() = default;
@@ -221,7 +230,7 @@ void TaskRunner::Run(const Task& task, const Cancellation& cancel) {
   TaskLog log(task.log);
   try {
     const Venv venv = AcquireVenv(task.read, task.registry, settings, log, cancel);
-    Attempt(task, venv).Run(settings, state_->instance_folder, log, cancel);
+    Attempt(task, venv).Run(settings, state_->host, log, cancel);
   } catch (...) {
     log.Finish();
     throw;

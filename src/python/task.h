@@ -17,6 +17,12 @@
 
 namespace lakana::python {
 
+// Parquet files with one schema, and decimals exact.
+struct TableInput {
+  std::vector<std::filesystem::path> files;
+  bool is_copy = true;  // The attempt takes a copy over; it reads other files where they lie.
+};
+
 struct Task {
   std::string asset;  // `gold.ranking`
   std::string path;   // Its file, relative to the project.
@@ -32,9 +38,8 @@ struct Task {
   IndexRegistry registry;
   std::map<std::string, std::string> secrets;  // Values by name; redacted from the log and errors.
 
-  // Called once the venv is ready, under the task's timeout. Writes each input as a Parquet file,
-  // with decimals exact, and returns them by parameter. The attempt takes the files over.
-  std::function<std::map<std::string, std::filesystem::path>(const Cancellation&)> prepare_inputs;
+  // Called once the venv is ready, under the task's timeout. Returns the inputs by parameter.
+  std::function<std::map<std::string, TableInput>(const Cancellation&)> prepare_inputs;
   // Where the returned frame is left, as a regular Parquet file.
   std::filesystem::path output;
   // Likewise for artifacts: puts a read-only copy of each under the folder that it is given.
@@ -48,11 +53,18 @@ struct Task {
   std::function<void(std::string_view)> log;
 };
 
+// Where tasks run.
+struct Host {
+  std::filesystem::path instance_folder;  // Tasks can't read it.
+  // Whether tasks may read only the system's folders and LAKANA_RUN__READ_PATHS.
+  bool is_team_worker = false;
+};
+
 // One for each worker; thread-safe. Costs nothing, and needs neither Python nor uv, until used.
 class TaskRunner {
  public:
-  // Throws kUsage for a setting that no task could run with. Tasks can't read `instance_folder`.
-  TaskRunner(Settings settings, std::filesystem::path instance_folder);
+  // Throws kUsage for a setting that no task could run with.
+  TaskRunner(Settings settings, Host host);
   TaskRunner(const TaskRunner&) = delete;
   TaskRunner& operator=(const TaskRunner&) = delete;
   ~TaskRunner();

@@ -17,6 +17,7 @@ struct Build {
   python::TaskRunner& python;
   std::function<void(std::string_view)> log;
   std::string run_id;
+  std::string commit;  // The deploy's, if it is known.
 };
 
 // REQUIRES: for an artifact, a lease that lasts until it is published.

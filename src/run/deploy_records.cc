@@ -16,13 +16,12 @@ std::vector<DeployRecord> Select(db::Transaction& tx, const query::Context& cont
   db::Row parameters = {context.environment.id, deployment.project_id};
   parameters.insert(parameters.end(), more.begin(), more.end());
   std::vector<DeployRecord> records;
-  for (const db::Row& row : tx.Query(
-           fmt::format(
-               "SELECT d.id, number, manifest_hash, created_at, p.name, changes FROM deploys d "
-               "JOIN principals p ON p.id = d.principal_id "
-               "WHERE environment_id = ? AND project_id = ? {}",
-               rest),
-           parameters)) {
+  for (const db::Row& row : tx.Query(fmt::format("SELECT d.id, number, manifest_hash, created_at, "
+                                                 "p.name, changes, git_commit FROM deploys d "
+                                                 "JOIN principals p ON p.id = d.principal_id "
+                                                 "WHERE environment_id = ? AND project_id = ? {}",
+                                                 rest),
+                                     parameters)) {
     const Json changes = ParseJson(row[5].Text(), "a deploy's changes");
     records.push_back({row[0].Text(),
                        row[1].Integer(),
@@ -31,7 +30,8 @@ std::vector<DeployRecord> Select(db::Transaction& tx, const query::Context& cont
                        row[4].Text(),
                        {changes.at("added"), changes.at("removed"), changes.at("changed"),
                         changes.at("changed_files")},
-                       changes.value("replaced", int64_t{0})});
+                       changes.value("replaced", int64_t{0}),
+                       row[6].Text()});
   }
   return records;
 }
@@ -104,6 +104,10 @@ void InsertDeploy(db::Transaction& tx, const query::Context& context, Deployment
       "principal_id, changes) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
       {record.id, context.environment.id, deployment.project_id, record.number,
        record.manifest_hash, record.created_at, context.caller.id, DumpJson(changes)});
+}
+
+void SaveCommit(db::Transaction& tx, const DeployRecord& record) {
+  tx.Execute("UPDATE deploys SET git_commit = ? WHERE id = ?", {record.commit, record.id});
 }
 
 }  // namespace lakana::run

@@ -28,6 +28,7 @@ struct DeployRecord {
   std::string created_by;
   DeployChanges changes;      // Against the deployment that it replaced.
   std::int64_t replaced = 0;  // That one's number; 0 if nothing was deployed.
+  std::string commit;         // The SHA of a git commit with these files, if one is known.
 };
 
 struct Deployment {
@@ -50,5 +51,8 @@ DeployRecord GetDeploy(db::Transaction& tx, const query::Context& context,
 // Gives `record` its number, and `deployment` its project's id if it has none.
 void InsertDeploy(db::Transaction& tx, const query::Context& context, Deployment& deployment,
                   DeployRecord& record);
+
+// Stores `record.commit`.
+void SaveCommit(db::Transaction& tx, const DeployRecord& record);
 
 }  // namespace lakana::run

@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "catalog/publish.h"
+#include "project/git_commit.h"
 #include "run/code_store.h"
 
 namespace lakana::run {
@@ -101,6 +102,21 @@ int64_t NumberBefore(const DeployRecord& record) {
               "`lakana undeploy` removes the deployment");
 }
 
+// Files may be committed after they are deployed. Git is asked only where an artifact will say.
+DeployRecord WithCommit(const query::Context& context, const Candidate& candidate,
+                        DeployRecord record) {
+  const Manifest& manifest = candidate.compilation.manifest;
+  if (!record.commit.empty() || std::ranges::none_of(manifest.assets, &project::Asset::is_artifact))
+    return record;
+  std::vector<std::string> files;
+  files.reserve(manifest.files.size());
+  for (const auto& [path, hash] : manifest.files) files.push_back(path);
+  record.commit = project::FindCommit(candidate.tree.root, files, context.cancel);
+  if (!record.commit.empty())
+    context.database.Write([&](db::Transaction& tx) { SaveCommit(tx, record); });
+  return record;
+}
+
 }  // namespace
 
 Refusal::Refusal(std::vector<Error> problems, std::vector<Error> warnings)
@@ -133,7 +149,7 @@ DeployResult Deploy(const query::Context& context, Candidate& candidate) {
   StoreDeploy(context, candidate.tree, candidate.manifest_bytes);
   for (int tries = 1;; ++tries) {
     if (deployment.current && deployment.current->manifest_hash == hash)
-      return {*deployment.current};
+      return {WithCommit(context, candidate, *deployment.current)};
     DeployRecord record{
         NewId(), 0, hash, NowMillis(), context.caller.name, Compare(candidate.deployed, manifest)};
     try {
@@ -141,7 +157,7 @@ DeployResult Deploy(const query::Context& context, Candidate& candidate) {
         InsertDeploy(tx, context, deployment, record);
         Switch(tx, context, deployment, record.id, manifest, record.changes);
       });
-      return {record, true, record.changes};
+      return {WithCommit(context, candidate, record), true, record.changes};
     } catch (const Error& error) {
       if (error.kind != ErrorKind::kCommitConflict || tries == kMaxTries) throw;
     }

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "engine/scan.h"
 #include "query/artifacts.h"
+#include "query/own_files.h"
 #include "query/results.h"
 #include "query/watermark.h"
 #include "run/artifact_build.h"
@@ -21,21 +22,26 @@ using project::Asset;
 constexpr const char* kWatermarkInput = "<watermark>";
 constexpr const char* kOutputFile = "output.parquet";
 
-// Writes each input as a Parquet file in `folder`, all from one moment.
-std::map<std::string, fs::path> ExportInputs(const query::Context& context, const Asset& asset,
-                                             const fs::path& folder,
-                                             std::vector<catalog::InputVersion>& versions) {
+// Each input as Parquet, all from one moment. Copies are written in `folder`.
+std::map<std::string, python::TableInput> ExportInputs(
+    const query::Context& context, const Asset& asset, const fs::path& folder,
+    std::vector<catalog::InputVersion>& versions) {
   std::vector<std::string> names;
   names.reserve(asset.inputs.size());
   for (const project::Input& input : asset.inputs) names.push_back(input.name);
   const std::vector<query::BoundQuery> tables = query::BindTables(context, names);
   const int64_t limit = context.settings.max_result_rows;
-  std::map<std::string, fs::path> files;
+  std::map<std::string, python::TableInput> files;
   for (size_t i = 0; i < tables.size(); ++i) {
     const project::Input& input = asset.inputs[i];
-    const fs::path& file = files[input.parameter] = folder / fmt::format("input-{}.parquet", i);
+    const fs::path file = folder / fmt::format("input-{}.parquet", i);
+    files[input.parameter].files = {file};
     if (asset.lazy) {
-      query::ExportRows(context, tables[i], {}, file);
+      if (std::vector<fs::path> own = query::OwnFilesOf(context, tables[i]); !own.empty()) {
+        files[input.parameter] = {.files = std::move(own), .is_copy = false};
+      } else {
+        query::ExportRows(context, tables[i], {}, file);
+      }
     } else if (query::ExportRows(context, tables[i],
                                  {.row_limit = std::min(limit, INT64_MAX / 2) + 1}, file) > limit) {
       throw Error(
@@ -129,7 +135,8 @@ std::vector<catalog::InputVersion> RunFunction(
   task.prepare_inputs = [&](const Cancellation& cancel) {
     auto files = ExportInputs(context.Under(cancel), with_tables, folder, versions);
     if (asset.materialization == project::Materialization::kIncremental) {
-      files[kWatermarkInput] = ExportWatermark(context.Under(cancel), build, target, folder);
+      files[kWatermarkInput].files = {
+          ExportWatermark(context.Under(cancel), build, target, folder)};
     }
     return files;
   };
@@ -172,6 +179,7 @@ query::StagedWrite RunArtifactAsset(const query::Context& context, const Build& 
                                 fs::file_size(output) <= kLongestPath ? ReadFile(output) : "");
       });
   version.run_id = build.run_id;
+  version.commit = build.commit;
   query::StagedWrite write;
   write.change = query::StageVersion(context, target, version, build.asset.keep_versions);
   write.change->inputs = versions;

@@ -18,14 +18,15 @@ std::vector<RunRecord> SelectRuns(db::Transaction& tx, std::string_view rest,
            fmt::format(
                "SELECT r.id, deploy_id, full_refresh, resumes, state, note, started_at, "
                "finished_at, "
-               "j.name, d.number, p.name FROM runs r JOIN deploys d ON d.id = r.deploy_id "
+               "j.name, d.number, p.name, d.git_commit FROM runs r JOIN deploys d ON d.id = "
+               "r.deploy_id "
                "JOIN projects j ON j.id = d.project_id JOIN principals p ON p.id = r.principal_id "
                "WHERE r.environment_id = ? {}",
                rest),
            parameters)) {
     runs.push_back({row[0].Text(), row[1].Text(), row[2].Integer() != 0, row[3].Text(),
                     row[4].Text(), row[5].Text(), row[6].Integer(), row[7].MaybeInteger(),
-                    row[8].Text(), row[9].Integer(), row[10].Text()});
+                    row[8].Text(), row[9].Integer(), row[10].Text(), row[11].Text()});
   }
   return runs;
 }

@@ -33,6 +33,7 @@ struct RunRecord {
   std::string project;
   std::int64_t version = 0;
   std::string started_by;
+  std::string commit;  // Its deploy's, if that is known.
 };
 
 struct TaskRecord {

@@ -11,6 +11,7 @@ namespace {
 
 // Losing a race to another writer costs no attempt, until it has happened this often.
 constexpr int kMostBuilds = 5;
+constexpr int kMostPythonBuilds = 2;  // A function may do more than compute.
 
 // Stores an attempt's output by whole lines, so that two tasks' lines never mix.
 class AttemptLog {
@@ -63,7 +64,7 @@ Worker::Worker(const query::Context& context, const project::Manifest& manifest,
     : context_(context),
       manifest_(manifest),
       run_(run),
-      python_(context.settings, context.folder) {}
+      python_(context.settings, {.instance_folder = context.folder}) {}
 
 std::optional<Error> Worker::Attempt(const project::Asset& asset, int attempt) {
   try {
@@ -73,12 +74,13 @@ std::optional<Error> Worker::Attempt(const project::Asset& asset, int attempt) {
           AppendLog(tx, run_.id, asset.name, attempt, fmt::format("attempt {} started\n", attempt));
         },
         db::Durability::kRelaxed);
+    const int most = asset.kind == project::AssetKind::kPython ? kMostPythonBuilds : kMostBuilds;
     for (int builds = 1;; ++builds) {
       try {
         BuildAndPublish(asset, attempt);
         return std::nullopt;
       } catch (const Error& error) {
-        if (error.kind != ErrorKind::kCommitConflict || builds == kMostBuilds) throw;
+        if (error.kind != ErrorKind::kCommitConflict || builds == most) throw;
       }
       AttemptLog(context_.database, run_.id, asset.name, attempt)
           .Write("another writer changed the table first; building it again\n");
@@ -94,9 +96,9 @@ void Worker::BuildAndPublish(const project::Asset& asset, int attempt) {
   if (asset.is_artifact) lease = catalog::LeaseArtifacts(context_.store);
   query::StagedWrite write;
   try {
-    write =
-        BuildAsset(context_, {manifest_, asset, run_.full_refresh && asset.full_refresh, python_,
-                              [&](std::string_view text) { log.Write(text); }, run_.id});
+    write = BuildAsset(context_,
+                       {manifest_, asset, run_.full_refresh && asset.full_refresh, python_,
+                        [&](std::string_view text) { log.Write(text); }, run_.id, run_.commit});
   } catch (...) {
     log.Flush();
     throw;

@@ -1,5 +1,6 @@
 """Writing Python assets, and reading what became of them."""
 
+import contextlib
 import textwrap
 import time
 from pathlib import Path
@@ -52,8 +53,11 @@ def wait_until(condition):
     return value
 
 
-def is_alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] not in "ZX"
-    except OSError:
-        return False
+def processes_naming(text):
+    """The living processes with `text` on their command line. A task has ids of its own."""
+    found = []
+    for folder in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if text.encode() in (folder / "cmdline").read_bytes():
+                found.append(int(folder.name))
+    return found

@@ -1,29 +1,41 @@
-"""Projects that another user runs, and commands on a kernel that seems to lack Landlock."""
+"""Projects that another user runs, and commands on a kernel that seems to lack a feature."""
 
 import ctypes
 import errno
 import os
+import platform
 import shutil
 import struct
 import subprocess
 
+import pytest
+
 from harness.project import ROOT, Project
 
 NOBODY = 65534
+AS_NOBODY = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
+# Runs a test a second time, with a `project` of an ordinary user's, when the suite runs as root.
+as_each_user = pytest.mark.parametrize("project", ["this_user", "nobody"], indirect=True)
 
 
 class NobodysProject(Project):
     """For a suite that runs as root. `home` is a folder that `install_for_nobody` has filled."""
 
-    def __init__(self, path, env, home):
+    def __init__(self, path, env, home, shared_lock=None):
         own = {"HOME": str(home), "XDG_CACHE_HOME": str(home / "cache"), "PATH": "/usr/bin:/bin"}
-        super().__init__(path, env | own)
+        super().__init__(path, env | own | {"UV_CACHE_DIR": str(home / "uv")}, shared_lock)
         self.program = home / "bin/lakana"
+
+    def marker(self, name):
+        path = super().marker(name)
+        os.chown(path.parent, NOBODY, NOBODY)
+        return path
 
     def start(self, *args, **options):
         """Hands over the folder that holds the project, and starts the command."""
-        subprocess.run(["chown", "-hR", f"{NOBODY}:{NOBODY}", self.path.parent], check=True)
-        return super().start(*args, user=NOBODY, group=NOBODY, extra_groups=[], **options)
+        # Unchecked, since an earlier command may be removing files just now.
+        subprocess.run(["chown", "-fhR", f"{NOBODY}:{NOBODY}", self.path.parent], check=False)
+        return super().start(*args, **AS_NOBODY, **options)
 
 
 def install_for_nobody(home):
@@ -35,12 +47,21 @@ def install_for_nobody(home):
 
 
 def hide_landlock():
-    """A `preexec_fn`: a seccomp filter answers `landlock_create_ruleset` as an old kernel does."""
-    load_number, jump_if_equal, give, create_ruleset = 0x20, 0x15, 0x06, 444
+    """A `preexec_fn`: `landlock_create_ruleset` answers as on an old kernel."""
+    _remove_system_call(444)
+
+
+def hide_namespaces():
+    """A `preexec_fn`: `unshare` fails, as in a container."""
+    _remove_system_call({"x86_64": 272, "aarch64": 97}[platform.machine()])
+
+
+def _remove_system_call(number):
+    load_number, jump_if_equal, give = 0x20, 0x15, 0x06
     fail, allow = 0x50000, 0x7FFF0000
     steps = [
         (load_number, 0, 0, 0),
-        (jump_if_equal, 0, 1, create_ruleset),
+        (jump_if_equal, 0, 1, number),
         (give, 0, 0, fail | errno.ENOSYS),
         (give, 0, 0, allow),
     ]

@@ -1,3 +1,4 @@
+// The instance, and this machine's cache.
 #include <fmt/format.h>
 
 #include "base/text.h"
@@ -10,6 +11,17 @@
 namespace lakana::cli {
 namespace {
 
+int Status(Session& session) {
+  const Json status = session.Call("instance.status").body;
+  return session.Finish(status, [&] {
+    Print(fmt::format(
+        "instance       {} ({})\nfolder         {}\nversion        {}\nPython assets  {}\n",
+        Cell(status["id"]), Cell(status["kind"]), Cell(status["folder"]), Cell(status["version"]),
+        Cell(status["python_assets"]["summary"])));
+  });
+}
+
+// The cache is this machine's, and no instance's, so there is no operation to call.
 int CleanCache(Session& session) {
   const int64_t bytes =
       python::CleanUvCache([] { Say("Waiting for a venv's build to end."); }, session.interrupt());
@@ -21,8 +33,13 @@ int CleanCache(Session& session) {
 
 }  // namespace
 
-std::vector<Command> CacheCommands() {
+std::vector<Command> InstanceCommands() {
   return {
+      {"status",
+       "Show the instance, and whether Python assets can run",
+       "lakana status",
+       {},
+       Status},
       {"cache", "Manage this machine's cache for Python assets", "lakana cache clean"},
       {"cache clean",
        "Delete uv's downloads, and the venvs that no task is using",

@@ -1,0 +1,37 @@
+// The instance itself.
+#include "api/resources.h"
+#include "base/install.h"
+#include "python/readiness.h"
+
+namespace lakana::api {
+namespace {
+
+Json ToJson(const python::Readiness& readiness) {
+  const auto if_ready = [&](const Json& value) { return readiness.obstacle ? Json() : value; };
+  return {{"can_run", !readiness.obstacle},
+          {"summary", python::Describe(readiness)},
+          {"python", if_ready(readiness.python_version)},
+          {"uv", if_ready(readiness.uv_version)},
+          {"sandbox", if_ready(readiness.is_sandboxed)}};
+}
+
+Response Status(const Call& call) {
+  std::string id;
+  call.database.Read([&](db::Transaction& tx) {
+    id = tx.Query("SELECT value FROM instance WHERE name = 'id'")[0][0].Text();
+  });
+  const Json python = ToJson(python::CheckReadiness(call.settings, call.cancel));
+  return {{{"id", id},
+           {"kind", "embedded"},
+           {"folder", call.folder.string()},
+           {"version", Version()},
+           {"python_assets", python}}};
+}
+
+}  // namespace
+
+std::vector<Operation> StatusOperations() {
+  return {{"instance.status", "GET /status", access::Right::kReadEnvironment, {}, Status}};
+}
+
+}  // namespace lakana::api

@@ -1,0 +1,40 @@
+#include "python/sandbox.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <future>
+
+#include <gmock/gmock.h>
+
+namespace lakana::python {
+namespace {
+
+// Landlock binds one thread, so the test's own stays free.
+bool CanRead(const Sandbox& sandbox, const fs::path& file) {
+  return std::async(std::launch::async,
+                    [&] {
+                      EXPECT_TRUE(EnterRuleset(sandbox.ruleset.fd()));
+                      return static_cast<bool>(Fd(::open(file.c_str(), O_RDONLY | O_CLOEXEC)));
+                    })
+      .get();
+}
+
+TEST(Sandbox, GivesATeamWorkersTaskOnlyTheSystemsFiles) {
+  if (!HasLandlock()) GTEST_SKIP() << "this kernel offers no Landlock";
+  const TempDir home(fs::temp_directory_path());
+  ::setenv("XDG_CACHE_HOME", (home.path() / "cache").c_str(), 1);
+  const fs::path own = home.path() / "sales.csv";
+  WriteFile(own, "x");
+  TaskFolders folders{.instance = home.path() / "instance", .python = "/usr/bin/python3"};
+  EXPECT_TRUE(CanRead(MakeSandbox({}, folders), own));
+
+  folders.is_team_worker = true;
+  EXPECT_FALSE(CanRead(MakeSandbox({}, folders), own));
+  EXPECT_TRUE(CanRead(MakeSandbox({}, folders), "/etc/passwd"));
+  EXPECT_TRUE(CanRead(MakeSandbox({.read_paths = own}, folders), own));
+  ::unsetenv("XDG_CACHE_HOME");
+}
+
+}  // namespace
+}  // namespace lakana::python
