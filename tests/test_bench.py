@@ -49,3 +49,9 @@ def test_the_report_judges_medians_and_peaks():
         "Target, at most 3 times duckdb's time: met",
         "Target, under 250 MB: MISSED",
     ]
+
+
+def test_the_memory_benchmark_checks_its_results(environment):
+    command = [sys.executable, "-m", "bench.python_memory", "--rows=100", "--mebibytes=1"]
+    result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert result.stdout.endswith("The results are right.\n"), result.stderr
