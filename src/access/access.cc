@@ -1,41 +1,143 @@
 #include "access/access.h"
 
-#include <array>
+#include <algorithm>
 
 #include <fmt/format.h>
 
-#include "base/error.h"
+#include "base/clock.h"
 #include "base/ids.h"
 #include "base/text.h"
 
 namespace lakana::access {
 namespace {
 
-// In the order of Right.
-constexpr auto kRightNames = std::to_array<std::string_view>(
-    {"READ_TABLE", "WRITE_TABLE", "CREATE_TABLE", "DROP_TABLE", "READ_NAMESPACE",
-     "CREATE_NAMESPACE", "DROP_NAMESPACE", "READ_ENVIRONMENT", "MANAGE_ENVIRONMENT", "SUBMIT_QUERY",
-     "DEPLOY", "RUN", "MANAGE_SECRETS", "MANAGE_INDEXES"});
+// The grants of an active principal and of its groups. Its id is the parameter, twice.
+constexpr std::string_view kOfCaller =
+    "FROM grants WHERE subject_id IN (SELECT id FROM principals WHERE id = ? AND active = 1 "
+    "UNION ALL SELECT m.group_id FROM group_members m JOIN principals p ON p.id = m.principal_id "
+    "WHERE p.id = ? AND p.active = 1)";
+
+bool InScope(const TaskScope& task, Right right, const Target& target) {
+  if (target.chain.size() < 2 || target.chain[1] != task.environment_id) return false;
+  const bool table = target.kind == Kind::kTable;
+  const auto is_input = [&] {
+    return table && (target.beneath_input || task.inputs.contains(FoldName(target.name)));
+  };
+  switch (right) {
+    case Right::kReadTable:
+    case Right::kSubmitQuery:
+      return is_input();
+    case Right::kWriteTable:
+    case Right::kCreateTable:
+      return table && FoldName(target.name) == task.output;
+    case Right::kReadEnvironment:
+    case Right::kUseSecret:
+      return true;
+    default:
+      return false;
+  }
+}
+
+std::string Describe(const Target& target) {
+  if (target.kind == Kind::kInstance) return "the instance";
+  if (target.kind == Kind::kTable) return fmt::format("`{}`", target.name);
+  return fmt::format("the {} `{}`", AsciiLower(NameOf(target.kind)), target.name);
+}
 
 }  // namespace
 
+Denial::Denial(const Caller& caller, Right right, const Target& target)
+    : Error(ErrorKind::kForbidden,
+            fmt::format("`{}` lacks the right {} on {}", caller.name, NameOf(right),
+                        Describe(target)),
+            "an admin can give it with `lakana grant create`"),
+      right(right),
+      object(target.name) {
+  if (!caller.task || InScope(*caller.task, right, target)) return;
+  message = fmt::format("a task token lacks the right {} on {}", NameOf(right), Describe(target));
+  hint = "a task may only read its declared inputs, write its own output, and see deploys and runs";
+}
+
 void CreateAdmin(db::Transaction& tx) {
-  tx.Execute("INSERT INTO principals (id, name, name_key, is_admin) VALUES (?, ?, ?, 1)",
-             {NewId(), kAdmin, kAdmin});
+  const std::string id = NewId();
+  tx.Execute(
+      "INSERT INTO principals (id, name, name_key, type, active, created_at) "
+      "VALUES (?, ?, ?, 'user', 1, ?)",
+      {id, kAdmin, kAdmin, NowMillis()});
+  tx.Execute(
+      "INSERT INTO grants (id, subject_id, object_id, granted, kind, environment_id, object_name, "
+      "created_at) VALUES (?, ?, ?, ?, ?, '', '', ?)",
+      {NewId(), id, kInstanceId, NameOf(Role::kAdmin), NameOf(Kind::kInstance), NowMillis()});
 }
 
-Caller GetPrincipal(db::Transaction& tx, std::string_view name) {
+Caller GetCaller(db::Transaction& tx, std::string_view name) {
   const auto row =
-      tx.QueryOne("SELECT id, name, is_admin FROM principals WHERE name_key = ?", {FoldName(name)});
-  if (!row) throw Error(ErrorKind::kNotFound, fmt::format("there is no principal `{}`", name));
-  return {(*row)[0].Text(), (*row)[1].Text(), (*row)[2].Integer() != 0};
+      tx.QueryOne("SELECT id, name, active FROM principals WHERE name_key = ?", {FoldName(name)});
+  if (!row) {
+    throw Error(ErrorKind::kNotFound, fmt::format("there is no principal `{}`", name),
+                "`lakana principal list` shows them");
+  }
+  Caller caller{(*row)[0].Text(), (*row)[1].Text()};
+  if ((*row)[2].Integer() == 0) {
+    throw Error(ErrorKind::kUnauthenticated,
+                fmt::format("the principal `{}` is deactivated", caller.name));
+  }
+  for (const db::Row& group :
+       tx.Query("SELECT g.id, g.name FROM group_members m JOIN principal_groups g "
+                "ON g.id = m.group_id WHERE m.principal_id = ? ORDER BY g.name_key",
+                {caller.id})) {
+    caller.groups.push_back({group[0].Text(), group[1].Text()});
+  }
+  return caller;
 }
 
-void Authorize(const Caller& caller, Right right, std::string_view object) {
-  if (caller.is_admin) return;
-  throw Error(ErrorKind::kForbidden,
-              fmt::format("`{}` lacks the right {} on `{}`", caller.name,
-                          kRightNames.at(static_cast<size_t>(right)), object));
+std::vector<std::string> Granted(db::Transaction& tx, const Caller& caller,
+                                 const std::vector<std::string>& ids) {
+  db::Row parameters = {caller.id, caller.id};
+  parameters.insert(parameters.end(), ids.begin(), ids.end());
+  std::vector<std::string> granted;
+  for (const db::Row& row :
+       tx.Query(fmt::format("SELECT granted {} AND object_id IN ({})", kOfCaller,
+                            Join(std::vector<std::string>(ids.size(), "?"), ", ")),
+                parameters)) {
+    granted.push_back(row[0].Text());
+  }
+  return granted;
+}
+
+std::vector<Holding> HoldingsIn(db::Transaction& tx, const Caller& caller,
+                                const std::string& environment_id) {
+  std::vector<Holding> holdings;
+  for (const db::Row& row :
+       tx.Query(fmt::format("SELECT kind, object_name, granted {} AND environment_id IN ('', ?)",
+                            kOfCaller),
+                {caller.id, caller.id, environment_id})) {
+    holdings.push_back({ParseKind(row[0].Text()), row[1].Text(), row[2].Text()});
+  }
+  return holdings;
+}
+
+bool May(db::Transaction& tx, const Caller& caller, Right right, const Target& target) {
+  if (caller.task &&
+      (!InScope(*caller.task, right, target) ||
+       !tx.QueryOne("SELECT 1 FROM task_tokens WHERE id = ?", {caller.task->token_id}))) {
+    return false;
+  }
+  return std::ranges::any_of(Granted(tx, caller, target.chain),
+                             [&](const std::string& granted) { return Gives(granted, right); });
+}
+
+void Authorize(db::Transaction& tx, const Caller& caller, Right right, const Target& target) {
+  if (!May(tx, caller, right, target)) throw Denial(caller, right, target);
+}
+
+bool IsAdmin(db::Transaction& tx, const Caller& caller) {
+  return !caller.task && std::ranges::count(Granted(tx, caller, {std::string(kInstanceId)}),
+                                            NameOf(Role::kAdmin)) > 0;
+}
+
+void RevokeGrantsOn(db::Transaction& tx, const std::string& object_id) {
+  tx.Execute("DELETE FROM grants WHERE object_id = ?", {object_id});
 }
 
 }  // namespace lakana::access

@@ -1,44 +1,91 @@
-// Who is asking, and whether they may. An embedded instance has one principal, `admin`.
+// Who is asking, and whether they may. Grants, memberships and deactivation are read anew at each
+// check, in the transaction that depends on it. For things by name, use catalog::Guard.
 #pragma once
 
-#include <cstdint>
+#include <memory>
+#include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "access/rights.h"
+#include "base/error.h"
 #include "db/database.h"
 
 namespace lakana::access {
 
 inline constexpr std::string_view kAdmin = "admin";
+// The first id of every chain.
+inline constexpr std::string_view kInstanceId = "instance";
+
+struct Group {
+  std::string id;
+  std::string name;
+};
+
+// All that one attempt may touch, within its principal's rights. Tables go by FoldName.
+struct TaskScope {
+  std::string token_id;
+  std::string run_id;
+  std::string environment_id;
+  std::set<std::string> inputs;
+  std::string output;
+  bool appends = false;  // Whether the asset is incremental.
+};
 
 struct Caller {
   std::string id;
   std::string name;
-  bool is_admin = false;
+  std::vector<Group> groups;
+  std::shared_ptr<const TaskScope> task;  // Set for a task token.
+  std::string impersonator;               // The admin who asks with `--as`.
+  std::string break_glass;                // The reason for a write in a protected environment.
+  bool is_local = false;                  // Asks through an embedded instance, with no token.
 };
 
-enum class Right : std::uint8_t {
-  kReadTable,
-  kWriteTable,
-  kCreateTable,
-  kDropTable,
-  kReadNamespace,
-  kCreateNamespace,
-  kDropNamespace,
-  kReadEnvironment,
-  kManageEnvironment,
-  kSubmitQuery,
-  kDeploy,
-  kRun,
-  kManageSecrets,
-  kManageIndexes,
+// What a right is asked on.
+struct Target {
+  Kind kind = Kind::kInstance;
+  std::string name;  // As the caller wrote it.
+  // The ids of the instance, the environment, the namespaces and the object, as far as they exist.
+  std::vector<std::string> chain = {std::string(kInstanceId)};
+  bool beneath_input = false;  // Whether a view among a task's inputs reads it.
 };
 
+// A refusal for want of a right. The audit log gets its object, which the message may withhold.
+struct Denial : Error {
+  Denial(const Caller& caller, Right right, const Target& target);
+
+  Right right;
+  std::string object;
+};
+
+// Makes `admin`, with the role ADMIN on the instance.
 void CreateAdmin(db::Transaction& tx);
-// Throws kNotFound.
-Caller GetPrincipal(db::Transaction& tx, std::string_view name);
+// Throws kNotFound, or kUnauthenticated if the principal is deactivated.
+Caller GetCaller(db::Transaction& tx, std::string_view name);
 
-// Throws kForbidden, naming the right and `object`. Denies all but an admin.
-void Authorize(const Caller& caller, Right right, std::string_view object);
+bool May(db::Transaction& tx, const Caller& caller, Right right, const Target& target = {});
+// Throws a Denial.
+void Authorize(db::Transaction& tx, const Caller& caller, Right right, const Target& target = {});
+
+// The roles and actions that the caller's principal holds on any of `ids`, whatever its task scope.
+std::vector<std::string> Granted(db::Transaction& tx, const Caller& caller,
+                                 const std::vector<std::string>& ids);
+
+struct Holding {
+  Kind kind;
+  std::string object_name;
+  std::string granted;
+};
+// Likewise on the instance, on the environment, and on anything in it.
+std::vector<Holding> HoldingsIn(db::Transaction& tx, const Caller& caller,
+                                const std::string& environment_id);
+
+// Whether the caller holds the role ADMIN on the instance. A task never does.
+bool IsAdmin(db::Transaction& tx, const Caller& caller);
+
+// For whatever is dropped.
+void RevokeGrantsOn(db::Transaction& tx, const std::string& object_id);
 
 }  // namespace lakana::access

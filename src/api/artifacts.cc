@@ -13,7 +13,7 @@ using catalog::ArtifactVersion;
 catalog::Object Lookup(const Call& call) {
   catalog::Object artifact;
   call.database.Read([&](db::Transaction& tx) {
-    artifact = catalog::GetArtifact(tx, call.environment, call.Name("name"));
+    artifact = catalog::GetArtifact(tx, call.caller, call.environment, call.Name("name"));
   });
   return artifact;
 }
@@ -63,7 +63,7 @@ Response List(const Call& call) {
   const FileLock lease = catalog::LeaseArtifacts(call.store);
   std::vector<std::pair<catalog::Object, catalog::Texts>> found;
   call.database.Read([&](db::Transaction& tx) {
-    for (const catalog::Object& object : catalog::ListObjects(tx, call.environment)) {
+    for (const catalog::Object& object : call.Guard(tx).VisibleObjects()) {
       if (object.IsArtifact())
         found.emplace_back(object, catalog::GetTexts(tx, call.environment, object));
     }
@@ -115,8 +115,8 @@ Response Download(const Call& call) {
 Response Drop(const Call& call) {
   catalog::Object artifact;
   call.database.Write([&](db::Transaction& tx) {
-    artifact = catalog::GetArtifact(tx, call.environment, call.Name("name"));
-    catalog::DropObject(tx, call.environment, artifact);
+    artifact = catalog::GetArtifact(tx, call.caller, call.environment, call.Name("name"));
+    catalog::DropObject(tx, call.caller, call.environment, artifact);
   });
   catalog::SweepArtifacts(call.database, call.store, call.settings);
   return {{{"id", artifact.id}, {"name", artifact.name}}};
@@ -141,7 +141,8 @@ Response DeleteVersion(const Call& call) {
     std::erase_if(index.versions,
                   [&](const ArtifactVersion& version) { return version.number == number; });
     body = {{"artifact", artifact.name}, {"version", number}};
-    return {catalog::StageArtifact(call.store, artifact, index)};
+    return {.object = catalog::StageArtifact(call.store, artifact, index),
+            .right = access::Right::kDropTable};
   });
 }
 
@@ -152,30 +153,34 @@ std::vector<Operation> ArtifactOperations() {
   using enum Parameter::Type;
   const Parameter name{"name", kText, true};
   return {
-      {"artifacts.list", "GET /environments/{environment}/artifacts", kReadNamespace, {}, List},
+      {"artifacts.list",
+       "GET /environments/{environment}/artifacts",
+       Listing(kReadNamespace),
+       {},
+       List},
       {"artifacts.download",
        "GET /environments/{environment}/artifacts/{name}/content",
-       kReadTable,
+       OnObject(kReadTable).AlsoForTasks(),
        {name, {"version", kInteger}},
        Download},
       {"artifacts.drop",
        "DELETE /environments/{environment}/artifacts/{name}",
-       kDropTable,
+       OnObject(kDropTable),
        {name},
        Drop},
       {"artifacts.upload",
        "POST /environments/{environment}/artifacts/{name}/versions",
-       kWriteTable,
+       ToWrite("name").AlsoForTasks(),
        {name},
        Upload},
       {"artifacts.versions",
        "GET /environments/{environment}/artifacts/{name}/versions",
-       kReadTable,
+       OnObject(kReadTable).AlsoForTasks(),
        {name},
        ListVersions},
       {"artifacts.delete_version",
        "DELETE /environments/{environment}/artifacts/{name}/versions/{version}",
-       kDropTable,
+       OnObject(kDropTable),
        {name, {"version", kInteger, true}},
        DeleteVersion},
   };

@@ -33,10 +33,14 @@ std::vector<Operation> EnvironmentOperations() {
   return {
       {"environments.create",
        "POST /environments",
-       kManageEnvironment,
+       OnInstance(kManageEnvironment),
        {{"name", Parameter::Type::kText, true}},
        Create},
-      {"environments.list", "GET /environments", kReadEnvironment, {}, List},
+      {"environments.list",
+       "GET /environments",
+       Needs(Needs::Scope::kEnvironments, kReadEnvironment),
+       {},
+       List},
   };
 }
 

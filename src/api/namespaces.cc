@@ -24,8 +24,7 @@ Response Create(const Call& call) {
 Response List(const Call& call) {
   Json body = Json::array();
   call.database.Read([&](db::Transaction& tx) {
-    for (const auto& space : catalog::ListNamespaces(tx, call.environment))
-      body.push_back(ToJson(space));
+    for (const auto& space : call.Guard(tx).VisibleNamespaces()) body.push_back(ToJson(space));
   });
   return {body};
 }
@@ -33,8 +32,8 @@ Response List(const Call& call) {
 Response Delete(const Call& call) {
   catalog::Namespace space;
   call.database.Write([&](db::Transaction& tx) {
-    space = catalog::GetNamespace(tx, call.environment, call.Name("name"));
-    catalog::DropNamespace(tx, space);
+    space = catalog::GetNamespace(tx, call.caller, call.environment, call.Name("name"));
+    catalog::DropNamespace(tx, call.caller, call.environment, space);
   });
   return {ToJson(space)};
 }
@@ -47,13 +46,17 @@ std::vector<Operation> NamespaceOperations() {
   return {
       {"namespaces.create",
        "POST /environments/{environment}/namespaces",
-       kCreateNamespace,
+       OnNamespace(kCreateNamespace),
        {name},
        Create},
-      {"namespaces.list", "GET /environments/{environment}/namespaces", kReadNamespace, {}, List},
+      {"namespaces.list",
+       "GET /environments/{environment}/namespaces",
+       Listing(kReadNamespace),
+       {},
+       List},
       {"namespaces.delete",
        "DELETE /environments/{environment}/namespaces/{name}",
-       kDropNamespace,
+       OnNamespace(kDropNamespace),
        {name},
        Delete},
   };

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "access/audit.h"
+#include "api/admission.h"
 #include "api/instance.h"
 #include "api/resources.h"
 #include "base/text.h"
@@ -88,16 +90,25 @@ const Operation& FindOperation(std::string_view name) {
   throw Error(ErrorKind::kInternal, fmt::format("there is no operation `{}`", name));
 }
 
+access::Caller LocalCaller(Instance& instance) {
+  access::Caller caller;
+  instance.services().database.Read(
+      [&](db::Transaction& tx) { caller = access::GetCaller(tx, access::kAdmin); });
+  caller.is_local = true;
+  return caller;
+}
+
 Response Invoke(Instance& instance, const Operation& operation, const Request& request,
                 const Cancellation& cancel) {
-  Call call{{instance.services(), {}, {}, cancel}, instance, request};
-  call.database.Read([&](db::Transaction& tx) {
-    call.caller = access::GetPrincipal(tx, request.principal);
-    call.environment = catalog::GetEnvironment(tx, request.environment);
-  });
-  access::Authorize(call.caller, operation.right, call.environment.name);
   CheckParameters(operation, request.parameters);
-  return operation.handler(call);
+  Call call{{instance.services(), request.caller, {}, cancel}, instance, request};
+  try {
+    Admit(operation, call);
+    return operation.handler(call);
+  } catch (const Error& error) {
+    access::AuditDenial(call.database, call.caller, call.environment.name, operation.name, error);
+    throw;
+  }
 }
 
 Json ErrorsToJson(const std::vector<Error>& errors) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "access/access.h"
+#include "api/needs.h"
 #include "base/cancel.h"
 #include "base/files.h"
 #include "base/json.h"
@@ -22,7 +23,9 @@ struct Request {
   Json parameters = Json::object();
   std::filesystem::path upload;  // A data file or a project's folder, for operations that take one.
   std::string environment;
-  std::string principal;
+  access::Caller caller;                   // From LocalCaller, or from access::Authenticate.
+  std::optional<std::string> act_as;       // The principal that an instance admin acts as.
+  std::optional<std::string> break_glass;  // The reason for a write in a protected environment.
 };
 
 struct Response {
@@ -39,7 +42,8 @@ struct Parameter {
   bool required = false;
 };
 
-// What a handler is given: the parameters are those declared, of their types.
+// What a handler is given: the parameters are those declared, of their types. An operation on the
+// instance has no environment.
 struct Call : query::Context {
   Instance& instance;
   const Request& request;
@@ -56,7 +60,7 @@ struct Call : query::Context {
 struct Operation {
   std::string_view name;
   std::string_view route;  // Its method, and its path under /api/v1.
-  access::Right right;
+  Needs needs;
   std::vector<Parameter> parameters;
   Response (*handler)(const Call&);
 };
@@ -64,7 +68,10 @@ struct Operation {
 const std::vector<Operation>& AllOperations();
 const Operation& FindOperation(std::string_view name);
 
-// Checks the caller, the right and the parameters, and then runs the operation.
+// Whoever can open an embedded instance's folder is its `admin`.
+access::Caller LocalCaller(Instance& instance);
+
+// Checks the parameters and the right, and then runs the operation. A refusal is audited.
 // `cancel` must outlive a run that it starts.
 Response Invoke(Instance& instance, const Operation& operation, const Request& request,
                 const Cancellation& cancel);

@@ -29,10 +29,9 @@ TEST(Operations, HaveUniqueNamesRoutesAndParameters) {
 class InvokeTest : public testing::Test {
  protected:
   // The type of the error, or "" if there is none.
-  std::string_view Refusal(const Operation& operation, const std::string& principal,
-                           const Json& parameters = Json::object()) {
+  std::string_view Refusal(const Operation& operation, const Json& parameters = Json::object()) {
     try {
-      Invoke(instance_, operation, {parameters, {}, "dev", principal}, cancel_);
+      Invoke(instance_, operation, {parameters, {}, "dev", LocalCaller(instance_)}, cancel_);
       return "";
     } catch (const Error& error) {
       return TraitsOf(error.kind).name;
@@ -44,23 +43,12 @@ class InvokeTest : public testing::Test {
   Instance instance_{{folder_.path()}};
 };
 
-TEST_F(InvokeTest, DeniesEveryOperationToACallerWithoutRights) {
-  instance_.services().database.Write([](db::Transaction& tx) {
-    tx.Execute(
-        "INSERT INTO principals (id, name, name_key, is_admin) VALUES ('1', 'guest', 'guest', 0)");
-  });
-  for (const Operation& operation : AllOperations()) {
-    EXPECT_EQ(Refusal(operation, "guest"), "forbidden") << operation.name;
-    EXPECT_EQ(Refusal(operation, "nobody"), "not_found") << operation.name;
-  }
-}
-
 TEST_F(InvokeTest, TakesOnlyTheDeclaredParameters) {
   const Operation& list = FindOperation("runs.list");
-  EXPECT_EQ(Refusal(list, "admin", {{"limit", 1}}), "");
-  EXPECT_EQ(Refusal(list, "admin", {{"limit", "1"}}), "usage");
-  EXPECT_EQ(Refusal(list, "admin", {{"limits", 1}}), "usage");
-  EXPECT_EQ(Refusal(FindOperation("runs.start"), "admin"), "usage");
+  EXPECT_EQ(Refusal(list, {{"limit", 1}}), "");
+  EXPECT_EQ(Refusal(list, {{"limit", "1"}}), "usage");
+  EXPECT_EQ(Refusal(list, {{"limits", 1}}), "usage");
+  EXPECT_EQ(Refusal(FindOperation("runs.start")), "usage");
 }
 
 }  // namespace

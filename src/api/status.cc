@@ -17,13 +17,15 @@ Json ToJson(const python::Readiness& readiness) {
 
 Response Status(const Call& call) {
   std::string id;
+  bool is_admin = false;
   call.database.Read([&](db::Transaction& tx) {
     id = tx.Query("SELECT value FROM instance WHERE name = 'id'")[0][0].Text();
+    is_admin = access::IsAdmin(tx, call.caller);
   });
   const Json python = ToJson(python::CheckReadiness(call.settings, call.cancel));
   return {{{"id", id},
            {"kind", "embedded"},
-           {"folder", call.folder.string()},
+           {"folder", is_admin ? Json(call.folder.string()) : Json()},
            {"version", Version()},
            {"python_assets", python}}};
 }
@@ -31,7 +33,7 @@ Response Status(const Call& call) {
 }  // namespace
 
 std::vector<Operation> StatusOperations() {
-  return {{"instance.status", "GET /status", access::Right::kReadEnvironment, {}, Status}};
+  return {{"instance.status", "GET /status", SelfOr(access::Right::kReadEnvironment), {}, Status}};
 }
 
 }  // namespace lakana::api

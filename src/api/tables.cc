@@ -23,7 +23,7 @@ Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(t
 catalog::Object Lookup(const Call& call) {
   catalog::Object object;
   call.database.Read([&](db::Transaction& tx) {
-    object = catalog::GetObject(tx, call.environment, call.Name("name"));
+    object = catalog::GetObject(tx, call.caller, call.environment, call.Name("name"));
   });
   return object;
 }
@@ -95,8 +95,9 @@ Response List(const Call& call) {
   const std::string prefix = call.Has("namespace") ? FoldName(call.Name("namespace")) + "." : "";
   std::vector<std::pair<catalog::Object, catalog::Texts>> found;
   call.database.Read([&](db::Transaction& tx) {
-    if (!prefix.empty()) catalog::GetNamespace(tx, call.environment, call.Name("namespace"));
-    for (const catalog::Object& object : catalog::ListObjects(tx, call.environment)) {
+    if (!prefix.empty())
+      catalog::GetNamespace(tx, call.caller, call.environment, call.Name("namespace"));
+    for (const catalog::Object& object : call.Guard(tx).VisibleObjects()) {
       if (!object.IsArtifact() && FoldName(object.name).starts_with(prefix))
         found.emplace_back(object, catalog::GetTexts(tx, call.environment, object));
     }
@@ -147,8 +148,9 @@ Response Describe(const Call& call) {
 Response Delete(const Call& call) {
   Json body;
   call.database.Write([&](db::Transaction& tx) {
-    const catalog::Object object = catalog::GetObject(tx, call.environment, call.Name("name"));
-    catalog::DropObject(tx, call.environment, object);
+    const catalog::Object object =
+        catalog::GetObject(tx, call.caller, call.environment, call.Name("name"));
+    catalog::DropObject(tx, call.caller, call.environment, object);
     body = {{"id", object.id}, {"name", object.name}, {"kind", catalog::KindName(object.kind)}};
   });
   return {body};
@@ -184,28 +186,32 @@ std::vector<Operation> TableOperations() {
   return {
       {"tables.list",
        "GET /environments/{environment}/tables",
-       kReadNamespace,
+       Listing(kReadNamespace),
        {{"namespace"}},
        List},
       {"tables.create",
        "POST /environments/{environment}/tables",
-       kCreateTable,
+       OnObject(kCreateTable).AlsoForTasks(),
        {name, {"columns", kText, true}},
        Create},
-      {"tables.get", "GET /environments/{environment}/tables/{name}", kReadTable, {name}, Get},
+      {"tables.get",
+       "GET /environments/{environment}/tables/{name}",
+       OnObject(kReadTable).AlsoForTasks(),
+       {name},
+       Get},
       {"tables.delete",
        "DELETE /environments/{environment}/tables/{name}",
-       kDropTable,
+       OnObject(kDropTable),
        {name},
        Delete},
       {"tables.describe",
        "PUT /environments/{environment}/tables/{name}/description",
-       kWriteTable,
+       OnObject(kWriteTable),
        {name, {"column"}, {"text"}, {"reset", kFlag}},
        Describe},
       {"tables.history",
        "GET /environments/{environment}/tables/{name}/history",
-       kReadTable,
+       OnObject(kReadTable).AlsoForTasks(),
        {name},
        History},
   };

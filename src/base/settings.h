@@ -22,6 +22,7 @@ struct Settings {
   std::int64_t max_timeout = 0;
   std::int64_t max_retries = 0;
   std::int64_t kill_grace = 0;
+  std::int64_t task_token_max_ttl = 0;
   std::string sandbox;
   std::string read_paths;  // Joined by `:`.
   std::string venv_cache;  // Empty for `venvs/` in the worker's cache.

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/ids.h"
 #include "base/text.h"
+#include "catalog/guard.h"
 #include "catalog/names.h"
 
 namespace lakana::catalog {
@@ -20,11 +21,19 @@ Environment CreateEnvironment(db::Transaction& tx, std::string_view name) {
   return environment;
 }
 
-Environment GetEnvironment(db::Transaction& tx, std::string_view name) {
-  std::vector<std::string> names;
+std::optional<Environment> FindEnvironment(db::Transaction& tx, std::string_view name) {
   for (const Environment& environment : ListEnvironments(tx)) {
     if (FoldName(environment.name) == FoldName(name)) return environment;
-    names.push_back(environment.name);
+  }
+  return std::nullopt;
+}
+
+Environment GetEnvironment(db::Transaction& tx, const access::Caller& caller,
+                           std::string_view name) {
+  if (auto found = FindEnvironment(tx, name)) return *found;
+  std::vector<std::string> names;
+  for (const Environment& other : ListEnvironments(tx)) {
+    if (Guard(tx, caller, other).SeesEnvironment()) names.push_back(other.name);
   }
   const std::string nearest = Suggest(name, names);
   throw Error(ErrorKind::kNotFound, fmt::format("there is no environment `{}`", name),
@@ -37,6 +46,17 @@ std::vector<Environment> ListEnvironments(db::Transaction& tx) {
     environments.push_back({row[0].Text(), row[1].Text()});
   }
   return environments;
+}
+
+bool IsProtected(db::Transaction& tx, const Environment& environment) {
+  return tx
+      .QueryOne("SELECT 1 FROM environments WHERE id = ? AND is_protected = 1", {environment.id})
+      .has_value();
+}
+
+void SetProtected(db::Transaction& tx, const Environment& environment, bool is_protected) {
+  tx.Execute("UPDATE environments SET is_protected = ? WHERE id = ?",
+             {is_protected ? 1 : 0, environment.id});
 }
 
 }  // namespace lakana::catalog

@@ -1,11 +1,12 @@
 // An environment holds namespaces, tables and deployments of its own.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "db/database.h"
+#include "access/access.h"
 
 namespace lakana::catalog {
 
@@ -17,8 +18,14 @@ struct Environment {
 };
 
 Environment CreateEnvironment(db::Transaction& tx, std::string_view name);
-// Throws kNotFound.
-Environment GetEnvironment(db::Transaction& tx, std::string_view name);
+std::optional<Environment> FindEnvironment(db::Transaction& tx, std::string_view name);
+// Throws kNotFound, with the nearest name that the caller may see.
+Environment GetEnvironment(db::Transaction& tx, const access::Caller& caller,
+                           std::string_view name);
 std::vector<Environment> ListEnvironments(db::Transaction& tx);
+
+// In a protected environment only runs write.
+bool IsProtected(db::Transaction& tx, const Environment& environment);
+void SetProtected(db::Transaction& tx, const Environment& environment, bool is_protected);
 
 }  // namespace lakana::catalog

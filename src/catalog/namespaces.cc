@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "access/audit.h"
 #include "base/error.h"
 #include "base/ids.h"
 #include "base/text.h"
+#include "catalog/guard.h"
 #include "catalog/names.h"
 
 namespace lakana::catalog {
@@ -18,10 +20,13 @@ std::optional<Namespace> FindNamespace(db::Transaction& tx, const Environment& e
   return Namespace{(*row)[0].Text(), (*row)[1].Text()};
 }
 
-Namespace GetNamespace(db::Transaction& tx, const Environment& environment, std::string_view name) {
-  if (auto found = FindNamespace(tx, environment, name)) return *found;
+Namespace GetNamespace(db::Transaction& tx, const access::Caller& caller,
+                       const Environment& environment, std::string_view name) {
   std::vector<std::string> names;
-  for (const Namespace& other : ListNamespaces(tx, environment)) names.push_back(other.name);
+  for (const Namespace& other : Guard(tx, caller, environment).VisibleNamespaces()) {
+    if (FoldName(other.name) == FoldName(name)) return other;
+    names.push_back(other.name);
+  }
   throw Error(ErrorKind::kNotFound, fmt::format("there is no namespace `{}`", name),
               Suggest(name, names));
 }
@@ -52,17 +57,22 @@ std::vector<Namespace> ListNamespaces(db::Transaction& tx, const Environment& en
   return namespaces;
 }
 
-void DropNamespace(db::Transaction& tx, const Namespace& target) {
+void DropNamespace(db::Transaction& tx, const access::Caller& caller,
+                   const Environment& environment, const Namespace& target) {
   if (const auto inside =
           tx.QueryOne("SELECT name FROM objects WHERE namespace_id = ? UNION ALL "
                       "SELECT name FROM namespaces WHERE parent_id = ? ORDER BY 1 LIMIT 1",
                       {target.id, target.id})) {
+    const std::string name = (*inside)[0].Text();
+    const bool seen = Guard(tx, caller, environment).SeesObject(name);
     throw Error(ErrorKind::kConflict,
-                fmt::format("the namespace `{}` is not empty: it holds `{}`", target.name,
-                            (*inside)[0].Text()),
+                fmt::format("the namespace `{}` is not empty{}", target.name,
+                            seen ? fmt::format(": it holds `{}`", name) : ""),
                 "delete what it holds first");
   }
   tx.Execute("DELETE FROM namespaces WHERE id = ?", {target.id});
+  access::RevokeGrantsOn(tx, target.id);
+  access::Audit(tx, caller, "namespace.drop", environment.name, target.name);
 }
 
 }  // namespace lakana::catalog

@@ -17,13 +17,15 @@ struct Namespace {
 
 std::optional<Namespace> FindNamespace(db::Transaction& tx, const Environment& environment,
                                        std::string_view name);
-// Throws kNotFound.
-Namespace GetNamespace(db::Transaction& tx, const Environment& environment, std::string_view name);
+// Throws kNotFound, also for one that the caller may not see.
+Namespace GetNamespace(db::Transaction& tx, const access::Caller& caller,
+                       const Environment& environment, std::string_view name);
 // Creates it, and those above it, where missing.
 Namespace EnsureNamespace(db::Transaction& tx, const Environment& environment,
                           std::string_view name);
 std::vector<Namespace> ListNamespaces(db::Transaction& tx, const Environment& environment);
 // Throws kConflict unless it is empty.
-void DropNamespace(db::Transaction& tx, const Namespace& target);
+void DropNamespace(db::Transaction& tx, const access::Caller& caller,
+                   const Environment& environment, const Namespace& target);
 
 }  // namespace lakana::catalog

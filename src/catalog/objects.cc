@@ -5,9 +5,11 @@
 
 #include <fmt/format.h>
 
+#include "access/audit.h"
 #include "base/ids.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "catalog/guard.h"
 #include "catalog/names.h"
 
 namespace lakana::catalog {
@@ -42,19 +44,21 @@ std::optional<Object> FindObject(db::Transaction& tx, const Environment& environ
   return row ? std::optional(FromRow(*row)) : std::nullopt;
 }
 
-Object GetObject(db::Transaction& tx, const Environment& environment, std::string_view name) {
+Object GetObject(db::Transaction& tx, const access::Caller& caller, const Environment& environment,
+                 std::string_view name) {
   auto object = FindObject(tx, environment, name);
-  if (!object) throw ObjectNotFound(tx, environment, name);
+  if (!object) throw ObjectNotFound(tx, caller, environment, name);
   if (!object->IsArtifact()) return std::move(*object);
   throw Error(ErrorKind::kNotFound, fmt::format("`{}` is an artifact, not a table or a view", name),
               "a Python asset can take it as an input, and `lakana artifact` manages it");
 }
 
-Object GetArtifact(db::Transaction& tx, const Environment& environment, std::string_view name) {
+Object GetArtifact(db::Transaction& tx, const access::Caller& caller,
+                   const Environment& environment, std::string_view name) {
   auto object = FindObject(tx, environment, name);
   if (object && object->IsArtifact()) return std::move(*object);
   std::vector<std::string> names;
-  for (const Object& other : ListObjects(tx, environment)) {
+  for (const Object& other : Guard(tx, caller, environment).VisibleObjects()) {
     if (other.IsArtifact()) names.push_back(other.name);
   }
   const std::string nearest = Suggest(name, names);
@@ -96,9 +100,11 @@ bool WasWrittenByHand(db::Transaction& tx, const Object& object) {
       .has_value();
 }
 
-Error ObjectNotFound(db::Transaction& tx, const Environment& environment, std::string_view name) {
+Error ObjectNotFound(db::Transaction& tx, const access::Caller& caller,
+                     const Environment& environment, std::string_view name) {
   std::vector<std::string> names;
-  for (const Object& object : ListObjects(tx, environment)) names.push_back(object.name);
+  for (const Object& object : Guard(tx, caller, environment).VisibleObjects())
+    names.push_back(object.name);
   std::string hint = Suggest(name, names);
   if (tx.QueryOne(
           "SELECT 1 FROM project_texts WHERE environment_id = ? AND name_key = ? AND deployed = 1",
@@ -112,7 +118,12 @@ Error ObjectNotFound(db::Transaction& tx, const Environment& environment, std::s
   return {ErrorKind::kNotFound, fmt::format("there is no table or view `{}`", name), hint};
 }
 
-void DropObject(db::Transaction& tx, const Environment& environment, const Object& object) {
+void DropObject(db::Transaction& tx, const access::Caller& caller, const Environment& environment,
+                const Object& object) {
+  Guard(tx, caller, environment).RequireOnObject(access::Right::kDropTable, object.name);
+  access::RevokeGrantsOn(tx, object.id);
+  access::Audit(tx, caller, fmt::format("{}.drop", KindName(object.kind)), environment.name,
+                object.name, {{"id", object.id}});
   tx.Execute("DELETE FROM objects WHERE id = ?", {object.id});
   tx.Execute("DELETE FROM project_texts WHERE environment_id = ? AND name_key = ? AND deployed = 0",
              {environment.id, FoldName(object.name)});

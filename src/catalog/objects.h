@@ -32,9 +32,12 @@ struct Object {
 
 std::optional<Object> FindObject(db::Transaction& tx, const Environment& environment,
                                  std::string_view name);
-// A table or a view; an artifact. Both throw kNotFound, with the nearest name.
-Object GetObject(db::Transaction& tx, const Environment& environment, std::string_view name);
-Object GetArtifact(db::Transaction& tx, const Environment& environment, std::string_view name);
+// A table or a view; an artifact. Both throw kNotFound, with the nearest name that the caller may
+// see. REQUIRES: a Guard has checked the caller's right on `name`.
+Object GetObject(db::Transaction& tx, const access::Caller& caller, const Environment& environment,
+                 std::string_view name);
+Object GetArtifact(db::Transaction& tx, const access::Caller& caller,
+                   const Environment& environment, std::string_view name);
 // The object of that name, or one that doesn't exist yet: what a write starts from.
 // Throws kConflict where only one of it and `kind` is an artifact.
 Object FindOrNewObject(db::Transaction& tx, const Environment& environment, std::string_view name,
@@ -46,9 +49,11 @@ bool WasWrittenByHand(db::Transaction& tx, const Object& object);
 
 // For an artifact that wants the name of a table or a view, or the reverse.
 Error NameHeld(const Object& object);
-Error ObjectNotFound(db::Transaction& tx, const Environment& environment, std::string_view name);
+Error ObjectNotFound(db::Transaction& tx, const access::Caller& caller,
+                     const Environment& environment, std::string_view name);
 
-// Deletes its rows in the database. Its files stay.
-void DropObject(db::Transaction& tx, const Environment& environment, const Object& object);
+// Checks the right, deletes its rows in the database, and audits that. Its files stay.
+void DropObject(db::Transaction& tx, const access::Caller& caller, const Environment& environment,
+                const Object& object);
 
 }  // namespace lakana::catalog

@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "access/audit.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "catalog/guard.h"
 #include "catalog/names.h"
 #include "catalog/namespaces.h"
 
@@ -15,9 +17,10 @@ void PublishObject(db::Transaction& tx, const access::Caller& caller,
                    const Environment& environment, const ObjectChange& change,
                    const std::string& run_id) {
   const Object& object = change.object;
-  access::Authorize(caller,
-                    object.Exists() ? access::Right::kWriteTable : access::Right::kCreateTable,
-                    object.name);
+  const Guard guard(tx, caller, environment);
+  guard.RequireOnObject(change.right.value_or(object.Exists() ? access::Right::kWriteTable
+                                                              : access::Right::kCreateTable),
+                        object.name);
   db::Row values = {object.name,     KindName(object.kind),        object.metadata_key,
                     object.view_sql, DumpJson(object.view_inputs), object.id};
   int64_t changed = 0;
@@ -28,9 +31,11 @@ void PublishObject(db::Transaction& tx, const access::Caller& caller,
         "version = version + 1 WHERE id = ? AND version = ?",
         values);
   } else {
-    values.insert(values.end(),
-                  {environment.id, EnsureNamespace(tx, environment, ParentName(object.name)).id,
-                   FoldName(object.name)});
+    const std::string space = ParentName(object.name);
+    if (!caller.task && !FindNamespace(tx, environment, space))
+      guard.RequireOnNamespace(access::Right::kCreateNamespace, space);
+    values.insert(values.end(), {environment.id, EnsureNamespace(tx, environment, space).id,
+                                 FoldName(object.name)});
     changed = tx.Execute(
         "INSERT INTO objects (name, kind, metadata_key, view_sql, view_inputs, id, environment_id, "
         "namespace_id, name_key, version) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 1) ON CONFLICT DO "
@@ -43,6 +48,9 @@ void PublishObject(db::Transaction& tx, const access::Caller& caller,
         fmt::format("another writer changed `{}` meanwhile; nothing was written", object.name),
         "try again");
   }
+  access::Audit(
+      tx, caller, fmt::format("{}.{}", KindName(object.kind), object.Exists() ? "write" : "create"),
+      environment.name, object.name, {{"id", object.id}, {"version", object.version + 1}});
   Json inputs = Json::object();
   for (const InputVersion& input : change.inputs) inputs[input.object_id] = input.version;
   tx.Execute(
@@ -76,7 +84,7 @@ void Publish(db::Transaction& tx, const access::Caller& caller, const Environmen
     PublishObject(tx, caller, environment, change, changes.run_id);
   }
   if (changes.deployment) {
-    access::Authorize(caller, access::Right::kDeploy, environment.name);
+    Guard(tx, caller, environment).RequireOnEnvironment(access::Right::kDeploy);
     PublishDeployment(tx, environment, *changes.deployment);
   }
 }

@@ -23,6 +23,8 @@ struct ObjectChange {
   Object object;
   std::vector<InputVersion> inputs;
   std::string code_hash;
+  // What the change takes, if not WRITE_TABLE or CREATE_TABLE.
+  std::optional<access::Right> right;
 };
 
 struct DeploymentChange {
@@ -38,8 +40,8 @@ struct ChangeSet {
   std::string run_id;  // If a run made it.
 };
 
-// Applies all of it inside the caller's transaction. Throws kCommitConflict if anything is no
-// longer at the version that its change was made from.
+// Checks the caller's rights, and applies and audits all of it inside the caller's transaction.
+// Throws kCommitConflict if anything is no longer at the version that its change was made from.
 // REQUIRES: every file that the changes name is durable.
 void Publish(db::Transaction& tx, const access::Caller& caller, const Environment& environment,
              const ChangeSet& changes);

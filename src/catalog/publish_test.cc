@@ -10,7 +10,11 @@ namespace {
 class PublishTest : public testing::Test {
  protected:
   PublishTest() {
-    database_.Write([&](db::Transaction& tx) { environment_ = CreateEnvironment(tx, "dev"); });
+    database_.Write([&](db::Transaction& tx) {
+      environment_ = CreateEnvironment(tx, "dev");
+      access::CreateAdmin(tx);
+      admin_ = access::GetCaller(tx, access::kAdmin);
+    });
   }
 
   Object Current(const std::string& name) {
@@ -24,7 +28,7 @@ class PublishTest : public testing::Test {
     for (const Object& object : objects) changes.objects.push_back({object});
     try {
       database_.Write([&](db::Transaction& tx) {
-        Publish(tx, {"id", "someone", as_admin}, environment_, changes);
+        Publish(tx, as_admin ? admin_ : access::Caller{"id", "someone"}, environment_, changes);
       });
       return std::nullopt;
     } catch (const Error& error) {
@@ -35,6 +39,7 @@ class PublishTest : public testing::Test {
   TempDir folder_{fs::temp_directory_path()};
   db::Database database_{folder_.path() / "test.db"};
   Environment environment_;
+  access::Caller admin_;
 };
 
 TEST_F(PublishTest, OnlyOneOfTwoCreatorsWins) {
@@ -55,7 +60,7 @@ TEST_F(PublishTest, AChangeSetIsAllOrNothing) {
 TEST_F(PublishTest, AWriteToADroppedTableDoesNotReachItsSuccessor) {
   TryPublish({Current("a.t")});
   const Object dropped = Current("a.t");
-  database_.Write([&](db::Transaction& tx) { DropObject(tx, environment_, dropped); });
+  database_.Write([&](db::Transaction& tx) { DropObject(tx, admin_, environment_, dropped); });
   TryPublish({Current("a.t")});
   EXPECT_EQ(TryPublish({dropped}), ErrorKind::kCommitConflict);
 }

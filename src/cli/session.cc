@@ -73,7 +73,9 @@ api::Response Session::Call(std::string_view operation, const Json& more, const 
   const api::Operation& declared = api::FindOperation(operation);
   api::Request request{Json::object(), upload,
                        Has("env") ? Text("env") : std::string(catalog::kDefaultEnvironment),
-                       Has("as") ? Text("as") : std::string(access::kAdmin)};
+                       api::LocalCaller(Instance())};
+  if (Has("as")) request.act_as = Text("as");
+  if (Has("break_glass")) request.break_glass = Text("reason");
   for (const api::Parameter& parameter : declared.parameters) {
     const std::string key(parameter.name);
     if (arguments_.contains(key)) request.parameters[key] = arguments_[key];

@@ -16,9 +16,38 @@ constexpr auto kSteps = std::to_array<std::string_view>({R"sql(
 CREATE TABLE instance (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 
 CREATE TABLE principals (id TEXT PRIMARY KEY, name TEXT NOT NULL, name_key TEXT NOT NULL UNIQUE,
-  is_admin BIGINT NOT NULL);
+  type TEXT NOT NULL, active BIGINT NOT NULL, created_at BIGINT NOT NULL);
 
-CREATE TABLE environments (id TEXT PRIMARY KEY, name TEXT NOT NULL, name_key TEXT NOT NULL UNIQUE);
+CREATE TABLE principal_groups (id TEXT PRIMARY KEY, name TEXT NOT NULL,
+  name_key TEXT NOT NULL UNIQUE);
+
+CREATE TABLE group_members (principal_id TEXT NOT NULL REFERENCES principals,
+  group_id TEXT NOT NULL REFERENCES principal_groups ON DELETE CASCADE,
+  PRIMARY KEY (principal_id, group_id));
+
+-- The subject is a principal or a group, and `granted` the name of a role or of an action.
+CREATE TABLE grants (id TEXT PRIMARY KEY, subject_id TEXT NOT NULL, object_id TEXT NOT NULL,
+  granted TEXT NOT NULL, kind TEXT NOT NULL, environment_id TEXT NOT NULL,
+  object_name TEXT NOT NULL, created_at BIGINT NOT NULL, UNIQUE (subject_id, object_id, granted));
+CREATE INDEX grants_by_object ON grants (object_id, subject_id);
+
+CREATE TABLE tokens (id TEXT PRIMARY KEY, principal_id TEXT NOT NULL REFERENCES principals,
+  name TEXT NOT NULL, hash TEXT NOT NULL, created_at BIGINT NOT NULL, expires_at BIGINT,
+  revoked_at BIGINT);
+
+-- A row lasts as long as its attempt.
+CREATE TABLE task_tokens (id TEXT PRIMARY KEY, principal_id TEXT NOT NULL REFERENCES principals,
+  run_id TEXT NOT NULL, output_key TEXT NOT NULL, hash TEXT NOT NULL, scope TEXT NOT NULL,
+  expires_at BIGINT NOT NULL);
+
+CREATE TABLE audit_log (sequence BIGINT PRIMARY KEY, logged_at BIGINT NOT NULL,
+  principal TEXT NOT NULL, impersonator TEXT NOT NULL, action TEXT NOT NULL,
+  environment TEXT NOT NULL, object TEXT NOT NULL, detail TEXT NOT NULL,
+  principal_key TEXT NOT NULL, impersonator_key TEXT NOT NULL, environment_key TEXT NOT NULL,
+  object_key TEXT NOT NULL);
+
+CREATE TABLE environments (id TEXT PRIMARY KEY, name TEXT NOT NULL, name_key TEXT NOT NULL UNIQUE,
+  is_protected BIGINT NOT NULL DEFAULT 0);
 
 CREATE TABLE namespaces (id TEXT PRIMARY KEY,
   environment_id TEXT NOT NULL REFERENCES environments, parent_id TEXT REFERENCES namespaces,
@@ -55,13 +84,14 @@ CREATE TABLE deploys (id TEXT PRIMARY KEY, environment_id TEXT NOT NULL REFERENC
 -- No deploy means undeployed.
 CREATE TABLE deployments (environment_id TEXT NOT NULL REFERENCES environments,
   project_id TEXT NOT NULL REFERENCES projects, version BIGINT NOT NULL,
-  deploy_id TEXT REFERENCES deploys, PRIMARY KEY (environment_id, project_id));
+  deploy_id TEXT REFERENCES deploys, run_as_id TEXT REFERENCES principals,
+  PRIMARY KEY (environment_id, project_id));
 
 CREATE TABLE runs (id TEXT PRIMARY KEY, environment_id TEXT NOT NULL REFERENCES environments,
   number BIGINT NOT NULL, deploy_id TEXT NOT NULL REFERENCES deploys, principal_id TEXT NOT NULL,
   state TEXT NOT NULL, full_refresh BIGINT NOT NULL, resumes TEXT NOT NULL,
   cancel_requested BIGINT NOT NULL, started_at BIGINT NOT NULL, finished_at BIGINT,
-  note TEXT NOT NULL, UNIQUE (environment_id, number));
+  note TEXT NOT NULL, run_as_id TEXT REFERENCES principals, UNIQUE (environment_id, number));
 CREATE INDEX runs_by_state ON runs (state);
 
 -- The queue. `sequence` rises within a run with each change, so that followers ask for the new.

@@ -16,7 +16,9 @@ constexpr size_t kMaxExpandedBytes = 64 << 20;
 // Resolves names in one snapshot of the database, and then turns them into SELECTs.
 class Resolver {
  public:
-  explicit Resolver(const Context& context) : context_(context) {}
+  // A query, unlike a run, needs SUBMIT_QUERY on what it names.
+  explicit Resolver(const Context& context, bool is_query = false)
+      : context_(context), is_query_(is_query) {}
 
   // `fail` is given the index of the name at fault, and may add to the error.
   void Pin(const std::vector<std::string>& names, const std::function<void(size_t, Error&)>& fail) {
@@ -24,6 +26,9 @@ class Resolver {
     context_.database.Read([&](db::Transaction& tx) {
       for (size_t i = 0; i < names.size(); ++i) {
         try {
+          const catalog::Guard guard = context_.Guard(tx);
+          guard.RequireOnObject(access::Right::kReadTable, names[i]);
+          if (is_query_) guard.RequireOnObject(access::Right::kSubmitQuery, names[i]);
           PinOne(tx, names[i], 0);
         } catch (Error& error) {
           fail(i, error);
@@ -84,9 +89,10 @@ class Resolver {
                   fmt::format("views nest over {} deep at `{}`", kMaxViewDepth, name),
                   "make a table of one of them");
     }
-    access::Authorize(context_.caller, access::Right::kReadTable, name);
-    Pinned& pinned = pinned_[FoldName(name)] = {catalog::GetObject(tx, context_.environment, name)};
+    Pinned& pinned = pinned_[FoldName(name)] = {
+        catalog::GetObject(tx, context_.caller, context_.environment, name)};
     for (const std::string& input : pinned.object.view_inputs) {
+      context_.Guard(tx).RequireBeneathView(input, name);
       if (!catalog::FindObject(tx, context_.environment, input)) {
         throw Error(ErrorKind::kNotFound,
                     fmt::format("the view `{}` reads `{}`, which no longer exists", name, input),
@@ -98,6 +104,7 @@ class Resolver {
   }
 
   const Context& context_;
+  bool is_query_;
   std::map<std::string, Pinned> pinned_;
 };
 
@@ -107,7 +114,7 @@ BoundQuery Bind(const Context& context, std::string_view sql) {
   const engine::ParsedQuery parsed = engine::ParseQuery(sql, context.engine, context.cancel);
   BoundQuery query{.ordered = parsed.ordered, .by_user = true};
   for (const engine::TableReference& table : parsed.tables) query.names.push_back(table.name);
-  Resolver resolver(context);
+  Resolver resolver(context, !context.caller.task);
   resolver.Pin(query.names, [&](size_t i, Error& error) { error.offset = parsed.tables[i].begin; });
   query.sql = resolver.Splice(parsed);
   query.columns = query.sql.Describe(context.engine, context.cancel);

@@ -6,7 +6,7 @@
 #include "access/access.h"
 #include "base/cancel.h"
 #include "base/settings.h"
-#include "catalog/environments.h"
+#include "catalog/guard.h"
 #include "db/database.h"
 #include "engine/engine.h"
 #include "storage/object_store.h"
@@ -32,6 +32,7 @@ struct Context : Services {
   catalog::Environment environment;
   const Cancellation& cancel;
 
+  catalog::Guard Guard(db::Transaction& tx) const { return {tx, caller, environment}; }
   Context Under(const Cancellation& other) const { return {*this, caller, environment, other}; }
 };
 

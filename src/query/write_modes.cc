@@ -49,6 +49,7 @@ WriteResult WriteNow(const Context& context, const std::string& name, WriteMode 
   for (int tries = 1;; ++tries) {
     catalog::Object target;
     context.database.Read([&](db::Transaction& tx) {
+      context.Guard(tx).RequireToWrite(name);
       target = catalog::FindOrNewObject(tx, context.environment, name);
     });
     CheckMode(target, mode);

@@ -20,11 +20,11 @@ std::vector<bool> FindArtifactInputs(const query::Context& context, const projec
 fs::path CopyArtifactInput(const query::Context& context, const Build& build,
                            const project::Input& input, const fs::path& folder,
                            std::vector<catalog::InputVersion>& versions) {
-  access::Authorize(context.caller, access::Right::kReadTable, input.name);
   const FileLock lease = catalog::LeaseArtifacts(context.store);
   catalog::Object artifact;
   context.database.Read([&](db::Transaction& tx) {
-    artifact = catalog::GetArtifact(tx, context.environment, input.name);
+    context.Guard(tx).RequireOnObject(access::Right::kReadTable, input.name);
+    artifact = catalog::GetArtifact(tx, context.caller, context.environment, input.name);
   });
   const catalog::ArtifactIndex index = catalog::LoadArtifact(context.store, artifact);
   const auto own =
