@@ -59,7 +59,8 @@ def report(results: Results, targets: Workload | None) -> Iterator[str]:
         f"at most {limit} times {peer}'s time": medians["lakana"] <= limit * medians[peer]
         for peer, limit in targets.max_ratios.items()
     }
-    goals[f"under {targets.max_megabytes} MB"] = peaks["lakana"] < targets.max_megabytes
+    if targets.max_megabytes is not None:
+        goals[f"under {targets.max_megabytes} MB"] = peaks["lakana"] < targets.max_megabytes
     yield ""
     for goal, met in goals.items():
         yield f"Target, {goal}: {'met' if met else 'MISSED'}"

@@ -25,7 +25,7 @@ class Contender(Protocol):
 
 
 class Lakana:
-    """A project's first `lakana run`, so its deploy too."""
+    """A project's first `lakana run`, so its deploy too; for merges, a later run of those."""
 
     command = (str(HERE.parent / "build/bin/lakana"), "--local")
 
@@ -34,11 +34,23 @@ class Lakana:
 
     def build(self, tables: list[Table], folder: Path) -> Measurement:
         (folder / "lakana.yaml").write_text("repo: bench\n")
-        for table in tables:
+
+        def write(table: Table, text: str) -> None:
             file = folder / "assets" / f"{table.name.replace('.', '/')}.sql"
             file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(table.sql())
-        return measure([*self.command, "run"], folder)
+            file.write_text(text)
+
+        for table in tables:
+            write(table, table.before or table.sql())
+        first = measure([*self.command, "run"], folder)
+        merges = [table for table in tables if table.unique_key]
+        if not merges:
+            return first
+        for table in merges:
+            key = ", ".join(table.unique_key)
+            write(table, f"/* lakana\nmaterialize: merge\nunique_key: [{key}]\n*/\n{table.sql()}")
+        measure([*self.command, "deploy"], folder)
+        return measure([*self.command, "run", *(f"--select={t.name}" for t in merges)], folder)
 
     def read(self, table: Table, folder: Path) -> pl.DataFrame:
         get = [*self.command, "table", "get", table.name, "--output", "json"]
@@ -57,10 +69,25 @@ class BareDuckDB:
         def file(name: str) -> str:
             return f"'{name}.parquet'"
 
-        statements = [f"COPY ({table.sql(file)}) TO {file(table.name)}" for table in tables]
-        (folder / "statements.json").write_text(json.dumps(statements))
-        result = measure([sys.executable, str(HERE / "bare_duckdb.py"), "statements.json"], folder)
-        return dataclasses.replace(result, seconds=float(result.output))
+        def execute(statements: list[str]) -> Measurement:
+            (folder / "statements.json").write_text(json.dumps(statements))
+            command = [sys.executable, str(HERE / "bare_duckdb.py"), "statements.json"]
+            result = measure(command, folder)
+            return dataclasses.replace(result, seconds=float(result.output))
+
+        statements, merges = [], []
+        for table in tables:
+            rows = table.sql(file)
+            if not table.unique_key:
+                statements.append(f"COPY ({rows}) TO {file(table.name)}")
+                continue
+            old = file(f"{table.name}.before")
+            statements.append(f"COPY ({table.before}) TO {old}")
+            match = " AND ".join(f"o.{c} IS NOT DISTINCT FROM b.{c}" for c in table.unique_key)
+            merged = f"FROM {old} o ANTI JOIN ({rows}) b ON {match} UNION ALL {rows}"
+            merges.append(f"COPY ({merged}) TO {file(table.name)}")
+        first = execute(statements)
+        return execute(merges) if merges else first
 
     def read(self, table: Table, folder: Path) -> pl.DataFrame:
         return pl.read_parquet(folder / f"{table.name}.parquet")

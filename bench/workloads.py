@@ -10,6 +10,9 @@ class Table:
     name: str  # `namespace.name`
     template: str  # A SELECT in which {0}, {1}... stand for the inputs.
     inputs: tuple[str, ...] = ()
+    # A merge, into a table that starts with the rows of `before`. Only merges are then timed.
+    unique_key: tuple[str, ...] = ()
+    before: str = ""
 
     def sql(self, reference: Callable[[str], str] = str) -> str:
         return self.template.format(*map(reference, self.inputs))
@@ -21,7 +24,7 @@ class Workload:
     size: int
     # Lakana's targets at that size.
     max_ratios: dict[str, float]  # Its median time over a peer's.
-    max_megabytes: int
+    max_megabytes: int | None = None
 
 
 def small_joins(count: int) -> list[Table]:
@@ -40,6 +43,32 @@ def small_joins(count: int) -> list[Table]:
     return tables
 
 
+def merge_on(*key: str) -> Callable[[int], list[Table]]:
+    """A tenth as many rows as the table has: half are new, and half change rows all over it."""
+
+    def rows(ids: str, version: int) -> str:
+        return (
+            "SELECT id, (id % 1000)::INT AS store, 'sku-' || id // 1000 % 100 AS sku, "
+            "DATE '2024-01-01' + (id // 100000)::INT AS day, "
+            f"(hash(id, {version}) % 100000 / 100)::DECIMAL(9,2) AS amount, "
+            f"'note ' || hash(id) % 50000 AS note, {version} AS version FROM ({ids}) t(id)"
+        )
+
+    def tables(size: int) -> list[Table]:
+        ids = f"FROM range(0, {size}, 20) UNION ALL FROM range({size}, {size + size // 20})"
+        before = rows(f"FROM range({size})", 1)
+        return [
+            Table("shop.batch", rows(ids, 2)),
+            Table("shop.sales", "FROM {0}", ("shop.batch",), key, before),
+        ]
+
+    return tables
+
+
 WORKLOADS = {
     "small-joins": Workload(small_joins, size=1000, max_ratios={"duckdb": 3}, max_megabytes=250),
+    "merge-one-key": Workload(merge_on("id"), size=1_000_000, max_ratios={"duckdb": 2}),
+    "merge-three-keys": Workload(
+        merge_on("store", "sku", "day"), size=1_000_000, max_ratios={"duckdb": 2}
+    ),
 }

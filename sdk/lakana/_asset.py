@@ -19,8 +19,10 @@ def asset(
     timeout: str | int | None = None,
     output: Literal["table", "artifact"] = "table",
     keep_versions: int | None = None,
-    materialize: Literal["table", "incremental"] = "table",
+    materialize: Literal["table", "incremental", "merge"] = "table",
     incremental_key: str | None = None,
+    unique_key: str | Sequence[str] = (),
+    lookback: str | float | None = None,
     evolve_schema: bool = False,
     full_refresh: bool = True,
     decimals: Literal["float", "exact"] = "float",
@@ -46,8 +48,11 @@ def asset(
         timeout: The limit for one attempt, as seconds or like `"1h"`.
         output: With `"artifact"`, the function returns a path under `output_dir()`.
         keep_versions: How many of the artifact's newest versions stay. By default all.
-        materialize: Whether the result replaces the table's rows, or adds its new ones.
+        materialize: Whether the result replaces the table's rows, adds its new ones, or is
+            merged into them.
         incremental_key: For an incremental, the column whose values rise with new rows.
+        unique_key: The columns that identify a row, which replaces the table's with that key.
+        lookback: How far below the highest `incremental_key` to start, like `"3d"` or `100`.
         evolve_schema: Whether the table follows a result with other columns or types.
         full_refresh: Whether `lakana run --full-refresh` applies to this asset.
         decimals: Whether decimal columns arrive as `Float64`, or exact, as `Decimal`.

@@ -29,6 +29,7 @@ def output_dir() -> Path:
 def watermark() -> Key | None:
     """The highest `incremental_key` in this asset's table, so that it can fetch only what is new.
 
+    With `lookback`, it is that much lower.
     None if the table is missing or has no key yet, under `--full-refresh`, and outside a run.
     """
     if not is_incremental:

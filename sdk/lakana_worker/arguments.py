@@ -77,6 +77,18 @@ def _texts(name: str, node: ast.expr) -> list[str]:
     return [_text(name, item, expected) for item in node.elts]
 
 
+def _columns(name: str, node: ast.expr) -> list[str]:
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        return [_text(name, node)]
+    return _texts(name, node)
+
+
+def _lookback(name: str, node: ast.expr) -> str:
+    if isinstance(node, ast.Constant) and type(node.value) in (int, float):
+        return str(node.value)
+    return _text(name, node, 'a duration such as "3d", or a number from 0 up')
+
+
 def _mapping(example: str) -> Callable[[str, ast.expr], dict[str, str]]:
     expected = f"a dict of strings, such as {example}"
 
@@ -97,11 +109,11 @@ def _mapping(example: str) -> Callable[[str, ast.expr], dict[str, str]]:
 
 
 def _materialize(name: str, node: ast.expr) -> str:
-    if (value := _text(name, node)) not in ("table", "incremental"):
+    if (value := _text(name, node)) not in ("table", "incremental", "merge"):
         raise Refusal(
             node,
             f'a Python asset can\'t have `materialize="{value}"`: it builds a table',
-            'write "table" or "incremental"; a view is a SQL asset',
+            'write "table", "incremental" or "merge"; a view is a SQL asset',
         )
     return value
 
@@ -149,6 +161,8 @@ _READERS: dict[str, Callable[[str, ast.expr], object]] = {
     "keep_versions": _positive,
     "materialize": _materialize,
     "incremental_key": _text,
+    "unique_key": _columns,
+    "lookback": _lookback,
     "evolve_schema": _boolean,
     "full_refresh": _boolean,
     "decimals": _choice("float", "exact"),

@@ -38,6 +38,7 @@ class Request:
     exact_decimals: bool
     lazy: bool
     inputs: dict[str, list[str]]  # Parquet files, by parameter.
+    may_be_blank: bool
     artifacts: dict[str, str]  # Files or folders, by parameter.
     output_dir: str  # Empty unless the asset makes an artifact.
     output: str
@@ -161,7 +162,7 @@ def _write_result(result: object, request: Request) -> None:
         Path(request.output).write_bytes(os.fsencode(result.absolute()))
         return
     try:
-        write_output(result, request.output, may_be_blank=_attempt.is_incremental)
+        write_output(result, request.output, may_be_blank=request.may_be_blank)
     except Problem:
         raise
     except BaseException as error:

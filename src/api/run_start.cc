@@ -103,9 +103,7 @@ std::string PlanFullRefresh(const Call& call, const run::RunPlan& plan,
           ErrorKind::kInvalid, Location{asset.path},
           fmt::format("`{}` says `full_refresh: false`, so it runs as usual", asset.name));
     }
-    if (!plan.selected[i] || !asset.full_refresh ||
-        asset.materialization != project::Materialization::kIncremental)
-      continue;
+    if (!plan.selected[i] || !asset.full_refresh || !asset.KeepsRows()) continue;
     std::optional<catalog::Object> table;
     call.database.Read([&](db::Transaction& tx) {
       table = catalog::FindObject(tx, call.environment, asset.name);

@@ -56,6 +56,28 @@ std::string FormatElapsed(int64_t millis) {
   return FormatSeconds(millis / 1000);
 }
 
+std::optional<Lookback> ParseLookback(std::string_view text) {
+  constexpr int64_t kMostDays = 1'000'000;
+  constexpr size_t kMostDigits = 38;
+  text = Trim(text);
+  if (text.find_first_not_of("0123456789.") == std::string_view::npos) {
+    const bool valid = std::ranges::count(text, '.') <= 1 && text.size() <= kMostDigits &&
+                       text.find_first_not_of('.') != std::string_view::npos;
+    return valid ? std::optional(Lookback{std::string(text)}) : std::nullopt;
+  }
+  Lookback lookback;
+  std::string_view rest = text;
+  if (const auto days = TakeNumber(rest); days && *days <= kMostDays && rest.starts_with('d')) {
+    lookback.seconds = *days * 24 * 3600;
+    text = Trim(rest.substr(1));
+    if (text.empty()) return lookback;
+  }
+  const auto seconds = ParseInteger(text) ? std::nullopt : ParseSeconds(text);
+  if (!seconds) return std::nullopt;
+  lookback.seconds += *seconds;
+  return lookback;
+}
+
 std::optional<int64_t> ParseBytes(std::string_view text) {
   text = Trim(text);
   const auto number = TakeNumber(text);

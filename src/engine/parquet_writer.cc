@@ -78,22 +78,28 @@ void AddStatistics(const Json& all, const std::vector<Field>& fields, const std:
 
 std::vector<iceberg::DataFile> WriteDataFiles(const WriteRequest& request, Engine& engine,
                                               const Cancellation& cancel) {
+  return CopyToDataFiles(SelectFrom(request.rows, request.columns.size(), SelectList(request)),
+                         request.fields, request.ordered, request.folder, engine, cancel);
+}
+
+std::vector<iceberg::DataFile> CopyToDataFiles(const SplicedSql& rows,
+                                               const std::vector<Field>& fields, bool ordered,
+                                               const std::filesystem::path& folder, Engine& engine,
+                                               const Cancellation& cancel) {
   const std::string target =
-      request.ordered
-          ? QuoteText((request.folder / "rows.parquet").native()) + " (USE_TMP_FILE false"
-          : fmt::format("{} (FILE_SIZE_BYTES {}, OVERWRITE true",
-                        QuoteText(request.folder.native()), kTargetFileBytes);
+      ordered ? QuoteText((folder / "rows.parquet").native()) + " (USE_TMP_FILE false"
+              : fmt::format("{} (FILE_SIZE_BYTES {}, OVERWRITE true", QuoteText(folder.native()),
+                            kTargetFileBytes);
   const SplicedSql copy =
-      SelectFrom(request.rows, request.columns.size(), SelectList(request))
-          .Wrap("COPY (", fmt::format(") TO {}, FORMAT parquet, COMPRESSION zstd, "
+      rows.Wrap("COPY (", fmt::format(") TO {}, FORMAT parquet, COMPRESSION zstd, "
                                       "COMPRESSION_LEVEL 1, FIELD_IDS {{{}}}, RETURN_STATS)",
-                                      target, FieldIds(request.fields)));
+                                      target, FieldIds(fields)));
   std::vector<iceberg::DataFile> files;
   for (const Json& row : copy.Execute(engine, cancel)) {
     if (row.at(1) == 0) continue;
     iceberg::DataFile& file =
         files.emplace_back(iceberg::DataFile{row.at(0), row.at(1), row.at(2)});
-    AddStatistics(row.at(4), request.fields, "", file);
+    AddStatistics(row.at(4), fields, "", file);
   }
   return files;
 }

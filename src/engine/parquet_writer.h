@@ -22,4 +22,10 @@ struct WriteRequest {
 std::vector<iceberg::DataFile> WriteDataFiles(const WriteRequest& request, Engine& engine,
                                               const Cancellation& cancel);
 
+// Likewise, for `rows` that already have exactly these fields.
+std::vector<iceberg::DataFile> CopyToDataFiles(const SplicedSql& rows,
+                                               const std::vector<iceberg::Field>& fields,
+                                               bool ordered, const std::filesystem::path& folder,
+                                               Engine& engine, const Cancellation& cancel);
+
 }  // namespace lakana::engine

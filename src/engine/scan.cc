@@ -44,6 +44,13 @@ std::string ScanFiles(const std::vector<iceberg::Field>& fields,
                      SchemaMap(fields), kReaderOptions);
 }
 
+std::string ScanFilesWithPlaces(const std::vector<iceberg::Field>& fields,
+                                const std::vector<std::filesystem::path>& files) {
+  constexpr std::string_view kStart = "SELECT *";
+  return ScanFiles(fields, files)
+      .insert(kStart.size(), ", file_index::BIGINT AS __file, file_row_number AS __row");
+}
+
 std::string ScanParquet(const std::filesystem::path& file) {
   return fmt::format("SELECT * FROM read_parquet({}, {})", QuoteFile(file), kReaderOptions);
 }

@@ -13,6 +13,11 @@ namespace lakana::engine {
 std::string ScanFiles(const std::vector<iceberg::Field>& fields,
                       const std::vector<std::filesystem::path>& files);
 
+// Likewise, with each row's place: the BIGINTs `__file`, an index into `files`, and `__row`.
+// REQUIRES: a file, and no field named `file_index` or `file_row_number`.
+std::string ScanFilesWithPlaces(const std::vector<iceberg::Field>& fields,
+                                const std::vector<std::filesystem::path>& files);
+
 // A SELECT of whatever columns a Parquet file has.
 std::string ScanParquet(const std::filesystem::path& file);
 

@@ -36,7 +36,8 @@ bool LooksLikeFrontMatter(std::string_view comments) {
     const std::string words = AsciiLower(Trim(line.substr(first)));
     const size_t colon = words.find(':');
     const std::string key(Trim(words.substr(0, colon)));
-    const bool builds = key == "materialize" || key == "materialized" || key == "incremental_key";
+    const bool builds = key == "materialize" || key == "materialized" || key == "incremental_key" ||
+                        key == "unique_key";
     if (colon != kNone && (marked || builds)) return true;
     marked = marked || !Suggest(key, {"lakana"}).empty();
   }

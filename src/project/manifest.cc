@@ -13,10 +13,12 @@ namespace {
 
 // In the order of their enums.
 constexpr std::array<std::string_view, 3> kKinds = {"sql", "python", "seed"};
-constexpr std::array<std::string_view, 3> kMaterializations = {"table", "view", "incremental"};
+constexpr std::array<std::string_view, 4> kMaterializations = {"table", "view", "incremental",
+                                                               "merge"};
 
-template <typename Enum>
-std::optional<Enum> Lookup(const std::array<std::string_view, 3>& names, std::string_view name) {
+template <typename Enum, size_t kSize>
+std::optional<Enum> Lookup(const std::array<std::string_view, kSize>& names,
+                           std::string_view name) {
   const auto* found = std::ranges::find(names, name);
   return found == names.end() ? std::nullopt
                               : std::optional(static_cast<Enum>(found - names.begin()));
@@ -36,6 +38,8 @@ Asset AssetFromJson(const Json& json) {
               .parents = json.at("parents"),
               .materialization = *materialization,
               .incremental_key = json.value("incremental_key", ""),
+              .unique_key = json.value("unique_key", std::vector<std::string>()),
+              .lookback = json.value("lookback", ""),
               .evolve_schema = json.value("evolve_schema", false),
               .full_refresh = json.value("full_refresh", true),
               .needs_column_docs = json.value("column_docs", false),
@@ -107,6 +111,8 @@ Json ToJson(const Asset& asset) {
   if (asset.policy.retry_delay) json["retry_delay"] = *asset.policy.retry_delay;
   if (asset.policy.timeout) json["timeout"] = *asset.policy.timeout;
   if (!asset.incremental_key.empty()) json["incremental_key"] = asset.incremental_key;
+  if (!asset.unique_key.empty()) json["unique_key"] = asset.unique_key;
+  if (!asset.lookback.empty()) json["lookback"] = asset.lookback;
   if (asset.is_artifact) json["artifact"] = true;
   if (asset.keep_versions) json["keep_versions"] = *asset.keep_versions;
   if (asset.evolve_schema) json["evolve_schema"] = true;

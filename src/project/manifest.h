@@ -18,7 +18,7 @@ namespace lakana::project {
 inline constexpr int kManifestVersion = 1;
 
 enum class AssetKind : std::uint8_t { kSql, kPython, kSeed };
-enum class Materialization : std::uint8_t { kTable, kView, kIncremental };
+enum class Materialization : std::uint8_t { kTable, kView, kIncremental, kMerge };
 
 std::string_view KindName(AssetKind kind);
 std::string_view MaterializationName(Materialization materialization);
@@ -51,6 +51,8 @@ struct Asset {
 
   Materialization materialization = Materialization::kTable;
   std::string incremental_key;
+  std::vector<std::string> unique_key;
+  std::string lookback;  // As written.
   bool evolve_schema = false;
   bool full_refresh = true;  // Whether `--full-refresh` applies.
   bool needs_column_docs = false;
@@ -71,6 +73,12 @@ struct Asset {
   std::vector<Error> problems;
   // With problems, its inputs may be unknown: these are the assets that its file names anywhere.
   std::vector<std::string> mentions;
+
+  // Whether a run builds on the rows that its table has.
+  bool KeepsRows() const {
+    return materialization == Materialization::kIncremental ||
+           materialization == Materialization::kMerge;
+  }
 };
 
 struct Manifest {

@@ -1,6 +1,7 @@
 #include "project/metadata.h"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -58,8 +59,8 @@ int64_t ReadTimeout(const YamlNode& node, const Settings& settings) {
 Materialization ReadMaterialization(const YamlNode& node) {
   if (const auto known = ParseMaterialization(node.Text())) return *known;
   throw node.Problem(
-      fmt::format("`materialize` must be table, view or incremental, not `{}`", node.scalar),
-      Suggest(node.scalar, {"table", "view", "incremental"}));
+      fmt::format("`materialize` must be table, view, incremental or merge, not `{}`", node.scalar),
+      Suggest(node.scalar, {"table", "view", "incremental", "merge"}));
 }
 
 std::vector<std::string> ReadTags(const YamlNode& node) {
@@ -69,6 +70,27 @@ std::vector<std::string> ReadTags(const YamlNode& node) {
     if (std::ranges::count(tags, tag) == 0) tags.push_back(std::move(tag));
   }
   return tags;
+}
+
+std::vector<std::string> ReadUniqueKey(const YamlNode& node) {
+  const bool one =
+      node.kind == YamlNode::Kind::kScalar && node.scalar.find(',') == std::string::npos;
+  std::vector<std::string> columns = one ? std::vector{node.scalar} : node.TextList();
+  if (columns.empty()) throw node.Problem("`unique_key` needs at least one column");
+  std::set<std::string> seen;
+  for (const std::string& column : columns) {
+    if (column.empty()) throw node.Problem("a column of `unique_key` can't be empty");
+    if (!seen.insert(FoldColumn(column)).second)
+      throw node.Problem(fmt::format("`unique_key` has `{}` twice", column), "keep one");
+  }
+  return columns;
+}
+
+std::string ReadLookback(const YamlNode& node) {
+  if (ParseLookback(node.Text())) return std::string(Trim(node.scalar));
+  throw node.Problem(
+      fmt::format("`lookback` must be a duration or a number from 0 up, not `{}`", node.scalar),
+      "write days, hours, minutes and seconds as in `3d` or `1h30m`; for a numeric key, a number");
 }
 
 template <typename T>
@@ -106,28 +128,48 @@ void Metadata::ApplyTo(Asset& asset) const {
   if (asset.kind == AssetKind::kSeed) return;
   asset.materialization = materialization.value_or(Materialization::kTable);
   asset.incremental_key = incremental_key.value_or("");
+  asset.unique_key = unique_key;
+  asset.lookback = lookback.value_or("");
   asset.evolve_schema = evolve_schema.value_or(false);
 }
 
 void CheckIncrementalKeys(const YamlNode& said, AssetKind kind, const Metadata& metadata,
                           Findings& findings) {
   const bool sql = kind == AssetKind::kSql;
-  const char* setting = sql ? "`materialize: incremental`" : "`materialize=\"incremental\"`";
+  const auto setting = [&](std::string_view value) {
+    return fmt::format(fmt::runtime(sql ? "`materialize: {}`" : "`materialize=\"{}\"`"), value);
+  };
   const bool incremental = metadata.materialization == Materialization::kIncremental;
+  const bool merge = metadata.materialization == Materialization::kMerge;
+  const char* example = sql ? "`unique_key: [id]`" : "`unique_key=[\"id\"]`";
   const YamlNode* place = &said;
   for (const YamlNode& entry : said.items) {
     if (entry.key == "materialize") place = &entry;
-    if (!incremental && (entry.key == "incremental_key" || (sql && entry.key == "evolve_schema"))) {
-      findings.errors.push_back(
-          entry.Problem(fmt::format("`{}` is only for {}", entry.key, setting),
-                        fmt::format("add {}, or remove this key", setting)));
+    if (entry.kind == YamlNode::Kind::kNull && !sql) continue;
+    const bool of_both = entry.key == "unique_key" || (sql && entry.key == "evolve_schema");
+    const bool of_incrementals = entry.key == "incremental_key" || entry.key == "lookback";
+    if (!incremental && (of_incrementals || (of_both && !merge))) {
+      const std::string wanted =
+          setting("incremental") + (of_both ? " or " + setting("merge") : "");
+      findings.errors.push_back(entry.Problem(
+          fmt::format("`{}` is only for {}", entry.key, wanted),
+          fmt::format("{}, or remove this key", of_both ? "add one of them" : "add " + wanted)));
+    } else if (entry.key == "lookback" && metadata.unique_key.empty()) {
+      findings.errors.push_back(entry.Problem(
+          "`lookback` needs a `unique_key`, or the rows that it takes again would be doubled",
+          fmt::format("name the columns that identify a row, as in {}", example)));
     }
   }
   if (incremental && metadata.incremental_key.value_or("").empty()) {
     findings.errors.push_back(place->Problem(
-        fmt::format("{} needs an `incremental_key`", setting),
+        fmt::format("{} needs an `incremental_key`", setting("incremental")),
         fmt::format("name the column whose values rise with new rows, as in `incremental_key{}`",
                     sql ? ": ts" : "=\"ts\"")));
+  }
+  if (merge && metadata.unique_key.empty()) {
+    findings.errors.push_back(
+        place->Problem(fmt::format("{} needs a `unique_key`", setting("merge")),
+                       fmt::format("name the columns that identify a row, as in {}", example)));
   }
 }
 
@@ -151,6 +193,8 @@ void ReadMetadataEntry(const YamlNode& entry, const std::vector<std::string>& ke
   if (key == "timeout") metadata.policy.timeout = ReadTimeout(entry, settings);
   if (key == "materialize") metadata.materialization = ReadMaterialization(entry);
   if (key == "incremental_key") metadata.incremental_key = entry.Text();
+  if (key == "unique_key") metadata.unique_key = ReadUniqueKey(entry);
+  if (key == "lookback") metadata.lookback = ReadLookback(entry);
   if (key == "evolve_schema") metadata.evolve_schema = entry.Boolean();
   if (key == "full_refresh") metadata.full_refresh = entry.Boolean();
   if (key != "columns") return;

@@ -31,6 +31,8 @@ struct Metadata {
   RunPolicy policy;
   std::optional<Materialization> materialization;
   std::optional<std::string> incremental_key;
+  std::vector<std::string> unique_key;
+  std::optional<std::string> lookback;
   std::optional<bool> evolve_schema;
   std::optional<bool> full_refresh;
 
@@ -43,7 +45,7 @@ struct Metadata {
 void ReadMetadataEntry(const YamlNode& entry, const std::vector<std::string>& keys,
                        const Settings& settings, Metadata& metadata, Findings& findings);
 
-// `incremental_key` goes with `materialize: incremental`; in SQL, so does `evolve_schema`.
+// Checks that the keys of incrementals and merges go with `materialize`, and with one another.
 // `said` is the map that `metadata` was read from.
 void CheckIncrementalKeys(const YamlNode& said, AssetKind kind, const Metadata& metadata,
                           Findings& findings);

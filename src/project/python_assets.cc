@@ -81,10 +81,10 @@ int64_t ReadMemory(const YamlNode& node) {
 void ReadDeclaration(const ReadContext& context, const python::SourceFile& file,
                      const python::Declaration& declaration, Asset& asset,
                      std::vector<Error>& warnings) {
-  static const std::vector<std::string> kKeys = {"description",   "owner",       "tags",
-                                                 "columns",       "retries",     "retry_delay",
-                                                 "timeout",       "materialize", "incremental_key",
-                                                 "evolve_schema", "full_refresh"};
+  static const std::vector<std::string> kKeys = {
+      "description",  "owner",      "tags",        "columns",         "retries",
+      "retry_delay",  "timeout",    "materialize", "incremental_key", "evolve_schema",
+      "full_refresh", "unique_key", "lookback"};
   Findings findings{declaration.problems};
   const auto source = std::make_shared<const YamlSource>(
       YamlSource{file.path, FindInvalidUtf8(file.bytes) ? "" : file.bytes});

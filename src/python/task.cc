@@ -57,6 +57,7 @@ class Attempt {
                         {"function", task_.function},
                         {"exact_decimals", task_.exact_decimals},
                         {"lazy", task_.lazy},
+                        {"may_be_blank", task_.may_be_blank},
                         {"inputs", inputs},
                         {"artifacts", artifacts},
                         {"output_dir", task_.take_artifact ? In(kOutputDir).string() : ""},

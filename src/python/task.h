@@ -30,6 +30,7 @@ struct Task {
   bool exact_decimals = false;
   bool lazy = false;
   std::int64_t memory = 0;           // The limit in bytes, or 0.
+  bool may_be_blank = false;         // Whether a frame without columns is a result.
   std::int64_t timeout_seconds = 0;  // Leaves out the venv's build.
 
   // The deployed project.

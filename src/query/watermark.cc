@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/json.h"
+#include "base/units.h"
 #include "catalog/table_files.h"
 #include "engine/quote.h"
 #include "engine/table_types.h"
@@ -58,6 +59,38 @@ std::optional<std::string> HighWaterMark(const Context& context,
     highest = std::max(highest, bound);
   }
   return highest ? std::optional(FromBound(key.type, *highest)) : std::nullopt;
+}
+
+void CheckLookback(const iceberg::Field& key, const std::string& lookback) {
+  if (lookback.empty()) return;
+  const bool numeric = key.type.id == kInt || key.type.id == kLong || key.type.id == kDecimal;
+  if (numeric != ParseLookback(lookback).value().number.empty()) return;
+  throw Error(ErrorKind::kQuery,
+              fmt::format("`lookback` is the {} `{}`, but the incremental_key `{}` has type {}",
+                          numeric ? "duration" : "number", lookback, key.name, key.type.ToString()),
+              numeric ? "write a plain number, in the key's own unit"
+                      : "give it a unit, as in `3d`, `12h` or `90s`");
+}
+
+std::optional<std::string> LowestWantedKey(const Context& context,
+                                           const iceberg::TableMetadata& table,
+                                           const iceberg::Field& key, const std::string& lookback) {
+  constexpr int64_t kDay = 24 * 3600;
+  CheckLookback(key, lookback);
+  std::optional<std::string> highest = HighWaterMark(context, table, key);
+  if (!highest || lookback.empty()) return highest;
+  auto [step, seconds] = ParseLookback(lookback).value();
+  if (step.empty()) {
+    step = key.type.id == kDate ? std::to_string((seconds + kDay - 1) / kDay)
+                                : fmt::format("to_seconds({})", seconds);
+  }
+  const Json lowest = context.engine
+                          .Execute(fmt::format("SELECT CAST(TRY(CAST({} - {} AS {})) AS VARCHAR)",
+                                               *highest, step, engine::SqlTypeName(key.type)),
+                                   context.cancel)
+                          .at(0)
+                          .at(0);
+  return lowest.is_null() ? std::nullopt : std::optional(Literal(key.type, lowest));
 }
 
 }  // namespace lakana::query

@@ -10,6 +10,7 @@
 #include "engine/parquet_writer.h"
 #include "engine/table_types.h"
 #include "iceberg/evolution.h"
+#include "query/merge.h"
 #include "query/watermark.h"
 
 namespace lakana::query {
@@ -46,18 +47,22 @@ void RefuseRenamedDuplicates(const BoundQuery& query) {
   }
 }
 
+// `setting` is the one that names the column.
+const Field& FindKey(const std::vector<Field>& result, const std::string& name,
+                     std::string_view setting) {
+  if (const Field* key = iceberg::FindField(result, name)) return *key;
+  std::vector<std::string> names;
+  names.reserve(result.size());
+  for (const Field& field : result) names.push_back(field.name);
+  const std::string nearest = Suggest(name, names);
+  throw Error(ErrorKind::kQuery,
+              fmt::format("the {} `{}` is not a column of the result", setting, name),
+              nearest.empty() ? "its columns are " + Join(names, ", ") : nearest);
+}
+
 // The key's position in the result.
 size_t CheckKey(const std::vector<Field>& result, const std::string& name) {
-  const Field* key = iceberg::FindField(result, name);
-  if (key == nullptr) {
-    std::vector<std::string> names;
-    names.reserve(result.size());
-    for (const Field& field : result) names.push_back(field.name);
-    const std::string nearest = Suggest(name, names);
-    throw Error(ErrorKind::kQuery,
-                fmt::format("the incremental_key `{}` is not a column of the result", name),
-                nearest.empty() ? "its columns are " + Join(names, ", ") : nearest);
-  }
+  const Field* key = &FindKey(result, name, "incremental_key");
   if (!CanBeIncrementalKey(key->type)) {
     throw Error(
         ErrorKind::kQuery,
@@ -105,7 +110,7 @@ std::vector<std::string> WarnOfHiddenValues(const std::vector<SchemaChange>& cha
 
 engine::SplicedSql NewRows(const Context& context, const iceberg::TableMetadata& table,
                            const std::vector<Field>& fields, const BoundQuery& rows,
-                           size_t position) {
+                           size_t position, const WriteOptions& options) {
   const Field& key = *iceberg::FindField(fields, rows.columns[position].name);
   if (key.id > table.last_column_id) {
     throw Error(
@@ -116,10 +121,39 @@ engine::SplicedSql NewRows(const Context& context, const iceberg::TableMetadata&
         "rebuild the table with `lakana run --full-refresh`");
   }
   const Field& stored = *iceberg::FindField(table.CurrentSchema().fields, key.name);
-  const auto highest = HighWaterMark(context, table, stored);
+  const auto start = LowestWantedKey(context, table, stored, options.lookback);
+  const char* above = options.unique_key.empty() ? "> " : ">= ";
   return engine::SelectFrom(rows.sql, rows.columns.size(), "*")
       .Wrap("", fmt::format(" WHERE {} {}", engine::PositionalName(position),
-                            highest ? "> " + *highest : "IS NOT NULL"));
+                            start ? above + *start : "IS NOT NULL"));
+}
+
+// The positions of the unique key's columns. `table` is set if it has rows that they must match.
+std::vector<size_t> FindUniqueKey(const std::vector<Field>& fields,
+                                  const std::vector<std::string>& names,
+                                  const iceberg::TableMetadata* table) {
+  std::vector<size_t> positions;
+  for (const std::string& name : names) {
+    const Field& key = FindKey(fields, name, "unique_key");
+    positions.push_back(&key - fields.data());
+    if (table == nullptr || key.id <= table->last_column_id) continue;
+    throw Error(ErrorKind::kQuery,
+                fmt::format("the unique_key `{}` is new or has a new type, so the table's rows "
+                            "have no value in it and none would be matched",
+                            key.name),
+                "rebuild the table with `lakana run --full-refresh`");
+  }
+  return positions;
+}
+
+void WarnOfClearedColumns(const BoundQuery& rows, StagedWrite& write) {
+  std::set<std::string> given;
+  for (const engine::Column& column : rows.columns) given.insert(FoldColumn(column.name));
+  for (const Field& field : write.update.fields) {
+    if (given.contains(FoldColumn(field.name))) continue;
+    write.warnings.push_back(fmt::format(
+        "the result lacks `{}`, so the rows that it replaced are now NULL there", field.name));
+  }
 }
 
 }  // namespace
@@ -136,6 +170,8 @@ StagedWrite StageRows(const Context& context, const catalog::Object& target, con
   std::vector<Field> result = engine::ToTableFields(rows.columns, before);
   const bool keyed = !options.incremental_key.empty();
   const size_t key = keyed ? CheckKey(result, options.incremental_key) : 0;
+  if (keyed) CheckLookback(result[key], options.lookback);
+  FindUniqueKey(result, options.unique_key, nullptr);
   if (append && options.missing_is_null) result = WithMissing(before, result);
   const iceberg::Evolution evolution = iceberg::Evolve(before, result, table.last_column_id);
   if (is_table && !options.evolve_schema && !evolution.changes.empty()) {
@@ -147,14 +183,30 @@ StagedWrite StageRows(const Context& context, const catalog::Object& target, con
                                evolution.last_column_id, !append}};
   const bool has_old_rows = append && table.Rows() > 0;
   if (has_old_rows) write.warnings = WarnOfHiddenValues(evolution.changes);
+  const std::vector<size_t> unique_key =
+      FindUniqueKey(write.update.fields, options.unique_key, has_old_rows ? &table : nullptr);
   const TempDir folder(context.scratch);
   write.update.files = engine::WriteDataFiles(
-      {has_old_rows && keyed ? NewRows(context, table, write.update.fields, rows, key) : rows.sql,
+      {has_old_rows && keyed ? NewRows(context, table, write.update.fields, rows, key, options)
+                             : rows.sql,
        rows.columns, write.update.fields, rows.ordered, folder.path()},
       context.engine, context.cancel);
+  for (const iceberg::DataFile& file : write.update.files) *write.rows += file.record_count;
+  if (!unique_key.empty()) {
+    const bool matches = has_old_rows && *write.rows > 0;
+    MergedFiles merged =
+        Merge(context,
+              matches ? catalog::LiveEntries(context.store, table)
+                      : std::vector<iceberg::ManifestEntry>(),
+              {write.update.fields, unique_key, write.update.files}, folder.path());
+    write.update.files = std::move(merged.added);
+    write.update.removed = std::move(merged.removed);
+    write.rows = merged.new_rows + merged.changed_rows;
+    if (append) write.changed_rows = merged.changed_rows;
+    if (merged.changed_rows > 0) WarnOfClearedColumns(rows, write);
+  }
   if (append && write.update.files.empty() && write.update.fields == before) return write;
 
-  for (const iceberg::DataFile& file : write.update.files) *write.rows += file.record_count;
   catalog::AdoptDataFiles(context.store, target, write.update.files);
   write.change = {catalog::StageTable(context.store, target, std::move(table), write.update),
                   rows.inputs};
@@ -177,7 +229,8 @@ StagedWrite StageView(const catalog::Object& target, const BoundQuery& query, st
 
 bool RestageAppend(const Context& context, const catalog::Object& target, StagedWrite& write) {
   if (!write.change || write.update.replace || !write.update.removed.empty() ||
-      write.change->object.id != target.id || target.IsView() || Reads(write.change->inputs, target)) {
+      write.changed_rows || write.change->object.id != target.id || target.IsView() ||
+      Reads(write.change->inputs, target)) {
     return false;
   }
   iceberg::TableMetadata table = catalog::LoadMetadata(context.store, target);

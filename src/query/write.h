@@ -16,6 +16,10 @@ struct WriteOptions {
   bool append = false;  // Else the rows replace the table's. A missing table is created.
   // If set, an append takes only the rows whose value here is above the table's highest.
   std::string incremental_key;
+  // If set, no two rows may agree in these columns, and an append is a merge: a row replaces the
+  // table's that it agrees with. The rows at the highest `incremental_key` are then taken too,
+  std::vector<std::string> unique_key;
+  std::string lookback;          // and those up to this much below it.
   bool missing_is_null = false;  // A column that an append leaves out stays, and gets NULLs.
   bool evolve_schema = false;    // Else a result that doesn't fit the table is refused,
   std::string mismatch_hint;     // with this advice.
@@ -26,6 +30,7 @@ struct StagedWrite {
   std::optional<std::int64_t> rows;             // None for a view.
   std::vector<std::string> warnings;
   catalog::TableUpdate update;
+  std::optional<std::int64_t> changed_rows;  // Of a merge: those of `rows` that replace one.
 };
 
 // `target` must have been looked up before `rows` was bound, so that a write in between conflicts.

@@ -37,9 +37,11 @@ query::StagedWrite StageDescribed(const Asset& asset, const query::BoundQuery& r
 }
 
 query::WriteOptions SqlWriteOptions(const Asset& asset, bool full_refresh) {
-  if (asset.materialization != Materialization::kIncremental) return {.evolve_schema = true};
+  if (!asset.KeepsRows()) return {.evolve_schema = true};
   return {.append = !full_refresh,
           .incremental_key = asset.incremental_key,
+          .unique_key = asset.unique_key,
+          .lookback = asset.lookback,
           .evolve_schema = asset.evolve_schema || full_refresh,
           .mismatch_hint =
               "restore the table's columns, allow the change with `evolve_schema: true`, "
@@ -88,8 +90,10 @@ query::StagedWrite BuildPython(const query::Context& context, const Build& build
   const auto rows = RunPythonAsset(context, build, target, timeout, folder.path());
   if (!rows) return {.rows = 0};
   const query::WriteOptions options{
-      .append = asset.materialization == Materialization::kIncremental && !build.full_refresh,
+      .append = asset.KeepsRows() && !build.full_refresh,
       .incremental_key = asset.incremental_key,
+      .unique_key = asset.unique_key,
+      .lookback = asset.lookback,
       .missing_is_null = true,
       .evolve_schema = asset.evolve_schema || build.full_refresh,
       .mismatch_hint =

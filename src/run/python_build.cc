@@ -75,7 +75,7 @@ fs::path ExportWatermark(const query::Context& context, const Build& build,
     const iceberg::Field* key =
         iceberg::FindField(table.CurrentSchema().fields, build.asset.incremental_key);
     if (key != nullptr && query::CanBeIncrementalKey(key->type))
-      highest = query::HighWaterMark(context, table, *key);
+      highest = query::LowestWantedKey(context, table, *key, build.asset.lookback);
   }
   fs::path file = folder / "watermark.parquet";
   query::ExportRows(context,
@@ -107,6 +107,7 @@ std::vector<catalog::InputVersion> RunFunction(
                     .exact_decimals = asset.exact_decimals,
                     .lazy = asset.lazy,
                     .memory = asset.memory,
+                    .may_be_blank = asset.KeepsRows(),
                     .timeout_seconds = timeout_seconds,
                     .output = folder / kOutputFile,
                     .log = build.log};
@@ -153,8 +154,7 @@ std::optional<query::BoundQuery> RunPythonAsset(const query::Context& context, c
   const Asset& asset = build.asset;
   const auto versions = RunFunction(context, build, target, timeout_seconds, folder, {});
   if (fs::is_empty(folder / kOutputFile)) {
-    if (asset.materialization == project::Materialization::kIncremental && !build.full_refresh)
-      return std::nullopt;
+    if (asset.KeepsRows() && !build.full_refresh) return std::nullopt;
     throw Error(ErrorKind::kFailed,
                 "the function returned a frame with no columns, so there is nothing to rebuild the "
                 "table from",

@@ -52,6 +52,11 @@ std::string Outcome(const query::StagedWrite& write) {
   if (write.change && write.change->object.IsArtifact())
     return text + "succeeded: stored the version\n";
   if (!write.rows) return text + "succeeded: defined the view\n";
+  if (const auto changed = write.changed_rows) {
+    if (*write.rows == 0) return text + "succeeded: no new or changed rows\n";
+    return text + fmt::format("succeeded: added {}, changed {}\n",
+                              Count(*write.rows - *changed, "row"), Count(*changed, "row"));
+  }
   if (!write.update.replace && *write.rows == 0) return text + "succeeded: no new rows\n";
   return text + fmt::format("succeeded: {} {}\n", write.update.replace ? "wrote" : "appended",
                             Count(*write.rows, "row"));

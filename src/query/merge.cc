@@ -1,0 +1,225 @@
+#include "query/merge.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/files.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "engine/parquet_writer.h"
+#include "engine/quote.h"
+#include "engine/scan.h"
+#include "iceberg/bounds.h"
+#include "query/watermark.h"
+
+namespace lakana::query {
+namespace {
+
+using engine::PositionalName;
+using iceberg::DataFile;
+using iceberg::Field;
+using enum iceberg::TypeId;
+
+bool MayHoldNull(const DataFile& file, const Field& field) {
+  const auto nulls = file.null_counts.find(field.id);
+  return nulls == file.null_counts.end() || nulls->second > 0;
+}
+
+// Whether the statistics prove that all values of `low` lie below all of `high`.
+bool IsBelow(const DataFile& low, const DataFile& high, const Field& field) {
+  const auto upper = low.upper_bounds.find(field.id);
+  const auto lower = high.lower_bounds.find(field.id);
+  if (upper == low.upper_bounds.end() || lower == high.lower_bounds.end()) return false;
+  if (field.type.id == kString || field.type.id == kBinary) return upper->second < lower->second;
+  if (!CanBeIncrementalKey(field.type)) return false;  // The bounds of floats omit NaN.
+  const auto highest = iceberg::DecodeNumber(field.type, upper->second);
+  const auto lowest = iceberg::DecodeNumber(field.type, lower->second);
+  return highest && lowest && *highest < *lowest;
+}
+
+bool HoldsFloat(const iceberg::Type& type) {
+  return type.id == kFloat || type.id == kDouble ||
+         std::ranges::any_of(type.fields, HoldsFloat, &Field::type);
+}
+
+// To SQL, -0.0 equals 0.0, but writing one over the other is a change.
+std::string Differs(const std::string& column, const iceberg::Type& type) {
+  const std::string distinct = fmt::format("o.{0} IS DISTINCT FROM b.{0}", column);
+  if (!HoldsFloat(type)) return distinct;
+  return fmt::format(fmt::runtime(type.IsNested() ? "{0} OR o.{1}::VARCHAR <> b.{1}::VARCHAR"
+                                                  : "{0} OR (o.{1} = 0 AND signbit(o.{1}) <> "
+                                                    "signbit(b.{1}))"),
+                     distinct, column);
+}
+
+class Merger {
+ public:
+  Merger(const Context& context, const MergeBatch& batch, fs::path folder)
+      : context_(context), batch_(batch), folder_(std::move(folder)), numbered_(batch.fields) {
+    // Files are read by field id, so these names keep the user's apart from the reader's own.
+    for (size_t i = 0; i < numbered_.size(); ++i) numbered_[i].name = PositionalName(i);
+    std::vector<fs::path> paths;
+    for (const DataFile& file : batch.files) {
+      paths.emplace_back(file.path);
+      batch_rows_ += file.record_count;
+    }
+    batch_scan_ = engine::ScanFilesWithPlaces(numbered_, paths);
+  }
+
+  MergedFiles Run(const std::vector<iceberg::ManifestEntry>& table) {
+    for (const iceberg::ManifestEntry& entry : table) {
+      const auto meets = [&](const DataFile& file) { return MayShareKey(entry.file, file); };
+      if (std::ranges::any_of(batch_.files, meets)) candidates_.push_back(&entry.file);
+    }
+    // Before the join, which a key that is repeated on both sides would multiply.
+    RefuseRepeatedKey();
+    MergedFiles merged{.added = batch_.files, .new_rows = batch_rows_};
+    if (candidates_.empty()) return merged;
+
+    const std::string matches = FindMatches();
+    const Json found =
+        Query(fmt::format("SELECT count(*) FILTER (NOT changed), "
+                          "count(DISTINCT (batch_file << 40) + batch_row) FILTER (changed), "
+                          "list(DISTINCT old_file) FILTER (changed) FROM ({})",
+                          matches))
+            .at(0);
+    const int64_t same_rows = found.at(0);
+    merged.changed_rows = found.at(1);
+    merged.new_rows = batch_rows_ - same_rows - merged.changed_rows;
+    if (same_rows == batch_rows_) return {};
+    if (same_rows > 0) {
+      merged.added = Write(fmt::format("FROM ({}) b ANTI JOIN (FROM ({}) WHERE NOT changed) m "
+                                       "ON b.__file = m.batch_file AND b.__row = m.batch_row",
+                                       batch_scan_, matches),
+                           "changes");
+    }
+    if (merged.changed_rows == 0) return merged;
+
+    std::vector<size_t> touched = found.at(2);
+    std::ranges::sort(touched);
+    std::vector<const DataFile*> files;
+    for (const size_t index : touched) {
+      merged.removed.push_back(files.emplace_back(candidates_.at(index))->path);
+    }
+    std::ranges::move(
+        Write(fmt::format("FROM ({}) o ANTI JOIN (SELECT ((list_position([{}], old_file) - "
+                          "1)::BIGINT << 40) + old_row AS place FROM ({}) WHERE changed) m "
+                          "ON (o.__file << 40) + o.__row = m.place",
+                          Scan(files), fmt::join(touched, ", "), matches),
+              "kept"),
+        std::back_inserter(merged.added));
+    return merged;
+  }
+
+ private:
+  Json Query(std::string sql) const {
+    return engine::SplicedSql(std::move(sql)).Execute(context_.engine, context_.cancel);
+  }
+
+  bool MayShareKey(const DataFile& a, const DataFile& b) const {
+    return std::ranges::all_of(batch_.key, [&](size_t position) {
+      const Field& field = batch_.fields[position];
+      return (MayHoldNull(a, field) && MayHoldNull(b, field)) ||
+             (!IsBelow(a, b, field) && !IsBelow(b, a, field));
+    });
+  }
+
+  std::string Scan(const std::vector<const DataFile*>& files) const {
+    std::vector<fs::path> paths;
+    paths.reserve(files.size());
+    for (const DataFile* file : files)
+      paths.push_back(context_.store.LocalPath(context_.store.KeyOf(file->path)));
+    return engine::ScanFilesWithPlaces(numbered_, paths);
+  }
+
+  void RefuseRepeatedKey() const {
+    constexpr size_t kLongestValue = 200;
+    std::vector<std::string> columns;
+    std::vector<std::string> texts;
+    for (const size_t position : batch_.key)
+      texts.push_back(columns.emplace_back(PositionalName(position)) + "::VARCHAR");
+    const Json repeats =
+        Query(fmt::format("SELECT {0}, count(*), count(*) OVER () FROM ({1}) GROUP BY {2} "
+                          "HAVING count(*) > 1 ORDER BY {2} LIMIT 1",
+                          Join(texts, ", "), batch_scan_, Join(columns, ", ")));
+    if (repeats.empty()) return;
+    const Json& row = repeats.at(0);
+    std::vector<std::string> parts;
+    for (const size_t position : batch_.key) {
+      const Field& field = batch_.fields[position];
+      const Json& cell = row.at(parts.size());
+      const std::string whole = cell.is_null() ? "NULL" : cell.get<std::string>();
+      std::string value = EscapeControls(Prefix(whole, kLongestValue));
+      if (CountCharacters(whole) > kLongestValue) value += "...";
+      if (field.type.id == kString && !cell.is_null()) value = engine::QuoteText(value);
+      parts.push_back(fmt::format("{} = {}", field.name, value));
+    }
+    const int64_t others = row.back().get<int64_t>() - 1;
+    throw Error(ErrorKind::kQuery,
+                fmt::format("the unique_key is not unique: the result has {} with {}{}",
+                            Count(row.at(parts.size()).get<int64_t>(), "row"), Join(parts, ", "),
+                            others > 0 ? ", and repeats " + Count(others, "other key") : ""),
+                "add a column to `unique_key`, or keep one row for each key: in SQL with `QUALIFY "
+                "row_number() OVER (PARTITION BY ... ORDER BY ...) = 1`, in Polars with `unique`");
+  }
+
+  // Writes down where each pair of rows with one key lies, and returns a SELECT of that. A key
+  // that the table holds twice, from before it was merged into, counts as changed.
+  std::string FindMatches() const {
+    std::vector<std::string> equal;
+    std::vector<std::string> differences = {"false"};
+    for (size_t i = 0; i < numbered_.size(); ++i) {
+      const Field& field = numbered_[i];
+      const bool in_key = std::ranges::count(batch_.key, i) > 0;
+      if (!in_key || HoldsFloat(field.type)) differences.push_back(Differs(field.name, field.type));
+      if (!in_key) continue;
+      // Only `=` lets the engine skip row groups by the batch's keys.
+      const bool nulls = std::ranges::any_of(
+          batch_.files, [&](const DataFile& file) { return MayHoldNull(file, field); });
+      equal.push_back(fmt::format("o.{0} {1} b.{0}", field.name,
+                                  nulls || HoldsFloat(field.type) ? "IS NOT DISTINCT FROM" : "="));
+    }
+    const fs::path file = folder_ / "matches.parquet";
+    Query(fmt::format(
+        "COPY (SELECT * REPLACE (changed OR count(*) OVER (PARTITION BY (batch_file << 40) + "
+        "batch_row) > 1 AS changed) FROM (SELECT b.__file AS batch_file, b.__row AS batch_row, "
+        "o.__file AS old_file, o.__row AS old_row, coalesce({}, false) AS changed "
+        "FROM ({}) o JOIN ({}) b ON {})) TO {} (FORMAT parquet, COMPRESSION uncompressed, "
+        "DICTIONARY_SIZE_LIMIT 0, USE_TMP_FILE false)",
+        Join(differences, " OR "), Scan(candidates_), batch_scan_, Join(equal, " AND "),
+        engine::QuoteText(file.native())));
+    return engine::ScanParquet(file);
+  }
+
+  std::vector<DataFile> Write(const std::string& from, const char* name) const {
+    const fs::path folder = folder_ / name;
+    fs::create_directory(folder);
+    std::vector<std::string> items;
+    items.reserve(numbered_.size());
+    for (size_t i = 0; i < numbered_.size(); ++i)
+      items.push_back(numbered_[i].name + " AS " + engine::QuoteName(batch_.fields[i].name));
+    return engine::CopyToDataFiles(
+        engine::SplicedSql(fmt::format("SELECT {} {}", Join(items, ", "), from)), batch_.fields,
+        /*ordered=*/false, folder, context_.engine, context_.cancel);
+  }
+
+  const Context& context_;
+  const MergeBatch& batch_;
+  const fs::path folder_;
+  std::vector<Field> numbered_;
+  std::string batch_scan_;
+  int64_t batch_rows_ = 0;
+  std::vector<const DataFile*> candidates_;  // The table's files that may hold a key of the batch.
+};
+
+}  // namespace
+
+MergedFiles Merge(const Context& context, const std::vector<iceberg::ManifestEntry>& table,
+                  const MergeBatch& batch, const fs::path& folder) {
+  if (batch.files.empty()) return {};
+  return Merger(context, batch, folder).Run(table);
+}
+
+}  // namespace lakana::query

@@ -1,0 +1,33 @@
+// Upserts: a batch's rows take the place of the table's rows that have their keys.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "iceberg/manifest.h"
+#include "query/context.h"
+
+namespace lakana::query {
+
+// A result that is already written, so that its query runs only once.
+struct MergeBatch {
+  std::vector<iceberg::Field> fields;    // The table's, from now on.
+  std::vector<std::size_t> key;          // Positions in `fields`.
+  std::vector<iceberg::DataFile> files;  // Local.
+};
+
+struct MergedFiles {
+  std::vector<iceberg::DataFile> added;  // Local.
+  std::vector<std::string> removed;
+  std::int64_t new_rows = 0;
+  std::int64_t changed_rows = 0;
+};
+
+// Removes only the files that hold a row which changes, and writes their other rows again, under
+// `folder`. NULL keys match each other. Throws kQuery, showing the key, if the batch repeats one.
+MergedFiles Merge(const Context& context, const std::vector<iceberg::ManifestEntry>& table,
+                  const MergeBatch& batch, const std::filesystem::path& folder);
+
+}  // namespace lakana::query
