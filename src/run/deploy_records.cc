@@ -16,7 +16,7 @@ std::vector<DeployRecord> Select(db::Transaction& tx, const query::Context& cont
   db::Row parameters = {context.environment.id, deployment.project_id};
   parameters.insert(parameters.end(), more.begin(), more.end());
   std::vector<DeployRecord> records;
-  for (const db::Row& row : tx.Query(fmt::format("SELECT d.id, number, manifest_hash, created_at, "
+  for (const db::Row& row : tx.Query(fmt::format("SELECT d.id, number, manifest_hash, d.created_at, "
                                                  "p.name, changes, git_commit FROM deploys d "
                                                  "JOIN principals p ON p.id = d.principal_id "
                                                  "WHERE environment_id = ? AND project_id = ? {}",
