@@ -94,6 +94,7 @@ def _read(tree: ast.Module, declaration: dict[str, object]) -> list[Refusal]:
     paragraph = itertools.takewhile(str.strip, (ast.get_docstring(function) or "").split("\n"))
     summary = " ".join(line.strip() for line in paragraph).encode(errors="replace").decode()
     declaration.update(function=function.name, line=decorator.lineno, summary=summary)
+    declaration["variable_lines"] = _variable_lines(tree)
 
     refusals = list(_check_function(tree, function, decorator))
     if not isinstance(decorator, ast.Call):
@@ -123,21 +124,39 @@ def _read(tree: ast.Module, declaration: dict[str, object]) -> list[Refusal]:
     return refusals
 
 
-def _decorator_spellings(tree: ast.Module) -> set[str]:
-    """How the file's imports let it write the decorator: `asset`, `lakana.asset`."""
+def _variable_lines(tree: ast.Module) -> dict[str, int]:
+    spellings = _spellings(tree, "var")
+    # A name that the file also binds itself may mean something else.
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            spellings.discard(node.id)
+        elif isinstance(node, ast.arg | Function):
+            spellings.discard(node.arg if isinstance(node, ast.arg) else node.name)
+    lines: dict[str, int] = {}
+    for node in ast.walk(tree) if spellings else ():
+        match node:
+            case ast.Call(ast.Name() | ast.Attribute(attr="var"), [ast.Constant(str(name))]):
+                if ast.unparse(node.func) in spellings:
+                    key = name.lower().encode(errors="replace").decode()
+                    lines[key] = min(node.lineno, lines.get(key, node.lineno))
+    return lines
+
+
+def _spellings(tree: ast.Module, function: str) -> set[str]:
+    """How the file's imports let it write a function of ours: `asset`, `lakana.asset`."""
     spellings: set[str] = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             names = (alias.asname or alias.name for alias in node.names if alias.name == "lakana")
-            spellings.update(f"{name}.asset" for name in names)
+            spellings.update(f"{name}.{function}" for name in names)
         elif isinstance(node, ast.ImportFrom) and node.module == "lakana" and node.level == 0:
-            aliases = (alias for alias in node.names if alias.name in ("asset", "*"))
-            spellings.update(alias.asname or "asset" for alias in aliases)
+            aliases = (alias for alias in node.names if alias.name in (function, "*"))
+            spellings.update(alias.asname or function for alias in aliases)
     return spellings
 
 
 def _find_asset(tree: ast.Module) -> tuple[Function, ast.expr]:
-    spellings = _decorator_spellings(tree)
+    spellings = _spellings(tree, "asset")
     decorated = [
         (node, decorator, ast.unparse(getattr(decorator, "func", decorator)))
         for node in ast.walk(tree)

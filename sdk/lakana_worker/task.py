@@ -18,7 +18,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Literal
 
-from lakana import _attempt
+from lakana import _attempt, _variables
 from lakana_worker.problem import Problem
 from lakana_worker.task_secrets import redact, take_secrets
 
@@ -39,6 +39,7 @@ class Request:
     lazy: bool
     inputs: dict[str, list[str]]  # Parquet files, by parameter.
     may_be_blank: bool
+    variables: dict[str, dict[str, Any]]
     artifacts: dict[str, str]  # Files or folders, by parameter.
     output_dir: str  # Empty unless the asset makes an artifact.
     output: str
@@ -60,6 +61,8 @@ def main(request_path: str) -> None:
     report: dict[str, object] = {"done": True}
     try:
         _attempt.artifact_folder = request.output_dir
+        _variables.declared = request.variables
+        _variables.exact_decimals = request.exact_decimals
         _take_watermark(request)
         function = _load(request)
         line = getattr(getattr(function, "__code__", None), "co_firstlineno", 0)

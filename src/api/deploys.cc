@@ -23,6 +23,8 @@ Json AssetsToJson(const project::Manifest& manifest) {
          {"materialize",
           asset.is_artifact ? "artifact" : project::MaterializationName(asset.materialization)},
          {"inputs", inputs},
+         {"variables", asset.variables},
+         {"macros", asset.macros},
          {"owner", asset.texts.owner.empty() ? Json() : Json(asset.texts.owner)},
          {"tags", asset.texts.tags},
          {"retries", OrNull(asset.policy.retries)},

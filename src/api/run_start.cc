@@ -53,6 +53,7 @@ void PlanResume(const Call& call, run::RunPlan& plan) {
     }
     plan.run.resumes = earlier.id;
     plan.run.full_refresh = earlier.full_refresh;
+    plan.run.overrides = earlier.overrides;
   });
 }
 
@@ -90,6 +91,24 @@ void PlanAroundProblems(const Call& call, project::Compilation& compilation, run
     problem.message += " (outside the selection, so the run goes on)";
     compilation.warnings.push_back(std::move(problem));
   }
+}
+
+void PlanVariables(const Call& call, run::RunPlan& plan) {
+  if (call.Has("resume") && !call.Texts("var").empty()) {
+    throw Error(ErrorKind::kUsage, "a resumed run keeps the earlier one's `--var` values",
+                "start a new run to change them");
+  }
+  if (!call.Has("resume")) plan.run.overrides = call.Texts("var");
+  call.database.Read([&](db::Transaction& tx) {
+    if (plan.run.overrides.empty() || !catalog::IsProtected(tx, call.environment)) return;
+    throw Error(ErrorKind::kForbidden,
+                fmt::format("the environment `{}` is protected, so its runs take no `--var`",
+                            call.environment.name),
+                fmt::format("set the value under `environments.{}.vars` in lakana.yaml",
+                            call.environment.name));
+  });
+  project::OverrideVariables(plan.run.overrides, plan.manifest.variables);
+  plan.run.variables = DumpJson(project::ValuesToJson(plan.manifest.variables));
 }
 
 // The question to ask before a full refresh, or "" if it discards no rows.
@@ -154,6 +173,7 @@ Response StartRun(const Call& call) {
         "`lakana deploy`, or any change to the project, ends the rollback");
   }
   PlanAroundProblems(call, compilation, plan);
+  PlanVariables(call, plan);
   const std::string question = PlanFullRefresh(call, plan, compilation.warnings);
   if (!question.empty() && !call.Flag("confirmed")) return {{{"confirm", question}}};
 

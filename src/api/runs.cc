@@ -28,6 +28,7 @@ Json ToJson(const run::RunRecord& run) {
                {"state", run.state},
                {"started_by", run.started_by},
                {"full_refresh", run.full_refresh},
+               {"variables", ParseJson(run.variables, "a run's variables")},
                {"resumes", run.resumes.empty() ? Json() : Json(run.resumes)},
                {"note", run.note.empty() ? Json() : Json(run.note)}};
   AddTimes(json, run.started_at, run.finished_at);
@@ -145,6 +146,7 @@ std::vector<Operation> RunOperations() {
         {"downstream", kFlag},
         {"jobs", kInteger},
         {"full_refresh", kFlag},
+        {"var", kTexts},
         {"confirmed", kFlag},
         {"resume"}},
        StartRun},

@@ -86,7 +86,11 @@ int List(Session& session) {
 
 int Show(Session& session) {
   const Json run = GetRun(session);
-  return session.Finish(run, [&] { ShowRun(run); });
+  return session.Finish(run, [&] {
+    ShowRun(run);
+    for (const auto& [name, value] : run["variables"].items())
+      Say(fmt::format("${} = {}", name, DumpJson(value)));
+  });
 }
 
 void PrintEntry(const Json& entry, bool with_asset) {
@@ -143,6 +147,7 @@ std::vector<Command> RunCommands() {
         Value("--exclude", "GLOB", "Not these assets; repeatable", kTexts),
         Flag("--upstream", "Also all that the selected assets read"),
         Flag("--downstream", "Also all that reads the selected assets"), jobs,
+        Value("--var", "NAME=VALUE", "A variable's value for this run; repeatable", kTexts),
         Flag("--full-refresh", "Rebuild from nothing, incrementals too"), no_deploy, Yes()},
        Run},
       {"runs", "See, cancel and resume runs", "lakana runs show"},

@@ -91,7 +91,8 @@ CREATE TABLE runs (id TEXT PRIMARY KEY, environment_id TEXT NOT NULL REFERENCES 
   number BIGINT NOT NULL, deploy_id TEXT NOT NULL REFERENCES deploys, principal_id TEXT NOT NULL,
   state TEXT NOT NULL, full_refresh BIGINT NOT NULL, resumes TEXT NOT NULL,
   cancel_requested BIGINT NOT NULL, started_at BIGINT NOT NULL, finished_at BIGINT,
-  note TEXT NOT NULL, run_as_id TEXT REFERENCES principals, UNIQUE (environment_id, number));
+  note TEXT NOT NULL, run_as_id TEXT REFERENCES principals, variables TEXT NOT NULL,
+  overrides TEXT NOT NULL, UNIQUE (environment_id, number));
 CREATE INDEX runs_by_state ON runs (state);
 
 -- The queue. `sequence` rises within a run with each change, so that followers ask for the new.

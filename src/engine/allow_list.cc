@@ -106,9 +106,10 @@ std::optional<size_t> FindWord(const TokenizedSql& sql, std::string_view word) {
   return std::nullopt;
 }
 
-void CheckExpression(const Json& node) {
+void CheckExpression(const TokenizedSql& sql, const Json& node) {
   const auto& name = node.at("class").get_ref<const std::string&>();
   if (name == "PARAMETER") {
+    if (const auto offset = OffsetOf(node); offset && sql.IsVariable(sql.IndexAt(*offset))) return;
     throw QueryError(OffsetOf(node), "a query takes no parameters", "write the value in its place");
   }
   if (!IsKnownExpression(name)) {
@@ -185,6 +186,12 @@ Error ExplainParseFailure(const TokenizedSql& sql, const Json& report) {
   if (const auto offset = ParseInteger(report.value("position", ""))) {
     // Where no statement may stand, the parser stumbles on its keyword or just after.
     const size_t index = sql.IndexAt(*offset);
+    if (sql.IsVariable(index)) {
+      return QueryError(*offset, "a variable is a value, and can't stand here",
+                        sql.Is(index - 1, "INTERVAL")
+                            ? "put it in brackets, as in `INTERVAL ($days) DAY`"
+                            : "it can't be a name, a keyword or a part of one");
+    }
     const auto other = FindOtherStatement(sql, index < 2 ? 0 : index - 2, index + 1);
     return other ? NotAQuery(sql, *other) : QueryError(*offset, message);
   }
@@ -205,7 +212,7 @@ Error ExplainParseFailure(const TokenizedSql& sql, const Json& report) {
 
 void CheckNode(const TokenizedSql& sql, const Json& node) {
   if (node.contains("class")) {
-    CheckExpression(node);
+    CheckExpression(sql, node);
     return;
   }
   const auto found = node.find("type");

@@ -15,6 +15,7 @@
 #include "base/subprocess.h"
 #include "base/text.h"
 #include "engine/channel.h"
+#include "engine/macro_registry.h"
 
 namespace lakana::engine {
 namespace {
@@ -45,24 +46,23 @@ class EngineProcess {
     child_.emplace(EngineCommand(options), std::vector{-1, -1, Verbose() ? 2 : -1, theirs.get()});
   }
 
+  // Runs `macros` first, counting in `created` those that succeed, and stops at an error.
   // Gives nothing if the process ended first.
-  std::optional<Message> Exchange(MessageKind kind, const std::string& sql,
+  std::optional<Message> Exchange(const std::vector<std::string>& macros, size_t& created,
+                                  MessageKind kind, const std::string& sql,
                                   const Cancellation& cancel) {
     Fd session = TakeSession();
     std::optional<Message> reply;
-    if (session && SendMessage(session.get(), kind, sql)) {
-      while (!Ready(session, kCancelPoll)) {
-        if (!cancel.Stopped()) continue;
-        Interrupt(session);
-        cancel.Check();
-      }
-      reply = ReceiveMessage(session.get());
+    for (created = 0; created < macros.size(); ++created) {
+      reply = Ask(session, MessageKind::kExecute, macros[created], cancel);
+      if (!reply || reply->kind != MessageKind::kResult) break;
     }
+    if (created == macros.size()) reply = Ask(session, kind, sql, cancel);
     const std::scoped_lock lock(mutex_);
-    if (reply) {
-      idle_.push_back(std::move(session));
-    } else {
+    if (!reply) {
       ended_ = true;
+    } else if (macros.empty()) {  // Else they end with the session.
+      idle_.push_back(std::move(session));
     }
     return reply;
   }
@@ -77,6 +77,17 @@ class EngineProcess {
   }
 
  private:
+  std::optional<Message> Ask(const Fd& session, MessageKind kind, const std::string& sql,
+                             const Cancellation& cancel) {
+    if (!session || !SendMessage(session.get(), kind, sql)) return std::nullopt;
+    while (!Ready(session, kCancelPoll)) {
+      if (!cancel.Stopped()) continue;
+      Interrupt(session);
+      cancel.Check();
+    }
+    return ReceiveMessage(session.get());
+  }
+
   Fd TakeSession() {
     const std::scoped_lock lock(mutex_);
     if (idle_.empty()) {
@@ -106,7 +117,8 @@ class EngineProcess {
   std::atomic<bool> killed_ = false;
 };
 
-Engine::Engine(EngineOptions options) : options_(std::move(options)) {
+Engine::Engine(EngineOptions options)
+    : options_(std::move(options)), macros_(std::make_unique<MacroRegistry>()) {
   for (const std::string folder : options_.folders) {
     if (folder.find('\\') == std::string::npos && !FindInvalidUtf8(folder)) continue;
     throw Error(
@@ -128,15 +140,18 @@ std::shared_ptr<EngineProcess> Engine::Process() {
 
 Json Engine::Call(MessageKind kind, const std::string& sql, const Cancellation& cancel) {
   if (Verbose()) LogDebug("engine: " + sql);
+  const MacroSetup setup = kind == MessageKind::kSyntaxTree ? MacroSetup() : macros_->For(sql);
   // After a crash nobody knows whose query caused it, so each runs again in a process of its own.
   bool alone = false;
   while (true) {
     cancel.Check();
     const auto process = alone ? std::make_shared<EngineProcess>(options_) : Process();
-    const auto reply = process->Exchange(kind, sql, cancel);
+    size_t created = 0;
+    const auto reply = process->Exchange(setup.Statements(), created, kind, sql, cancel);
     if (reply && reply->kind == MessageKind::kResult) return ParseJson(reply->body, "a result");
     if (reply) {
       Error error = ErrorFromJson(ParseJson(reply->body, "an error"));
+      setup.Translate(error, created);
       if (alone || error.kind != ErrorKind::kInternal) throw std::move(error);
     } else if (alone) {
       const std::string end = process->DescribeEnd();

@@ -22,6 +22,7 @@ struct EngineOptions {
 };
 
 class EngineProcess;
+class MacroRegistry;
 enum class MessageKind : char;
 
 // Thread-safe; calls run side by side. Bad SQL throws kQuery, with `Error::offset` where known.
@@ -46,11 +47,15 @@ class Engine {
   // BIGINT, UBIGINT, and lists, structs and maps of those come through: cast anything else.
   Json Execute(const std::string& sql, const Cancellation& cancel);
 
+  // A call first creates those of these macros that its SQL names, for itself alone.
+  MacroRegistry& macros() { return *macros_; }
+
  private:
   Json Call(MessageKind kind, const std::string& sql, const Cancellation& cancel);
   std::shared_ptr<EngineProcess> Process();
 
   const EngineOptions options_;
+  const std::unique_ptr<MacroRegistry> macros_;
   std::mutex mutex_;
   std::shared_ptr<EngineProcess> process_;  // Guarded by mutex_.
 };

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "engine/allow_list.h"
+#include "engine/substitution.h"
 #include "engine/table_finder.h"
 
 namespace lakana::engine {
@@ -45,7 +46,14 @@ TokenizedSql TokenizeStatement(std::string_view text) {
 
 }  // namespace
 
-ParsedQuery ParseQuery(std::string_view text, Engine& engine, const Cancellation& cancel) {
+ParsedQuery ParseQuery(std::string_view sql, Engine& engine, const Cancellation& cancel,
+                       const Definitions& definitions) {
+  ParsedQuery query = ParseUnresolved(sql, engine, cancel);
+  Substitute(query, definitions, engine);
+  return query;
+}
+
+ParsedQuery ParseUnresolved(std::string_view text, Engine& engine, const Cancellation& cancel) {
   const TokenizedSql sql = TokenizeStatement(text);
   const Json tree = engine.SyntaxTree(sql.text, cancel);
   if (tree.value("error", true)) throw ExplainParseFailure(sql, tree);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/cancel.h"
+#include "engine/definitions.h"
 #include "engine/engine.h"
 
 namespace lakana::engine {
@@ -32,9 +33,20 @@ struct ParsedQuery {
   std::vector<TextEdit> qualifiers;        // `raw.t.id` shortened to match its table's alias.
   std::vector<std::string> named_columns;  // Those of the result that are known without binding.
   bool ordered = false;                    // Whether it ends in ORDER BY.
+  std::vector<FunctionCall> calls;
+  std::vector<std::size_t> variable_columns;  // Where a variable is a whole column, with no alias.
+
+  std::vector<TextEdit> substitutions;  // Variables' values, and the engine's names for macros.
+  // Those that it uses, also through macros. A macro comes after those that it calls.
+  std::vector<std::string> variables;
+  std::vector<std::string> macros;
 };
 
-// Throws kQuery, with an offset into `sql` where one is known.
-ParsedQuery ParseQuery(std::string_view sql, Engine& engine, const Cancellation& cancel);
+// Throws kQuery, with an offset into `sql` where one is known, or with a place in a macro's file.
+ParsedQuery ParseQuery(std::string_view sql, Engine& engine, const Cancellation& cancel,
+                       const Definitions& definitions = {});
+
+// The same checks, but with variables and macros left as they are, so the result can't be run.
+ParsedQuery ParseUnresolved(std::string_view sql, Engine& engine, const Cancellation& cancel);
 
 }  // namespace lakana::engine

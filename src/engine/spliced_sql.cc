@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "engine/macro_registry.h"
 
 namespace lakana::engine {
 namespace {
@@ -38,6 +39,7 @@ std::string WithoutScans(std::string text) {
 
 SplicedSql::SplicedSql(const ParsedQuery& query, const std::vector<std::string>& selects) {
   std::vector<TextEdit> edits = query.qualifiers;
+  edits.insert(edits.end(), query.substitutions.begin(), query.substitutions.end());
   for (size_t i = 0; i < query.tables.size(); ++i) {
     const TableReference& table = query.tables[i];
     edits.push_back({table.begin, table.end,
@@ -82,7 +84,8 @@ void SplicedSql::Translate(Error& error) const {
 std::vector<Column> SplicedSql::Describe(Engine& engine, const Cancellation& cancel) const {
   try {
     std::vector<Column> columns = engine.Describe(text_, cancel);
-    for (Column& column : columns) column.name = WithoutScans(std::move(column.name));
+    for (Column& column : columns)
+      column.name = WithoutMacroPrefixes(WithoutScans(std::move(column.name)));
     return columns;
   } catch (Error& error) {
     Translate(error);

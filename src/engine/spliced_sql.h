@@ -28,6 +28,8 @@ class SplicedSql {
   // These run the SQL. An error's offset is one into the user's query, or absent.
   std::vector<Column> Describe(Engine& engine, const Cancellation& cancel) const;
   Json Execute(Engine& engine, const Cancellation& cancel) const;
+  // Does that to an error whose offset is one into `text()`.
+  void Translate(Error& error) const;
 
  private:
   // From `at` on, the text is the user's from `source` on, or stands for what is at `source`.
@@ -36,8 +38,6 @@ class SplicedSql {
     std::size_t source;
     bool verbatim;
   };
-
-  void Translate(Error& error) const;
 
   std::string text_;
   std::vector<Span> spans_;

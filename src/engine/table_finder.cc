@@ -53,6 +53,7 @@ class TableFinder {
     if (type == "SELECT_NODE") {
       scopes_.emplace_back();
       Bind(node.at("from_table"), depth);
+      NoteVariableColumns(node);
     }
     for (const auto& [key, child] : node.items()) {
       if (key == "cte_map") continue;
@@ -70,6 +71,8 @@ class TableFinder {
   }
 
   void Finish(ParsedQuery& query) const {
+    query.calls = calls_;
+    query.variable_columns = variable_columns_;
     for (const Table& table : tables_) {
       TableReference& reference = query.tables.emplace_back(table.reference);
       if (!table.aliased) reference.after = " AS " + QuoteName(table.Alias());
@@ -226,6 +229,24 @@ class TableFinder {
     if (!offset) return;
     NoteQualifier(QualifiedNames(node), sql_.IndexAt(*offset));
     if (node.at("class") == "STAR") NoteStarLists(sql_.IndexAt(*offset));
+    if (node.contains("function_name")) NoteCall(node, sql_.IndexAt(*offset));
+  }
+
+  // Operators and other syntax are functions in the tree too, but their names aren't in the text.
+  void NoteCall(const Json& node, size_t token) {
+    if (sql_.Is(token, ".")) ++token;
+    while (sql_.Is(token + 1, ".")) token += 2;
+    std::string name = AsciiLower(node.value("function_name", ""));
+    if (sql_.Is(token + 1, "(") && AsciiLower(sql_.Name(token)) == name)
+      calls_.push_back({std::move(name), sql_.tokens[token].begin});
+  }
+
+  void NoteVariableColumns(const Json& select) {
+    if (!select.contains("select_list")) return;
+    for (const Json& item : select.at("select_list")) {
+      if (item.at("class") != "PARAMETER" || item.contains("alias")) continue;
+      if (const auto offset = OffsetOf(item)) variable_columns_.push_back(*offset);
+    }
   }
 
   // The tree has no positions for the columns of `* EXCLUDE (...) RENAME (...)`.
@@ -287,6 +308,8 @@ class TableFinder {
   std::vector<std::vector<Binding>> scopes_;
   std::vector<Table> tables_;
   std::vector<Qualifier> qualifiers_;
+  std::vector<FunctionCall> calls_;
+  std::vector<size_t> variable_columns_;
   std::set<const Json*> bound_;
   std::set<size_t> shorthands_;
 };

@@ -7,8 +7,8 @@
 
 namespace lakana::engine {
 
-// Checks every node under `root` against the allow-list, and fills in the query's tables and the
-// column names that they qualify.
+// Checks every node under `root` against the allow-list, and fills in the query's tables, the
+// column names that they qualify, and its calls.
 void FindTables(const TokenizedSql& sql, const Json& root, ParsedQuery& query);
 
 }  // namespace lakana::engine

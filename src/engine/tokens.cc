@@ -101,6 +101,13 @@ bool TokenizedSql::Is(size_t index, std::string_view word) const {
   return token.size() == word.size() && AsciiUpper(token) == word;
 }
 
+bool TokenizedSql::IsVariable(size_t index) const {
+  if (!Is(index, "$") || index + 1 >= tokens.size()) return false;
+  const Token& name = tokens[index + 1];
+  return name.kind == Token::Kind::kWord && name.begin == tokens[index].end &&
+         std::isdigit(static_cast<uint8_t>(text[name.begin])) == 0;
+}
+
 std::string TokenizedSql::Name(size_t index) const {
   const std::string_view token = Text(index);
   if (!token.starts_with('"') && !token.starts_with('\'')) return std::string(token);

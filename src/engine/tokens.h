@@ -25,6 +25,8 @@ struct TokenizedSql {
   std::string_view Text(std::size_t index) const;
   // Whether token `index` exists, and is this symbol or this upper-case keyword.
   bool Is(std::size_t index, std::string_view word) const;
+  // Whether tokens `index` and the next are a variable, `$name`.
+  bool IsVariable(std::size_t index) const;
   // A word, or what a quoted token holds.
   std::string Name(std::size_t index) const;
   // The index of the first token that starts at or after `offset`.

@@ -72,6 +72,7 @@ std::vector<Error> Compilation::AllErrors() const {
   std::vector<Error> errors = project_errors;
   Append(errors, stray_errors);
   std::set<std::string> seen;
+  for (const Error& error : errors) seen.insert(error.Headline());
   for (const Asset& asset : manifest.assets) {
     for (const Error& problem : asset.problems) {
       if (seen.insert(problem.Headline()).second) errors.push_back(problem);
@@ -109,8 +110,14 @@ Compilation Compile(const CompileInput& input, const Settings& settings, engine:
   Append(result.warnings, layout.warnings);
 
   const bool reusable = input.previous != nullptr && input.previous->compiler == manifest.compiler;
-  const ReadContext context{tree,   config, settings,     reusable ? input.previous : nullptr,
-                            engine, cancel, input.indexes};
+  ReadContext context{tree,   config, settings,     reusable ? input.previous : nullptr,
+                      engine, cancel, input.indexes};
+  manifest.variables = config.variables;
+  Findings macros;
+  context.same_definitions = ReadMacros(context, manifest, macros);
+  context.definitions = manifest.Definitions();
+  Append(result.project_errors, macros.errors);
+  Append(result.warnings, macros.warnings);
   std::vector<Asset*> python_assets;
   for (Asset& asset : manifest.assets) {
     if (!asset.problems.empty()) continue;

@@ -28,10 +28,12 @@ class ConfigReader {
       } else if (entry.key == "environments") {
         environments = &entry;
       } else if (!ReadSection(entry, config)) {
-        throw entry.UnknownKey({"repo", "defaults", "namespaces", "requirements", "environments"});
+        throw entry.UnknownKey(
+            {"repo", "defaults", "namespaces", "requirements", "vars", "environments"});
       }
     });
     if (environments == nullptr) return config;
+    const Variables shared = config.variables;
     ForEachName(*environments, [&](const YamlNode& layer) {
       if (FoldName(layer.key) == FoldName(environment)) {
         ReadLayer(layer, config);
@@ -39,7 +41,7 @@ class ConfigReader {
       }
       // Another environment may be on an instance with other maximums.
       constexpr int64_t kAny = std::numeric_limits<int64_t>::max();
-      Config other;
+      Config other{.variables = shared};
       ConfigReader({.max_timeout = kAny, .max_retries = kAny}, findings_).ReadLayer(layer, other);
     });
     return config;
@@ -69,7 +71,7 @@ class ConfigReader {
   void ReadLayer(const YamlNode& layer, Config& config) {
     ForEach(layer, [&](const YamlNode& entry) {
       if (!ReadSection(entry, config))
-        throw entry.UnknownKey({"defaults", "namespaces", "requirements"});
+        throw entry.UnknownKey({"defaults", "namespaces", "requirements", "vars"});
     });
   }
 
@@ -85,6 +87,8 @@ class ConfigReader {
       });
     } else if (section.key == "requirements") {
       ForEach(section, [&](const YamlNode& entry) { ReadRequirement(entry, config); });
+    } else if (section.key == "vars") {
+      ForEachName(section, [&](const YamlNode& entry) { ReadVariable(entry, config.variables); });
     } else {
       return false;
     }

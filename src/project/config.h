@@ -24,6 +24,7 @@ struct Config {
   std::map<std::string, Namespace> namespaces;  // By folded name.
   std::vector<std::string> required_fields;
   bool column_docs = false;
+  Variables variables;
 };
 
 // Checks all of the file, other environments' parts too.

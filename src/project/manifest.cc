@@ -62,11 +62,32 @@ Asset AssetFromJson(const Json& json) {
   asset.secrets = json.value("secrets", std::vector<std::string>());
   asset.is_artifact = json.value("artifact", false);
   asset.keep_versions = Member<int64_t>(json, "keep_versions");
+  asset.variables = json.value("variables", std::vector<std::string>());
+  asset.macros = json.value("macros", std::vector<std::string>());
   asset.mentions = json.value("mentions", std::vector<std::string>());
   for (const Json& problem : json.value("problems", Json::array())) {
     asset.problems.push_back(ErrorFromJson(problem));
   }
   return asset;
+}
+
+Json MacrosToJson(const std::map<std::string, engine::Macro>& macros) {
+  Json json = Json::object();
+  for (const auto& [name, macro] : macros) {
+    Json calls = Json::array();
+    for (const engine::FunctionCall& call : macro.calls)
+      calls.push_back(Json::array({call.name, call.offset}));
+    json[name] = {{"path", macro.path},   {"line", macro.line}, {"text", macro.text},
+                  {"begin", macro.begin}, {"end", macro.end},   {"calls", calls}};
+  }
+  return json;
+}
+
+engine::Macro MacroFromJson(const std::string& name, const Json& json) {
+  engine::Macro macro{
+      name, json.at("path"), json.at("line"), json.at("text"), json.at("begin"), json.at("end")};
+  for (const Json& call : json.at("calls")) macro.calls.push_back({call.at(0), call.at(1)});
+  return macro;
 }
 
 }  // namespace
@@ -79,6 +100,12 @@ std::string_view MaterializationName(Materialization materialization) {
 
 std::optional<Materialization> ParseMaterialization(std::string_view name) {
   return Lookup<Materialization>(kMaterializations, name);
+}
+
+engine::Definitions Manifest::Definitions() const {
+  engine::Definitions definitions{.macros = macros};
+  for (const auto& [name, variable] : variables) definitions.variables[name] = variable.Literal();
+  return definitions;
 }
 
 std::optional<size_t> Manifest::IndexOf(std::string_view name) const {
@@ -135,6 +162,8 @@ Json ToJson(const Asset& asset) {
     }
   }
   if (!asset.secrets.empty()) json["secrets"] = asset.secrets;
+  if (!asset.variables.empty()) json["variables"] = asset.variables;
+  if (!asset.macros.empty()) json["macros"] = asset.macros;
   if (!asset.mentions.empty()) json["mentions"] = asset.mentions;
   for (const Error& problem : asset.problems) json["problems"].push_back(ToJson(problem));
   return json;
@@ -145,6 +174,8 @@ std::string WriteManifest(const Manifest& manifest) {
   std::string out = DumpJson({{"version", kManifestVersion},
                               {"project", manifest.project},
                               {"compiler", manifest.compiler},
+                              {"variables", ToJson(manifest.variables)},
+                              {"macros", MacrosToJson(manifest.macros)},
                               {"files", manifest.files}});
   out.back() = ',';
   out += R"("assets":[)";
@@ -167,6 +198,9 @@ Manifest ReadManifest(std::string_view bytes) {
     }
     Manifest manifest{json.at("project"), json.at("compiler"), json.at("files")};
     for (const Json& asset : json.at("assets")) manifest.assets.push_back(AssetFromJson(asset));
+    manifest.variables = VariablesFromJson(json.at("variables"));
+    for (const auto& [name, macro] : json.at("macros").items())
+      manifest.macros[name] = MacroFromJson(name, macro);
     return manifest;
   } catch (const Json::exception& error) {
     throw Error(ErrorKind::kCorrupt,

@@ -10,7 +10,9 @@
 
 #include "base/error.h"
 #include "catalog/texts.h"
+#include "engine/definitions.h"
 #include "ingest/data_file.h"
+#include "project/variables.h"
 
 namespace lakana::project {
 
@@ -57,6 +59,10 @@ struct Asset {
   bool full_refresh = true;  // Whether `--full-refresh` applies.
   bool needs_column_docs = false;
 
+  // Those that it uses, also through macros. Of a Python asset, only what its own file names.
+  std::vector<std::string> variables;
+  std::vector<std::string> macros;
+
   std::size_t sql_offset = 0;  // In its decoded file.
   std::string function;
   bool exact_decimals = false;
@@ -87,6 +93,11 @@ struct Manifest {
   std::map<std::string, std::string> files;  // Hashes, by path.
   std::vector<Asset> assets;                 // In order of their folded names.
 
+  Variables variables;  // In the deploy's environment.
+  std::map<std::string, engine::Macro> macros;
+
+  // What `query::Bind` and `engine::ParseQuery` need for the project's SQL.
+  engine::Definitions Definitions() const;
   std::optional<std::size_t> IndexOf(std::string_view name) const;
   const Asset* Find(std::string_view name) const;
 };

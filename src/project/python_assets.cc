@@ -117,6 +117,15 @@ void ReadDeclaration(const ReadContext& context, const python::SourceFile& file,
   }
   if (declaration.problems.empty()) CheckArtifactKeys(said, asset, findings);
   if (findings.errors.empty()) CheckIncrementalKeys(said, asset.kind, metadata, findings);
+  for (const auto& [name, line] : declaration.variable_lines) {
+    if (context.config.variables.contains(name)) {
+      asset.variables.push_back(name);
+      continue;
+    }
+    findings.errors.push_back(YamlNode{.line = line, .source = source}.Problem(
+        fmt::format("there is no variable `{}`", name),
+        HintForVariable(name, context.config.variables)));
+  }
   if (!metadata.description) metadata.description = declaration.summary;
   metadata.Inherit(context.config.DefaultsFor(asset.name));
   metadata.ApplyTo(asset);

@@ -20,7 +20,12 @@ struct ReadContext {
   engine::Engine& engine;
   const Cancellation& cancel;
   const std::vector<secrets::Index>& indexes;
+  engine::Definitions definitions;  // For every reader but ReadMacros.
+  bool same_definitions = false;    // As those of `previous`.
 };
+
+// Fills in the manifest's macros. Returns whether they and its variables are as in `previous`.
+bool ReadMacros(const ReadContext& context, Manifest& manifest, Findings& findings);
 
 // Each returns its warnings.
 std::vector<Error> ReadSqlAsset(const ReadContext& context, Asset& asset);

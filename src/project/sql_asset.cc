@@ -42,7 +42,7 @@ Metadata ReadFrontMatter(const ReadContext& context, const Asset& asset, const s
 }
 
 const Asset* Unchanged(const ReadContext& context, const Asset& asset) {
-  if (context.previous == nullptr || context.config.column_docs) return nullptr;
+  if (!context.same_definitions || context.config.column_docs) return nullptr;
   const Asset* old = context.previous->Find(asset.name);
   const bool same = old != nullptr && old->path == asset.path && old->problems.empty() &&
                     context.previous->files.at(old->path) == context.tree.files.at(asset.path).hash;
@@ -54,11 +54,15 @@ std::vector<std::string> ReadQuery(const ReadContext& context, Asset& asset,
                                    const std::string& text) {
   if (const Asset* old = Unchanged(context, asset)) {
     asset.inputs = old->inputs;
+    asset.variables = old->variables;
+    asset.macros = old->macros;
     return {};
   }
   try {
-    const auto query =
-        engine::ParseQuery(text.substr(asset.sql_offset), context.engine, context.cancel);
+    const auto query = engine::ParseQuery(text.substr(asset.sql_offset), context.engine,
+                                          context.cancel, context.definitions);
+    asset.variables = query.variables;
+    asset.macros = query.macros;
     std::set<std::string> seen;
     for (const engine::TableReference& table : query.tables) {
       if (!seen.insert(FoldName(table.name)).second) continue;

@@ -19,6 +19,7 @@ Declaration DeclarationFromJson(const Json& json) {
     declaration.arguments[name] = {DumpJson(argument.at("value")), argument.at("line").get<int>()};
   }
   declaration.input_lines = json.value("input_lines", std::map<std::string, int>());
+  declaration.variable_lines = json.value("variable_lines", std::map<std::string, int>());
   for (const Json& problem : json.at("problems")) {
     declaration.problems.push_back(ErrorFromJson(problem));
   }

@@ -27,7 +27,9 @@ struct Declaration {
   std::string summary;  // The docstring's first paragraph.
   std::map<std::string, Argument> arguments;
   std::map<std::string, int> input_lines;  // By parameter: where `inputs` names it.
-  std::vector<Error> problems;             // Each with its location.
+  // By name, in lower case: where the file first calls `lakana.var` with it as a literal.
+  std::map<std::string, int> variable_lines;
+  std::vector<Error> problems;  // Each with its location.
 };
 
 // One declaration for each file, in order, from one helper process.

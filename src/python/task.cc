@@ -58,6 +58,7 @@ class Attempt {
                         {"exact_decimals", task_.exact_decimals},
                         {"lazy", task_.lazy},
                         {"may_be_blank", task_.may_be_blank},
+                        {"variables", ParseJson(task_.variables, "variables")},
                         {"inputs", inputs},
                         {"artifacts", artifacts},
                         {"output_dir", task_.take_artifact ? In(kOutputDir).string() : ""},

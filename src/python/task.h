@@ -37,6 +37,7 @@ struct Task {
   std::vector<std::string> files;
   ProjectReader read;
   IndexRegistry registry;
+  std::string variables = "{}";                // JSON, as `lakana.var` reads it.
   std::map<std::string, std::string> secrets;  // Values by name; redacted from the log and errors.
 
   // Called once the venv is ready, under the task's timeout. Returns the inputs by parameter.

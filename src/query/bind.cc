@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "catalog/table_files.h"
+#include "engine/substitution.h"
 
 namespace lakana::query {
 namespace {
@@ -61,7 +62,7 @@ class Resolver {
                  catalog::ScanTable(context_.store, catalog::LoadMetadata(context_.store, object));
     }
     return pinned.select =
-               Splice(engine::ParseQuery(object.view_sql, context_.engine, context_.cancel)).text();
+               Splice(engine::ParseView(object.view_sql, context_.engine, context_.cancel)).text();
   }
 
   std::vector<catalog::InputVersion> Versions() const {
@@ -110,8 +111,10 @@ class Resolver {
 
 }  // namespace
 
-BoundQuery Bind(const Context& context, std::string_view sql) {
-  const engine::ParsedQuery parsed = engine::ParseQuery(sql, context.engine, context.cancel);
+BoundQuery Bind(const Context& context, std::string_view sql,
+                const engine::Definitions& definitions) {
+  const engine::ParsedQuery parsed =
+      engine::ParseQuery(sql, context.engine, context.cancel, definitions);
   BoundQuery query{.ordered = parsed.ordered, .by_user = true};
   for (const engine::TableReference& table : parsed.tables) query.names.push_back(table.name);
   Resolver resolver(context, !context.caller.task);

@@ -21,7 +21,9 @@ struct BoundQuery {
 };
 
 // An error has an offset into `sql` where one is known. A missing table is kNotFound.
-BoundQuery Bind(const Context& context, std::string_view sql);
+// `definitions` are a project's variables and macros; an error in a macro has its place instead.
+BoundQuery Bind(const Context& context, std::string_view sql,
+                const engine::Definitions& definitions = {});
 
 // Whole tables or views, by name, all from one moment.
 std::vector<BoundQuery> BindTables(const Context& context, const std::vector<std::string>& names);

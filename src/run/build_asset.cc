@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "engine/substitution.h"
 #include "project/readers.h"
 #include "query/files.h"
 #include "run/code_store.h"
@@ -55,10 +56,13 @@ query::StagedWrite BuildSql(const query::Context& context, const Build& build,
       DecodeSource(LoadCode(context.store, build.manifest.files.at(asset.path)), asset.path);
   const std::string sql = text.substr(asset.sql_offset);
   try {
-    const query::BoundQuery rows = query::Bind(context, sql);
+    const engine::Definitions definitions = build.manifest.Definitions();
+    const query::BoundQuery rows = query::Bind(context, sql, definitions);
     return StageDescribed(asset, rows, [&] {
       return asset.materialization == Materialization::kView
-                 ? query::StageView(target, rows, std::string(Trim(sql)))
+                 ? query::StageView(
+                       target, rows,
+                       engine::ViewSql(sql, definitions, context.engine, context.cancel))
                  : query::StageRows(context, target, rows,
                                     SqlWriteOptions(asset, build.full_refresh));
     });

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/files.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "engine/scan.h"
 #include "query/artifacts.h"
@@ -133,6 +134,7 @@ std::vector<catalog::InputVersion> RunFunction(
     return paths;
   };
   task.take_artifact = take_artifact;
+  task.variables = DumpJson(ToJson(build.manifest.variables));
   task.prepare_inputs = [&](const Cancellation& cancel) {
     auto files = ExportInputs(context.Under(cancel), with_tables, folder, versions);
     if (asset.materialization == project::Materialization::kIncremental) {

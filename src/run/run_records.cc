@@ -18,15 +18,17 @@ std::vector<RunRecord> SelectRuns(db::Transaction& tx, std::string_view rest,
            fmt::format(
                "SELECT r.id, deploy_id, full_refresh, resumes, state, note, started_at, "
                "finished_at, "
-               "j.name, d.number, p.name, d.git_commit FROM runs r JOIN deploys d ON d.id = "
-               "r.deploy_id "
+               "j.name, d.number, p.name, d.git_commit, variables, overrides "
+               "FROM runs r JOIN deploys d ON d.id = r.deploy_id "
                "JOIN projects j ON j.id = d.project_id JOIN principals p ON p.id = r.principal_id "
                "WHERE r.environment_id = ? {}",
                rest),
            parameters)) {
     runs.push_back({row[0].Text(), row[1].Text(), row[2].Integer() != 0, row[3].Text(),
                     row[4].Text(), row[5].Text(), row[6].Integer(), row[7].MaybeInteger(),
-                    row[8].Text(), row[9].Integer(), row[10].Text(), row[11].Text()});
+                    row[8].Text(), row[9].Integer(), row[10].Text(), row[11].Text(),
+                    row[12].Text()});
+    runs.back().overrides = ParseJson(row[13].Text(), "a run's variables");
   }
   return runs;
 }
@@ -69,10 +71,10 @@ void InsertRun(db::Transaction& tx, const query::Context& context, const RunReco
           .Integer();
   tx.Execute(
       "INSERT INTO runs (id, environment_id, number, deploy_id, principal_id, state, full_refresh, "
-      "resumes, cancel_requested, started_at, note) VALUES (?, ?, ?, ?, ?, 'running', ?, ?, 0, ?, "
-      "'')",
+      "resumes, cancel_requested, started_at, note, variables, overrides) "
+      "VALUES (?, ?, ?, ?, ?, 'running', ?, ?, 0, ?, '', ?, ?)",
       {run.id, environment, last + 1, run.deploy_id, context.caller.id, run.full_refresh ? 1 : 0,
-       run.resumes, NowMillis()});
+       run.resumes, NowMillis(), run.variables, DumpJson(run.overrides)});
   int64_t sequence = 0;
   for (const std::string& asset : assets) {
     tx.Execute(

@@ -33,7 +33,9 @@ struct RunRecord {
   std::string project;
   std::int64_t version = 0;
   std::string started_by;
-  std::string commit;  // Its deploy's, if that is known.
+  std::string commit;                  // Its deploy's, if that is known.
+  std::string variables = "{}";        // A JSON object of every value that it ran with.
+  std::vector<std::string> overrides;  // Each `name=value` that was applied to the manifest.
 };
 
 struct TaskRecord {

@@ -1,0 +1,33 @@
+// What a project adds to the SQL of its assets: variables and macros.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace lakana::engine {
+
+struct FunctionCall {
+  std::string name;    // In lower case.
+  std::size_t offset;  // Of its name.
+};
+
+// One `CREATE MACRO` statement that passed the allow-list and reads no table.
+struct Macro {
+  std::string name;  // In lower case.
+  std::string path;  // Empty for a view's copy.
+  int line = 0;      // Where `text` starts.
+  std::string text;  // Whole lines, of which the statement is bytes [begin, end).
+  std::size_t begin = 0;
+  std::size_t end = 0;
+  std::vector<FunctionCall> calls;  // Of macros and of DuckDB's functions. Offsets from `begin`.
+};
+
+// By name, in lower case.
+struct Definitions {
+  std::map<std::string, std::string> variables;  // Each as a SQL literal.
+  std::map<std::string, Macro> macros;
+};
+
+}  // namespace lakana::engine

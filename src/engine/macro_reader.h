@@ -1,0 +1,34 @@
+// Reads `CREATE MACRO` statements.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "engine/definitions.h"
+#include "engine/engine.h"
+#include "engine/tokens.h"
+
+namespace lakana::engine {
+
+struct StatementSpan {
+  std::size_t begin;
+  std::size_t end;  // Before its semicolon.
+};
+
+// Throws kQuery, with its offset, for a quote or a comment that never closes.
+std::vector<StatementSpan> SplitStatements(std::string_view text);
+
+// One statement of the file `path`, which holds `text`. Throws kQuery at its place.
+Macro ReadMacro(const std::string& path, std::string_view text, StatementSpan span, Engine& engine,
+                const Cancellation& cancel);
+
+// The index of the name in a statement. Throws kQuery if that is no `CREATE MACRO`.
+std::size_t FindMacroName(const TokenizedSql& statement);
+
+// Turns an error's offset into the statement into a place in the macro's file.
+void LocateInMacro(Error& error, const Macro& macro);
+
+}  // namespace lakana::engine

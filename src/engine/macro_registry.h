@@ -1,0 +1,56 @@
+// The macros that an engine has been given. Each has a name made from its content, so two projects'
+// never meet, and none can take the place of a function in our own SQL. Private to this folder.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/definitions.h"
+#include "engine/spliced_sql.h"
+#include "engine/tokens.h"
+
+namespace lakana::engine {
+
+// What one call must create first, on a connection that is closed after it.
+class MacroSetup {
+ public:
+  struct Entry {
+    Macro source;
+    SplicedSql statement;
+  };
+
+  // Each is indented so that an offset into it is none into the call's SQL, or into another.
+  std::vector<std::string> Statements() const;
+  // Gives an error its place if that is in a macro. `failed` indexes the statement that raised it.
+  void Translate(Error& error, std::size_t failed) const;
+
+ private:
+  friend class MacroRegistry;
+
+  std::size_t start_ = 0;
+  std::vector<const Entry*> entries_;  // Each after those that it calls.
+};
+
+// Thread-safe.
+class MacroRegistry {
+ public:
+  // `statement` is the macro's without comments, and `edits` put its variables and macros in.
+  // Returns the name by which SQL calls it.
+  std::string Add(const Macro& source, const TokenizedSql& statement, std::vector<TextEdit> edits);
+
+  MacroSetup For(std::string_view sql) const;
+
+ private:
+  void Collect(std::string_view sql, std::vector<std::string>& seen, MacroSetup& setup) const;
+
+  mutable std::mutex mutex_;
+  std::map<std::string, MacroSetup::Entry, std::less<>> by_prefix_;  // Never erased.
+};
+
+// A message or a column's name, with macros as their authors named them.
+std::string WithoutMacroPrefixes(std::string text);
+
+}  // namespace lakana::engine
