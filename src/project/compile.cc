@@ -126,6 +126,14 @@ Compilation Compile(const CompileInput& input, const Settings& settings, engine:
     if (asset.kind == AssetKind::kPython) python_assets.push_back(&asset);
   }
   Append(result.warnings, ReadPythonAssets(context, python_assets));
+  // Until `lakana.yaml` can be read, its variables' uses would only bury the cause.
+  if (!project.errors.empty() && config.variables.empty()) {
+    const auto follows = [](const Error& error) {
+      return error.message.starts_with("there is no variable ");
+    };
+    std::erase_if(result.project_errors, follows);
+    for (Asset& asset : manifest.assets) std::erase_if(asset.problems, follows);
+  }
   if (python_assets.empty()) Append(result.warnings, tree.links);
   LinkAssets(manifest, tree, input.existing);
   WarnOfUnusedNamespaces(config, manifest, result.warnings);

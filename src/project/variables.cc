@@ -119,6 +119,11 @@ Type InferType(const YamlNode& node) {
     if (!moment || !moment->has_time) return kDate;
     return moment->offset_minutes ? kTimestampTz : kTimestamp;
   }
+  // To be refused: as text, `31/01/2024` would compare wrongly.
+  for (const auto order : {ingest::DateOrder::kDayFirst, ingest::DateOrder::kMonthFirst}) {
+    const auto moment = ingest::ParseMoment(text, order);
+    if (moment && moment->has_date && !moment->compact && !moment->short_year) return kDate;
+  }
   // `007` is a code, whose zeros a number would lose.
   const std::string_view digits = Unsigned(text);
   if (digits.starts_with('0') && digits.find_first_of(kDigits, 1) == 1) return kText;
