@@ -45,6 +45,8 @@ demo: build
 	@scripts/demo.sh
 
 bench: build venv
+	$(call compile,OFF,bench_authorization)
+	build/bin/bench_authorization
 	$(VENV)/bin/python -m bench $(ARGS)
 
 venv: $(VENV)/installed

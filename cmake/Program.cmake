@@ -45,6 +45,10 @@ target_precompile_headers(lakana REUSE_FROM lakana_base)
 add_dependencies(lakana own_files)
 install(TARGETS lakana RUNTIME DESTINATION ${install_bin})
 
+add_executable(bench_authorization EXCLUDE_FROM_ALL src/catalog/guard_bench.cc)
+target_link_libraries(bench_authorization PRIVATE ${LAKANA_LIBRARIES})
+target_precompile_headers(bench_authorization REUSE_FROM lakana_base)
+
 if(LAKANA_TESTS AND LAKANA_TEST_SOURCES)
   add_executable(unit_tests EXCLUDE_FROM_ALL ${LAKANA_TEST_SOURCES})
   target_link_libraries(unit_tests PRIVATE

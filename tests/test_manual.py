@@ -17,6 +17,16 @@ def test_a_generated_page_is_current(project, request, name):
     assert page.read_text() == text, "`make snapshots` rewrites it"
 
 
+def test_the_matrix_of_rights_is_current(project, request):
+    page = ROOT / "docs/access.md"
+    table = project.lakana("__manual", "rights").out
+    text, found = re.subn(r"\| Action \| Allows \|.*\n(\|.*\n)*", lambda _: table, page.read_text())
+    assert found == 1
+    if request.config.getoption("--update"):
+        page.write_text(text)
+    assert page.read_text() == text, "`make snapshots` rewrites it"
+
+
 def test_every_help_has_an_example_with_real_options(project):
     page = project.lakana("__manual", "commands").out
     commands = re.findall(r"^#+ `lakana((?: [a-z-]+)+)", page, re.MULTILINE)

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "access/principals.h"
 #include "base/clock.h"
 #include "base/ids.h"
 #include "base/text.h"
@@ -82,12 +83,7 @@ Caller GetCaller(db::Transaction& tx, std::string_view name) {
     throw Error(ErrorKind::kUnauthenticated,
                 fmt::format("the principal `{}` is deactivated", caller.name));
   }
-  for (const db::Row& group :
-       tx.Query("SELECT g.id, g.name FROM group_members m JOIN principal_groups g "
-                "ON g.id = m.group_id WHERE m.principal_id = ? ORDER BY g.name_key",
-                {caller.id})) {
-    caller.groups.push_back({group[0].Text(), group[1].Text()});
-  }
+  caller.groups = GroupsOf(tx, caller.id);
   return caller;
 }
 

@@ -4,6 +4,7 @@
 #include "api/resources.h"
 #include "base/clock.h"
 #include "run/code_store.h"
+#include "run/run_principal.h"
 
 namespace lakana::api {
 namespace {
@@ -101,6 +102,30 @@ Response Undeploy(const Call& call) {
   return {DeployToJson(call, call.Text("project"), run::Undeploy(call, call.Text("project")))};
 }
 
+Json DeploymentToJson(const Call& call, const run::Deployment& deployment) {
+  return {{"project", deployment.project},
+          {"environment", call.environment.name},
+          {"version", deployment.current ? Json(deployment.current->number) : Json()},
+          {"run_as", deployment.run_as.empty() ? Json() : Json(deployment.run_as)}};
+}
+
+Json ListDeployments(db::Transaction& tx, const Call& call) {
+  Json body = Json::array();
+  for (const run::Deployment& deployment : run::ListDeployments(tx, call))
+    body.push_back(DeploymentToJson(call, deployment));
+  return body;
+}
+
+Json SetRunAs(db::Transaction& tx, const Call& call) {
+  if (call.Has("principal") == call.Flag("clear"))
+    throw Error(ErrorKind::kUsage, "give either `--principal` or `--clear`");
+  std::optional<access::Principal> principal;
+  if (call.Has("principal"))
+    principal = access::GetPrincipal(tx, call.caller, call.Text("principal"));
+  run::SetRunAs(tx, call, call.Text("project"), principal);
+  return DeploymentToJson(call, run::FindDeployment(tx, call, call.Text("project")));
+}
+
 }  // namespace
 
 Json DeployToJson(const Call& call, const std::string& project, const run::DeployResult& result) {
@@ -157,6 +182,16 @@ std::vector<Operation> DeployOperations() {
        OnEnvironment(kDeploy),
        {project},
        Undeploy},
+      {"deployments.list",
+       "GET /environments/{environment}/deployments",
+       OnEnvironment(kReadEnvironment).AlsoForTasks(),
+       {},
+       Reading<ListDeployments>},
+      {"deployments.set_run_as",
+       "PUT /environments/{environment}/projects/{project}/run-as",
+       OnEnvironment(kManageEnvironment),
+       {project, {"principal"}, {"clear", Parameter::Type::kFlag}},
+       Writing<SetRunAs>},
   };
 }
 

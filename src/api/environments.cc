@@ -1,28 +1,66 @@
 #include "catalog/environments.h"
 
+#include <fmt/format.h>
+
+#include "access/audit.h"
+#include "api/instance.h"
 #include "api/resources.h"
+#include "catalog/artifacts.h"
+#include "catalog/drop_environment.h"
 
 namespace lakana::api {
 namespace {
 
-Json ToJson(const catalog::Environment& environment) {
-  return {{"id", environment.id}, {"name", environment.name}};
+Json ToJson(db::Transaction& tx, const catalog::Environment& environment) {
+  return {{"id", environment.id},
+          {"name", environment.name},
+          {"protected", catalog::IsProtected(tx, environment)}};
 }
 
 Response Create(const Call& call) {
   Json body;
   call.database.Write([&](db::Transaction& tx) {
-    body = ToJson(catalog::CreateEnvironment(tx, call.Text("name")));
+    const catalog::Environment created = catalog::CreateEnvironment(tx, call.Text("name"));
+    access::Audit(tx, call.caller, "environment.create", created.name, created.name);
+    body = ToJson(tx, created);
   });
   return {body};
 }
 
-Response List(const Call& call) {
+Json List(db::Transaction& tx, const Call& call) {
   Json body = Json::array();
-  call.database.Read([&](db::Transaction& tx) {
-    for (const auto& environment : catalog::ListEnvironments(tx))
-      body.push_back(ToJson(environment));
+  for (const auto& environment : catalog::ListEnvironments(tx)) {
+    if (catalog::Guard(tx, call.caller, environment).SeesEnvironment())
+      body.push_back(ToJson(tx, environment));
+  }
+  return body;
+}
+
+template <bool Protect>
+Json SetProtected(db::Transaction& tx, const Call& call) {
+  const catalog::Environment& environment = call.environment;
+  if (catalog::IsProtected(tx, environment) != Protect) {
+    catalog::SetProtected(tx, environment, Protect);
+    access::Audit(tx, call.caller, Protect ? "environment.protect" : "environment.unprotect",
+                  environment.name, environment.name);
+  }
+  return ToJson(tx, environment);
+}
+
+Response Delete(const Call& call) {
+  call.instance.ReapDeadRuns();
+  Json body;
+  call.database.Write([&](db::Transaction& tx) {
+    if (const auto active = run::FindActiveRun(tx, call.environment)) {
+      const std::string id = active->id.substr(0, 8);
+      throw Error(ErrorKind::kConflict, fmt::format("run {} is still active in it", id),
+                  fmt::format("wait for it, or stop it with `lakana runs cancel {} --env {}`", id,
+                              call.environment.name));
+    }
+    body = ToJson(tx, call.environment);
+    catalog::DropEnvironment(tx, call.caller, call.environment);
   });
+  catalog::SweepArtifacts(call.database, call.store, call.settings);
   return {body};
 }
 
@@ -30,17 +68,26 @@ Response List(const Call& call) {
 
 std::vector<Operation> EnvironmentOperations() {
   using enum access::Right;
+  const Parameter name{"name", Parameter::Type::kText, true};
+  const Needs manage = OnEnvironment(kManageEnvironment, "name");
   return {
-      {"environments.create",
-       "POST /environments",
-       OnInstance(kManageEnvironment),
-       {{"name", Parameter::Type::kText, true}},
-       Create},
+      {"environments.create", "POST /environments", OnInstance(kManageEnvironment), {name}, Create},
       {"environments.list",
        "GET /environments",
        Needs(Needs::Scope::kEnvironments, kReadEnvironment),
        {},
-       List},
+       Reading<List>},
+      {"environments.delete", "DELETE /environments/{name}", manage, {name}, Delete},
+      {"environments.protect",
+       "PUT /environments/{name}/protection",
+       manage,
+       {name},
+       Writing<SetProtected<true>>},
+      {"environments.unprotect",
+       "DELETE /environments/{name}/protection",
+       manage,
+       {name},
+       Writing<SetProtected<false>>},
   };
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "access/audit.h"
 #include "api/resources.h"
 
 namespace lakana::api {
@@ -17,6 +18,7 @@ Response Create(const Call& call) {
                   fmt::format("the namespace `{}` already exists", found->name));
     }
     body = ToJson(catalog::EnsureNamespace(tx, call.environment, call.Name("name")));
+    access::Audit(tx, call.caller, "namespace.create", call.environment.name, call.Name("name"));
   });
   return {body};
 }

@@ -9,6 +9,7 @@
 #include "api/instance.h"
 #include "api/resources.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "catalog/names.h"
 
 namespace lakana::api {
@@ -70,7 +71,9 @@ const std::vector<Operation>& AllOperations() {
              ArtifactOperations,
              DeployOperations,
              EnvironmentOperations,
+             GrantOperations,
              NamespaceOperations,
+             PrincipalOperations,
              QueryOperations,
              RunOperations,
              SecretOperations,
@@ -109,6 +112,21 @@ Response Invoke(Instance& instance, const Operation& operation, const Request& r
     access::AuditDenial(call.database, call.caller, call.environment.name, operation.name, error);
     throw;
   }
+}
+
+std::optional<int64_t> SecondsOf(const Call& call, const char* name) {
+  constexpr int64_t kMostDays = 36'500;
+  if (!call.Has(name)) return std::nullopt;
+  const std::string text = call.Text(name);
+  const size_t mark = text.find('d');
+  const bool has_days = mark != std::string::npos;
+  const std::string rest = has_days ? text.substr(mark + 1) : text;
+  const int64_t days = has_days ? ParseInteger(Trim(text.substr(0, mark))).value_or(-1) : 0;
+  const int64_t seconds = Trim(rest).empty() ? 0 : ParseSeconds(rest).value_or(-1);
+  if (days >= 0 && days <= kMostDays && seconds >= 0 && days + seconds > 0)
+    return (days * 86'400) + seconds;
+  throw Error(ErrorKind::kUsage, fmt::format("`--{}` can't be `{}`", name, text),
+              "it takes whole seconds, or a duration such as `90d` or `1h30m`");
 }
 
 Json ErrorsToJson(const std::vector<Error>& errors) {

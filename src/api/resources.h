@@ -11,12 +11,32 @@ namespace lakana::api {
 std::vector<Operation> ArtifactOperations();
 std::vector<Operation> DeployOperations();
 std::vector<Operation> EnvironmentOperations();
+std::vector<Operation> GrantOperations();  // And that of the audit log.
 std::vector<Operation> NamespaceOperations();
+std::vector<Operation> PrincipalOperations();  // And those of groups and tokens.
 std::vector<Operation> QueryOperations();
 std::vector<Operation> RunOperations();
 std::vector<Operation> SecretOperations();  // And those of package indexes.
 std::vector<Operation> StatusOperations();
 std::vector<Operation> TableOperations();
+
+// Handlers whose work is one transaction.
+template <Json (*Work)(db::Transaction&, const Call&)>
+Response Reading(const Call& call) {
+  Json body;
+  call.database.Read([&](db::Transaction& tx) { body = Work(tx, call); });
+  return {body};
+}
+
+template <Json (*Work)(db::Transaction&, const Call&)>
+Response Writing(const Call& call) {
+  Json body;
+  call.database.Write([&](db::Transaction& tx) { body = Work(tx, call); });
+  return {body};
+}
+
+// A parameter that is a duration above zero, which may start with days: `7d`, `1d12h`.
+std::optional<std::int64_t> SecondsOf(const Call& call, const char* name);
 
 Json ErrorsToJson(const std::vector<Error>& errors);
 Json DeployToJson(const Call& call, const std::string& project, const run::DeployResult& result);

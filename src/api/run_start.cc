@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "catalog/table_files.h"
 #include "run/code_store.h"
+#include "run/run_principal.h"
 #include "run/selection.h"
 
 namespace lakana::api {
@@ -124,9 +125,15 @@ std::string PlanFullRefresh(const Call& call, const run::RunPlan& plan,
     }
     if (!plan.selected[i] || !asset.full_refresh || !asset.KeepsRows()) continue;
     std::optional<catalog::Object> table;
+    bool may_count = false;
     call.database.Read([&](db::Transaction& tx) {
       table = catalog::FindObject(tx, call.environment, asset.name);
+      may_count = call.Guard(tx).MayOnObject(access::Right::kReadTable, asset.name);
     });
+    if (!may_count) {
+      losses.push_back(asset.name);
+      continue;
+    }
     const int64_t rows =
         table && !table->IsView() ? catalog::LoadMetadata(call.store, *table).Rows() : 0;
     if (rows > 0) losses.push_back(fmt::format("{} ({})", asset.name, Count(rows, "row")));
@@ -142,6 +149,26 @@ bool IsRolledBack(const run::Candidate& candidate) {
          deployment.latest->manifest_hash == Sha256(candidate.manifest_bytes);
 }
 
+// An unchanged tree is no deploy, so it takes neither DEPLOY nor the right to read its inputs.
+// Throws if the tree has changed, and the caller may not deploy.
+bool TakesDeployment(const Call& call, const run::Candidate& candidate) {
+  using enum access::Right;
+  const bool unchanged = candidate.deployment.current &&
+                         candidate.deployed.files == candidate.compilation.manifest.files;
+  bool takes = false;
+  call.database.Read([&](db::Transaction& tx) {
+    const catalog::Guard guard = call.Guard(tx);
+    const bool may_deploy = guard.MayOnEnvironment(kDeploy);
+    takes = unchanged && !(may_deploy && guard.MayOnEnvironment(kReadTable));
+    if (unchanged || may_deploy) return;
+    access::Denial denial(call.caller, kDeploy, guard.EnvironmentTarget());
+    denial.hint =
+        "the working tree isn't what is deployed; `--no-deploy` runs the deployed version";
+    throw std::move(denial);
+  });
+  return takes;
+}
+
 }  // namespace
 
 Response StartRun(const Call& call) {
@@ -149,11 +176,16 @@ Response StartRun(const Call& call) {
   plan.run.id = NewId();
   plan.run.full_refresh = call.Flag("full_refresh");
   plan.jobs = JobsOf(call);
+  call.database.Read([&](db::Transaction& tx) {
+    const access::Caller principal = run::RunPrincipal(tx, call, call.Text("project"));
+    plan.run.run_as_id = principal.id;
+    plan.run.run_as = principal.name;
+  });
   call.engine.WarmUp();
   std::optional<run::Candidate> candidate;
   if (!call.request.upload.empty()) candidate = CompileUpload(call, true);
   const bool rolled_back = candidate && IsRolledBack(*candidate);
-  if (rolled_back) candidate.reset();
+  if (rolled_back || (candidate && TakesDeployment(call, *candidate))) candidate.reset();
 
   project::Compilation compilation;
   run::DeployResult deploy;

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "access/audit.h"
 #include "api/instance.h"
 #include "api/resources.h"
 #include "api/run_start.h"
@@ -27,6 +28,7 @@ Json ToJson(const run::RunRecord& run) {
                {"version", run.version},
                {"state", run.state},
                {"started_by", run.started_by},
+               {"run_as", run.run_as},
                {"full_refresh", run.full_refresh},
                {"variables", ParseJson(run.variables, "a run's variables")},
                {"resumes", run.resumes.empty() ? Json() : Json(run.resumes)},
@@ -47,9 +49,25 @@ Json ToJson(const run::TaskRecord& task) {
   return json;
 }
 
+// Logs, errors and row counts can show what the run principal read. Whoever may deploy for a
+// bound principal could have it print that anyway.
+bool SeesOutput(db::Transaction& tx, const Call& call, const run::RunRecord& run) {
+  const catalog::Guard guard = call.Guard(tx);
+  return run.run_as_id == call.caller.id || guard.MayOnEnvironment(access::Right::kReadTable) ||
+         (run.run_as != run.started_by && guard.MayOnEnvironment(access::Right::kDeploy));
+}
+
+void WithholdOutput(run::TaskRecord& task) {
+  task.rows.reset();
+  task.warnings.clear();
+  if (!task.error || task.error->kind == ErrorKind::kForbidden) return;
+  task.error = Error(task.error->kind, "the reason is withheld, since it may show the run's data",
+                     "ask someone who may read every table of the environment");
+}
+
 // Waits as `wait_ms` asks, if the run is active; then reads it, and `more`, in one snapshot.
 Json ReadRun(const Call& call,
-             const std::function<void(db::Transaction&, const std::string&, Json&)>& more) {
+             const std::function<void(db::Transaction&, const run::RunRecord&, Json&)>& more) {
   constexpr int64_t kLongestWait = 1000;
   call.instance.ReapDeadRuns();
   run::RunRecord run;
@@ -62,15 +80,17 @@ Json ReadRun(const Call& call,
   call.database.Read([&](db::Transaction& tx) {
     json = ToJson(run::GetRun(tx, call.environment, run.id));
     json["cursor"] = call.Integer("after").value_or(0);
-    more(tx, run.id, json);
+    more(tx, run, json);
   });
   return json;
 }
 
 Response Get(const Call& call) {
-  return {ReadRun(call, [](db::Transaction& tx, const std::string& id, Json& json) {
+  return {ReadRun(call, [&](db::Transaction& tx, const run::RunRecord& run, Json& json) {
+    const bool sees_output = SeesOutput(tx, call, run);
     json["tasks"] = Json::array();
-    for (const run::TaskRecord& task : run::ListTasks(tx, id, json["cursor"])) {
+    for (run::TaskRecord& task : run::ListTasks(tx, run.id, json["cursor"])) {
+      if (!sees_output) WithholdOutput(task);
       json["tasks"].push_back(ToJson(task));
       json["cursor"] = task.sequence;
     }
@@ -87,7 +107,15 @@ void CheckHasTask(db::Transaction& tx, const std::string& run_id, const std::str
 }
 
 Response Logs(const Call& call) {
-  return {ReadRun(call, [&](db::Transaction& tx, const std::string& id, Json& json) {
+  return {ReadRun(call, [&](db::Transaction& tx, const run::RunRecord& run, Json& json) {
+    if (!SeesOutput(tx, call, run)) {
+      access::Denial denial(call.caller, access::Right::kReadTable,
+                            call.Guard(tx).EnvironmentTarget());
+      denial.hint =
+          "a log can show any value that its run read, so it is for those who may read them all";
+      throw std::move(denial);
+    }
+    const std::string& id = run.id;
     if (call.Has("task") && json["cursor"] == 0) CheckHasTask(tx, id, call.Text("task"));
     json["entries"] = Json::array();
     for (const run::LogEntry& entry : run::ReadLog(tx, id, call.Text("task"), json["cursor"])) {
@@ -124,6 +152,8 @@ Response Cancel(const Call& call) {
                   "`lakana runs list` shows which are active");
     }
     run::RequestCancel(tx, run.id);
+    access::Audit(tx, call.caller, "run.cancel", call.environment.name, run.id.substr(0, 8),
+                  {{"id", run.id}});
   });
   return {ToJson(run)};
 }

@@ -1,4 +1,5 @@
 // Secrets and package indexes, which belong to the instance. No operation returns a value.
+#include "access/audit.h"
 #include "api/resources.h"
 #include "base/clock.h"
 #include "secrets/indexes.h"
@@ -25,7 +26,7 @@ Json ToJson(const secrets::Index& index) {
 template <auto Method>
 Response Store(const Call& call) {
   const secrets::Vault vault(call.database, call.key_file);
-  return {ToJson((vault.*Method)(call.Text("name"), call.Text("value")))};
+  return {ToJson((vault.*Method)(call.caller, call.Text("name"), call.Text("value")))};
 }
 
 template <auto Function>
@@ -37,19 +38,29 @@ Response List(const Call& call) {
   return {body};
 }
 
-template <auto Function>
-Response Delete(const Call& call) {
-  Json body;
-  call.database.Write([&](db::Transaction& tx) { body = ToJson(Function(tx, call.Text("name"))); });
-  return {body};
+Json RevokeSecret(db::Transaction& tx, const Call& call) {
+  const secrets::Secret secret = secrets::RevokeSecret(tx, call.Text("name"));
+  access::Audit(tx, call.caller, "secret.revoke", "", secret.name);
+  return ToJson(secret);
 }
 
-Response AddIndex(const Call& call) {
+Json AddIndex(db::Transaction& tx, const Call& call) {
   const secrets::Index index{call.Text("name"), call.Text("url"), call.Text("credential_secret")};
-  if (call.Has("credential_secret")) secrets::CheckName(index.credential_secret, "a secret");
-  Json body;
-  call.database.Write([&](db::Transaction& tx) { body = ToJson(secrets::AddIndex(tx, index)); });
-  return {body};
+  if (call.Has("credential_secret")) {
+    // A build will send the secret to this address.
+    access::Authorize(tx, call.caller, access::Right::kManageSecret);
+    secrets::CheckName(index.credential_secret, "a secret");
+  }
+  Json body = ToJson(secrets::AddIndex(tx, index));
+  access::Audit(tx, call.caller, "index.add", "", index.name,
+                {{"url", body["url"]}, {"credential_secret", body["credential_secret"]}});
+  return body;
+}
+
+Json RemoveIndex(db::Transaction& tx, const Call& call) {
+  const secrets::Index index = secrets::RemoveIndex(tx, call.Text("name"));
+  access::Audit(tx, call.caller, "index.remove", "", index.name);
+  return ToJson(index);
 }
 
 Response GetIndex(const Call& call) {
@@ -84,15 +95,19 @@ std::vector<Operation> SecretOperations() {
        "DELETE /secrets/{name}",
        OnInstance(kManageSecret),
        {name},
-       Delete<secrets::RevokeSecret>},
-      {"indexes.add", "POST /indexes", OnInstance(kManageIndex), {name, url, credential}, AddIndex},
+       Writing<RevokeSecret>},
+      {"indexes.add",
+       "POST /indexes",
+       OnInstance(kManageIndex),
+       {name, url, credential},
+       Writing<AddIndex>},
       {"indexes.list", "GET /indexes", OnInstance(kManageIndex), {}, List<secrets::ListIndexes>},
       {"indexes.get", "GET /indexes/{name}", OnInstance(kManageIndex), {name}, GetIndex},
       {"indexes.remove",
        "DELETE /indexes/{name}",
        OnInstance(kManageIndex),
        {name},
-       Delete<secrets::RemoveIndex>},
+       Writing<RemoveIndex>},
   };
 }
 

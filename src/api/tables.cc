@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "access/audit.h"
 #include "api/resources.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -53,6 +54,14 @@ void AddOrExplain(Json& json, const std::function<void()>& add) {
   }
 }
 
+bool MayRead(const Call& call, const catalog::Object& object) {
+  bool may = false;
+  call.database.Read([&](db::Transaction& tx) {
+    may = call.Guard(tx).MayOnObject(access::Right::kReadTable, object.name);
+  });
+  return may;
+}
+
 Json Summary(const Call& call, const catalog::Object& object, const catalog::Texts& texts) {
   Json json = {{"id", object.id},
                {"name", object.name},
@@ -63,7 +72,7 @@ Json Summary(const Call& call, const catalog::Object& object, const catalog::Tex
                {"rows", nullptr},
                {"snapshot_id", nullptr},
                {"metadata_location", nullptr}};
-  if (object.IsView()) return json;
+  if (object.IsView() || !MayRead(call, object)) return json;
   json["metadata_location"] = call.store.Location(object.metadata_key);
   AddOrExplain(json, [&] {
     const iceberg::TableMetadata metadata = catalog::LoadMetadata(call.store, object);
@@ -88,6 +97,9 @@ Response Get(const Call& call) {
                                  {"description", TextOrNull(texts.columns[FoldColumn(name)])}});
     }
   });
+  // A view's SQL names what it reads.
+  if (json.contains("error") && ErrorFromJson(json["error"]).kind == ErrorKind::kForbidden)
+    json["sql"] = nullptr;
   return {json};
 }
 
@@ -139,6 +151,8 @@ Response Describe(const Call& call) {
     }
   }
   call.database.Write([&](db::Transaction& tx) {
+    call.Guard(tx).RequireOnObject(access::Right::kWriteTable, object.name);
+    access::Audit(tx, call.caller, "table.describe", call.environment.name, object.name);
     catalog::SetUserText(tx, object, column,
                          call.Has("text") ? std::optional(call.Text("text")) : std::nullopt);
   });

@@ -35,6 +35,10 @@ std::string Sha256OfFile(const fs::path& path) {
   return ToHex(digest);
 }
 
+bool EqualInConstantTime(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && sodium_memcmp(a.data(), b.data(), a.size()) == 0;
+}
+
 std::string ToHex(std::string_view bytes) {
   std::string hex((bytes.size() * 2) + 1, '\0');
   sodium_bin2hex(hex.data(), hex.size(), Bytes(bytes), bytes.size());

@@ -11,6 +11,9 @@ namespace lakana {
 std::string Sha256(std::string_view bytes);
 std::string Sha256OfFile(const std::filesystem::path& path);
 
+// Its time doesn't tell where they differ.
+bool EqualInConstantTime(std::string_view a, std::string_view b);
+
 std::string ToHex(std::string_view bytes);
 std::optional<std::string> FromHex(std::string_view hex);
 

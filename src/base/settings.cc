@@ -76,6 +76,10 @@ constexpr auto kSettings = std::to_array<SettingSpec>({
     {"LAKANA_RUN__CA_BUNDLE", kText, "",
      "The absolute path of extra certificate authorities, for locking and for building venvs.",
      nullptr, 0, &Settings::ca_bundle},
+    {"LAKANA_TASK_TOKENS__MAX_TTL_SECONDS", kDuration, "86400",
+     "The longest that a task's token lives. A task fails at once if this is below its timeout, "
+     "the kill grace and 60 s.",
+     &Settings::task_token_max_ttl, 1},
     // No member holds it: it is read where it is used.
     {"LAKANA_SECRETS__MASTER_KEY", kText, "",
      "The key that encrypts secrets, as 64 hexadecimal digits. By default the one in "

@@ -112,8 +112,10 @@ Error ObjectNotFound(db::Transaction& tx, const access::Caller& caller,
     hint = fmt::format("it is an asset that isn't built yet: `lakana run --select {} --upstream`",
                        name);
   } else if (hint.empty()) {
-    hint = names.empty() ? "no table exists yet: `lakana run` builds the project's"
-                         : "`lakana table list` shows what exists";
+    const bool sees_all =
+        Guard(tx, caller, environment).MayOnEnvironment(access::Right::kReadNamespace);
+    hint = names.empty() && sees_all ? "no table exists yet: `lakana run` builds the project's"
+                                     : "`lakana table list` shows what exists";
   }
   return {ErrorKind::kNotFound, fmt::format("there is no table or view `{}`", name), hint};
 }

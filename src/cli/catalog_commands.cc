@@ -25,6 +25,20 @@ int DeleteNamespace(Session& session) {
   return Change(session, "namespaces.delete", "Deleted the namespace");
 }
 
+int ListEnvironments(Session& session) {
+  const Json items = session.Call("environments.list").body;
+  return session.Finish(items, [&] {
+    for (const Json& item : items)
+      Print(Cell(item["name"]) + (item["protected"] == true ? " (protected)\n" : "\n"));
+  });
+}
+
+int DeleteEnvironment(Session& session) {
+  session.Confirm(fmt::format("Delete the environment {}, with all its tables, deploys and runs?",
+                              session.Text("name")));
+  return Change(session, "environments.delete", "Deleted the environment");
+}
+
 }  // namespace
 
 std::vector<Command> CatalogCommands() {
@@ -48,7 +62,7 @@ std::vector<Command> CatalogCommands() {
        "lakana ns delete sales.emea --yes",
        {space, Yes()},
        DeleteNamespace},
-      {"env", "See and make environments", "lakana env list"},
+      {"env", "See and manage environments", "lakana env list"},
       {"env create",
        "Make an empty environment",
        "lakana env create prod && lakana run --env prod",
@@ -56,11 +70,26 @@ std::vector<Command> CatalogCommands() {
        [](Session& session) {
          return Change(session, "environments.create", "Created the environment");
        }},
-      {"env list",
-       "List environments",
-       "lakana env list",
-       {},
-       [](Session& session) { return ListNames(session, "environments.list"); }},
+      {"env list", "List environments", "lakana env list", {}, ListEnvironments},
+      {"env delete",
+       "Delete an environment, and all that it holds",
+       "lakana env delete staging --yes",
+       {Required("NAME", "Its name"), Yes()},
+       DeleteEnvironment},
+      {"env protect",
+       "Let only runs write in an environment",
+       "lakana env protect prod",
+       {Required("NAME", "Its name")},
+       [](Session& session) {
+         return Change(session, "environments.protect", "Only runs now write in");
+       }},
+      {"env unprotect",
+       "Let grants alone decide who writes in it",
+       "lakana env unprotect prod",
+       {Required("NAME", "Its name")},
+       [](Session& session) {
+         return Change(session, "environments.unprotect", "Lifted the protection of");
+       }},
   };
 }
 

@@ -59,6 +59,8 @@ std::vector<Command> DataCommands();
 std::vector<Command> TableCommands();
 std::vector<Command> ArtifactCommands();
 std::vector<Command> CatalogCommands();
+std::vector<Command> PrincipalCommands();
+std::vector<Command> GrantCommands();
 std::vector<Command> SecretCommands();
 std::vector<Command> InstanceCommands();
 std::vector<Command> CompletionCommands();

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "access/rights.h"
 #include "base/error.h"
 #include "base/settings.h"
 #include "base/text.h"
@@ -87,10 +88,29 @@ std::string SettingsPage() {
   return page;
 }
 
+std::string RightsTable() {
+  std::string table = "| Action | Allows | Lowest kind |";
+  std::string rule = "|---|---|---|";
+  for (const access::Role role : access::AllRoles()) {
+    table += fmt::format(" `{}` |", NameOf(role));
+    rule += ":-:|";
+  }
+  table += "\n" + rule + "\n";
+  for (const access::RightSpec& spec : access::AllRights()) {
+    table +=
+        fmt::format("| `{}` | {} | {} |", spec.name, spec.meaning, AsciiLower(NameOf(spec.lowest)));
+    for (const access::Role role : access::AllRoles())
+      table += access::Gives(NameOf(role), spec.right) ? " yes |" : " |";
+    table += "\n";
+  }
+  return table;
+}
+
 }  // namespace
 
 std::string ManualPage(std::string_view name) {
   if (name == "commands") return CommandsPage();
+  if (name == "rights") return RightsTable();
   if (name == "settings") return SettingsPage();
   throw Error(ErrorKind::kUsage, fmt::format("there is no page `{}`", name));
 }

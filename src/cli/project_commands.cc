@@ -139,6 +139,28 @@ int ShowDeploy(Session& session) {
   });
 }
 
+int ListDeployments(Session& session) {
+  const Json result = session.Call("deployments.list").body;
+  return session.Finish(result, [&] {
+    TextTable table({"project", "version", "runs as"}, {1});
+    for (const Json& item : result) {
+      table.Add({Cell(item["project"]), Cell(item["version"]),
+                 item["run_as"].is_null() ? "(its caller)" : Cell(item["run_as"])});
+    }
+    Print(table.Render());
+  });
+}
+
+int SetRunAs(Session& session) {
+  const Json result =
+      session.Call("deployments.set_run_as", {{"project", session.ProjectName()}}).body;
+  return session.Finish(result, [&] {
+    Print(fmt::format("In {}, {} runs as {}\n", Cell(result["environment"]),
+                      Cell(result["project"]),
+                      result["run_as"].is_null() ? "its caller" : Cell(result["run_as"])));
+  });
+}
+
 }  // namespace
 
 std::vector<Command> ProjectCommands() {
@@ -177,6 +199,18 @@ std::vector<Command> ProjectCommands() {
        "lakana deploys show 3",
        {Optional("VERSION", "The version (default: the current)", Option::Type::kInteger)},
        ShowDeploy},
+      {"deployments", "See what is deployed, and set whom it runs as", "lakana deployments list"},
+      {"deployments list",
+       "List an environment's projects",
+       "lakana deployments list --env prod",
+       {},
+       ListDeployments},
+      {"deployments set-run-as",
+       "Let the project's runs act as a service account",
+       "lakana deployments set-run-as --env prod --principal etl",
+       {Value("--principal", "NAME", "The service account"),
+        Flag("--clear", "Let runs act as their callers again")},
+       SetRunAs},
   };
 }
 

@@ -22,6 +22,8 @@ Session::Session(Json arguments, const Cancellation& interrupt)
                 fmt::format("`--output` is table or json, not `{}`", Text("output")),
                 "`lakana sql` takes `--format csv|json|parquet` and `--out FILE`");
   }
+  if (Has("reason") && !Has("break_glass"))
+    throw Error(ErrorKind::kUsage, "`--reason` goes with `--break-glass`");
   SetVerbose(Has("verbose"));
   if (Has("c") && ::chdir(Text("c").c_str()) != 0) {
     throw Error(ErrorKind::kUsage, SystemError("can't go to " + Text("c")).message);

@@ -64,11 +64,20 @@ int Describe(Session& session) {
   });
 }
 
+// Deleting takes no right to read.
+std::string WhatIsDeleted(Session& session) {
+  try {
+    const Json table = session.Call("tables.get").body;
+    return fmt::format("the {} {}{}", Cell(table["kind"]), Cell(table["name"]),
+                       table["rows"].is_null() ? "" : " with its " + Count(table["rows"], "row"));
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::kForbidden) throw;
+    return session.Text("name");
+  }
+}
+
 int Delete(Session& session) {
-  const Json table = session.Call("tables.get").body;
-  session.Confirm(
-      fmt::format("Delete the {} {}{}?", Cell(table["kind"]), Cell(table["name"]),
-                  table["rows"].is_null() ? "" : " with its " + Count(table["rows"], "row")));
+  if (!session.Has("yes")) session.Confirm(fmt::format("Delete {}?", WhatIsDeleted(session)));
   const Json deleted = session.Call("tables.delete").body;
   return session.Finish(deleted,
                         [&] { Print(fmt::format("Deleted {}\n", Cell(deleted["name"]))); });

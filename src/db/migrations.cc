@@ -50,11 +50,11 @@ CREATE TABLE environments (id TEXT PRIMARY KEY, name TEXT NOT NULL, name_key TEX
   is_protected BIGINT NOT NULL DEFAULT 0);
 
 CREATE TABLE namespaces (id TEXT PRIMARY KEY,
-  environment_id TEXT NOT NULL REFERENCES environments, parent_id TEXT REFERENCES namespaces,
+  environment_id TEXT NOT NULL REFERENCES environments ON DELETE CASCADE, parent_id TEXT REFERENCES namespaces,
   name TEXT NOT NULL, name_key TEXT NOT NULL, UNIQUE (environment_id, name_key));
 
 -- Tables and views. A view that was a table keeps its metadata, and so its column ids.
-CREATE TABLE objects (id TEXT PRIMARY KEY, environment_id TEXT NOT NULL REFERENCES environments,
+CREATE TABLE objects (id TEXT PRIMARY KEY, environment_id TEXT NOT NULL REFERENCES environments ON DELETE CASCADE,
   namespace_id TEXT NOT NULL REFERENCES namespaces, name TEXT NOT NULL, name_key TEXT NOT NULL,
   version BIGINT NOT NULL, kind TEXT NOT NULL, metadata_key TEXT NOT NULL, view_sql TEXT NOT NULL,
   view_inputs TEXT NOT NULL, UNIQUE (environment_id, name_key));
@@ -66,7 +66,7 @@ CREATE TABLE commits (object_id TEXT NOT NULL, version BIGINT NOT NULL, name TEX
   code_hash TEXT NOT NULL, inputs TEXT NOT NULL, PRIMARY KEY (object_id, version));
 
 -- By name, since a deploy describes tables that don't exist yet.
-CREATE TABLE project_texts (environment_id TEXT NOT NULL REFERENCES environments,
+CREATE TABLE project_texts (environment_id TEXT NOT NULL REFERENCES environments ON DELETE CASCADE,
   name_key TEXT NOT NULL, deployed BIGINT NOT NULL, body TEXT NOT NULL,
   PRIMARY KEY (environment_id, name_key));
 
@@ -76,18 +76,18 @@ CREATE TABLE user_texts (object_id TEXT NOT NULL REFERENCES objects ON DELETE CA
 
 CREATE TABLE projects (id TEXT PRIMARY KEY, name TEXT NOT NULL, name_key TEXT NOT NULL UNIQUE);
 
-CREATE TABLE deploys (id TEXT PRIMARY KEY, environment_id TEXT NOT NULL REFERENCES environments,
+CREATE TABLE deploys (id TEXT PRIMARY KEY, environment_id TEXT NOT NULL REFERENCES environments ON DELETE CASCADE,
   project_id TEXT NOT NULL REFERENCES projects, number BIGINT NOT NULL,
   manifest_hash TEXT NOT NULL, created_at BIGINT NOT NULL, principal_id TEXT NOT NULL,
   changes TEXT NOT NULL, git_commit TEXT, UNIQUE (environment_id, project_id, number));
 
 -- No deploy means undeployed.
-CREATE TABLE deployments (environment_id TEXT NOT NULL REFERENCES environments,
+CREATE TABLE deployments (environment_id TEXT NOT NULL REFERENCES environments ON DELETE CASCADE,
   project_id TEXT NOT NULL REFERENCES projects, version BIGINT NOT NULL,
   deploy_id TEXT REFERENCES deploys, run_as_id TEXT REFERENCES principals,
   PRIMARY KEY (environment_id, project_id));
 
-CREATE TABLE runs (id TEXT PRIMARY KEY, environment_id TEXT NOT NULL REFERENCES environments,
+CREATE TABLE runs (id TEXT PRIMARY KEY, environment_id TEXT NOT NULL REFERENCES environments ON DELETE CASCADE,
   number BIGINT NOT NULL, deploy_id TEXT NOT NULL REFERENCES deploys, principal_id TEXT NOT NULL,
   state TEXT NOT NULL, full_refresh BIGINT NOT NULL, resumes TEXT NOT NULL,
   cancel_requested BIGINT NOT NULL, started_at BIGINT NOT NULL, finished_at BIGINT,
@@ -96,13 +96,13 @@ CREATE TABLE runs (id TEXT PRIMARY KEY, environment_id TEXT NOT NULL REFERENCES 
 CREATE INDEX runs_by_state ON runs (state);
 
 -- The queue. `sequence` rises within a run with each change, so that followers ask for the new.
-CREATE TABLE tasks (run_id TEXT NOT NULL REFERENCES runs, name_key TEXT NOT NULL,
+CREATE TABLE tasks (run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE, name_key TEXT NOT NULL,
   name TEXT NOT NULL, sequence BIGINT NOT NULL, state TEXT NOT NULL,
   attempt BIGINT NOT NULL, started_at BIGINT, finished_at BIGINT, row_count BIGINT,
   error TEXT, warnings TEXT, PRIMARY KEY (run_id, name_key));
 CREATE INDEX tasks_by_sequence ON tasks (run_id, sequence);
 
-CREATE TABLE task_logs (run_id TEXT NOT NULL REFERENCES runs, sequence BIGINT NOT NULL,
+CREATE TABLE task_logs (run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE, sequence BIGINT NOT NULL,
   name_key TEXT NOT NULL, attempt BIGINT NOT NULL, logged_at BIGINT NOT NULL, body TEXT NOT NULL,
   PRIMARY KEY (run_id, sequence))
 )sql",

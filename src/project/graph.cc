@@ -38,7 +38,8 @@ class Linker {
       } else {
         asset.problems.emplace_back(
             ErrorKind::kNotFound, Place(asset, input),
-            fmt::format("`{}` is neither built by this project nor an existing table", input.name),
+            fmt::format("`{}` is neither built by this project nor a table that you can read",
+                        input.name),
             HintForMissing(input.name));
       }
     }

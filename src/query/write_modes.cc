@@ -25,6 +25,14 @@ void CheckMode(const catalog::Object& target, WriteMode mode) {
   }
 }
 
+// As a view of its own, a task could name any table and have it brought into its scope.
+void CheckTaskMode(const access::Caller& caller, WriteMode mode) {
+  if (!caller.task || mode == WriteMode::kCreate || mode == WriteMode::kReplace) return;
+  if (mode == WriteMode::kAppend && caller.task->appends) return;
+  throw Error(ErrorKind::kForbidden,
+              "a task token may only replace its own table, or append to an incremental one");
+}
+
 }  // namespace
 
 WriteMode ParseWriteMode(std::string_view name) {
@@ -39,6 +47,7 @@ WriteMode ParseWriteMode(std::string_view name) {
 WriteResult WriteNow(const Context& context, const std::string& name, WriteMode mode,
                      const std::function<BoundQuery(const catalog::Object&)>& bind,
                      const std::string& view_sql) {
+  CheckTaskMode(context.caller, mode);
   const bool append = mode == WriteMode::kAppend;
   const WriteOptions options{
       .append = append,

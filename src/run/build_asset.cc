@@ -123,6 +123,7 @@ query::StagedWrite BuildByKind(const query::Context& context, const Build& build
   const Asset& asset = build.asset;
   catalog::Object target;
   context.database.Read([&](db::Transaction& tx) {
+    context.Guard(tx).RequireToWrite(asset.name);
     target = catalog::FindOrNewObject(
         tx, context.environment, asset.name,
         asset.is_artifact ? catalog::ObjectKind::kArtifact : catalog::ObjectKind::kTable);
@@ -147,6 +148,9 @@ query::StagedWrite BuildAsset(const query::Context& context, const Build& build)
     write.change->code_hash = build.manifest.files.at(asset.path);
     WarnOfTakeover(context, write);
     return write;
+  } catch (access::Denial& denial) {
+    if (!denial.location) denial.location = {asset.path, asset.line};
+    throw;
   } catch (...) {
     Error error = CurrentError();
     error.offset.reset();

@@ -16,12 +16,13 @@ std::vector<DeployRecord> Select(db::Transaction& tx, const query::Context& cont
   db::Row parameters = {context.environment.id, deployment.project_id};
   parameters.insert(parameters.end(), more.begin(), more.end());
   std::vector<DeployRecord> records;
-  for (const db::Row& row : tx.Query(fmt::format("SELECT d.id, number, manifest_hash, d.created_at, "
-                                                 "p.name, changes, git_commit FROM deploys d "
-                                                 "JOIN principals p ON p.id = d.principal_id "
-                                                 "WHERE environment_id = ? AND project_id = ? {}",
-                                                 rest),
-                                     parameters)) {
+  for (const db::Row& row :
+       tx.Query(fmt::format("SELECT d.id, number, manifest_hash, d.created_at, "
+                            "p.name, changes, git_commit FROM deploys d "
+                            "JOIN principals p ON p.id = d.principal_id "
+                            "WHERE environment_id = ? AND project_id = ? {}",
+                            rest),
+                parameters)) {
     const Json changes = ParseJson(row[5].Text(), "a deploy's changes");
     records.push_back({row[0].Text(),
                        row[1].Integer(),
@@ -60,14 +61,27 @@ Json ToJson(const DeployChanges& changes) {
 Deployment FindDeployment(db::Transaction& tx, const query::Context& context,
                           const std::string& project) {
   Deployment deployment{FindProjectId(tx, context, project), project};
-  if (const auto row = tx.QueryOne(
-          "SELECT version, deploy_id FROM deployments WHERE environment_id = ? AND project_id = ?",
-          {context.environment.id, deployment.project_id})) {
+  if (const auto row =
+          tx.QueryOne("SELECT version, deploy_id, p.name FROM deployments LEFT JOIN principals p "
+                      "ON p.id = run_as_id WHERE environment_id = ? AND project_id = ?",
+                      {context.environment.id, deployment.project_id})) {
     deployment.version = (*row)[0].Integer();
+    deployment.run_as = (*row)[2].Text();
     deployment.current = First(Select(tx, context, deployment, "AND d.id = ?", {(*row)[1]}));
     deployment.latest = First(Select(tx, context, deployment, "ORDER BY number DESC LIMIT 1"));
   }
   return deployment;
+}
+
+std::vector<Deployment> ListDeployments(db::Transaction& tx, const query::Context& context) {
+  std::vector<Deployment> deployments;
+  for (const db::Row& row : tx.Query(
+           "SELECT name FROM deployments JOIN projects ON id = project_id WHERE "
+           "environment_id = ? AND coalesce(deploy_id, run_as_id) IS NOT NULL ORDER BY name_key",
+           {context.environment.id})) {
+    deployments.push_back(FindDeployment(tx, context, row[0].Text()));
+  }
+  return deployments;
 }
 
 std::vector<DeployRecord> ListDeploys(db::Transaction& tx, const query::Context& context,
@@ -84,14 +98,20 @@ DeployRecord GetDeploy(db::Transaction& tx, const query::Context& context,
               "`lakana deploys list` shows its versions");
 }
 
-void InsertDeploy(db::Transaction& tx, const query::Context& context, Deployment& deployment,
-                  DeployRecord& record) {
-  deployment.project_id = FindProjectId(tx, context, deployment.project);
-  if (deployment.project_id.empty()) deployment.project_id = NewId();
+std::string EnsureProject(db::Transaction& tx, const query::Context& context,
+                          const std::string& project) {
+  std::string id = FindProjectId(tx, context, project);
+  if (id.empty()) id = NewId();
   tx.Execute(
       "INSERT INTO projects (id, name, name_key) VALUES (?, ?, ?) "
       "ON CONFLICT (id) DO UPDATE SET name = excluded.name, name_key = excluded.name_key",
-      {deployment.project_id, deployment.project, FoldName(deployment.project)});
+      {id, project, FoldName(project)});
+  return id;
+}
+
+void InsertDeploy(db::Transaction& tx, const query::Context& context, Deployment& deployment,
+                  DeployRecord& record) {
+  deployment.project_id = EnsureProject(tx, context, deployment.project);
   record.number =
       1 + tx.Query("SELECT max(number) FROM deploys WHERE environment_id = ? AND project_id = ?",
                    {context.environment.id, deployment.project_id})[0][0]

@@ -37,16 +37,23 @@ struct Deployment {
   std::int64_t version = 0;
   std::optional<DeployRecord> current;
   std::optional<DeployRecord> latest;
+  std::string run_as;  // The service account that is bound to it, if any.
 };
 
 Deployment FindDeployment(db::Transaction& tx, const query::Context& context,
                           const std::string& project);
+// Those of the environment, by their projects' names.
+std::vector<Deployment> ListDeployments(db::Transaction& tx, const query::Context& context);
 // Newest first.
 std::vector<DeployRecord> ListDeploys(db::Transaction& tx, const query::Context& context,
                                       const Deployment& deployment);
 // Throws kNotFound.
 DeployRecord GetDeploy(db::Transaction& tx, const query::Context& context,
                        const Deployment& deployment, std::int64_t number);
+
+// Returns its id.
+std::string EnsureProject(db::Transaction& tx, const query::Context& context,
+                          const std::string& project);
 
 // Gives `record` its number, and `deployment` its project's id if it has none.
 void InsertDeploy(db::Transaction& tx, const query::Context& context, Deployment& deployment,

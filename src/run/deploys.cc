@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "access/audit.h"
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/ids.h"
@@ -132,6 +133,12 @@ Candidate CompileTree(const query::Context& context, const std::filesystem::path
   context.database.Read([&](db::Transaction& tx) {
     candidate.deployment = FindDeployment(tx, context, name);
     input.existing = catalog::ListObjects(tx, context.environment);
+    const catalog::Guard guard = context.Guard(tx);
+    if (!guard.MayOnEnvironment(access::Right::kReadTable)) {
+      std::erase_if(input.existing, [&](const catalog::Object& object) {
+        return !guard.MayOnObject(access::Right::kReadTable, object.name);
+      });
+    }
     input.indexes = secrets::ListIndexes(tx);
   });
   candidate.deployed = DeployedManifest(context, candidate.deployment);
@@ -156,6 +163,8 @@ DeployResult Deploy(const query::Context& context, Candidate& candidate) {
       context.database.Write([&](db::Transaction& tx) {
         InsertDeploy(tx, context, deployment, record);
         Switch(tx, context, deployment, record.id, manifest, record.changes);
+        access::Audit(tx, context.caller, "deployment.deploy", context.environment.name,
+                      deployment.project, {{"version", record.number}});
       });
       return {WithCommit(context, candidate, record), true, record.changes};
     } catch (const Error& error) {
@@ -177,6 +186,8 @@ DeployResult Rollback(const query::Context& context, const std::string& project,
   result.changes = Compare(DeployedManifest(context, deployment), manifest);
   context.database.Write([&](db::Transaction& tx) {
     Switch(tx, context, deployment, result.record.id, manifest, result.changes);
+    access::Audit(tx, context.caller, "deployment.rollback", context.environment.name,
+                  deployment.project, {{"version", target}});
   });
   return result;
 }
@@ -187,6 +198,8 @@ DeployResult Undeploy(const query::Context& context, const std::string& project)
                             Compare(DeployedManifest(context, deployment), {})};
   context.database.Write([&](db::Transaction& tx) {
     Switch(tx, context, deployment, std::nullopt, {}, result.changes);
+    access::Audit(tx, context.caller, "deployment.undeploy", context.environment.name,
+                  deployment.project, {{"version", result.record.number}});
   });
   return result;
 }

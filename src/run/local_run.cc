@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "access/tokens.h"
 #include "base/ids.h"
 #include "base/units.h"
 #include "run/machine.h"
@@ -154,6 +155,7 @@ void LocalRun::Settle(size_t task, const std::optional<Error>& failure) {
   context_.database.Write(
       [&](db::Transaction& tx) {
         EndTask(tx, id(), record);
+        access::RevokeTaskTokens(tx, id(), asset.name);
         AppendLog(tx, id(), asset.name, record.attempt, log);
         for (const size_t below : lost) {
           const std::string& name = plan_.manifest.assets[below].name;

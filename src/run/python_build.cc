@@ -12,6 +12,7 @@
 #include "query/watermark.h"
 #include "run/artifact_build.h"
 #include "run/code_store.h"
+#include "run/run_principal.h"
 #include "secrets/vault.h"
 
 namespace lakana::run {
@@ -88,6 +89,9 @@ fs::path ExportWatermark(const query::Context& context, const Build& build,
 
 void GiveSecrets(const query::Context& context, const Asset& asset, python::Task& task) {
   const secrets::Vault vault(context.database, context.key_file);
+  context.database.Read([&](db::Transaction& tx) {
+    if (!asset.secrets.empty()) context.Guard(tx).RequireOnEnvironment(access::Right::kUseSecret);
+  });
   for (const std::string& name : asset.secrets) task.secrets[name] = vault.RevealToTask(name);
   context.database.Read(
       [&](db::Transaction& tx) { task.registry.indexes = secrets::ListIndexes(tx); });
@@ -125,6 +129,7 @@ std::vector<catalog::InputVersion> RunFunction(
     if (!is_artifact[i]) with_tables.inputs.push_back(asset.inputs[i]);
   }
   task.prepare_artifacts = [&](const fs::path& parent, const Cancellation& cancel) {
+    RenewTaskToken(context, asset);
     std::map<std::string, std::string> paths;
     for (size_t i = 0; i < is_artifact.size(); ++i) {
       if (!is_artifact[i]) continue;

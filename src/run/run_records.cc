@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "access/audit.h"
+#include "access/tokens.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -18,17 +20,18 @@ std::vector<RunRecord> SelectRuns(db::Transaction& tx, std::string_view rest,
            fmt::format(
                "SELECT r.id, deploy_id, full_refresh, resumes, state, note, started_at, "
                "finished_at, "
-               "j.name, d.number, p.name, d.git_commit, variables, overrides "
+               "j.name, d.number, p.name, a.id, a.name, d.git_commit, variables, overrides "
                "FROM runs r JOIN deploys d ON d.id = r.deploy_id "
+               "JOIN principals a ON a.id = r.run_as_id "
                "JOIN projects j ON j.id = d.project_id JOIN principals p ON p.id = r.principal_id "
                "WHERE r.environment_id = ? {}",
                rest),
            parameters)) {
     runs.push_back({row[0].Text(), row[1].Text(), row[2].Integer() != 0, row[3].Text(),
                     row[4].Text(), row[5].Text(), row[6].Integer(), row[7].MaybeInteger(),
-                    row[8].Text(), row[9].Integer(), row[10].Text(), row[11].Text(),
-                    row[12].Text()});
-    runs.back().overrides = ParseJson(row[13].Text(), "a run's variables");
+                    row[8].Text(), row[9].Integer(), row[10].Text(), row[11].Text(), row[12].Text(),
+                    row[13].Text(), row[14].Text()});
+    runs.back().overrides = ParseJson(row[15].Text(), "a run's variables");
   }
   return runs;
 }
@@ -71,10 +74,12 @@ void InsertRun(db::Transaction& tx, const query::Context& context, const RunReco
           .Integer();
   tx.Execute(
       "INSERT INTO runs (id, environment_id, number, deploy_id, principal_id, state, full_refresh, "
-      "resumes, cancel_requested, started_at, note, variables, overrides) "
-      "VALUES (?, ?, ?, ?, ?, 'running', ?, ?, 0, ?, '', ?, ?)",
+      "resumes, cancel_requested, started_at, note, variables, overrides, run_as_id) "
+      "VALUES (?, ?, ?, ?, ?, 'running', ?, ?, 0, ?, '', ?, ?, ?)",
       {run.id, environment, last + 1, run.deploy_id, context.caller.id, run.full_refresh ? 1 : 0,
-       run.resumes, NowMillis(), run.variables, DumpJson(run.overrides)});
+       run.resumes, NowMillis(), run.variables, DumpJson(run.overrides), run.run_as_id});
+  access::Audit(tx, context.caller, "run.start", context.environment.name, run.id.substr(0, 8),
+                {{"id", run.id}, {"run_as", run.run_as}});
   int64_t sequence = 0;
   for (const std::string& asset : assets) {
     tx.Execute(
@@ -96,6 +101,7 @@ void FinishRun(db::Transaction& tx, const std::string& run_id, std::string_view 
       "UPDATE tasks SET state = 'cancelled', sequence = sequence + ? "
       "WHERE run_id = ? AND state IN ('pending', 'running', 'retrying')",
       {LastTaskSequence(tx, run_id), run_id});
+  access::RevokeTaskTokens(tx, run_id);
 }
 
 void RequestCancel(db::Transaction& tx, const std::string& run_id) {
@@ -128,6 +134,12 @@ RunRecord GetRun(db::Transaction& tx, const catalog::Environment& environment,
 std::vector<RunRecord> ListRuns(db::Transaction& tx, const catalog::Environment& environment,
                                 int64_t limit) {
   return SelectRuns(tx, "ORDER BY r.number DESC LIMIT ?", {environment.id, limit});
+}
+
+std::optional<RunRecord> FindActiveRun(db::Transaction& tx,
+                                       const catalog::Environment& environment) {
+  const auto runs = SelectRuns(tx, "AND state = 'running' LIMIT 1", {environment.id});
+  return runs.empty() ? std::nullopt : std::optional(runs.front());
 }
 
 std::vector<std::string> ActiveRunIds(db::Transaction& tx) {

@@ -33,6 +33,8 @@ struct RunRecord {
   std::string project;
   std::int64_t version = 0;
   std::string started_by;
+  std::string run_as_id;  // The run principal.
+  std::string run_as;
   std::string commit;                  // Its deploy's, if that is known.
   std::string variables = "{}";        // A JSON object of every value that it ran with.
   std::vector<std::string> overrides;  // Each `name=value` that was applied to the manifest.
@@ -61,7 +63,7 @@ struct LogEntry {
 // Throws kConflict if an active run has yet to finish one of these assets.
 void InsertRun(db::Transaction& tx, const query::Context& context, const RunRecord& run,
                const std::vector<std::string>& assets);
-// Cancels the tasks that haven't ended. Does nothing to a run that has.
+// Cancels the tasks that haven't ended, and ends their tokens. Does nothing to a run that has.
 void FinishRun(db::Transaction& tx, const std::string& run_id, std::string_view state,
                std::string_view note = {});
 void RequestCancel(db::Transaction& tx, const std::string& run_id);
@@ -73,6 +75,8 @@ RunRecord GetRun(db::Transaction& tx, const catalog::Environment& environment,
 // Newest first.
 std::vector<RunRecord> ListRuns(db::Transaction& tx, const catalog::Environment& environment,
                                 std::int64_t limit);
+std::optional<RunRecord> FindActiveRun(db::Transaction& tx,
+                                       const catalog::Environment& environment);
 // In every environment.
 std::vector<std::string> ActiveRunIds(db::Transaction& tx);
 

@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include "access/audit.h"
+#include "access/tokens.h"
 #include "base/text.h"
 #include "catalog/artifacts.h"
 #include "run/build_asset.h"
+#include "run/run_principal.h"
 
 namespace lakana::run {
 namespace {
@@ -73,18 +76,23 @@ Worker::Worker(const query::Context& context, const project::Manifest& manifest,
 
 std::optional<Error> Worker::Attempt(const project::Asset& asset, int attempt) {
   try {
+    std::string token;
     context_.database.Write(
         [&](db::Transaction& tx) {
           StartTask(tx, run_.id, asset.name, attempt);
+          token = IssueTaskToken(tx, context_, run_, asset);
           AppendLog(tx, run_.id, asset.name, attempt, fmt::format("attempt {} started\n", attempt));
         },
         db::Durability::kRelaxed);
     const int most = asset.kind == project::AssetKind::kPython ? kMostPythonBuilds : kMostBuilds;
+    const query::Context task = UnderTaskToken(context_, run_, asset, token);
     for (int builds = 1;; ++builds) {
       try {
-        BuildAndPublish(asset, attempt);
+        BuildAndPublish(task, asset, attempt);
         return std::nullopt;
       } catch (const Error& error) {
+        access::AuditDenial(task.database, task.caller, task.environment.name, "task " + asset.name,
+                            error);
         if (error.kind != ErrorKind::kCommitConflict || builds == most) throw;
       }
       AttemptLog(context_.database, run_.id, asset.name, attempt)
@@ -95,15 +103,15 @@ std::optional<Error> Worker::Attempt(const project::Asset& asset, int attempt) {
   }
 }
 
-void Worker::BuildAndPublish(const project::Asset& asset, int attempt) {
+void Worker::BuildAndPublish(const query::Context& task, const project::Asset& asset, int attempt) {
   AttemptLog log(context_.database, run_.id, asset.name, attempt);
   std::optional<FileLock> lease;
   if (asset.is_artifact) lease = catalog::LeaseArtifacts(context_.store);
   query::StagedWrite write;
   try {
-    write = BuildAsset(context_,
-                       {manifest_, asset, run_.full_refresh && asset.full_refresh, python_,
-                        [&](std::string_view text) { log.Write(text); }, run_.id, run_.commit});
+    write =
+        BuildAsset(task, {manifest_, asset, run_.full_refresh && asset.full_refresh, python_,
+                          [&](std::string_view text) { log.Write(text); }, run_.id, run_.commit});
   } catch (...) {
     log.Flush();
     throw;
@@ -115,9 +123,11 @@ void Worker::BuildAndPublish(const project::Asset& asset, int attempt) {
         tx, run_.id,
         {asset.name, std::string(kSucceeded), attempt, write.rows, std::nullopt, write.warnings});
     AppendLog(tx, run_.id, asset.name, attempt, Outcome(write));
-    if (!write.change) return;
-    catalog::Publish(tx, context_.caller, context_.environment,
-                     {.objects = {*write.change}, .run_id = run_.id});
+    if (write.change) {
+      catalog::Publish(tx, task.caller, task.environment,
+                       {.objects = {*write.change}, .run_id = run_.id});
+    }
+    access::RevokeTaskTokens(tx, run_.id, asset.name);
   });
   lease.reset();
   if (asset.is_artifact)

@@ -1,4 +1,5 @@
-// Makes attempts at a run's tasks: claims one, builds it, and publishes it with its result.
+// Makes attempts at a run's tasks: claims one, builds it under its token, and publishes it with
+// its result.
 #pragma once
 
 #include <optional>
@@ -20,7 +21,7 @@ class Worker {
   std::optional<Error> Attempt(const project::Asset& asset, int attempt);
 
  private:
-  void BuildAndPublish(const project::Asset& asset, int attempt);
+  void BuildAndPublish(const query::Context& task, const project::Asset& asset, int attempt);
 
   const query::Context& context_;
   const project::Manifest& manifest_;

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "access/audit.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -76,12 +77,14 @@ Secret RevokeSecret(db::Transaction& tx, const std::string& name) {
   return secret;
 }
 
-Secret Vault::Create(const std::string& name, std::string_view value) const {
-  return Store(name, value, /*is_new=*/true);
+Secret Vault::Create(const access::Caller& by, const std::string& name,
+                     std::string_view value) const {
+  return Store(by, name, value, /*is_new=*/true);
 }
 
-Secret Vault::Rotate(const std::string& name, std::string_view value) const {
-  return Store(name, value, /*is_new=*/false);
+Secret Vault::Rotate(const access::Caller& by, const std::string& name,
+                     std::string_view value) const {
+  return Store(by, name, value, /*is_new=*/false);
 }
 
 std::string Vault::RevealToTask(const std::string& name) const {
@@ -92,7 +95,8 @@ std::string Vault::RevealToBuild(const std::string& name) const {
   return Reveal(name, /*to_task=*/false);
 }
 
-Secret Vault::Store(const std::string& name, std::string_view value, bool is_new) const {
+Secret Vault::Store(const access::Caller& by, const std::string& name, std::string_view value,
+                    bool is_new) const {
   CheckName(name, "a secret");
   CheckValue(value);
   bool is_first = false;
@@ -119,6 +123,7 @@ Secret Vault::Store(const std::string& name, std::string_view value, bool is_new
                   "`lakana secret rotate` gives it a new value");
     }
     stored = GetSecret(tx, name);
+    access::Audit(tx, by, is_new ? "secret.create" : "secret.rotate", "", name);
   });
   return stored;
 }

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "db/database.h"
+#include "access/access.h"
 
 namespace lakana::secrets {
 
@@ -35,15 +35,16 @@ class Vault {
   Vault(db::Database& database, std::filesystem::path key_file)
       : database_(database), key_file_(std::move(key_file)) {}
 
-  Secret Create(const std::string& name, std::string_view value) const;
-  Secret Rotate(const std::string& name, std::string_view value) const;
+  Secret Create(const access::Caller& by, const std::string& name, std::string_view value) const;
+  Secret Rotate(const access::Caller& by, const std::string& name, std::string_view value) const;
 
   // Throws kForbidden for an index's credential.
   std::string RevealToTask(const std::string& name) const;
   std::string RevealToBuild(const std::string& name) const;
 
  private:
-  Secret Store(const std::string& name, std::string_view value, bool is_new) const;
+  Secret Store(const access::Caller& by, const std::string& name, std::string_view value,
+               bool is_new) const;
   std::string Reveal(const std::string& name, bool to_task) const;
 
   db::Database& database_;

@@ -1,0 +1,39 @@
+// Grants: a role or an action, for a principal or a group, on an object's id and all below it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "access/access.h"
+
+namespace lakana::access {
+
+struct Grant {
+  std::string id;
+  std::string subject_id;
+  std::string principal;  // One of these two is empty.
+  std::string group;
+  std::string granted;  // The name of a role, or of an action.
+  Kind kind = Kind::kInstance;
+  std::string environment;
+  std::string object;  // A namespace or a table.
+  std::int64_t created_at = 0;
+
+  bool IsRole() const;
+};
+
+Json ToJson(const Grant& grant);
+
+// REQUIRES: `target` exists, and is named as it is stored.
+Grant CreateGrant(db::Transaction& tx, const Caller& by, const std::string& subject_id,
+                  std::string_view granted, const Target& target);
+// Oldest first.
+std::vector<Grant> ListGrants(db::Transaction& tx);
+// Its own, and its groups'.
+std::vector<Grant> GrantsOf(db::Transaction& tx, const std::string& principal_id);
+// By a unique start of its id.
+Grant RevokeGrant(db::Transaction& tx, const Caller& by, std::string_view id);
+
+}  // namespace lakana::access

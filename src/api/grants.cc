@@ -1,0 +1,176 @@
+// Grants, and the audit log.
+#include "access/grants.h"
+
+#include <fmt/format.h>
+
+#include "access/audit.h"
+#include "access/principals.h"
+#include "api/resources.h"
+#include "base/clock.h"
+#include "base/text.h"
+
+namespace lakana::api {
+namespace {
+
+using access::Grant;
+using access::Kind;
+using db::Transaction;
+
+void RequireOneOf(const Call& call, const char* first, const char* second) {
+  if (call.Has(first) != call.Has(second)) return;
+  throw Error(ErrorKind::kUsage, fmt::format("give either `--{}` or `--{}`", first, second));
+}
+
+// An option that was ignored would leave the grant wider than it was meant to be.
+Kind KindOf(const Call& call) {
+  if (!call.Has("kind")) {
+    throw Error(ErrorKind::kUsage, "a grant needs `--kind`",
+                "the kinds are INSTANCE, ENVIRONMENT, NAMESPACE and TABLE");
+  }
+  const Kind kind = access::ParseKind(call.Text("kind"));
+  const auto check = [&](const char* option, bool wanted) {
+    if (call.Has(option) == wanted) return;
+    throw Error(ErrorKind::kUsage, fmt::format("`--kind {}` {} `--{}`", NameOf(kind),
+                                               wanted ? "needs" : "takes no", option));
+  };
+  if (kind == Kind::kInstance) check("env", false);
+  check("table", kind == Kind::kTable);
+  check("ns", kind == Kind::kNamespace);
+  return kind;
+}
+
+access::Target TargetOf(Transaction& tx, const Call& call) {
+  const Kind kind = KindOf(call);
+  if (kind == Kind::kInstance) return {};
+  const catalog::Environment environment = catalog::GetEnvironment(
+      tx, call.caller, call.Has("env") ? call.Text("env") : call.request.environment);
+  const catalog::Guard guard(tx, call.caller, environment);
+  if (kind == Kind::kEnvironment) return guard.EnvironmentTarget();
+  if (kind == Kind::kNamespace) {
+    const std::string name = call.Name("ns");
+    auto space = catalog::FindNamespace(tx, environment, name);
+    if (!space) space = catalog::GetNamespace(tx, call.caller, environment, name);
+    return guard.NamespaceTarget(space->name);
+  }
+  if (const auto object = catalog::FindObject(tx, environment, call.Name("table")))
+    return guard.ObjectTarget(object->name);
+  throw catalog::ObjectNotFound(tx, call.caller, environment, call.Name("table"));
+}
+
+std::string SubjectOf(Transaction& tx, const Call& call) {
+  RequireOneOf(call, "principal", "group");
+  return call.Has("group") ? access::GetGroup(tx, call.caller, call.Text("group")).id
+                           : access::GetPrincipal(tx, call.caller, call.Text("principal")).id;
+}
+
+Json Create(Transaction& tx, const Call& call) {
+  RequireOneOf(call, "role", "action");
+  const std::string_view granted = call.Has("role")
+                                       ? NameOf(access::ParseRole(call.Text("role")))
+                                       : NameOf(access::ParseRight(call.Text("action")));
+  const access::Target target = TargetOf(tx, call);
+  return ToJson(access::CreateGrant(tx, call.caller, SubjectOf(tx, call), granted, target));
+}
+
+Json List(Transaction& tx, const Call& call) {
+  std::vector<Grant> grants = access::ListGrants(tx);
+  if (call.Has("principal") || call.Has("group")) {
+    const std::string subject = SubjectOf(tx, call);
+    std::erase_if(grants, [&](const Grant& grant) { return grant.subject_id != subject; });
+  }
+  if (call.Has("env")) {
+    const std::string name = catalog::GetEnvironment(tx, call.caller, call.Text("env")).name;
+    std::erase_if(grants, [&](const Grant& grant) {
+      return grant.kind != Kind::kInstance && grant.environment != name;
+    });
+  }
+  Json body = Json::array();
+  for (const Grant& grant : grants) body.push_back(ToJson(grant));
+  return body;
+}
+
+Json Revoke(Transaction& tx, const Call& call) {
+  return ToJson(access::RevokeGrant(tx, call.caller, call.Text("id")));
+}
+
+Json Explain(Transaction& tx, const Call& call) {
+  const access::Principal principal = access::GetPrincipal(tx, call.caller, call.Text("name"));
+  Json body = {{"name", principal.name},
+               {"type", principal.type},
+               {"active", principal.active},
+               {"groups", Json::array()},
+               {"grants", Json::array()}};
+  for (const access::Group& group : access::GroupsOf(tx, principal.id))
+    body["groups"].push_back(group.name);
+  for (const Grant& grant : access::GrantsOf(tx, principal.id)) {
+    Json json = ToJson(grant);
+    json["actions"] = Json::array();
+    for (const access::RightSpec& spec : access::AllRights()) {
+      if (grant.kind <= spec.lowest && access::Gives(grant.granted, spec.right))
+        json["actions"].push_back(spec.name);
+    }
+    body["grants"].push_back(std::move(json));
+  }
+  return body;
+}
+
+Json ListAudit(Transaction& tx, const Call& call) {
+  constexpr int64_t kDefaultLimit = 100;
+  access::AuditFilter filter;
+  filter.principal = call.Text("principal");
+  filter.action = call.Text("action");
+  filter.environment = call.Text("env");
+  filter.object = call.Text("object");
+  if (const auto seconds = SecondsOf(call, "since")) filter.since = NowMillis() - (*seconds * 1000);
+  filter.before = call.Integer("before");
+  filter.limit = call.Integer("limit").value_or(kDefaultLimit);
+  if (filter.limit < 1) throw Error(ErrorKind::kUsage, "`--limit` must be at least 1");
+  const auto text = [](const std::string& value) { return value.empty() ? Json() : Json(value); };
+  Json body = Json::array();
+  for (const access::AuditEntry& entry : access::ListAudit(tx, filter)) {
+    body.push_back({{"sequence", entry.sequence},
+                    {"logged_at", FormatTime(entry.at)},
+                    {"principal", entry.principal},
+                    {"impersonator", text(entry.impersonator)},
+                    {"action", entry.action},
+                    {"environment", text(entry.environment)},
+                    {"object", text(entry.object)},
+                    {"detail", ParseJson(entry.detail, "an audit entry")}});
+  }
+  return body;
+}
+
+}  // namespace
+
+std::vector<Operation> GrantOperations() {
+  using enum access::Right;
+  using enum Parameter::Type;
+  const Needs manage = OnInstance(kManageGrant);
+  return {
+      {"grants.create",
+       "POST /grants",
+       manage,
+       {{"kind"}, {"env"}, {"ns"}, {"table"}, {"principal"}, {"group"}, {"role"}, {"action"}},
+       Writing<Create>},
+      {"grants.list", "GET /grants", manage, {{"env"}, {"principal"}, {"group"}}, Reading<List>},
+      {"grants.revoke", "DELETE /grants/{id}", manage, {{"id", kText, true}}, Writing<Revoke>},
+      {"grants.explain",
+       "GET /principals/{name}/access",
+       SelfOr(kManageGrant, "name"),
+       {{"name", kText, true}},
+       Reading<Explain>},
+      {"audit.list",
+       "GET /audit",
+       OnInstance(kReadAudit),
+       {{"principal"},
+        {"action"},
+        {"env"},
+        {"object"},
+        {"since"},
+        {"before", kInteger},
+        {"limit", kInteger}},
+       Reading<ListAudit>},
+  };
+}
+
+}  // namespace lakana::api
