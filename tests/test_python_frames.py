@@ -5,6 +5,7 @@ import json
 import random
 from decimal import Decimal
 
+import polars as pl
 import pytest
 
 from harness.python_assets import (
@@ -179,6 +180,19 @@ frames = {k: f.collect() for k, f in frames.items()}
     run(project)
     assert project.records("FROM py.lazy") == project.records("FROM py.eager")
     assert "own: ['plain']" in log_of(project, "lazy")
+
+
+def test_a_long_result_keeps_its_order(project):
+    project.lock()
+    rows = 3_000_000
+    write_asset(project, "t", f"return pl.select(n=pl.int_range({rows}, 0, -1)).lazy()")
+    run(project, env={"LAKANA_QUERY_LIMITS__THREADS": "8"})
+    assert (
+        project.iceberg("py.t")
+        .scan()
+        .to_polars()["n"]
+        .equals(pl.int_range(rows, 0, -1, eager=True))
+    )
 
 
 def test_a_decimal_becomes_the_nearest_float(project, polars):

@@ -74,22 +74,14 @@ void AddStatistics(const Json& all, const std::vector<Field>& fields, const std:
   }
 }
 
-}  // namespace
-
-std::vector<iceberg::DataFile> WriteDataFiles(const WriteRequest& request, Engine& engine,
-                                              const Cancellation& cancel) {
-  return CopyToDataFiles(SelectFrom(request.rows, request.columns.size(), SelectList(request)),
-                         request.fields, request.ordered, request.folder, engine, cancel);
+// Where COPY writes, and the start of its options.
+std::string OneFile(const std::filesystem::path& folder) {
+  return QuoteText((folder / "rows.parquet").native()) + " (USE_TMP_FILE false";
 }
 
-std::vector<iceberg::DataFile> CopyToDataFiles(const SplicedSql& rows,
-                                               const std::vector<Field>& fields, bool ordered,
-                                               const std::filesystem::path& folder, Engine& engine,
-                                               const Cancellation& cancel) {
-  const std::string target =
-      ordered ? QuoteText((folder / "rows.parquet").native()) + " (USE_TMP_FILE false"
-              : fmt::format("{} (FILE_SIZE_BYTES {}, OVERWRITE true", QuoteText(folder.native()),
-                            kTargetFileBytes);
+std::vector<iceberg::DataFile> Copy(const SplicedSql& rows, const std::vector<Field>& fields,
+                                    const std::string& target, Engine& engine,
+                                    const Cancellation& cancel) {
   const SplicedSql copy =
       rows.Wrap("COPY (", fmt::format(") TO {}, FORMAT parquet, COMPRESSION zstd, "
                                       "COMPRESSION_LEVEL 1, FIELD_IDS {{{}}}, RETURN_STATS)",
@@ -102,6 +94,29 @@ std::vector<iceberg::DataFile> CopyToDataFiles(const SplicedSql& rows,
     AddStatistics(row.at(4), fields, "", file);
   }
   return files;
+}
+
+}  // namespace
+
+std::vector<iceberg::DataFile> WriteDataFiles(const WriteRequest& request, Engine& engine,
+                                              const Cancellation& cancel) {
+  const SplicedSql rows = SelectFrom(request.rows, request.columns.size(), SelectList(request));
+  if (!request.streamed)
+    return CopyToDataFiles(rows, request.fields, request.ordered, request.folder, engine, cancel);
+  // To keep an order, DuckDB's threads buffer rows by the gigabyte. A streaming window leaves one
+  // thread, which keeps it unasked.
+  return Copy(rows.Wrap("FROM (", ") QUALIFY row_number() OVER () > 0"), request.fields,
+              OneFile(request.folder) + ", PRESERVE_ORDER false", engine, cancel);
+}
+
+std::vector<iceberg::DataFile> CopyToDataFiles(const SplicedSql& rows,
+                                               const std::vector<Field>& fields, bool ordered,
+                                               const std::filesystem::path& folder, Engine& engine,
+                                               const Cancellation& cancel) {
+  const std::string target = ordered ? OneFile(folder)
+                                     : fmt::format("{} (FILE_SIZE_BYTES {}, OVERWRITE true",
+                                                   QuoteText(folder.native()), kTargetFileBytes);
+  return Copy(rows, fields, target, engine, cancel);
 }
 
 }  // namespace lakana::engine

@@ -16,6 +16,7 @@ struct WriteRequest {
   std::vector<iceberg::Field> fields;  // The table's. One that the result lacks is NULL.
   bool ordered = false;                // Keeps the rows' order, by writing one file.
   std::filesystem::path folder;        // An empty one that the engine may write to.
+  bool streamed = false;               // As `ordered`, on one thread and in flat memory.
 };
 
 // The files, with their local paths and statistics. No rows give no file.

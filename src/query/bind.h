@@ -18,6 +18,7 @@ struct BoundQuery {
   bool by_user = false;                       // Else it is a SELECT of our own.
   std::vector<std::string> names;             // What the SQL itself names.
   std::vector<catalog::InputVersion> inputs;  // Those, and all that lies beneath their views.
+  bool streamed = false;  // Is stored in order, on one thread and in flat memory.
 };
 
 // An error has an offset into `sql` where one is known. A missing table is kNotFound.

@@ -168,7 +168,7 @@ std::optional<query::BoundQuery> RunPythonAsset(const query::Context& context, c
                 "for no rows, keep the columns: `frame.clear()` or `pl.DataFrame(schema=...)`");
   }
   query::BoundQuery rows = query::BindFiles(context, engine::ScanParquet(folder / kOutputFile));
-  rows.ordered = true;
+  rows.streamed = true;
   rows.inputs = versions;
   return rows;
 }
