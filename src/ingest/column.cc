@@ -101,14 +101,17 @@ class Conversion {
 
   [[noreturn]] void Fail(std::string_view why, std::string hint = {}) const {
     const bool from_table = column_.origin == Column::Origin::kTable;
-    if (hint.empty()) {
+    if (hint.empty() && from_table && reading_.part != nullptr && !column_.nested) {
+      hint =
+          fmt::format("correct the value; or {}, and run with `--full-refresh`", HowToType("TYPE"));
+    } else if (hint.empty()) {
       hint = from_table ? "correct the value, or replace the table with one whose column holds it"
                         : "correct the value, or give the column a type that holds it";
     }
     reading_.Fail(
         line_,
         fmt::format("column {} is {}{}, but {} {}", Show(column_.name), column_.type.ToString(),
-                    from_table ? " in the table" : "", Show(text_), why),
+                    from_table ? reading_.TypesOrigin() : "", Show(text_), why),
         std::move(hint));
   }
 

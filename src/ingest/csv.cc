@@ -5,8 +5,6 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "engine/quote.h"
-#include "engine/table_types.h"
 #include "ingest/csv_rows.h"
 #include "ingest/formats.h"
 #include "ingest/inference.h"
@@ -69,6 +67,8 @@ bool WriteRows(const Reading& reading, const Text& text, const CsvLayout& layout
                std::vector<Column>& columns, RowWriter& writer) {
   bool spans_lines = false;
   std::string value;
+  const std::string last_cell =
+      reading.part != nullptr ? ",\"" + ReplaceAll(reading.file.name, "\"", "\"\"") + "\"" : "";
   ForEachRow(reading, *text.file, layout, [&](const Record& row) {
     std::string& out = writer.row();
     for (size_t i = 0; i < columns.size(); ++i) {
@@ -93,6 +93,7 @@ bool WriteRows(const Reading& reading, const Text& text, const CsvLayout& layout
       }
       out += '"';
     }
+    out += last_cell;
     writer.EndRow();
   });
   writer.Flush();
@@ -101,7 +102,7 @@ bool WriteRows(const Reading& reading, const Text& text, const CsvLayout& layout
 
 }  // namespace
 
-std::string PrepareCsv(Reading& reading, const Text& text, char usual_delimiter) {
+CleanRows PrepareCsv(Reading& reading, const Text& text, char usual_delimiter) {
   const CsvLayout layout = FindLayout(reading, text.content, usual_delimiter);
   if (layout.header.size() > kMaxColumns) {
     reading.Fail(layout.header_line, fmt::format("the header has {}, and at most {} can be loaded",
@@ -113,22 +114,12 @@ std::string PrepareCsv(Reading& reading, const Text& text, char usual_delimiter)
   RowWriter writer(reading.scratch / "rows.csv");
   const bool spans_lines = WriteRows(reading, text, layout, survey.all_quoted, columns, writer);
 
-  std::vector<std::string> types;
-  std::vector<std::string> names;
+  CleanRows rows{Format::kCsv, writer.path(), {}, writer.longest_row(), spans_lines};
   for (const Column& column : columns) {
     column.AddNotes(reading);
-    names.push_back(fmt::format("c{} AS {}", types.size(), engine::QuoteName(column.name)));
-    types.push_back(fmt::format("'c{}': {}", types.size(),
-                                engine::QuoteText(engine::SqlTypeName(column.type))));
+    rows.columns.push_back({0, column.name, column.type});
   }
-  // Read in parallel, the engine has to guess where rows begin, which line ends in values defeat.
-  const size_t line_size = std::max(writer.longest_row() + 2, kChunkSize);
-  return fmt::format(
-      "SELECT {} FROM read_csv({}, columns={{{}}}, auto_detect=false, header=false, delim=',', "
-      "quote='\"', escape='\"', new_line='\\n', allow_quoted_nulls=false, strict_mode=true, "
-      "compression='none', hive_partitioning=false, parallel={}, max_line_size={}, buffer_size={})",
-      Join(names, ", "), engine::QuoteFile(writer.path()), Join(types, ", "), !spans_lines,
-      line_size, line_size * 4);
+  return rows;
 }
 
 }  // namespace lakana::ingest

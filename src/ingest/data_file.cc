@@ -67,7 +67,9 @@ bool IsParquet(const Reading& reading, const fs::path& path, std::optional<Forma
                fmt::format("if it is text, {} or `json`", reading.HowToChoose("format", "csv")));
 }
 
-std::string Prepare(Reading& reading, engine::Engine& engine) {
+}  // namespace
+
+std::variant<CleanRows, std::string> PrepareAnyFormat(Reading& reading, engine::Engine& engine) {
   const fs::path copy = reading.scratch / "file";
   Unpack(reading, copy);
   std::optional<Format> format = reading.choices.format;
@@ -86,13 +88,13 @@ std::string Prepare(Reading& reading, engine::Engine& engine) {
   return PrepareCsv(reading, text, format == Format::kTsv ? '\t' : ',');
 }
 
-}  // namespace
-
 PreparedFile PrepareFile(const DataFile& file, const fs::path& scratch, engine::Engine& engine,
                          const Cancellation& cancel) {
   Reading reading{file, scratch, cancel, ParseChoices(file.options)};
-  std::string select = Prepare(reading, engine);
-  return {std::move(select), std::move(reading.notes)};
+  const auto rows = PrepareAnyFormat(reading, engine);
+  const auto* clean = std::get_if<CleanRows>(&rows);
+  return {clean != nullptr ? clean->Select() : std::get<std::string>(rows),
+          std::move(reading.notes)};
 }
 
 }  // namespace lakana::ingest

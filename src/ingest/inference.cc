@@ -5,6 +5,9 @@
 
 #include <fmt/format.h>
 
+#include "base/text.h"
+#include "ingest/part.h"
+
 namespace lakana::ingest {
 namespace {
 
@@ -35,6 +38,8 @@ class Inference {
     if (!profile_.first) {
       if (profile_.literal) {
         column_.type.id = TypeId::kDouble;  // JSON's NaN and Infinity alone.
+      } else if (reading_.part != nullptr) {
+        reading_.part->valueless.insert(FoldColumn(column_.name));  // Other files may tell.
       } else if (profile_.missing) {
         Note(fmt::format("has only values like {}, so it is string{}", Show(profile_.missing.text),
                          Otherwise("TYPE")));

@@ -1,13 +1,12 @@
-#include <algorithm>
 #include <vector>
 
 #include <fmt/format.h>
 
 #include "base/text.h"
 #include "engine/quote.h"
-#include "engine/table_types.h"
 #include "ingest/formats.h"
 #include "ingest/json_shape.h"
+#include "ingest/part.h"
 
 namespace lakana::ingest {
 namespace {
@@ -45,23 +44,30 @@ void AddAbsentColumns(Reading& reading, std::vector<iceberg::Field>& columns) {
   }
 }
 
+// `row` ends with an object.
+void AddFileName(const Reading& reading, bool is_first_key, std::string& row) {
+  row.pop_back();
+  if (!is_first_key) row += ',';
+  AppendJsonString(row, kFileColumn);
+  row += ':';
+  AppendJsonString(row, reading.file.name);
+  row += '}';
+}
+
 }  // namespace
 
-std::string PrepareJson(Reading& reading, const Text& text) {
+CleanRows PrepareJson(Reading& reading, const Text& text) {
   JsonShape shape;
   const std::int64_t records =
       ForEachRecord(reading, text, [&](const JsonValue& record) { shape.Add(reading, record); });
   Conventions conventions;
   shape.Learn(conventions);
   std::vector<iceberg::Field> columns = shape.Settle(reading, conventions).fields;
-  AddAbsentColumns(reading, columns);
+  if (reading.part == nullptr) AddAbsentColumns(reading, columns);
 
   std::vector<std::string> names;
-  std::vector<std::string> types;
   for (const iceberg::Field& column : columns) {
     names.push_back(column.name);
-    types.push_back(fmt::format("{}: {}", engine::QuoteText(column.name),
-                                engine::QuoteText(engine::SqlTypeName(column.type))));
     if (records == 1 && column.type.id == iceberg::TypeId::kList &&
         column.type.fields.front().type.id == iceberg::TypeId::kStruct) {
       reading.notes.push_back(fmt::format(
@@ -75,16 +81,12 @@ std::string PrepareJson(Reading& reading, const Text& text) {
   RowWriter writer(reading.scratch / "rows.jsonl");
   ForEachRecord(reading, text, [&](const JsonValue& record) {
     shape.Write(reading, record, writer.row());
+    if (reading.part != nullptr) AddFileName(reading, record.children.empty(), writer.row());
     writer.EndRow();
   });
   writer.Flush();
   shape.AddNotes(reading);
-  return fmt::format(
-      "SELECT * FROM read_json({}, columns={{{}}}, auto_detect=false, records=true, "
-      "format='newline_delimited', compression='uncompressed', hive_partitioning=false, "
-      "maximum_object_size={})",
-      engine::QuoteFile(writer.path()), Join(types, ", "),
-      std::max(writer.longest_row() * 2, kChunkSize));
+  return {Format::kJson, writer.path(), std::move(columns), writer.longest_row()};
 }
 
 }  // namespace lakana::ingest

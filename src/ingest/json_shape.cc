@@ -60,7 +60,7 @@ void JsonShape::CheckIsWanted(const Reading& reading, const JsonValue& value) co
   reading.Fail(
       value.line,
       fmt::format("column {} is {}{}, but {} is not", Show(path_), wanted_->type.ToString(),
-                  wanted_->declared ? "" : " in the table", Show(text)),
+                  wanted_->declared ? "" : reading.TypesOrigin(), Show(text)),
       "correct the value, or give the column a type that holds it; string holds any JSON");
 }
 
@@ -108,6 +108,11 @@ JsonShape& JsonShape::Field(Reading& reading, const JsonValue& member) {
   } else if (wanted_) {
     const iceberg::Field* known = iceberg::FindField(wanted_->type.fields, Trim(member.key));
     if (known == nullptr) {
+      // Whether the table may gain a field is settled once all the files are read.
+      if (reading.part != nullptr && !wanted_->declared && !Trim(member.key).empty()) {
+        field.key_ = Trim(member.key);
+        return field;
+      }
       reading.Fail(member.line,
                    fmt::format("column {} is {}, which has no field {}", Show(path_),
                                wanted_->type.ToString(), Show(member.key)),
@@ -144,9 +149,14 @@ iceberg::Type JsonShape::Settle(Reading& reading, const Conventions& conventions
   if (IsRecord()) return SettleFields(reading, conventions);
   if (wanted_ && wanted_->type.IsNested()) {
     form_ = wanted_->type.id == TypeId::kList ? Form::kList : Form::kStruct;
-    for (JsonShape& element : element_) element.Settle(reading, conventions);
-    for (JsonShape& field : fields_) field.Settle(reading, conventions);
-    return wanted_->type;
+    iceberg::Type type = wanted_->type;
+    for (JsonShape& element : element_) type.fields[0].type = element.Settle(reading, conventions);
+    for (JsonShape& field : fields_) {
+      auto known = std::ranges::find(type.fields, field.key_, &iceberg::Field::name);
+      if (known == type.fields.end()) known = type.fields.insert(known, {0, field.key_});
+      known->type = field.Settle(reading, conventions);
+    }
+    return type;
   }
   if (wanted_ || (array_line_ == 0 && object_line_ == 0)) {
     column_ = InferColumn(reading, conventions, profile_, path_, wanted_, depth_ > 1);

@@ -152,7 +152,7 @@ class ParquetFile {
     if (changed.empty()) return;
     reading_.Fail(0,
                   fmt::format("column {} is {}{}, which can't hold {} unchanged", Show(column.name),
-                              wanted.type.ToString(), wanted.declared ? "" : " in the table",
+                              wanted.type.ToString(), wanted.declared ? "" : reading_.TypesOrigin(),
                               Show(changed.at(0).at(0).get<std::string>())),
                   "load the file into a new table with its own types, and convert it in SQL");
   }

@@ -74,6 +74,7 @@ std::optional<WantedType> Reading::TypeFor(std::string_view column) const {
 }
 
 void Reading::CheckDeclaredAreAmong(const std::vector<std::string>& names) const {
+  if (part != nullptr) return;
   std::set<std::string> keys;
   for (const std::string& name : names) keys.insert(FoldColumn(name));
   for (const ColumnType& declared : file.options.columns) {

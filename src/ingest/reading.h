@@ -19,12 +19,17 @@ struct WantedType {
   bool declared = false;  // The user named it for this file; otherwise it is the table's.
 };
 
+struct Part;
+
 struct Reading {
   const DataFile& file;
   const std::filesystem::path& scratch;
   const Cancellation& cancel;
   Choices choices;
   std::vector<std::string> notes;
+  // Set for a file that is read with others. It lies in the scratch folder, may lack any column,
+  // and its rows get its name in a last column.
+  Part* part = nullptr;
 
   // Throws kInvalid. `line` is 0 for the file as a whole.
   [[noreturn]] void Fail(std::int64_t line, std::string message, std::string hint = {}) const;
@@ -33,6 +38,11 @@ struct Reading {
   std::string HowToChoose(std::string_view key, std::string_view value) const;
   // Likewise for a column's type.
   std::string HowToType(std::string_view column, std::string_view type) const;
+
+  // For a message, where a type that the user didn't declare is from.
+  std::string_view TypesOrigin() const {
+    return part != nullptr ? " in other files" : " in the table";
+  }
 
   std::optional<WantedType> TypeFor(std::string_view column) const;
   // Refuses a type declared for a column that isn't among `names`.

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include <array>
@@ -28,6 +29,7 @@ struct Signature {
   size_t offset = 0;
 };
 
+constexpr std::string_view kGzipMagic = "\x1f\x8b";
 constexpr std::string_view kUnpack = "unpack it first; only gzip is unpacked for you";
 constexpr std::string_view kConvert = "convert it to Parquet, CSV or JSON";
 constexpr std::string_view kDownload = "if it was downloaded, it may be an error page: look inside";
@@ -129,11 +131,17 @@ Fd OpenInput(const Reading& reading) {
 
 void Unpack(const Reading& reading, const fs::path& to) {
   const Fd input = OpenInput(reading);
+  if (reading.part != nullptr) {  // It is a private copy already.
+    std::string start(kGzipMagic.size(), '\0');
+    const bool plain =
+        ::pread(input.get(), start.data(), start.size(), 0) >= 0 && start != kGzipMagic;
+    if (plain && ::link(reading.file.path.c_str(), to.c_str()) == 0) return;
+  }
   const Fd output = OpenFile(to, O_WRONLY | O_CREAT | O_TRUNC);
   std::string buffer(kChunkSize, '\0');
   std::string_view chunk = ReadChunk(reading, input, buffer);
   const auto inflater =
-      chunk.starts_with("\x1f\x8b") ? std::make_unique<Inflater>(reading) : nullptr;
+      chunk.starts_with(kGzipMagic) ? std::make_unique<Inflater>(reading) : nullptr;
   while (true) {
     if (inflater) {
       inflater->Write(chunk, output, to);
