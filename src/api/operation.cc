@@ -72,6 +72,7 @@ const std::vector<Operation>& AllOperations() {
              DeployOperations,
              EnvironmentOperations,
              GrantOperations,
+             ExportOperations,
              NamespaceOperations,
              PrincipalOperations,
              QueryOperations,

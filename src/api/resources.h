@@ -12,6 +12,7 @@ std::vector<Operation> ArtifactOperations();
 std::vector<Operation> DeployOperations();
 std::vector<Operation> EnvironmentOperations();
 std::vector<Operation> GrantOperations();  // And that of the audit log.
+std::vector<Operation> ExportOperations();
 std::vector<Operation> NamespaceOperations();
 std::vector<Operation> PrincipalOperations();  // And those of groups and tokens.
 std::vector<Operation> QueryOperations();

@@ -80,6 +80,10 @@ constexpr auto kSettings = std::to_array<SettingSpec>({
      "The longest that a task's token lives. A task fails at once if this is below its timeout, "
      "the kill grace and 60 s.",
      &Settings::task_token_max_ttl, 1},
+    {"LAKANA_SOURCES__ROOTS", kText, "",
+     "The only folders that sources may read: absolute, with commas between them. By default "
+     "any but the instance's own.",
+     nullptr, 0, &Settings::source_roots},
     // No member holds it: it is read where it is used.
     {"LAKANA_SECRETS__MASTER_KEY", kText, "",
      "The key that encrypts secrets, as 64 hexadecimal digits. By default the one in "

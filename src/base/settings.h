@@ -35,6 +35,11 @@ struct Settings {
   std::string https_proxy;
   std::string no_proxy;
   std::string ca_bundle;
+  std::string source_roots;
+
+  // No variable sets these: whoever starts the worker does.
+  std::string project_folder;  // What sources' relative paths start from. Empty if there is none.
+  bool team_worker = false;    // Then sources read nothing unless `source_roots` allows it.
 
   // Throws kUsage, naming the variable. Unknown names are added to `warnings`.
   static Settings From(const std::map<std::string, std::string>& variables,

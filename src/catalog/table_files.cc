@@ -59,6 +59,14 @@ void Summarize(Snapshot& snapshot, const Snapshot* parent, const Totals& added,
   put("files-size", "removed-", added.bytes, deleted.bytes);
 }
 
+void AddProperties(Snapshot& snapshot, const Snapshot* parent, const TableUpdate& update) {
+  snapshot.summary.insert(update.properties.begin(), update.properties.end());
+  if (parent == nullptr || update.replace) return;
+  for (const auto& property : parent->summary) {
+    if (property.first.starts_with("lakana.")) snapshot.summary.insert(property);
+  }
+}
+
 ManifestEntry Deleted(const ManifestEntry& old, int64_t snapshot_id) {
   return {EntryStatus::kDeleted, snapshot_id, old.sequence_number, old.file_sequence_number,
           iceberg::DataFile{old.file.path, old.file.record_count, old.file.size_bytes}};
@@ -121,6 +129,7 @@ Snapshot WriteSnapshot(storage::ObjectStore& store, const Object& object,
   const Totals existing = Sum(entries, EntryStatus::kExisting);
   const Totals deleted = Sum(entries, EntryStatus::kDeleted);
   Summarize(snapshot, metadata.CurrentSnapshot(), added, deleted);
+  AddProperties(snapshot, metadata.CurrentSnapshot(), update);
 
   if (!entries.empty()) {
     const std::string key = fmt::format("{}/metadata/{}-m0.avro", object.id, NewId());
@@ -198,7 +207,8 @@ Object StageTable(storage::ObjectStore& store, Object object, TableMetadata meta
                    NowMillis());
   metadata.UseSchema(update.fields);
   metadata.last_column_id = std::max(metadata.last_column_id, update.last_column_id);
-  if (update.replace || !update.files.empty() || !update.removed.empty()) {
+  if (update.replace || !update.files.empty() || !update.removed.empty() ||
+      !update.properties.empty()) {
     Snapshot snapshot = WriteSnapshot(store, object, metadata, update);
     metadata.current_snapshot_id = snapshot.id;
     metadata.last_sequence_number = snapshot.sequence_number;

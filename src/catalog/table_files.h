@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,9 @@ struct TableUpdate {
   // The paths of live files to drop, as `LiveEntries` gives them. Any other is kCommitConflict.
   // Only the manifests that list them are rewritten.
   std::vector<std::string> removed;
+  // For the snapshot's summary; any of them makes a snapshot. Their names start with `lakana.`,
+  // and later snapshots keep them until one replaces the table's rows.
+  std::map<std::string, std::string> properties;
 };
 
 // Writes the table's next version under new names, durably, and returns `object` pointing to it.

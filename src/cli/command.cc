@@ -191,6 +191,7 @@ const std::vector<Command>& AllCommands() {
              ProjectCommands,
              RunCommands,
              DataCommands,
+             ExportCommands,
              TableCommands,
              ArtifactCommands,
              CatalogCommands,

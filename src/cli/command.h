@@ -56,6 +56,7 @@ const std::vector<Command>& AllCommands();
 std::vector<Command> ProjectCommands();
 std::vector<Command> RunCommands();
 std::vector<Command> DataCommands();
+std::vector<Command> ExportCommands();
 std::vector<Command> TableCommands();
 std::vector<Command> ArtifactCommands();
 std::vector<Command> CatalogCommands();

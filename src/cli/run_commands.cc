@@ -35,6 +35,7 @@ void Follow(Session& session, const Json& id, bool ours) {
 }
 
 int StartAndFollow(Session& session, Json parameters) {
+  session.ReadSourcesFromProject();
   const fs::path upload = session.Has("no_deploy") ? fs::path() : session.ProjectRoot();
   parameters.update({{"project", session.ProjectName()}, {"confirmed", session.Has("yes")}});
   Json started = session.Call("runs.start", parameters, upload).body;

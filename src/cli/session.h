@@ -35,6 +35,9 @@ class Session {
   // Where no instance exists yet, uses an empty one that is gone when the command ends.
   void LeaveNoInstance() { leave_no_instance_ = true; }
 
+  // Makes the project's folder the start of sources' relative paths. Must come before any Call.
+  void ReadSourcesFromProject() { settings_.project_folder = ProjectRoot(); }
+
   // Gives the operation `more`, and each argument that it declares a parameter for.
   api::Response Call(std::string_view operation, const Json& more = Json::object(),
                      const std::filesystem::path& upload = {});

@@ -34,6 +34,8 @@ class Engine {
   Engine& operator=(const Engine&) = delete;
   ~Engine();
 
+  const EngineOptions& options() const { return options_; }
+
   // Starts the process without waiting for it, so that it loads while we do other work.
   void WarmUp();
 

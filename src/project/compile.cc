@@ -123,6 +123,7 @@ Compilation Compile(const CompileInput& input, const Settings& settings, engine:
     if (!asset.problems.empty()) continue;
     if (asset.kind == AssetKind::kSql) Append(result.warnings, ReadSqlAsset(context, asset));
     if (asset.kind == AssetKind::kSeed) Append(result.warnings, ReadSeed(context, asset));
+    if (asset.kind == AssetKind::kSource) Append(result.warnings, ReadSource(context, asset));
     if (asset.kind == AssetKind::kPython) python_assets.push_back(&asset);
   }
   Append(result.warnings, ReadPythonAssets(context, python_assets));

@@ -70,7 +70,8 @@ class Linker {
     for (const auto& [folder, ending] : {std::pair("assets/", ".sql"),
                                          {"assets/", ".py"},
                                          {"seeds/", ".csv"},
-                                         {"seeds/", ".parquet"}}) {
+                                         {"seeds/", ".parquet"},
+                                         {"sources/", ".yaml"}}) {
       const std::string path = folder + ReplaceAll(name, ".", "/") + ending;
       std::error_code ignored;
       if (!tree_.files.contains(path) &&

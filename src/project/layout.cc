@@ -12,7 +12,7 @@ namespace lakana::project {
 namespace {
 
 struct SplitPath {
-  std::vector<std::string> parts;  // Below `assets/` or `seeds/`; the last is without its ending.
+  std::vector<std::string> parts;  // Below the top folder; the last is without its ending.
   std::string ending;              // In lower case, with its dot.
   std::string stem;                // The whole path without that.
 };
@@ -35,12 +35,23 @@ bool IsNoteOrLeftover(const SplitPath& path) {
   return hidden || readme || kEndings.contains(path.ending);
 }
 
-std::optional<AssetKind> KindOf(bool seed, const std::string& ending) {
-  if (seed)
-    return ending == ".csv" || ending == ".parquet" ? std::optional(AssetKind::kSeed)
-                                                    : std::nullopt;
-  if (ending == ".sql") return AssetKind::kSql;
-  return ending == ".py" ? std::optional(AssetKind::kPython) : std::nullopt;
+std::optional<AssetKind> KindOf(std::string_view top, const std::string& ending) {
+  if (top == "seeds" && (ending == ".csv" || ending == ".parquet")) return AssetKind::kSeed;
+  if (top == "sources" && (ending == ".yaml" || ending == ".yml")) return AssetKind::kSource;
+  if (top == "assets" && ending == ".sql") return AssetKind::kSql;
+  if (top == "assets" && ending == ".py") return AssetKind::kPython;
+  return std::nullopt;
+}
+
+Error Ignored(std::string_view top, const std::string& path) {
+  if (top == "seeds") {
+    return {ErrorKind::kInvalid, Location{path}, "ignored: a seed ends in .csv or .parquet",
+            "`lakana load` reads other formats"};
+  }
+  return {ErrorKind::kInvalid, Location{path},
+          top == "sources" ? "ignored: a source ends in .yaml, and no source's `path` matches this"
+                           : "ignored: an asset ends in .sql or .py",
+          "rename it, or list it in `.lakanaignore`"};
 }
 
 std::string NameOf(const std::string& path, const SplitPath& split) {
@@ -84,11 +95,12 @@ std::vector<Asset> FindAssets(const Tree& tree, Findings& findings) {
   std::vector<std::string> option_files;
   for (const auto& entry : tree.files) {
     const std::string& path = entry.first;
-    const bool seed = path.starts_with("seeds/");
-    if (!seed && !path.starts_with("assets/")) continue;
+    const std::string top = path.substr(0, path.find('/'));
+    const bool seed = top == "seeds";
+    if (top == path || (!seed && top != "assets" && top != "sources")) continue;
     const SplitPath split = SplitAssetPath(path);
     if (IsNoteOrLeftover(split)) continue;
-    if (const auto kind = KindOf(seed, split.ending)) {
+    if (const auto kind = KindOf(top, split.ending)) {
       findings.Check([&] {
         Asset asset{.name = NameOf(path, split), .path = path, .kind = *kind};
         if (seed) asset.options_path = split.stem + ".yaml";
@@ -98,11 +110,7 @@ std::vector<Asset> FindAssets(const Tree& tree, Findings& findings) {
     } else if (seed && (split.ending == ".yaml" || split.ending == ".yml")) {
       option_files.push_back(path);
     } else {
-      findings.warnings.emplace_back(
-          ErrorKind::kInvalid, Location{path},
-          seed ? "ignored: a seed ends in .csv or .parquet"
-               : "ignored: an asset ends in .sql or .py",
-          seed ? "`lakana load` reads other formats" : "rename it, or list it in `.lakanaignore`");
+      findings.warnings.push_back(Ignored(top, path));
     }
   }
   for (const std::string& path : option_files) {

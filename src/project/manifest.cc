@@ -12,7 +12,7 @@ namespace lakana::project {
 namespace {
 
 // In the order of their enums.
-constexpr std::array<std::string_view, 3> kKinds = {"sql", "python", "seed"};
+constexpr std::array<std::string_view, 4> kKinds = {"sql", "python", "seed", "source"};
 constexpr std::array<std::string_view, 4> kMaterializations = {"table", "view", "incremental",
                                                                "merge"};
 
@@ -53,7 +53,8 @@ Asset AssetFromJson(const Json& json) {
   for (const Json& input : json.at("inputs")) {
     asset.inputs.push_back({input.at(0), input.at(1), input.at(2), input.at(3)});
   }
-  if (asset.kind == AssetKind::kSeed) {
+  if (asset.kind == AssetKind::kSeed || asset.kind == AssetKind::kSource) {
+    asset.source_path = json.value("source_path", "");
     asset.read_options.choices = json.at("choices");
     for (const Json& column : json.at("column_types")) {
       asset.read_options.columns.push_back({column.at(0), column.at(1)});
@@ -153,7 +154,8 @@ Json ToJson(const Asset& asset) {
     if (asset.memory > 0) json["memory"] = asset.memory;
     if (asset.cpus > 1) json["cpus"] = asset.cpus;
   }
-  if (asset.kind == AssetKind::kSeed) {
+  if (asset.kind == AssetKind::kSource) json["source_path"] = asset.source_path;
+  if (asset.kind == AssetKind::kSeed || asset.kind == AssetKind::kSource) {
     json["options_path"] = asset.options_path;
     json["choices"] = asset.read_options.choices;
     json["column_types"] = Json::array();

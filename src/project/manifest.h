@@ -19,7 +19,7 @@ namespace lakana::project {
 // Rises whenever an older worker would misread a manifest.
 inline constexpr int kManifestVersion = 1;
 
-enum class AssetKind : std::uint8_t { kSql, kPython, kSeed };
+enum class AssetKind : std::uint8_t { kSql, kPython, kSeed, kSource };
 enum class Materialization : std::uint8_t { kTable, kView, kIncremental, kMerge };
 
 std::string_view KindName(AssetKind kind);
@@ -74,6 +74,7 @@ struct Asset {
   std::int64_t cpus = 1;
   std::string options_path;  // A seed's YAML file, which may not exist.
   ingest::ReadOptions read_options;
+  std::string source_path;  // A source's pattern.
 
   // An asset with problems can't run. Only a run that selects others deploys one.
   std::vector<Error> problems;

@@ -30,7 +30,13 @@ bool ReadMacros(const ReadContext& context, Manifest& manifest, Findings& findin
 // Each returns its warnings.
 std::vector<Error> ReadSqlAsset(const ReadContext& context, Asset& asset);
 std::vector<Error> ReadSeed(const ReadContext& context, Asset& asset);
+std::vector<Error> ReadSource(const ReadContext& context, Asset& asset);
 std::vector<Error> ReadPythonAssets(const ReadContext& context, const std::vector<Asset*>& assets);
+
+// Reads an entry that a seed's YAML file may have, or one of `more_keys` that front-matter has.
+void ReadDataFileEntry(const ReadContext& context, const YamlNode& entry,
+                       std::vector<std::string> more_keys, Asset& asset, Metadata& metadata,
+                       Findings& findings);
 
 // Checks `requirements`. `columns` are those that the asset is known to have.
 void CheckRequirements(const Config& config, const std::vector<std::string>& columns, Asset& asset);

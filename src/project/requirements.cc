@@ -7,6 +7,7 @@ namespace lakana::project {
 namespace {
 
 std::string WhereToSay(const Asset& asset, std::string_view key) {
+  if (asset.kind == AssetKind::kSource) return fmt::format("add `{}` to the file", key);
   return fmt::format(
       "add `{}` to {}", key,
       asset.kind == AssetKind::kPython ? "`@asset(...)`" : "the file's `/* lakana */` block");

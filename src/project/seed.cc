@@ -48,10 +48,14 @@ void ReadColumn(const YamlNode& column, Asset& asset, Metadata& metadata, Findin
   }
 }
 
-void ReadEntry(const ReadContext& context, const YamlNode& entry, Asset& asset, Metadata& metadata,
-               Findings& findings) {
-  std::vector<std::string> keys = {"description", "owner",       "tags",   "columns",
-                                   "retries",     "retry_delay", "timeout"};
+}  // namespace
+
+void ReadDataFileEntry(const ReadContext& context, const YamlNode& entry,
+                       std::vector<std::string> more_keys, Asset& asset, Metadata& metadata,
+                       Findings& findings) {
+  std::vector<std::string> keys = std::move(more_keys);
+  keys.insert(keys.end(),
+              {"description", "owner", "tags", "columns", "retries", "retry_delay", "timeout"});
   for (const ingest::ChoiceSpec& choice : ingest::AllChoices()) {
     if (keys.emplace_back(choice.key) != entry.key) continue;
     const bool list = choice.repeats && entry.kind == YamlNode::Kind::kList;
@@ -69,8 +73,6 @@ void ReadEntry(const ReadContext& context, const YamlNode& entry, Asset& asset, 
   }
 }
 
-}  // namespace
-
 std::vector<Error> ReadSeed(const ReadContext& context, Asset& asset) {
   Findings findings;
   Metadata metadata;
@@ -79,7 +81,7 @@ std::vector<Error> ReadSeed(const ReadContext& context, Asset& asset) {
     findings.Check([&] {
       const YamlNode root = ParseYaml({path, DecodeSource(context.tree.Read(path), path)});
       for (const YamlNode& entry : root.Entries()) {
-        findings.Check([&] { ReadEntry(context, entry, asset, metadata, findings); });
+        findings.Check([&] { ReadDataFileEntry(context, entry, {}, asset, metadata, findings); });
       }
     });
   }

@@ -11,6 +11,8 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "project/ignore.h"
+#include "project/source_files.h"
+#include "storage/export_target.h"
 
 namespace lakana::project {
 namespace {
@@ -22,7 +24,7 @@ bool IsNeverDeployed(std::string_view name) {
                          (name.starts_with('#') && name.ends_with('#')) || name.ends_with(".swp") ||
                          name.ends_with(".swo") || name == ".DS_Store";
   return swap_file || name == ".git" || name == ".venv" || name == ".lakana" || name == ".env" ||
-         name == "__pycache__";
+         name == "__pycache__" || name.starts_with(storage::kExportMarker);
 }
 
 void CheckUnchanged(const std::string& path, const std::string& hash, const Tree::File& file) {
@@ -37,7 +39,8 @@ class Walker {
       : tree_(tree),
         options_(options),
         old_hashes_(std::exchange(options.known_hashes, {})),
-        cancel_(cancel) {}
+        cancel_(cancel),
+        source_files_(tree.root) {}
 
   // `own_rules` are those of `.lakanaignore` alone.
   void Walk(const std::string& folder, IgnoreRules rules, IgnoreRules own_rules) {
@@ -56,6 +59,8 @@ class Walker {
       const std::string name = entry.path().filename();
       const bool is_folder = !entry.is_symlink() && entry.is_directory();
       if (IsNeverDeployed(name)) continue;
+      if (!is_folder && source_files_.Has(folder + name)) continue;
+      if (entry.is_symlink() && source_files_.LieBelow(folder + name)) continue;
       if (rules.Ignores(folder + name, is_folder)) {
         if (!own_rules.Ignores(folder + name, is_folder)) WarnIfAsset(folder + name, is_folder);
         continue;
@@ -74,9 +79,10 @@ class Walker {
   }
 
  private:
-  // The instance's data, or a Python virtual environment, whatever they are called.
+  // The instance's data, a Python virtual environment or an export, whatever they are called.
   bool IsToolsFolder(const fs::path& folder) const {
-    return folder == options_.excluded || fs::exists(folder / "pyvenv.cfg");
+    return folder == options_.excluded || fs::exists(folder / "pyvenv.cfg") ||
+           fs::exists(folder / storage::kExportMarker);
   }
 
   // Lines such as `*.csv` and `build/` are rarely meant for assets.
@@ -85,7 +91,8 @@ class Walker {
                        (is_folder || path.ends_with(".sql") || path.ends_with(".py"));
     const bool seed = path.starts_with("seeds/") &&
                       (is_folder || path.ends_with(".csv") || path.ends_with(".parquet"));
-    if ((!asset && !seed) || path.find("/.") != std::string::npos) return;
+    const bool source = path.starts_with("sources/") && path.ends_with(".yaml");
+    if ((!asset && !seed && !source) || path.find("/.") != std::string::npos) return;
     tree_.warnings.emplace_back(
         ErrorKind::kInvalid, Location{path}, "a `.gitignore` keeps this out of the deploy",
         fmt::format(
@@ -97,7 +104,7 @@ class Walker {
     if (entry.is_symlink()) {
       const std::string hint = "put the real file there, or list the link in `.lakanaignore`";
       const std::string top = path.substr(0, path.find('/'));
-      if (top == "assets" || top == "seeds" || top == kConfigFile) {
+      if (top == "assets" || top == "seeds" || top == "sources" || top == kConfigFile) {
         throw Error(ErrorKind::kInvalid, "a symbolic link can't be deployed", hint);
       }
       tree_.links.emplace_back(ErrorKind::kInvalid, Location{path},
@@ -129,6 +136,7 @@ class Walker {
   TreeOptions& options_;
   std::map<std::string, std::string> old_hashes_;
   const Cancellation& cancel_;
+  const SourceFiles source_files_;
 };
 
 }  // namespace
@@ -149,7 +157,9 @@ void Tree::Copy(const std::string& path, const fs::path& to) const {
 
 Tree ReadTree(const fs::path& root, TreeOptions& options, const Cancellation& cancel) {
   Tree tree{root};
-  Walker(tree, options, cancel).Walk("", {}, {});
+  IgnoreRules exports;
+  exports.Add("", "*.duckdb\n*.duckdb.wal");
+  Walker(tree, options, cancel).Walk("", exports, exports);
   return tree;
 }
 

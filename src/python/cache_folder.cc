@@ -46,13 +46,18 @@ fs::path MakePrivateFolder(const fs::path& path, const char* variable) {
 
 }  // namespace
 
-fs::path CacheFolder(std::string_view name) {
+std::optional<fs::path> CacheRoot() {
   const std::optional<fs::path> base = BaseFolder("XDG_CACHE_HOME", ".cache");
-  if (!base) {
+  return base ? std::optional(*base / "lakana-worker") : std::nullopt;
+}
+
+fs::path CacheFolder(std::string_view name) {
+  const std::optional<fs::path> root = CacheRoot();
+  if (!root) {
     throw Error(ErrorKind::kUsage, "there is no home folder for the cache of Python assets",
                 "set XDG_CACHE_HOME");
   }
-  const fs::path cache = MakePrivateFolder(*base / "lakana-worker", "XDG_CACHE_HOME");
+  const fs::path cache = MakePrivateFolder(*root, "XDG_CACHE_HOME");
   return MakePrivateFolder(cache / name, "XDG_CACHE_HOME");
 }
 

@@ -10,7 +10,10 @@
 
 namespace lakana::python {
 
-// A folder of `$XDG_CACHE_HOME/lakana-worker`, else of `~/.cache/lakana-worker`. Made if missing.
+// `$XDG_CACHE_HOME/lakana-worker`, else `~/.cache/lakana-worker`. It need not exist.
+std::optional<std::filesystem::path> CacheRoot();
+
+// A folder of that. Made if missing.
 std::filesystem::path CacheFolder(std::string_view name);
 
 // `$XDG_CONFIG_HOME/lakana`, else `~/.config/lakana`. It need not exist.

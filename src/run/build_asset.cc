@@ -11,6 +11,7 @@
 #include "query/files.h"
 #include "run/code_store.h"
 #include "run/python_build.h"
+#include "run/source_build.h"
 
 namespace lakana::run {
 namespace {
@@ -134,6 +135,8 @@ query::StagedWrite BuildByKind(const query::Context& context, const Build& build
   if (asset.kind == project::AssetKind::kPython)
     return BuildPython(context, build, target, timeout);
   const Cancellation timed(&context.cancel, timeout);
+  if (asset.kind == project::AssetKind::kSource)
+    return BuildSource(context.Under(timed), build, target);
   return asset.kind == project::AssetKind::kSeed ? BuildSeed(context.Under(timed), build, target)
                                                  : BuildSql(context.Under(timed), build, target);
 }

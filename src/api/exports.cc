@@ -1,0 +1,103 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "api/resources.h"
+#include "base/text.h"
+#include "query/export.h"
+#include "run/selection.h"
+
+namespace lakana::api {
+namespace {
+
+using query::ExportedTable;
+
+bool Matches(const std::string& pattern, const ExportedTable& table) {
+  if (!pattern.starts_with("tag:")) return run::MatchesGlob(pattern, table.name);
+  return std::ranges::any_of(table.texts.tags, [&](const std::string& tag) {
+    return run::MatchesGlob(pattern, "tag:" + tag);
+  });
+}
+
+void CheckMatches(const std::string& pattern, const std::vector<ExportedTable>& tables) {
+  std::vector<std::string> names;
+  for (const ExportedTable& table : tables) {
+    if (Matches(pattern, table)) return;
+    names.push_back(table.name);
+  }
+  const bool is_namespace =
+      std::ranges::any_of(tables, [&](auto& table) { return Matches(pattern + ".*", table); });
+  const std::string nearest =
+      is_namespace ? fmt::format("did you mean `{}.*`?", pattern) : Suggest(pattern, names);
+  throw Error(ErrorKind::kNotFound, fmt::format("`{}` matches no table or view", pattern),
+              nearest.empty() ? "`lakana table list` shows them" : nearest);
+}
+
+std::vector<ExportedTable> Select(const Call& call) {
+  std::vector<ExportedTable> tables;
+  call.database.Read([&](db::Transaction& tx) {
+    for (const catalog::Object& object : call.Guard(tx).VisibleObjects()) {
+      if (object.IsArtifact()) continue;
+      tables.push_back({object.name, catalog::GetTexts(tx, call.environment, object)});
+    }
+  });
+  const std::vector<std::string> select = call.Texts("select");
+  const std::vector<std::string> exclude = call.Texts("exclude");
+  for (const auto* patterns : {&select, &exclude}) {
+    for (const std::string& pattern : *patterns) CheckMatches(pattern, tables);
+  }
+  std::erase_if(tables, [&](const ExportedTable& table) {
+    const auto matches = [&](const std::string& pattern) { return Matches(pattern, table); };
+    return std::ranges::none_of(select, matches) || std::ranges::any_of(exclude, matches);
+  });
+  if (tables.empty()) throw Error(ErrorKind::kNotFound, "the selection leaves nothing to export");
+  return tables;
+}
+
+Response Export(const Call& call) {
+  const std::string format = call.Text("format");
+  if (format != "duckdb" && format != "parquet" && format != "csv") {
+    throw Error(
+        ErrorKind::kUsage, fmt::format("an export has no format `{}`", format),
+        "a folder's files are parquet or csv; for DuckDB, export to a name that ends in .duckdb");
+  }
+  if (call.Flag("escape_formulas") && format != "csv") {
+    throw Error(ErrorKind::kUsage, "`--escape-formulas` goes with `--format csv`");
+  }
+  call.engine.WarmUp();
+  std::vector<ExportedTable> tables = Select(call);
+  Response response{.folder = TempDir(call.scratch)};
+  response.download = response.folder->path() / "export";
+  if (format == "duckdb") {
+    query::ExportToDatabase(call, tables, response.download);
+  } else {
+    query::ExportToFolder(call, tables,
+                          {query::ParseResultFormat(format), call.Flag("escape_formulas")},
+                          response.download);
+  }
+  response.body = {{"format", format}, {"tables", Json::array()}};
+  for (const ExportedTable& table : tables) {
+    response.body["tables"].push_back({{"name", table.name},
+                                       {"rows", table.rows},
+                                       {"file", table.file.empty() ? Json() : Json(table.file)}});
+  }
+  return response;
+}
+
+}  // namespace
+
+std::vector<Operation> ExportOperations() {
+  using enum Parameter::Type;
+  return {
+      {"exports.create",
+       "POST /environments/{environment}/exports",
+       Somewhere(access::Right::kSubmitQuery),
+       {{"select", kTexts, true},
+        {"exclude", kTexts},
+        {"format", kText, true},
+        {"escape_formulas", kFlag}},
+       Export},
+  };
+}
+
+}  // namespace lakana::api

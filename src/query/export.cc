@@ -1,0 +1,95 @@
+#include "query/export.h"
+
+#include <functional>
+
+#include <fmt/format.h>
+
+#include "base/files.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "catalog/names.h"
+#include "engine/quote.h"
+
+namespace lakana::query {
+namespace {
+
+using engine::QuoteName;
+using engine::QuoteText;
+
+void ForEachTable(const Context& context, std::vector<ExportedTable>& tables,
+                  const std::function<void(ExportedTable&, const BoundQuery&)>& write) {
+  std::vector<std::string> names;
+  names.reserve(tables.size());
+  for (const ExportedTable& table : tables) names.push_back(table.name);
+  const std::vector<BoundQuery> queries = BindTables(context, names);
+  for (size_t i = 0; i < tables.size(); ++i) {
+    try {
+      write(tables[i], queries[i]);
+    } catch (Error& error) {
+      error.offset.reset();
+      if (error.kind != ErrorKind::kCancelled)
+        error.message = fmt::format("can't export `{}`: {}", names[i], error.message);
+      throw;
+    }
+  }
+}
+
+std::string Comments(const ExportedTable& table, const BoundQuery& query, const std::string& name) {
+  std::string sql;
+  if (!table.texts.description.empty()) {
+    sql += fmt::format("COMMENT ON TABLE {} IS {};", name, QuoteText(table.texts.description));
+  }
+  for (const engine::Column& column : query.columns) {
+    const auto text = table.texts.columns.find(FoldColumn(column.name));
+    if (text == table.texts.columns.end() || text->second.empty()) continue;
+    sql += fmt::format("COMMENT ON COLUMN {}.{} IS {};", name, QuoteName(column.name),
+                       QuoteText(text->second));
+  }
+  return sql;
+}
+
+}  // namespace
+
+void ExportToDatabase(const Context& context, std::vector<ExportedTable>& tables,
+                      const fs::path& path) {
+  // In an engine of its own, since everybody's queries share the catalog of the usual one.
+  const TempDir spill(context.scratch);
+  engine::EngineOptions options = context.engine.options();
+  options.spill_folder = spill.path() / "spill";
+  engine::Engine own(options);
+  own.WarmUp();
+  // With each call, which may be run again in a new process. The format is the one that every
+  // DuckDB since 1.0 opens, and no schema can be mistaken for a database with a dot in its name.
+  const std::string database = QuoteName("lakana.export.");
+  const std::string attach =
+      fmt::format("ATTACH IF NOT EXISTS {} AS {} (STORAGE_VERSION 'v1.0.0');",
+                  QuoteText(path.native()), database);
+  ForEachTable(context, tables, [&](ExportedTable& table, const BoundQuery& query) {
+    const std::string parent = catalog::ParentName(table.name);
+    const std::string schema = database + "." + QuoteName(parent);
+    const std::string name = schema + "." + QuoteName(table.name.substr(parent.size() + 1));
+    own.Execute(fmt::format("{} CREATE SCHEMA IF NOT EXISTS {}", attach, schema), context.cancel);
+    table.rows = query.sql.Wrap(fmt::format("CREATE OR REPLACE TABLE {} AS FROM (", name), ")")
+                     .Execute(own, context.cancel)
+                     .at(0)
+                     .at(0);
+    own.Execute(attach + Comments(table, query, name), context.cancel);
+  });
+  own.Execute(fmt::format("{0} CHECKPOINT {1}; DETACH {1}", attach, database), context.cancel);
+}
+
+void ExportToFolder(const Context& context, std::vector<ExportedTable>& tables,
+                    const ExportOptions& options, const fs::path& path) {
+  ForEachTable(context, tables, [&](ExportedTable& table, const BoundQuery& query) {
+    const std::string escaped = ReplaceAll(ReplaceAll(table.name, "%", "%25"), "/", "%2F");
+    table.file = ReplaceAll(escaped, ".", "/") +
+                 (options.format == ResultFormat::kCsv ? ".csv" : ".parquet");
+    // The engine takes some characters of a path for more than they are.
+    const fs::path plain = path / ".next";
+    fs::create_directories((path / table.file).parent_path());
+    table.rows = ExportRows(context, query, options, plain);
+    MoveFile(plain, path / table.file);
+  });
+}
+
+}  // namespace lakana::query

@@ -1,0 +1,28 @@
+// Whole tables and views, as of one moment, as files that other programs open.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "catalog/texts.h"
+#include "query/results.h"
+
+namespace lakana::query {
+
+struct ExportedTable {
+  std::string name;
+  catalog::Texts texts;
+  // What an export fills in.
+  std::int64_t rows = 0;
+  std::string file;  // In a folder.
+};
+
+// Both make `path`, which lies in the scratch folder.
+void ExportToDatabase(const Context& context, std::vector<ExportedTable>& tables,
+                      const std::filesystem::path& path);
+void ExportToFolder(const Context& context, std::vector<ExportedTable>& tables,
+                    const ExportOptions& options, const std::filesystem::path& path);
+
+}  // namespace lakana::query

@@ -1,0 +1,47 @@
+#include "run/source_build.h"
+
+#include "base/files.h"
+#include "ingest/part.h"
+#include "project/readers.h"
+#include "python/cache_folder.h"
+#include "sources/take.h"
+
+namespace lakana::run {
+namespace {
+
+sources::Reach ReachOf(const query::Context& context) {
+  const Settings& settings = context.settings;
+  sources::Reach reach{settings.project_folder,
+                       settings.team_worker,
+                       settings.source_roots,
+                       {context.folder, context.key_file, context.scratch}};
+  // Such as tables on another disk.
+  for (const fs::directory_entry& entry : fs::directory_iterator(context.folder)) {
+    if (std::error_code gone; entry.is_symlink(gone)) reach.forbidden.push_back(entry.path());
+  }
+  if (const fs::path store = context.store.Location(""); store.is_absolute())
+    reach.forbidden.push_back(store);
+  if (const auto profiles = python::ProfileFolder()) reach.forbidden.push_back(*profiles);
+  if (const auto cache = python::CacheRoot()) reach.forbidden.push_back(*cache);
+  return reach;
+}
+
+}  // namespace
+
+query::StagedWrite BuildSource(const query::Context& context, const Build& build,
+                               const catalog::Object& target) {
+  const project::Asset& asset = build.asset;
+  const bool incremental = asset.materialization == project::Materialization::kIncremental;
+  const sources::Source source{asset.source_path, asset.path, asset.read_options,
+                               incremental && !build.full_refresh, asset.evolve_schema};
+  query::StagedWrite write =
+      sources::TakeFiles(context, target, source, ReachOf(context), build.log);
+  std::vector<std::string> names;
+  for (const iceberg::Field& field : write.update.fields) {
+    if (field.name != ingest::kFileColumn) names.push_back(field.name);
+  }
+  if (auto error = project::FindUndescribedColumns(asset, names)) throw std::move(*error);
+  return write;
+}
+
+}  // namespace lakana::run

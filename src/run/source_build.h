@@ -1,0 +1,11 @@
+// Builds a source: its table, from the files that its path matches now.
+#pragma once
+
+#include "run/build_asset.h"
+
+namespace lakana::run {
+
+query::StagedWrite BuildSource(const query::Context& context, const Build& build,
+                               const catalog::Object& target);
+
+}  // namespace lakana::run

@@ -1,0 +1,192 @@
+#include "sources/batch.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <span>
+
+#include <fmt/format.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "engine/parquet_writer.h"
+#include "engine/quote.h"
+#include "engine/table_types.h"
+#include "ingest/reading.h"
+#include "query/bind.h"
+#include "sources/parallel.h"
+
+namespace lakana::sources {
+namespace {
+
+using iceberg::Field;
+using ingest::Part;
+
+// For one data file: rows keep their order only within one, and a long UNION is slow to plan.
+constexpr uintmax_t kMaxBytes = 512 << 20;
+constexpr size_t kMaxSelects = 64;
+constexpr uintmax_t kSmallBytes = 4 << 20;
+
+// Says each note once, with the first file that it is true of.
+void AddNotes(const std::vector<Part>& parts, const std::vector<Field>& fields,
+              std::vector<std::string>& notes) {
+  std::map<std::string, size_t> positions;
+  std::vector<std::pair<std::string, int64_t>> said;
+  for (const Part& part : parts) {
+    std::vector<std::string> own = part.notes;
+    const iceberg::FieldIndex has(part.fields);
+    std::vector<std::string> missing;
+    for (const Field& field : fields) {
+      if (has.Find(field.name) == nullptr) missing.push_back(ingest::Show(field.name));
+    }
+    // JSON leaves keys out at will.
+    if (!missing.empty() && (!part.clean || part.clean->format != ingest::Format::kJson)) {
+      own.push_back(fmt::format("it lacks {}, so its rows have NULL there", Join(missing, ", ")));
+    }
+    for (const std::string& note : own) {
+      const auto [found, is_new] = positions.emplace(note, said.size());
+      if (is_new) said.emplace_back(part.name + ": " + note, -1);
+      ++said[found->second].second;
+    }
+  }
+  for (const auto& [note, others] : said) {
+    notes.push_back(
+        others == 0 ? note : fmt::format("{} (likewise {})", note, Count(others, "other file")));
+  }
+}
+
+// Rows that one SELECT gives.
+struct Run {
+  Part* first = nullptr;
+  uintmax_t bytes = 0;
+  std::string select;
+};
+
+// Small text files with the same columns become one, which the engine reads far faster.
+std::vector<Run> JoinAlike(std::vector<Part>& parts) {
+  std::vector<Run> runs;
+  std::map<std::string, size_t> open;
+  for (Part& part : parts) {
+    const uintmax_t bytes = fs::file_size(part.clean ? part.clean->path : part.path);
+    if (bytes == 0) continue;
+    if (part.clean && bytes <= kSmallBytes) {
+      std::string shape = part.clean->format == ingest::Format::kJson ? "json" : "csv";
+      for (const Field& field : part.fields) {
+        shape += engine::QuoteName(field.name) + engine::SqlTypeName(field.type);
+      }
+      const auto [found, is_new] = open.emplace(shape, runs.size());
+      if (!is_new && runs[found->second].bytes + bytes <= kMaxBytes) {
+        runs[found->second].first->clean->Absorb(*part.clean);
+        runs[found->second].bytes += bytes;
+        continue;
+      }
+      found->second = runs.size();
+    }
+    runs.push_back({&part, bytes});
+  }
+  return runs;
+}
+
+// The run's rows, with exactly these columns.
+std::string SelectAs(const query::Context& context, const Part& part,
+                     const std::vector<Field>& fields) {
+  const query::BoundQuery rows =
+      query::BindFiles(context, part.clean ? part.clean->Select() : part.select);
+  std::map<std::string, size_t> positions;
+  for (const engine::Column& column : rows.columns) {
+    positions.emplace(FoldColumn(column.name), positions.size());
+  }
+  std::vector<std::string> items;
+  for (const Field& field : fields) {
+    const auto found = positions.find(FoldColumn(field.name));
+    const bool has = found != positions.end();
+    const std::string value = engine::ExactCast(
+        has ? engine::PositionalName(found->second) : "NULL",
+        has ? rows.columns[found->second].type : engine::SqlType{"NULL"}, field.type, field.name);
+    items.push_back(value + " AS " + engine::QuoteName(field.name));
+  }
+  return engine::SelectFrom(rows.sql, rows.columns.size(), Join(items, ", ")).text();
+}
+
+std::vector<iceberg::DataFile> Write(const query::Context& context,
+                                     const std::vector<Field>& fields, std::span<const Run> runs,
+                                     const fs::path& folder) {
+  std::vector<std::string> selects;
+  for (const Run& run : runs) selects.push_back("(" + run.select + ")");
+  fs::create_directory(folder);
+  try {
+    const query::BoundQuery rows = query::BindFiles(context, Join(selects, " UNION ALL "));
+    return engine::WriteDataFiles(
+        {rows.sql, rows.columns, fields, runs[0].bytes <= kMaxBytes, folder}, context.engine,
+        context.cancel);
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::kQuery && error.kind != ErrorKind::kStorage) throw;
+    // Only a Parquet file can still be at fault. Alone, it fails again.
+    if (runs.size() == 1 && !runs[0].first->clean) {
+      const Part& part = *runs[0].first;
+      throw Error(error.kind, Location{part.name}, error.message, error.hint);
+    }
+    for (size_t i = 0; runs.size() > 1 && i < runs.size(); ++i) {
+      if (!runs[i].first->clean)
+        Write(context, fields, runs.subspan(i, 1), folder / std::to_string(i));
+    }
+    throw;
+  }
+}
+
+}  // namespace
+
+std::vector<Field> ReadBatch(const query::Context& context, ingest::DataFile like,
+                             std::vector<Part>& parts, std::vector<std::string>& notes) {
+  ForEachInParallel(context, parts.size(), [&](size_t index) {
+    ingest::ReadPart(parts[index], like, context.engine, context.cancel);
+  });
+  // A declared type holds, also against the table's.
+  std::vector<Field> settled = like.table_columns;
+  for (const auto& [name, type] : like.options.columns) {
+    for (Field& field : settled) {
+      if (FoldColumn(field.name) == FoldColumn(name)) field.type = ingest::ParseColumnType(type);
+    }
+  }
+  like.table_columns = ingest::UniteColumns(std::move(settled), parts, notes);
+  const iceberg::FieldIndex united(like.table_columns);
+  ForEachInParallel(context, parts.size(), [&](size_t index) {
+    Part& part = parts[index];
+    if (ingest::FindMisfit(part, united, part.clean.has_value()) == nullptr) return;
+    ingest::ReadPart(part, like, context.engine, context.cancel);
+    const Field* misfit = ingest::FindMisfit(part, united, false);
+    if (misfit == nullptr) return;
+    throw Error(ErrorKind::kInvalid, Location{part.name},
+                fmt::format("column {} is {}, unlike in the table or the other files",
+                            ingest::Show(misfit->name), misfit->type.ToString()),
+                fmt::format("give it one type under `columns` in {}, such as {}", like.options_file,
+                            united.Find(misfit->name)->type.ToString()));
+  });
+  AddNotes(parts, like.table_columns, notes);
+  return like.table_columns;
+}
+
+std::vector<iceberg::DataFile> WriteBatch(const query::Context& context,
+                                          const std::vector<Field>& fields,
+                                          std::vector<Part>& parts, const fs::path& folder) {
+  std::vector<Run> runs = JoinAlike(parts);
+  ForEachInParallel(context, runs.size(), [&](size_t index) {
+    runs[index].select = SelectAs(context, *runs[index].first, fields);
+  });
+  std::vector<std::span<const Run>> groups;
+  for (size_t begin = 0, end = 0; begin < runs.size(); begin = end) {
+    uintmax_t bytes = runs[end++].bytes;
+    while (end < runs.size() && end - begin < kMaxSelects && bytes + runs[end].bytes <= kMaxBytes) {
+      bytes += runs[end++].bytes;
+    }
+    groups.push_back(std::span(runs).subspan(begin, end - begin));
+  }
+  std::vector<iceberg::DataFile> files;
+  for (size_t i = 0; i < groups.size(); ++i) {
+    std::ranges::move(Write(context, fields, groups[i], folder / fmt::format("rows-{}", i)),
+                      std::back_inserter(files));
+  }
+  return files;
+}
+
+}  // namespace lakana::sources

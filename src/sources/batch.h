@@ -1,0 +1,26 @@
+// The files that one run takes, read as one table and written as its data files.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "iceberg/manifest.h"
+#include "ingest/part.h"
+#include "query/context.h"
+
+namespace lakana::sources {
+
+// Reads the parts so that they all fit the columns that it returns: those of `like.table_columns`,
+// and then the files' others. `_file` isn't among them.
+std::vector<iceberg::Field> ReadBatch(const query::Context& context, ingest::DataFile like,
+                                      std::vector<ingest::Part>& parts,
+                                      std::vector<std::string>& notes);
+
+// Few data files, however many parts there are. They lie below `folder`.
+std::vector<iceberg::DataFile> WriteBatch(const query::Context& context,
+                                          const std::vector<iceberg::Field>& fields,
+                                          std::vector<ingest::Part>& parts,
+                                          const std::filesystem::path& folder);
+
+}  // namespace lakana::sources

@@ -1,0 +1,46 @@
+// The files that a source's path matches. This is all that knows where they are kept.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/cancel.h"
+#include "sources/pattern.h"
+
+namespace lakana::sources {
+
+struct ListedFile {
+  std::string name;      // As `_file` has it.
+  std::string stamp;     // Changes whenever the content may have. Holds no tab.
+  std::string identity;  // The start of the stamp, which a rename keeps. May be empty.
+  std::int64_t size = 0;
+};
+
+// Thread-safe.
+class FileSet {
+ public:
+  virtual ~FileSet() = default;
+
+  // In order of their names. Opens none of them.
+  virtual std::vector<ListedFile> List(const Cancellation& cancel) = 0;
+  // Copies the content that has the file's stamp. False if the file is being written, has changed
+  // since it was listed, or is gone.
+  virtual bool Fetch(const ListedFile& file, const std::filesystem::path& to,
+                     const Cancellation& cancel) = 0;
+};
+
+// Where a worker's sources may read.
+struct Reach {
+  std::filesystem::path project;  // What a relative path starts from; empty if there is none.
+  bool needs_roots = false;       // A team worker's: without `roots`, nothing may be read.
+  std::string roots;              // LAKANA_SOURCES__ROOTS.
+  std::vector<std::filesystem::path> forbidden;  // The instance's own files.
+};
+
+// Whatever lies out of reach, directly or through a link, throws kForbidden: here or in a method.
+std::unique_ptr<FileSet> OpenFileSet(const Pattern& pattern, const Reach& reach);
+
+}  // namespace lakana::sources

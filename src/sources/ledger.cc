@@ -1,0 +1,107 @@
+#include "sources/ledger.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include <fmt/format.h>
+
+#include "base/files.h"
+#include "base/hash.h"
+#include "base/ids.h"
+#include "base/log.h"
+#include "base/text.h"
+
+namespace lakana::sources {
+namespace {
+
+// A line with the format and the hash of the rest; then `hash TAB stamp TAB name NUL` for each
+// file.
+std::string HeaderFor(std::string_view body) {
+  return fmt::format("lakana-source-files 1 {}\n", Sha256(body));
+}
+
+std::string Encode(const TakenFiles& files) {
+  std::string body;
+  for (const auto& [name, file] : files) {
+    fmt::format_to(std::back_inserter(body), "{}\t{}\t{}{}", file.hash, file.stamp, name, '\0');
+  }
+  return HeaderFor(body) + body;
+}
+
+TakenFiles Decode(std::string_view bytes, const std::string& place) {
+  std::string_view body = bytes.substr(bytes.find('\n') + 1);
+  if (!bytes.starts_with(HeaderFor(body))) {
+    throw Error(ErrorKind::kCorrupt, place + ", the list of the files that were taken, is damaged",
+                "restore it from a backup, or read the files again with `--full-refresh`");
+  }
+  const auto take = [&](char end) {
+    const std::string_view field = body.substr(0, body.find(end));
+    body.remove_prefix(std::min(field.size() + 1, body.size()));
+    return std::string(field);
+  };
+  TakenFiles files;
+  while (!body.empty()) {
+    TakenFile file{take('\t'), take('\t')};
+    files.emplace(take('\0'), std::move(file));
+  }
+  return files;
+}
+
+}  // namespace
+
+std::vector<std::string> LedgerKeys(const iceberg::Snapshot& snapshot) {
+  const auto found = snapshot.summary.find(kLedgerProperty);
+  return found == snapshot.summary.end() ? std::vector<std::string>() : Split(found->second, ',');
+}
+
+Ledger::Ledger(storage::ObjectStore& store, const iceberg::Snapshot& snapshot) {
+  for (const std::string& key : LedgerKeys(snapshot)) {
+    TakenFiles part = Decode(store.Get(key), store.Location(key));
+    if (base_key_.empty()) {
+      base_key_ = key;
+      files_ = std::move(part);
+    } else {
+      for (const auto& [name, file] : part) Set(name, file);
+    }
+  }
+}
+
+const TakenFile* Ledger::Find(const std::string& name) const {
+  const auto found = files_.find(name);
+  return found == files_.end() ? nullptr : &found->second;
+}
+
+void Ledger::Set(const std::string& name, const TakenFile& file) {
+  files_[name] = recent_[name] = file;
+}
+
+void Ledger::Forget(const std::string& name) {
+  files_.erase(name);
+  base_key_.clear();
+}
+
+std::string Ledger::Save(storage::ObjectStore& store, const catalog::Object& table) const {
+  // With a file a commit, this bound writes the fewest bytes in the long run.
+  const bool whole = base_key_.empty() || recent_.size() * recent_.size() > 2 * files_.size();
+  const std::string key = fmt::format("{}/metadata/{}.files", table.id, NewId());
+  store.Put(key, Encode(whole ? files_ : recent_));
+  store.Flush({key});
+  return whole ? key : base_key_ + "," + key;
+}
+
+TakenFiles LoadStamps(const fs::path& cache) {
+  try {
+    if (fs::exists(cache)) return Decode(ReadFile(cache), cache);
+  } catch (const std::exception& error) {
+    LogDebug(error.what());
+  }
+  return {};
+}
+
+void SaveStamps(const TakenFiles& files, const fs::path& cache, const fs::path& scratch) {
+  fs::create_directories(cache.parent_path());
+  WriteFile(scratch / "stamps", Encode(files));
+  MoveFile(scratch / "stamps", cache);
+}
+
+}  // namespace lakana::sources

@@ -1,0 +1,55 @@
+// The files that a source's table has taken. A snapshot's summary names the objects that list them,
+// so they are committed with its rows, and go wherever the snapshot goes.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "catalog/objects.h"
+#include "iceberg/metadata.h"
+#include "storage/object_store.h"
+
+namespace lakana::sources {
+
+inline constexpr const char* kLedgerProperty = "lakana.source-files";
+
+// The keys in the store that must be kept for as long as the snapshot is.
+std::vector<std::string> LedgerKeys(const iceberg::Snapshot& snapshot);
+
+struct TakenFile {
+  std::string hash;
+  std::string stamp;
+};
+using TakenFiles = std::unordered_map<std::string, TakenFile>;  // By name.
+
+// It is kept as a large part that is rarely rewritten, and a small one with what came since.
+class Ledger {
+ public:
+  Ledger() = default;
+  // Throws kCorrupt.
+  Ledger(storage::ObjectStore& store, const iceberg::Snapshot& snapshot);
+
+  const TakenFiles& files() const { return files_; }
+  const TakenFile* Find(const std::string& name) const;
+  void Set(const std::string& name, const TakenFile& file);
+  void Forget(const std::string& name);
+
+  // Writes it durably, and returns the value for kLedgerProperty.
+  std::string Save(storage::ObjectStore& store, const catalog::Object& table) const;
+
+ private:
+  TakenFiles files_;
+  TakenFiles recent_;     // Those that the large part lacks.
+  std::string base_key_;  // Empty if that must be rewritten.
+};
+
+// Files that were touched or copied but not changed make no commit, so a worker keeps their new
+// stamps in a cache of its own. What is missing or damaged there is empty.
+TakenFiles LoadStamps(const std::filesystem::path& cache);
+void SaveStamps(const TakenFiles& files, const std::filesystem::path& cache,
+                const std::filesystem::path& scratch);
+
+}  // namespace lakana::sources

@@ -1,0 +1,261 @@
+#include <dirent.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <set>
+#include <thread>
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "sources/file_set.h"
+
+namespace lakana::sources {
+namespace {
+
+constexpr const char* kRootsSetting = "LAKANA_SOURCES__ROOTS";
+
+// The path without links, as far as it exists and we may look.
+fs::path Resolve(const fs::path& path) {
+  std::error_code error;
+  fs::path real = fs::weakly_canonical(path, error);
+  if (error) real = path.lexically_normal();
+  return real.has_filename() ? real : real.parent_path();
+}
+
+// Where an open file really is, whatever has happened to the links that led to it.
+fs::path PlaceOf(int fd) { return fs::read_symlink(fmt::format("/proc/self/fd/{}", fd)); }
+
+bool IsWithinAny(const fs::path& path, const std::vector<fs::path>& folders) {
+  return std::ranges::any_of(folders, [&](const fs::path& folder) {
+    return std::ranges::mismatch(folder, path).in1 == folder.end();
+  });
+}
+
+// No program can set the time of the last change of status, so it shows an edit that kept the
+// size and the modification time.
+ListedFile Describe(std::string name, const struct stat& status) {
+  std::string identity = fmt::format("{:x}.{:x}.{:x}.{:x}", status.st_ino, status.st_size,
+                                     status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+  std::string stamp =
+      fmt::format("{}/{:x}.{:x}", identity, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+  return {std::move(name), std::move(stamp), std::move(identity), status.st_size};
+}
+
+// The kernel gives no lease on a file that is open for writing. It tells only the file's owner,
+// and a network file system refuses leases for other reasons too.
+bool IsOpenForWriting(const Fd& file) {
+  constexpr auto kLocal = std::to_array<int64_t>(
+      {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, TMPFS_MAGIC, OVERLAYFS_SUPER_MAGIC});
+  struct statfs system{};
+  if (::fstatfs(file.get(), &system) != 0 || std::ranges::count(kLocal, system.f_type) == 0) {
+    return false;
+  }
+  // A writer that comes during the lease sends a signal, and the usual one would end us.
+  if (::fcntl(file.get(), F_SETSIG, SIGURG) != 0) return false;
+  if (::fcntl(file.get(), F_SETLEASE, F_RDLCK) != 0) return errno == EAGAIN;
+  ::fcntl(file.get(), F_SETLEASE, F_UNLCK);
+  return false;
+}
+
+class LocalFileSet : public FileSet {
+ public:
+  LocalFileSet(Pattern pattern, const Reach& reach)
+      : pattern_(std::move(pattern)), project_(reach.project) {
+    for (const std::string& root : Split(reach.roots, ',')) {
+      const fs::path path = Trim(root);
+      if (path.empty()) continue;
+      if (path.is_relative()) {
+        throw Error(ErrorKind::kUsage, fmt::format("{} can't hold `{}`", kRootsSetting, root),
+                    "it takes absolute folders, with commas between them");
+      }
+      roots_.push_back(Resolve(path));
+    }
+    if (roots_.empty() && (reach.needs_roots || !reach.roots.empty())) {
+      throw Error(ErrorKind::kForbidden, "this worker may read no folder for sources",
+                  fmt::format("the operator lists such folders in {}", kRootsSetting));
+    }
+    if (project_.empty() && !pattern_.folder().starts_with('/')) {
+      throw Error(ErrorKind::kInvalid,
+                  "the path is relative, but this worker has no project folder",
+                  "give an absolute path");
+    }
+    for (const fs::path& path : reach.forbidden) forbidden_.push_back(Resolve(path));
+  }
+
+  std::vector<ListedFile> List(const Cancellation& cancel) override {
+    Listing listing{cancel};
+    Walk(pattern_.folder(), 0, listing);
+    // A link such as `latest.csv` stands for a file only if nothing else in the set does.
+    std::ranges::sort(listing.found, {},
+                      [](const Found& f) { return std::tie(f.is_link, f.file.name); });
+    std::set<Inode> linked;
+    std::set<Inode> seen;
+    for (const Found& found : listing.found) {
+      if (found.is_link) linked.insert(found.inode);
+    }
+    std::vector<ListedFile> files;
+    for (Found& found : listing.found) {
+      const bool repeats = linked.contains(found.inode) && !seen.insert(found.inode).second;
+      if (repeats && found.is_link) continue;
+      // With two `**`, there is more than one way to a file.
+      if (files.empty() || files.back().name != found.file.name)
+        files.push_back(std::move(found.file));
+    }
+    if (!linked.empty()) std::ranges::sort(files, {}, &ListedFile::name);
+    listed_at_ = SteadyClock::now();
+    return files;
+  }
+
+  bool Fetch(const ListedFile& file, const fs::path& to, const Cancellation& cancel) override {
+    const Fd input(::open((project_ / file.name).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    if (!input && errno == ENOENT) return false;
+    if (!input) throw SystemError("can't open " + file.name);
+    CheckReach(PlaceOf(input.get()), file.name);
+    struct stat status{};
+    const auto as_listed = [&] {
+      return ::fstat(input.get(), &status) == 0 && Describe("", status).stamp == file.stamp;
+    };
+    if (!as_listed()) return false;
+    WaitOutTick(status, cancel);
+    if (IsOpenForWriting(input)) return false;
+    const Fd output = OpenFile(to, O_WRONLY | O_CREAT | O_TRUNC);
+    std::array<char, size_t{64} << 10> buffer;
+    for (int64_t left = file.size; left > 0;) {
+      cancel.Check();
+      const size_t count = ReadSome(input.get(), buffer.data(), buffer.size(), file.name);
+      if (count == 0) return false;
+      WriteAll(output.get(), {buffer.data(), count}, to.native());
+      left -= static_cast<int64_t>(count);
+    }
+    return as_listed();
+  }
+
+ private:
+  using Inode = std::pair<dev_t, ino_t>;
+  struct Found {
+    ListedFile file;
+    Inode inode;
+    bool is_link = false;  // Or it lies below one that a wildcard matched.
+  };
+  struct Listing {
+    const Cancellation& cancel;
+    std::vector<Found> found;
+  };
+
+  void CheckReach(const fs::path& real, const std::string& name) const {
+    const std::string shown = name.empty() ? "." : EscapeControls(name);
+    if (IsWithinAny(real, forbidden_)) {
+      throw Error(ErrorKind::kForbidden,
+                  fmt::format("{} leads into Lakana's own files, which no source may read", shown),
+                  "to read a table, select from it in an asset");
+    }
+    if (roots_.empty() || IsWithinAny(real, roots_)) return;
+    throw Error(
+        ErrorKind::kForbidden,
+        fmt::format("{} leads outside the folders that sources may read", shown),
+        fmt::format("move the files, or have the operator add their folder to {}", kRootsSetting));
+  }
+
+  // A second write within one tick of the file system's clock leaves the stamp as it is, so the
+  // content is read only after that tick.
+  void WaitOutTick(const struct stat& status, const Cancellation& cancel) const {
+    const Millis tick{status.st_ctim.tv_nsec == 0 ? 2000 : 11};
+    const Millis changed{(status.st_ctim.tv_sec * 1000) + (status.st_ctim.tv_nsec / 1'000'000)};
+    while (Millis(NowMillis()) <= changed + tick && SteadyClock::now() <= listed_at_ + tick) {
+      cancel.Check();
+      std::this_thread::sleep_for(Millis(2));
+    }
+  }
+
+  // Finds what `parts()[index]` and the parts after it match in `folder`.
+  void Walk(const std::string& folder, size_t index, Listing& listing,
+            bool below_link = false) const {
+    const fs::path path = project_ / folder;
+    CheckReach(Resolve(path), folder);  // First, so that no error tells what lies out of reach.
+    const std::unique_ptr<DIR, int (*)(DIR*)> entries(::opendir(path.c_str()), ::closedir);
+    if (!entries && (errno == ENOENT || errno == ENOTDIR)) return;
+    if (!entries) throw SystemError("can't list " + EscapeControls(folder));
+    const int fd = ::dirfd(entries.get());
+    const fs::path real = PlaceOf(fd);
+    CheckReach(real, folder);
+
+    const bool any_depth = pattern_.parts()[index] == "**";
+    const size_t own = any_depth ? index + 1 : index;
+    const bool wants_files = own + 1 == pattern_.parts().size();
+    while (const dirent* entry = Next(entries.get(), folder)) {
+      listing.cancel.Check();
+      const char* name = entry->d_name;
+      const bool matches = pattern_.PartMatches(own, name);
+      const bool descends =
+          any_depth && entry->d_type != DT_REG && pattern_.PartMatches(index, name);
+      if (!matches && !descends) continue;
+      struct stat status{};
+      if (!Stat(fd, folder, name, AT_SYMLINK_NOFOLLOW, status)) continue;
+      const bool is_link = S_ISLNK(status.st_mode);
+      if (is_link) {
+        if (!matches) continue;  // `**` follows no link, and so meets no loop.
+        CheckReach(Resolve(real / name), folder + name);
+        if (!Stat(fd, folder, name, 0, status)) continue;
+      }
+      if (S_ISREG(status.st_mode) && matches && wants_files) {
+        listing.found.push_back({Describe(CheckedName(folder + name), status),
+                                 {status.st_dev, status.st_ino},
+                                 is_link || below_link});
+      }
+      if (!S_ISDIR(status.st_mode)) continue;
+      // A wildcard passes over the instance's folder, as it does over a hidden one.
+      if (pattern_.parts()[own] != name && IsWithinAny(real / name, forbidden_)) continue;
+      if (descends && !is_link) Walk(folder + name + "/", index, listing, below_link);
+      if (matches && !wants_files)
+        Walk(folder + name + "/", own + 1, listing, below_link || is_link);
+    }
+  }
+
+  static const dirent* Next(DIR* entries, const std::string& folder) {
+    while (true) {
+      errno = 0;
+      const dirent* entry = ::readdir(entries);
+      if (entry == nullptr && errno != 0) throw SystemError("can't list " + EscapeControls(folder));
+      if (entry == nullptr) return nullptr;
+      const std::string_view name = entry->d_name;
+      if (name != "." && name != "..") return entry;
+    }
+  }
+
+  // False for what is gone.
+  static bool Stat(int fd, const std::string& folder, const char* name, int flags,
+                   struct stat& status) {
+    if (::fstatat(fd, name, &status, flags) == 0) return true;
+    if (errno == ENOENT) return false;
+    throw SystemError("can't read " + EscapeControls(folder + name));
+  }
+
+  static std::string CheckedName(std::string name) {
+    if (!FindInvalidUtf8(name)) return name;
+    throw Error(ErrorKind::kInvalid, Location{EscapeControls(name)}, "the file's name is not UTF-8",
+                "rename it");
+  }
+
+  const Pattern pattern_;
+  const fs::path project_;
+  std::vector<fs::path> roots_;
+  std::vector<fs::path> forbidden_;
+  SteadyClock::time_point listed_at_;
+};
+
+}  // namespace
+
+std::unique_ptr<FileSet> OpenFileSet(const Pattern& pattern, const Reach& reach) {
+  return std::make_unique<LocalFileSet>(pattern, reach);
+}
+
+}  // namespace lakana::sources

@@ -1,0 +1,16 @@
+// Work on many files, side by side.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+#include "query/context.h"
+
+namespace lakana::sources {
+
+// Calls `work` for each index below `count`. After a failure no more begin, and that of the lowest
+// index is thrown.
+void ForEachInParallel(const query::Context& context, std::size_t count,
+                       const std::function<void(std::size_t)>& work);
+
+}  // namespace lakana::sources

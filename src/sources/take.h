@@ -1,0 +1,28 @@
+// Stages the next version of a source's table.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "ingest/data_file.h"
+#include "query/write.h"
+#include "sources/file_set.h"
+
+namespace lakana::sources {
+
+struct Source {
+  std::string path;        // The pattern.
+  std::string definition;  // Its YAML file, for hints.
+  ingest::ReadOptions options;
+  bool incremental = false;  // Else all the files are read, and replace the table's rows.
+  bool evolve_schema = false;
+};
+
+// With no new or changed file, an incremental source has no change. A race with another writer of
+// `target` ends in kCommitConflict when the change is published.
+query::StagedWrite TakeFiles(const query::Context& context, const catalog::Object& target,
+                             const Source& source, const Reach& reach,
+                             const std::function<void(std::string_view)>& log);
+
+}  // namespace lakana::sources
