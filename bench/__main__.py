@@ -4,6 +4,7 @@ import platform
 import tempfile
 from pathlib import Path
 
+from bench import new_file
 from bench.compare import compare, report
 from bench.contenders import HERE, PEERS, Contender, Lakana
 from bench.workloads import WORKLOADS
@@ -15,9 +16,15 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    """Not in /tmp, which may be memory, where durable writes cost nothing."""
+    return tempfile.TemporaryDirectory(prefix="bench-", dir=HERE.parent / "build")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench")
-    parser.add_argument("--workload", action="append", choices=WORKLOADS, help="default: all")
+    names = [*WORKLOADS, "new-file"]
+    parser.add_argument("--workload", action="append", choices=names, help="default: all")
     parser.add_argument("--size", type=positive, help="default: the size that the targets are for")
     parser.add_argument("--rounds", type=positive, default=5)
     options = parser.parse_args()
@@ -25,16 +32,21 @@ def main() -> None:
     for variable in [name for name in os.environ if name.startswith("LAKANA_")]:
         del os.environ[variable]
 
-    for name in options.workload or WORKLOADS:
+    machine = f"{len(os.sched_getaffinity(0))} {platform.machine()} cores"
+    for name in options.workload or names:
+        if name == "new-file":
+            size = options.size or new_file.SIZE
+            print(f"\n{name}, size {size}, {options.rounds} rounds; {machine}")
+            with scratch_folder() as scratch:
+                print(*new_file.report(size, options.rounds, Path(scratch)), sep="\n")
+            continue
         workload = WORKLOADS[name]
         size = options.size or workload.size
         peers = {peer: PEERS[peer] for peer in workload.max_ratios}
         contenders: dict[str, Contender] = {"lakana": Lakana(), **peers}
-        # Not in /tmp, which may be memory, where durable writes cost nothing.
-        with tempfile.TemporaryDirectory(prefix="bench-", dir=HERE.parent / "build") as scratch:
+        with scratch_folder() as scratch:
             results = compare(contenders, workload.tables(size), options.rounds, Path(scratch))
         versions = ", ".join(f"{tool} {each.version()}" for tool, each in contenders.items())
-        machine = f"{len(os.sched_getaffinity(0))} {platform.machine()} cores"
         print(f"\n{name}, size {size}, {options.rounds} rounds; {versions}; {machine}")
         print("All built the same tables.\n")
         print(*report(results, workload if size == workload.size else None), sep="\n")

@@ -21,6 +21,13 @@ def test_lakana_and_its_peers_build_the_same_tables(workload, environment):
     assert "All built the same tables." in result.stdout
 
 
+def test_the_new_file_workload_takes_each_file_once(environment):
+    command = [sys.executable, "-m", "bench", "--workload=new-file", "--size=8", "--rounds=1"]
+    result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert "Each file was taken once." in result.stdout
+
+
 def test_one_missing_row_fails_the_comparison(tmp_path):
     class Careless(BareDuckDB):
         def build(self, tables, folder):
