@@ -33,6 +33,9 @@ const std::map<std::string_view, Example>& Examples() {
       {"artifacts.drop", {kArtifact}},
       {"artifacts.upload", {kArtifact, "t.csv"}},
       {"artifacts.versions", {kArtifact}},
+      {"column_masks.create",
+       {R"({"table": "raw.t", "column": "n", "group": "old", "expression": "0"})"}},
+      {"column_masks.revoke", {.parameters = R"({"id": "none"})", .outcome = "not_found"}},
       {"deployments.set_run_as", {R"({"project": "p", "principal": "old"})"}},
       {"deploys.create", {"{}", "p"}},
       {"deploys.get", {kProject}},
@@ -66,6 +69,8 @@ const std::map<std::string_view, Example>& Examples() {
       {"queries.write",
        {R"({"query": "SELECT 2 AS n", "into": "raw.t", "mode": "replace"})", nullptr,
         Right::kWriteTable}},
+      {"row_filters.create", {R"({"table": "raw.t", "group": "old", "expression": "true"})"}},
+      {"row_filters.revoke", {.parameters = R"({"id": "none"})", .outcome = "not_found"}},
       {"runs.cancel", {.outcome = "conflict"}},
       {"runs.logs", {.also = Right::kReadTable}},
       {"runs.start", {kProject}},
@@ -77,6 +82,7 @@ const std::map<std::string_view, Example>& Examples() {
       {"tables.describe", {R"({"name": "raw.t", "text": "A table."})"}},
       {"tables.get", {kTable}},
       {"tables.history", {kTable}},
+      {"tables.lineage", {kTable}},
       {"tables.load", {R"({"table": "raw.t", "file": "t.csv", "mode": "replace"})", "t.csv"}},
       {"tokens.issue", {R"({"principal": "old", "name": "new"})"}},
       {"tokens.list", {R"({"principal": "old"})"}},
@@ -263,9 +269,9 @@ TEST(EveryOperation, WorksWithExactlyItsRight) {
 TEST(EveryOperation, HoldsATaskOfAnAdminToItsScope) {
   const std::set<std::string_view> of_environment = {
       "deployments.list", "deploys.get", "deploys.list", "runs.get", "runs.list", "runs.logs"};
-  const std::set<std::string_view> of_inputs = {"artifacts.download", "artifacts.versions",
-                                                "queries.export",     "queries.preview",
-                                                "tables.get",         "tables.history"};
+  const std::set<std::string_view> of_inputs = {
+      "artifacts.download", "artifacts.versions", "queries.export", "queries.preview",
+      "tables.get",         "tables.history",     "tables.lineage"};
   const std::map<std::string_view, std::string> of_output = {{"artifacts.upload", "raw.a"},
                                                              {"queries.write", "raw.t"},
                                                              {"tables.create", "raw.new"},

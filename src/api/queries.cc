@@ -38,6 +38,7 @@ Json WriteToJson(const Call& call, const query::WriteResult& result) {
                {"created", !result.object.Exists()},
                {"mode", call.Has("mode") ? call.Text("mode") : "create"},
                {"rows", OrNull(result.write.rows)},
+               {"warnings", result.write.warnings},
                {"columns", Json::array()}};
   for (const iceberg::Field& field : result.write.update.fields) {
     json["columns"].push_back({{"name", field.name}, {"type", field.type.ToString()}});

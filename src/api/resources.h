@@ -13,7 +13,9 @@ std::vector<Operation> DeployOperations();
 std::vector<Operation> EnvironmentOperations();
 std::vector<Operation> GrantOperations();  // And that of the audit log.
 std::vector<Operation> ExportOperations();
+std::vector<Operation> LineageOperations();
 std::vector<Operation> NamespaceOperations();
+std::vector<Operation> PolicyOperations();
 std::vector<Operation> PrincipalOperations();  // And those of groups and tokens.
 std::vector<Operation> QueryOperations();
 std::vector<Operation> RunOperations();

@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "base/ids.h"
 #include "base/text.h"
+#include "catalog/policies.h"
 #include "catalog/table_files.h"
 #include "run/code_store.h"
 #include "run/run_principal.h"
@@ -128,7 +129,8 @@ std::string PlanFullRefresh(const Call& call, const run::RunPlan& plan,
     bool may_count = false;
     call.database.Read([&](db::Transaction& tx) {
       table = catalog::FindObject(tx, call.environment, asset.name);
-      may_count = call.Guard(tx).MayOnObject(access::Right::kReadTable, asset.name);
+      may_count = call.Guard(tx).MayOnObject(access::Right::kReadTable, asset.name) &&
+                  !(table && catalog::PoliciesFor(tx, call.caller, *table).HidesRows());
     });
     if (!may_count) {
       losses.push_back(asset.name);

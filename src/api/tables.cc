@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "catalog/namespaces.h"
+#include "catalog/policies.h"
 #include "catalog/table_files.h"
 #include "engine/scan.h"
 #include "engine/table_types.h"
@@ -29,6 +30,22 @@ catalog::Object Lookup(const Call& call) {
   return object;
 }
 
+catalog::CallerPolicies PoliciesOf(const Call& call, const catalog::Object& object) {
+  catalog::CallerPolicies policies;
+  call.database.Read(
+      [&](db::Transaction& tx) { policies = catalog::PoliciesFor(tx, call.caller, object); });
+  return policies;
+}
+
+iceberg::TableMetadata MetadataOf(const Call& call, const catalog::Object& object) {
+  try {
+    return catalog::LoadMetadata(call.store, object);
+  } catch (const Error& error) {
+    if (PoliciesOf(call, object).Any()) throw engine::HiddenFileError(error.kind);
+    throw;
+  }
+}
+
 // A view's columns follow its inputs, so they are found by binding it now.
 ColumnTypes ColumnsOf(const Call& call, const catalog::Object& object) {
   ColumnTypes columns;
@@ -38,7 +55,7 @@ ColumnTypes ColumnsOf(const Call& call, const catalog::Object& object) {
       columns.emplace_back(name, engine::DisplayType(type));
     return columns;
   }
-  const iceberg::TableMetadata metadata = catalog::LoadMetadata(call.store, object);
+  const iceberg::TableMetadata metadata = MetadataOf(call, object);
   for (const iceberg::Field& field : metadata.CurrentSchema().fields)
     columns.emplace_back(field.name, field.type.ToString());
   return columns;
@@ -73,10 +90,12 @@ Json Summary(const Call& call, const catalog::Object& object, const catalog::Tex
                {"snapshot_id", nullptr},
                {"metadata_location", nullptr}};
   if (object.IsView() || !MayRead(call, object)) return json;
-  json["metadata_location"] = call.store.Location(object.metadata_key);
+  // The files hold every row and value, and their statistics.
+  const catalog::CallerPolicies policies = PoliciesOf(call, object);
+  if (!policies.Any()) json["metadata_location"] = call.store.Location(object.metadata_key);
   AddOrExplain(json, [&] {
-    const iceberg::TableMetadata metadata = catalog::LoadMetadata(call.store, object);
-    json["rows"] = metadata.Rows();
+    const iceberg::TableMetadata metadata = MetadataOf(call, object);
+    if (!policies.HidesRows()) json["rows"] = metadata.Rows();
     json["snapshot_id"] = OrNull(metadata.current_snapshot_id);
   });
   return json;
@@ -177,15 +196,19 @@ Response History(const Call& call) {
     throw Error(ErrorKind::kInvalid,
                 fmt::format("`{}` is a view, which has no snapshots", object.name));
   }
-  const iceberg::TableMetadata metadata = catalog::LoadMetadata(call.store, object);
+  const iceberg::TableMetadata metadata = MetadataOf(call, object);
+  const bool counted = !PoliciesOf(call, object).HidesRows();
   Json body = Json::array();
   for (const iceberg::Snapshot& snapshot : std::views::reverse(metadata.snapshots)) {
+    const auto count = [&](const char* key) {
+      return counted ? Json(snapshot.Number(key)) : Json();
+    };
     body.push_back({{"snapshot_id", snapshot.id},
                     {"committed_at", FormatTime(snapshot.timestamp_ms)},
                     {"operation", snapshot.summary.at("operation")},
-                    {"added_rows", snapshot.Number("added-records")},
-                    {"deleted_rows", snapshot.Number("deleted-records")},
-                    {"rows", snapshot.Number("total-records")},
+                    {"added_rows", count("added-records")},
+                    {"deleted_rows", count("deleted-records")},
+                    {"rows", count("total-records")},
                     {"schema_id", snapshot.schema_id}});
   }
   return {body};

@@ -10,6 +10,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "catalog/guard.h"
+#include "catalog/lineage.h"
 #include "catalog/names.h"
 
 namespace lakana::catalog {
@@ -126,6 +127,8 @@ void DropObject(db::Transaction& tx, const access::Caller& caller, const Environ
   access::RevokeGrantsOn(tx, object.id);
   access::Audit(tx, caller, fmt::format("{}.drop", KindName(object.kind)), environment.name,
                 object.name, {{"id", object.id}});
+  RecordDrop(tx, environment, object,
+             Guard(tx, caller, environment).NamespaceTarget(ParentName(object.name)).chain);
   tx.Execute("DELETE FROM objects WHERE id = ?", {object.id});
   tx.Execute("DELETE FROM project_texts WHERE environment_id = ? AND name_key = ? AND deployed = 0",
              {environment.id, FoldName(object.name)});

@@ -1,12 +1,16 @@
 #include "catalog/publish.h"
 
+#include <set>
+
 #include <fmt/format.h>
 
 #include "access/audit.h"
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "catalog/guard.h"
+#include "catalog/lineage.h"
 #include "catalog/names.h"
 #include "catalog/namespaces.h"
 
@@ -56,9 +60,10 @@ void PublishObject(db::Transaction& tx, const access::Caller& caller,
   tx.Execute(
       "INSERT INTO commits (object_id, version, name, committed_at, principal_id, run_id, "
       "code_hash, "
-      "inputs) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+      "inputs, policy_hash) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
       {object.id, object.version + 1, object.name, NowMillis(), caller.id, run_id, change.code_hash,
-       DumpJson(inputs)});
+       DumpJson(inputs), PolicyHashOf(change.inputs)});
+  RecordLineage(tx, change);
 }
 
 void PublishDeployment(db::Transaction& tx, const Environment& environment,
@@ -77,6 +82,14 @@ void PublishDeployment(db::Transaction& tx, const Environment& environment,
 }
 
 }  // namespace
+
+std::string PolicyHashOf(const std::vector<InputVersion>& inputs) {
+  std::set<std::string> hashes;
+  for (const InputVersion& input : inputs) {
+    if (!input.policy_hash.empty()) hashes.insert(input.object_id + input.policy_hash);
+  }
+  return hashes.empty() ? "" : Sha256(Join({hashes.begin(), hashes.end()}, ""));
+}
 
 void Publish(db::Transaction& tx, const access::Caller& caller, const Environment& environment,
              const ChangeSet& changes) {

@@ -16,7 +16,12 @@ namespace lakana::catalog {
 struct InputVersion {
   std::string object_id;
   std::int64_t version = 0;
+  std::string policy_hash;    // Of the policies that it was read under.
+  bool beneath_view = false;  // Else the code itself names it.
 };
+
+// Of all the inputs' policies, as a commit records it; "" if there were none.
+std::string PolicyHashOf(const std::vector<InputVersion>& inputs);
 
 struct ObjectChange {
   // The new state, with the version that it was made from.
@@ -25,6 +30,7 @@ struct ObjectChange {
   std::string code_hash;
   // What the change takes, if not WRITE_TABLE or CREATE_TABLE.
   std::optional<access::Right> right;
+  bool replaces = false;  // Whether nothing is left that earlier inputs gave.
 };
 
 struct DeploymentChange {

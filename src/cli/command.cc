@@ -197,6 +197,7 @@ const std::vector<Command>& AllCommands() {
              CatalogCommands,
              PrincipalCommands,
              GrantCommands,
+             PolicyCommands,
              SecretCommands,
              InstanceCommands,
              CompletionCommands,

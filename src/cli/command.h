@@ -62,6 +62,7 @@ std::vector<Command> ArtifactCommands();
 std::vector<Command> CatalogCommands();
 std::vector<Command> PrincipalCommands();
 std::vector<Command> GrantCommands();
+std::vector<Command> PolicyCommands();
 std::vector<Command> SecretCommands();
 std::vector<Command> InstanceCommands();
 std::vector<Command> CompletionCommands();

@@ -14,6 +14,7 @@ namespace lakana::cli {
 namespace {
 
 void ShowWrite(const Json& result) {
+  for (const Json& warning : result["warnings"]) Say("warning: " + Cell(warning));
   const std::string table = Cell(result["table"]);
   if (result["kind"] == "view") {
     Print(

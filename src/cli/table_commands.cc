@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/lineage_view.h"
 #include "cli/output.h"
 #include "cli/session.h"
 
@@ -97,6 +98,11 @@ int History(Session& session) {
   });
 }
 
+int Lineage(Session& session) {
+  const Json lineage = session.Call("tables.lineage").body;
+  return session.Finish(lineage, [&] { Print(RenderLineage(lineage, session.Has("downstream"))); });
+}
+
 }  // namespace
 
 std::vector<Command> TableCommands() {
@@ -137,6 +143,12 @@ std::vector<Command> TableCommands() {
        "lakana table history raw.orders",
        {name},
        History},
+      {"table lineage",
+       "Draw what feeds a table, a view or an artifact",
+       "lakana table lineage raw.orders --downstream --depth 2",
+       {name, Flag("--downstream", "Draw what it feeds instead"),
+        Value("--depth", "N", "Go at most this many steps (default: all)", Option::Type::kInteger)},
+       Lineage},
   };
 }
 

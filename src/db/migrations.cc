@@ -63,7 +63,26 @@ CREATE INDEX objects_by_namespace ON objects (namespace_id);
 -- What made each version of an object. It outlives the object.
 CREATE TABLE commits (object_id TEXT NOT NULL, version BIGINT NOT NULL, name TEXT NOT NULL,
   committed_at BIGINT NOT NULL, principal_id TEXT NOT NULL, run_id TEXT NOT NULL,
-  code_hash TEXT NOT NULL, inputs TEXT NOT NULL, PRIMARY KEY (object_id, version));
+  code_hash TEXT NOT NULL, inputs TEXT NOT NULL, policy_hash TEXT NOT NULL,
+  PRIMARY KEY (object_id, version));
+
+-- What an object's commits read directly. `is_current` is 0 once what that gave was replaced.
+CREATE TABLE lineage (object_id TEXT NOT NULL, input_id TEXT NOT NULL, is_current BIGINT NOT NULL,
+  PRIMARY KEY (object_id, input_id));
+
+-- `chain` lists the ids above the object, down to its namespace.
+CREATE TABLE dropped_objects (id TEXT PRIMARY KEY,
+  environment_id TEXT NOT NULL REFERENCES environments ON DELETE CASCADE, name TEXT NOT NULL,
+  kind TEXT NOT NULL, chain TEXT NOT NULL);
+
+-- Row filters and column masks, each for a principal or a group. A filter has the column 0.
+CREATE TABLE policies (id TEXT PRIMARY KEY,
+  object_id TEXT NOT NULL REFERENCES objects ON DELETE CASCADE, kind TEXT NOT NULL,
+  principal_id TEXT REFERENCES principals,
+  group_id TEXT REFERENCES principal_groups ON DELETE CASCADE, column_id BIGINT NOT NULL,
+  column_name TEXT NOT NULL, expression TEXT NOT NULL, parsed TEXT NOT NULL,
+  created_at BIGINT NOT NULL);
+CREATE INDEX policies_by_object ON policies (object_id);
 
 -- By name, since a deploy describes tables that don't exist yet.
 CREATE TABLE project_texts (environment_id TEXT NOT NULL REFERENCES environments ON DELETE CASCADE,

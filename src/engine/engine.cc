@@ -50,18 +50,23 @@ class EngineProcess {
   // Gives nothing if the process ended first.
   std::optional<Message> Exchange(const std::vector<std::string>& macros, size_t& created,
                                   MessageKind kind, const std::string& sql,
-                                  const Cancellation& cancel) {
+                                  const std::string& set_up, const Cancellation& cancel) {
     Fd session = TakeSession();
     std::optional<Message> reply;
     for (created = 0; created < macros.size(); ++created) {
       reply = Ask(session, MessageKind::kExecute, macros[created], cancel);
       if (!reply || reply->kind != MessageKind::kResult) break;
     }
-    if (created == macros.size()) reply = Ask(session, kind, sql, cancel);
+    bool ready = created == macros.size();
+    if (ready && !set_up.empty()) {
+      reply = Ask(session, MessageKind::kExecute, set_up, cancel);
+      ready = reply && reply->kind == MessageKind::kResult;
+    }
+    if (ready) reply = Ask(session, kind, sql, cancel);
     const std::scoped_lock lock(mutex_);
     if (!reply) {
       ended_ = true;
-    } else if (macros.empty()) {  // Else they end with the session.
+    } else if (macros.empty() && set_up.empty()) {  // Else they end with the session.
       idle_.push_back(std::move(session));
     }
     return reply;
@@ -138,7 +143,8 @@ std::shared_ptr<EngineProcess> Engine::Process() {
   return process_;
 }
 
-Json Engine::Call(MessageKind kind, const std::string& sql, const Cancellation& cancel) {
+Json Engine::Call(MessageKind kind, const std::string& sql, const Cancellation& cancel,
+                  const std::string& set_up) {
   if (Verbose()) LogDebug("engine: " + sql);
   const MacroSetup setup = kind == MessageKind::kSyntaxTree ? MacroSetup() : macros_->For(sql);
   // After a crash nobody knows whose query caused it, so each runs again in a process of its own.
@@ -147,7 +153,7 @@ Json Engine::Call(MessageKind kind, const std::string& sql, const Cancellation& 
     cancel.Check();
     const auto process = alone ? std::make_shared<EngineProcess>(options_) : Process();
     size_t created = 0;
-    const auto reply = process->Exchange(setup.Statements(), created, kind, sql, cancel);
+    const auto reply = process->Exchange(setup.Statements(), created, kind, sql, set_up, cancel);
     if (reply && reply->kind == MessageKind::kResult) return ParseJson(reply->body, "a result");
     if (reply) {
       Error error = ErrorFromJson(ParseJson(reply->body, "an error"));
@@ -170,12 +176,14 @@ Json Engine::SyntaxTree(const std::string& sql, const Cancellation& cancel) {
   return Call(MessageKind::kSyntaxTree, sql, cancel);
 }
 
-std::vector<Column> Engine::Describe(const std::string& sql, const Cancellation& cancel) {
-  return ColumnsFromJson(Call(MessageKind::kDescribe, sql, cancel));
+std::vector<Column> Engine::Describe(const std::string& sql, const Cancellation& cancel,
+                                     const std::string& set_up) {
+  return ColumnsFromJson(Call(MessageKind::kDescribe, sql, cancel, set_up));
 }
 
-Json Engine::Execute(const std::string& sql, const Cancellation& cancel) {
-  return Call(MessageKind::kExecute, sql, cancel);
+Json Engine::Execute(const std::string& sql, const Cancellation& cancel,
+                     const std::string& set_up) {
+  return Call(MessageKind::kExecute, sql, cancel, set_up);
 }
 
 }  // namespace lakana::engine

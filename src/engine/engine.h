@@ -42,18 +42,21 @@ class Engine {
   // DuckDB's syntax tree for `sql`, or its account of why there is none.
   Json SyntaxTree(const std::string& sql, const Cancellation& cancel);
 
-  // The result's names and types, without running the query.
-  std::vector<Column> Describe(const std::string& sql, const Cancellation& cancel);
+  // The result's names and types, without running the query. Here and below, `set_up` holds
+  // statements that make temporary objects, which only this call sees.
+  std::vector<Column> Describe(const std::string& sql, const Cancellation& cancel,
+                               const std::string& set_up = {});
 
   // Runs one statement, and returns its few rows as an array of arrays. Text, booleans, INTEGER,
   // BIGINT, UBIGINT, and lists, structs and maps of those come through: cast anything else.
-  Json Execute(const std::string& sql, const Cancellation& cancel);
+  Json Execute(const std::string& sql, const Cancellation& cancel, const std::string& set_up = {});
 
   // A call first creates those of these macros that its SQL names, for itself alone.
   MacroRegistry& macros() { return *macros_; }
 
  private:
-  Json Call(MessageKind kind, const std::string& sql, const Cancellation& cancel);
+  Json Call(MessageKind kind, const std::string& sql, const Cancellation& cancel,
+            const std::string& set_up = {});
   std::shared_ptr<EngineProcess> Process();
 
   const EngineOptions options_;

@@ -13,9 +13,8 @@ namespace {
 
 // DuckDB names an unnamed column after its expression, and quotes expressions in errors. A table's
 // scan, with its files' paths, would be part of that; its alias, which follows, is enough.
-std::string WithoutScans(std::string text) {
-  constexpr std::string_view kScan = "(SELECT * FROM read_parquet(";
-  for (size_t at = text.find(kScan); at != std::string::npos; at = text.find(kScan, at)) {
+std::string WithoutScans(std::string text, std::string_view scan) {
+  for (size_t at = text.find(scan); at != std::string::npos; at = text.find(scan, at)) {
     int depth = 0;
     char quote = 0;
     size_t end = at;
@@ -33,6 +32,11 @@ std::string WithoutScans(std::string text) {
     text.erase(at, end - at);
   }
   return text;
+}
+
+std::string WithoutScans(std::string text) {
+  return WithoutScans(WithoutScans(std::move(text), "(SELECT * FROM read_parquet("),
+                      R"((SELECT * FROM "temp".main.__barrier_)");
 }
 
 }  // namespace
@@ -60,8 +64,44 @@ SplicedSql::SplicedSql(const ParsedQuery& query, const std::vector<std::string>&
   end_ = text_.size();
 }
 
+void SplicedSql::Include(const SplicedSql& part) {
+  for (const Barrier& barrier : part.barriers_) {
+    if (std::ranges::count(barriers_, barrier.select, &Barrier::select) == 0)
+      barriers_.push_back(barrier);
+  }
+}
+
+std::string SplicedSql::SetUp() const {
+  std::string statements;
+  for (const Barrier& barrier : barriers_) statements += barrier.set_up + ";";
+  return statements;
+}
+
+void SplicedSql::Conceal(Error& error, bool read_rows, Engine& engine,
+                         const Cancellation& cancel) const {
+  if (barriers_.empty() || cancel.Stopped()) return;
+  if (error.kind == ErrorKind::kStorage || error.message.find(".parquet") != std::string::npos) {
+    error = HiddenFileError(error.kind);
+    return;
+  }
+  if (error.kind != ErrorKind::kQuery) return;
+  // TRY lets a few errors through, such as an unknown time zone, and they quote a value.
+  for (const Barrier& barrier : barriers_) {
+    try {
+      engine.Execute(barrier.probe + (read_rows ? "" : " LIMIT 0"), cancel);
+    } catch (const Error&) {
+      cancel.Check();
+      error = {error.kind,
+               "a table can't be read under your row filters and column masks, which hide why",
+               "ask whoever manages them to try their expressions on all of its rows"};
+      return;
+    }
+  }
+}
+
 SplicedSql SplicedSql::Wrap(std::string_view before, std::string_view after) const {
   SplicedSql wrapped(fmt::format("{}{}{}", before, text_, after));
+  wrapped.barriers_ = barriers_;
   wrapped.spans_ = spans_;
   for (Span& span : wrapped.spans_) span.at += before.size();
   wrapped.end_ = end_ + before.size();
@@ -83,11 +123,12 @@ void SplicedSql::Translate(Error& error) const {
 
 std::vector<Column> SplicedSql::Describe(Engine& engine, const Cancellation& cancel) const {
   try {
-    std::vector<Column> columns = engine.Describe(text_, cancel);
+    std::vector<Column> columns = engine.Describe(text_, cancel, SetUp());
     for (Column& column : columns)
       column.name = WithoutMacroPrefixes(WithoutScans(std::move(column.name)));
     return columns;
   } catch (Error& error) {
+    Conceal(error, false, engine, cancel);
     Translate(error);
     throw;
   }
@@ -95,8 +136,9 @@ std::vector<Column> SplicedSql::Describe(Engine& engine, const Cancellation& can
 
 Json SplicedSql::Execute(Engine& engine, const Cancellation& cancel) const {
   try {
-    return engine.Execute(text_, cancel);
+    return engine.Execute(text_, cancel, SetUp());
   } catch (Error& error) {
+    Conceal(error, true, engine, cancel);
     Translate(error);
     throw;
   }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "engine/barrier.h"
 #include "engine/parsed_query.h"
 #include "engine/sql_type.h"
 
@@ -17,10 +18,15 @@ class SplicedSql {
   SplicedSql() = default;
   // SQL of our own, in which no position means anything to a user.
   explicit SplicedSql(std::string text) : text_(std::move(text)) {}
+  // The rows behind a barrier. Their text runs only in an object that has the barrier.
+  explicit SplicedSql(const Barrier& barrier) : text_(barrier.select), barriers_{barrier} {}
   // `selects[i]` gives the rows of `query.tables[i]`.
   SplicedSql(const ParsedQuery& query, const std::vector<std::string>& selects);
 
   const std::string& text() const { return text_; }
+
+  // Takes the barriers of `part`, whose text is in this one's.
+  void Include(const SplicedSql& part);
 
   // This SQL inside other SQL.
   SplicedSql Wrap(std::string_view before, std::string_view after) const;
@@ -39,7 +45,12 @@ class SplicedSql {
     bool verbatim;
   };
 
+  std::string SetUp() const;
+  // Takes out of a failure what the barriers keep back.
+  void Conceal(Error& error, bool read_rows, Engine& engine, const Cancellation& cancel) const;
+
   std::string text_;
+  std::vector<Barrier> barriers_;
   std::vector<Span> spans_;
   std::size_t end_ = 0;  // Of the last span.
 };

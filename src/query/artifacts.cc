@@ -13,7 +13,7 @@ catalog::ObjectChange StageVersion(const Context& context, const catalog::Object
   index.versions.push_back(version);
   if (keep && std::ssize(index.versions) > *keep)
     index.versions.erase(index.versions.begin(), index.versions.end() - *keep);
-  return {catalog::StageArtifact(context.store, artifact, index)};
+  return {.object = catalog::StageArtifact(context.store, artifact, index), .replaces = true};
 }
 
 }  // namespace lakana::query

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "catalog/table_files.h"
 #include "engine/substitution.h"
+#include "query/policies.h"
 
 namespace lakana::query {
 namespace {
@@ -31,6 +32,7 @@ class Resolver {
           guard.RequireOnObject(access::Right::kReadTable, names[i]);
           if (is_query_) guard.RequireOnObject(access::Right::kSubmitQuery, names[i]);
           PinOne(tx, names[i], 0);
+          pinned_.at(FoldName(names[i])).named = true;
         } catch (Error& error) {
           fail(i, error);
           throw;
@@ -43,33 +45,35 @@ class Resolver {
     std::vector<std::string> selects;
     size_t bytes = 0;
     for (const engine::TableReference& table : query.tables) {
-      bytes += selects.emplace_back(Select(table.name)).size();
+      bytes += selects.emplace_back(Select(table.name).text()).size();
       if (bytes > kMaxExpandedBytes) {
         throw Error(ErrorKind::kTooLarge,
                     "with its views and files written out, the query passes 64 MiB",
                     "make a table of a view that it reads many times");
       }
     }
-    return {query, selects};
+    engine::SplicedSql sql(query, selects);
+    for (const engine::TableReference& table : query.tables) sql.Include(Select(table.name));
+    return sql;
   }
 
-  const std::string& Select(const std::string& name) {
+  const engine::SplicedSql& Select(const std::string& name) {
     Pinned& pinned = pinned_.at(FoldName(name));
-    if (!pinned.select.empty()) return pinned.select;
+    if (!pinned.select.text().empty()) return pinned.select;
     const catalog::Object& object = pinned.object;
-    if (!object.IsView()) {
-      return pinned.select =
-                 catalog::ScanTable(context_.store, catalog::LoadMetadata(context_.store, object));
-    }
+    // A policy on what has become a view refuses the read.
+    if (!object.IsView() || pinned.policies.Any())
+      return pinned.select = SelectTable(context_, object, pinned.policies);
     return pinned.select =
-               Splice(engine::ParseView(object.view_sql, context_.engine, context_.cancel)).text();
+               Splice(engine::ParseView(object.view_sql, context_.engine, context_.cancel));
   }
 
   std::vector<catalog::InputVersion> Versions() const {
     std::vector<catalog::InputVersion> versions;
     versions.reserve(pinned_.size());
     for (const auto& [key, pinned] : pinned_)
-      versions.push_back({pinned.object.id, pinned.object.version});
+      versions.push_back(
+          {pinned.object.id, pinned.object.version, pinned.policies.Hash(), !pinned.named});
     return versions;
   }
 
@@ -77,7 +81,9 @@ class Resolver {
   struct Pinned {
     catalog::Object object;
     bool whole = false;  // Until then we are beneath it.
-    std::string select;
+    bool named = false;  // Else only a view reads it.
+    catalog::CallerPolicies policies;
+    engine::SplicedSql select;
   };
 
   void PinOne(db::Transaction& tx, const std::string& name, size_t depth) {
@@ -92,6 +98,7 @@ class Resolver {
     }
     Pinned& pinned = pinned_[FoldName(name)] = {
         catalog::GetObject(tx, context_.caller, context_.environment, name)};
+    pinned.policies = catalog::PoliciesFor(tx, context_.caller, pinned.object);
     for (const std::string& input : pinned.object.view_inputs) {
       context_.Guard(tx).RequireBeneathView(input, name);
       if (!catalog::FindObject(tx, context_.environment, input)) {
@@ -130,7 +137,8 @@ std::vector<BoundQuery> BindTables(const Context& context, const std::vector<std
   resolver.Pin(names, [](size_t, Error&) {});
   std::vector<BoundQuery> queries;
   for (const std::string& name : names) {
-    BoundQuery& query = queries.emplace_back(BindFiles(context, resolver.Select(name)));
+    BoundQuery& query = queries.emplace_back(BoundQuery{.sql = resolver.Select(name)});
+    query.columns = query.sql.Describe(context.engine, context.cancel);
     query.names = {name};
     query.inputs = resolver.Versions();
   }

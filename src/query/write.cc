@@ -210,6 +210,7 @@ StagedWrite StageRows(const Context& context, const catalog::Object& target, con
   catalog::AdoptDataFiles(context.store, target, write.update.files);
   write.change = {catalog::StageTable(context.store, target, std::move(table), write.update),
                   rows.inputs};
+  write.change->replaces = write.update.replace;
   return write;
 }
 
@@ -224,7 +225,8 @@ StagedWrite StageView(const catalog::Object& target, const BoundQuery& query, st
   view.kind = catalog::ObjectKind::kView;
   view.view_sql = std::move(sql);
   view.view_inputs = query.names;
-  return {.change = catalog::ObjectChange{std::move(view), query.inputs}};
+  return {.change = catalog::ObjectChange{
+              .object = std::move(view), .inputs = query.inputs, .replaces = true}};
 }
 
 bool RestageAppend(const Context& context, const catalog::Object& target, StagedWrite& write) {

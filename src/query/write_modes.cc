@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/ids.h"
+#include "query/policies.h"
 
 namespace lakana::query {
 namespace {
@@ -68,11 +69,13 @@ WriteResult WriteNow(const Context& context, const std::string& name, WriteMode 
                                        : StageRows(context, target, rows, options);
     }
     if (!write.change) return {target, write};
+    std::vector<std::string> broken = WarnOfBrokenPolicies(context, target, write.update.fields);
     context.cancel.Check();
     try {
       context.database.Write([&](db::Transaction& tx) {
         catalog::Publish(tx, context.caller, context.environment, {{*write.change}});
       });
+      write.warnings.insert(write.warnings.end(), broken.begin(), broken.end());
       return {write.change->object, write};
     } catch (const Error& error) {
       if (error.kind != ErrorKind::kCommitConflict || tries == kMaxTries) throw;

@@ -9,6 +9,7 @@
 #include "engine/substitution.h"
 #include "project/readers.h"
 #include "query/files.h"
+#include "query/policies.h"
 #include "run/code_store.h"
 #include "run/python_build.h"
 #include "run/source_build.h"
@@ -120,8 +121,7 @@ void WarnOfTakeover(const query::Context& context, query::StagedWrite& write) {
   });
 }
 
-query::StagedWrite BuildByKind(const query::Context& context, const Build& build) {
-  const Asset& asset = build.asset;
+catalog::Object FindTarget(const query::Context& context, const Asset& asset) {
   catalog::Object target;
   context.database.Read([&](db::Transaction& tx) {
     context.Guard(tx).RequireToWrite(asset.name);
@@ -130,6 +130,14 @@ query::StagedWrite BuildByKind(const query::Context& context, const Build& build
         asset.is_artifact ? catalog::ObjectKind::kArtifact : catalog::ObjectKind::kTable);
   });
   target.name = asset.name;
+  return target;
+}
+
+query::StagedWrite BuildByKind(const query::Context& context, const Build& build,
+                               const catalog::Object& target) {
+  const Asset& asset = build.asset;
+  if (asset.materialization == Materialization::kIncremental)
+    query::RefuseUnderPolicy(context, target, "an incremental write");
   const int64_t timeout = asset.policy.timeout.value_or(context.settings.max_timeout);
   if (asset.is_artifact) return RunArtifactAsset(context, build, target, timeout);
   if (asset.kind == project::AssetKind::kPython)
@@ -146,10 +154,13 @@ query::StagedWrite BuildByKind(const query::Context& context, const Build& build
 query::StagedWrite BuildAsset(const query::Context& context, const Build& build) {
   const Asset& asset = build.asset;
   try {
-    query::StagedWrite write = BuildByKind(context, build);
+    const catalog::Object target = FindTarget(context, asset);
+    query::StagedWrite write = BuildByKind(context, build, target);
     if (!write.change) return write;
     write.change->code_hash = build.manifest.files.at(asset.path);
     WarnOfTakeover(context, write);
+    std::ranges::move(query::WarnOfBrokenPolicies(context, target, write.update.fields),
+                      std::back_inserter(write.warnings));
     return write;
   } catch (access::Denial& denial) {
     if (!denial.location) denial.location = {asset.path, asset.line};

@@ -130,6 +130,7 @@ class Taking {
     update.properties[kLedgerProperty] = ledger.Save(context_.store, target_);
     write_.change =
         catalog::ObjectChange{catalog::StageTable(context_.store, target_, table_, update)};
+    write_.change->replaces = update.replace;
   }
 
   // A column with a type is there before the first file has it, so that readers can rely on it.

@@ -1,0 +1,65 @@
+#include "cli/lineage_view.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "base/json.h"
+#include "base/text.h"
+
+namespace lakana::cli {
+namespace {
+
+class Tree {
+ public:
+  Tree(const Json& lineage, bool downstream)
+      : nodes_(lineage.at("nodes")), branches_(nodes_.size()) {
+    std::map<std::string, size_t> positions;
+    for (size_t i = 0; i < nodes_.size(); ++i) positions[nodes_[i].at("id")] = i;
+    for (const Json& edge : lineage.at("edges")) {
+      const size_t from = positions.at(edge.at("from"));
+      const size_t to = positions.at(edge.at("to"));
+      branches_[downstream ? from : to].push_back(downstream ? to : from);
+    }
+    for (auto& branches : branches_) std::ranges::sort(branches);
+  }
+
+  void Draw(size_t index, const std::string& indent, std::string& out) {
+    const Json& node = nodes_[index];
+    const std::vector<size_t>& branches = branches_[index];
+    const bool repeated = !drawn_.insert(index).second && !branches.empty();
+    std::vector<std::string> notes;
+    if (node.at("kind") != "table") notes.push_back(node.at("kind"));
+    if (node.at("dropped").get<bool>()) notes.emplace_back("dropped");
+    if (repeated) notes.emplace_back("see above");
+    out += EscapeControls(node.at("name").get<std::string>());
+    out += notes.empty() ? "\n" : fmt::format(" ({})\n", Join(notes, ", "));
+    if (repeated) return;
+    for (const size_t branch : branches) {
+      const bool last = branch == branches.back();
+      out += indent + (last ? "└── " : "├── ");
+      Draw(branch, indent + (last ? "    " : "│   "), out);
+    }
+  }
+
+ private:
+  const Json& nodes_;
+  std::vector<std::vector<size_t>> branches_;
+  std::set<size_t> drawn_;
+};
+
+}  // namespace
+
+std::string RenderLineage(const Json& lineage, bool downstream) {
+  std::string out;
+  Tree(lineage, downstream).Draw(0, "", out);
+  if (const int64_t hidden = lineage.at("hidden_nodes"); hidden > 0)
+    out += fmt::format("and {} hidden, which you may not read\n", WithThousands(hidden));
+  if (lineage.at("truncated").get<bool>()) out += "and more, beyond this --depth\n";
+  return out;
+}
+
+}  // namespace lakana::cli

@@ -1,0 +1,28 @@
+// Rows behind a wall: a query over them can't reach what their filters and masks keep back.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "iceberg/schema.h"
+
+namespace lakana::engine {
+
+struct Barrier {
+  std::string select;  // Gives the rows, in a statement that `set_up` came before.
+  std::string set_up;
+  std::string probe;  // Fails if a filter or a mask fails on some row.
+};
+
+// `scan` gives `fields`. The filters, and the masks by field id, are SQL over its own values. A
+// filter that fails on a row hides it, and a mask that fails gives NULL.
+Barrier MakeBarrier(const std::string& scan, const std::vector<iceberg::Field>& fields,
+                    const std::vector<std::string>& filters,
+                    const std::map<int, std::string>& masks);
+
+// In place of an error that names a file behind a barrier.
+Error HiddenFileError(ErrorKind kind);
+
+}  // namespace lakana::engine

@@ -1,0 +1,42 @@
+// Row filters and column masks at work: what they let a caller read, and what they forbid.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "catalog/policies.h"
+#include "engine/spliced_sql.h"
+#include "query/context.h"
+
+namespace lakana::query {
+
+// `scan`, a SELECT of any snapshot or files of `table` with these `fields`, as the caller may see
+// it. Throws kForbidden if one of the policies needs a column that isn't among them.
+engine::SplicedSql SelectUnder(const catalog::CallerPolicies& policies,
+                               const catalog::Object& table,
+                               const std::vector<iceberg::Field>& fields, std::string scan);
+
+// Likewise its current snapshot.
+engine::SplicedSql SelectTable(const Context& context, const catalog::Object& table,
+                               const catalog::CallerPolicies& policies);
+
+// Throws kForbidden if the caller is under a policy on `target`. For whatever would use its raw
+// rows or files; `what`, such as "an incremental write", names that.
+void RefuseUnderPolicy(const Context& context, const catalog::Object& target,
+                       std::string_view what);
+
+// Parses `policy.text` into `policy.expression`, and checks its names and type. Throws kQuery.
+void CompilePolicy(const Context& context, const std::vector<iceberg::Field>& fields,
+                   catalog::Policy& policy);
+
+// A warning for each policy that holds on `before`, and won't when it has `fields`: none for a
+// view.
+std::vector<std::string> WarnOfBrokenPolicies(const Context& context, const catalog::Object& before,
+                                              const std::vector<iceberg::Field>& fields);
+
+// Why reads of `object`, which has `fields`, are refused under `policy`; or "".
+std::string WhyBroken(const catalog::Policy& policy, const catalog::Object& object,
+                      const std::vector<iceberg::Field>& fields);
+
+}  // namespace lakana::query
