@@ -10,11 +10,11 @@ include(cmake/Dependencies.cmake)
 include(cmake/Folders.cmake)
 
 # In dependency order: a folder includes only folders above it.
-lakana_folder(base ${sodium_LINK_LIBRARIES} ${utf8proc_LINK_LIBRARIES} ${yaml_LINK_LIBRARIES})
-lakana_folder(storage)
+lakana_folder(base ${CMAKE_DL_LIBS} ${sodium_LINK_LIBRARIES} ${utf8proc_LINK_LIBRARIES} ${yaml_LINK_LIBRARIES})
+lakana_folder(storage ${pugixml_LINK_LIBRARIES} ${sodium_LINK_LIBRARIES})
 lakana_folder(iceberg ZLIB::ZLIB ${utf8proc_LINK_LIBRARIES})
 lakana_folder(db SQLite::SQLite3)
-lakana_folder(engine ${CMAKE_DL_LIBS})
+lakana_folder(engine)
 lakana_folder(ingest ZLIB::ZLIB ${sodium_LINK_LIBRARIES})
 lakana_folder(access)
 lakana_folder(secrets ${sodium_LINK_LIBRARIES})
@@ -29,5 +29,7 @@ lakana_folder(cli)
 
 set_source_files_properties(src/base/install.cc PROPERTIES
   COMPILE_DEFINITIONS LAKANA_VERSION="${LAKANA_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(src/db/postgres_link.cc PROPERTIES
+  INCLUDE_DIRECTORIES "${pq_INCLUDE_DIRS}")
 
 include(cmake/Program.cmake)

@@ -14,7 +14,10 @@ build pkg-config          pkg-config
 build npm                 npm
 build python3-venv        python:ensurepip
 build libcli11-dev        CLI/CLI.hpp
+build libcurl4-openssl-dev curl/curl.h
 build libfmt-dev          fmt/format.h
+build libpq-dev           pg_config
+build libpugixml-dev      pugixml.hpp
 build libsodium-dev       sodium.h
 build libsqlite3-dev      sqlite3.h
 build libtomlplusplus-dev toml++/toml.h
@@ -30,6 +33,7 @@ test  libgtest-dev        gtest/gtest.h
 test  librapidcheck-dev   rapidcheck.h
 test  fish                fish
 test  openssl             openssl
+test  postgresql          postgres
 test  zsh                 zsh
 lint  git                 git
 lint  clang-format-19     clang-format-19
@@ -41,6 +45,7 @@ is_present() {
   case $1 in
     python:*) python3 -c "import ${1#python:}" ;;
     *.h | *.hpp) printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | c++ -E -x c++ - ;;
+    postgres) compgen -G '/usr/lib/postgresql/*/bin/postgres' || command -v postgres ;;
     *) command -v "$1" ;;
   esac &>/dev/null
 }

@@ -1,3 +1,4 @@
+import contextlib
 import fcntl
 import functools
 import os
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, Project
+from harness.servers import S3, Postgres
 from harness.users import NobodysProject, install_for_nobody
 
 # No client may look for cloud credentials or report home, in this process or below it.
@@ -29,12 +31,15 @@ def session_folder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def environment(session_folder):
     """The developer's environment, less whatever would steer Lakana."""
-    steering = ("LAKANA_", "POLARS_", "PYTHONPATH", "VIRTUAL_ENV", "NO_COLOR", "COLUMNS")
+    steering = ("LAKANA_", "AWS_", "POLARS_", "PYTHONPATH", "VIRTUAL_ENV", "NO_COLOR", "COLUMNS")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(steering)}
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     return kept | {
         "XDG_CACHE_HOME": str(session_folder / "cache"),
         "XDG_CONFIG_HOME": str(session_folder / "config"),
+        "AWS_CONFIG_FILE": str(session_folder / "no-aws-config"),
+        "AWS_SHARED_CREDENTIALS_FILE": str(session_folder / "no-aws-credentials"),
+        "AWS_EC2_METADATA_DISABLED": "true",
         "UV_CACHE_DIR": os.environ.get("UV_CACHE_DIR", str(cache / "uv")),
     }
 
@@ -107,3 +112,28 @@ def project(request, project_at, tmp_path):
 def nycflights13():
     """The folder of weather.csv, airports.csv, planes.csv and airlines.csv."""
     return Path(subprocess.check_output(ROOT / "scripts/fetch-nycflights13.sh", text=True).strip())
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with contextlib.closing(Postgres()) as server:
+        server.start()
+        yield server
+
+
+@pytest.fixture(scope="session")
+def s3():
+    fetched = subprocess.run([ROOT / "scripts/fetch-seaweedfs.sh"], capture_output=True, text=True)
+    if fetched.returncode == 3 and not os.environ.get("CI"):
+        pytest.skip(fetched.stderr)
+    assert fetched.returncode == 0, fetched.stderr
+    with contextlib.closing(S3(fetched.stdout.strip())) as server:
+        server.start()
+        yield server
+
+
+@pytest.fixture
+def shared_storage(postgres, s3):
+    """The settings of a new instance on PostgreSQL and S3."""
+    storage = {"LAKANA_STORAGE__ROOT": s3.new_root()} | s3.env
+    return {"LAKANA_DATABASE__URL": postgres.new_database()} | storage

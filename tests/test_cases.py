@@ -10,6 +10,7 @@ from harness.case_runner import play
 
 FOLDER = Path(__file__).parent / "cases"
 CASES = [case for path in sorted(FOLDER.rglob("*.test")) for case in read_cases(path)]
+STORING = {"access", "deploys", "descriptions", "incremental", "merge", "runs", "tables"}
 
 
 def case_id(case):
@@ -20,4 +21,11 @@ def case_id(case):
 @pytest.mark.parametrize("case", CASES, ids=case_id)
 def test_case(case, project, request):
     if difference := play(case, project, update=request.config.getoption("--update")):
+        pytest.fail(difference, pytrace=False)
+
+
+@pytest.mark.parametrize("case", [c for c in CASES if c.path.stem in STORING], ids=case_id)
+def test_case_on_postgres_and_s3(case, project, shared_storage):
+    project.env |= shared_storage
+    if difference := play(case, project):
         pytest.fail(difference, pytrace=False)

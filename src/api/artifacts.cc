@@ -40,13 +40,14 @@ Response Change(const Call& call, const std::function<catalog::ObjectChange(Json
   constexpr int kMaxTries = 50;
   Json body;
   {
-    const FileLock lease = catalog::LeaseArtifacts(call.store);
+    const auto lease = catalog::LeaseArtifacts(call.database);
     for (int tries = 1;; ++tries) {
       catalog::ChangeSet changes;
       changes.objects.push_back(change(body));
       call.cancel.Check();
       try {
         call.database.Write([&](db::Transaction& tx) {
+          lease->Check();
           catalog::Publish(tx, call.caller, call.environment, changes);
         });
         break;
@@ -60,7 +61,7 @@ Response Change(const Call& call, const std::function<catalog::ObjectChange(Json
 }
 
 Response List(const Call& call) {
-  const FileLock lease = catalog::LeaseArtifacts(call.store);
+  const auto lease = catalog::LeaseArtifacts(call.database);
   std::vector<std::pair<catalog::Object, catalog::Texts>> found;
   call.database.Read([&](db::Transaction& tx) {
     for (const catalog::Object& object : call.Guard(tx).VisibleObjects()) {
@@ -102,7 +103,7 @@ Response Upload(const Call& call) {
 }
 
 Response Download(const Call& call) {
-  const FileLock lease = catalog::LeaseArtifacts(call.store);
+  const auto lease = catalog::LeaseArtifacts(call.database);
   const catalog::Object artifact = Lookup(call);
   const catalog::ArtifactIndex index = catalog::LoadArtifact(call.store, artifact);
   const ArtifactVersion& version = catalog::GetVersion(artifact, index, call.Integer("version"));
@@ -124,7 +125,7 @@ Response Drop(const Call& call) {
 
 // Newest first.
 Response ListVersions(const Call& call) {
-  const FileLock lease = catalog::LeaseArtifacts(call.store);
+  const auto lease = catalog::LeaseArtifacts(call.database);
   const catalog::Object artifact = Lookup(call);
   const catalog::ArtifactIndex index = catalog::LoadArtifact(call.store, artifact);
   Json body = Json::array();

@@ -4,6 +4,7 @@
 
 #include "access/audit.h"
 #include "api/instance.h"
+#include "api/placement.h"
 #include "api/resources.h"
 #include "catalog/artifacts.h"
 #include "catalog/drop_environment.h"
@@ -18,9 +19,10 @@ Json ToJson(db::Transaction& tx, const catalog::Environment& environment) {
 }
 
 Response Create(const Call& call) {
+  const std::string root = PrepareRoot(call, call.Text("storage_root"), call.cancel);
   Json body;
   call.database.Write([&](db::Transaction& tx) {
-    const catalog::Environment created = catalog::CreateEnvironment(tx, call.Text("name"));
+    const catalog::Environment created = catalog::CreateEnvironment(tx, call.Text("name"), root);
     access::Audit(tx, call.caller, "environment.create", created.name, created.name);
     body = ToJson(tx, created);
   });
@@ -71,7 +73,11 @@ std::vector<Operation> EnvironmentOperations() {
   const Parameter name{"name", Parameter::Type::kText, true};
   const Needs manage = OnEnvironment(kManageEnvironment, "name");
   return {
-      {"environments.create", "POST /environments", OnInstance(kManageEnvironment), {name}, Create},
+      {"environments.create",
+       "POST /environments",
+       OnInstance(kManageEnvironment),
+       {name, {"storage_root"}},
+       Create},
       {"environments.list",
        "GET /environments",
        Needs(Needs::Scope::kEnvironments, kReadEnvironment),

@@ -2,20 +2,43 @@
 
 #include <thread>
 
-#include "base/ids.h"
+#include "api/placement.h"
 #include "base/json.h"
 #include "base/log.h"
-#include "catalog/relocate.h"
 
 namespace lakana::api {
 namespace {
 
-constexpr const char* kStorage = "warehouse";
+constexpr const char* kDatabaseFile = "lakana.db";
+constexpr const char* kPostgresSign = "uses-postgresql";
+constexpr const char* kCache = "cache";
 constexpr const char* kScratch = "tmp";
 constexpr const char* kRunLocks = "runs";
 constexpr const char* kKeyFile = "secrets.key";
 constexpr const char* kHashes = "hashes.json";
-constexpr const char* kMarkerKey = "lakana-instance";
+
+// We write into the folder, and sweep part of it, so it must be ours alone.
+void ClaimFolder(const fs::path& folder, bool uses_postgres) {
+  if (fs::exists(folder / kDatabaseFile) && !uses_postgres) return;
+  if (fs::exists(folder / kPostgresSign) && uses_postgres) return;
+  if (fs::exists(folder / (uses_postgres ? kDatabaseFile : kPostgresSign))) {
+    throw Error(ErrorKind::kInvalid,
+                folder.string() + (uses_postgres ? " holds an instance on SQLite"
+                                                 : " belongs to an instance on PostgreSQL"),
+                std::string(uses_postgres ? "unset" : "set") +
+                    " LAKANA_DATABASE__URL, or name another folder in LAKANA_DATA_DIR");
+  }
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (entry.path().filename() == ".gitignore" || entry.path().filename() == "lost+found")
+      continue;
+    throw Error(ErrorKind::kInvalid, folder.string() + " holds other files, and no lakana.db",
+                "an instance starts in an empty folder; if this was one, restore its lakana.db");
+  }
+  if (!fs::exists(folder / ".gitignore")) WriteFile(folder / ".gitignore", "*\n");
+  if (!uses_postgres) return;
+  WriteFile(folder / kPostgresSign, "");
+  Sync(folder);
+}
 
 // Each process locks its own scratch folder.
 void SweepScratch(const fs::path& parent) {
@@ -37,65 +60,29 @@ Instance::Instance(InstanceOptions options) : options_(std::move(options)) {
   const fs::path& folder = options_.folder = fs::canonical(options_.folder);
   // One process at a time sets the instance up, and none uses it before that is done.
   const FileLock opening = FileLock::Wait(folder);
-  if (!fs::exists(folder / "lakana.db")) {
-    // We write into the folder, and sweep part of it, so it must be ours alone.
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-      if (entry.path().filename() == ".gitignore" || entry.path().filename() == "lost+found")
-        continue;
-      throw Error(ErrorKind::kInvalid, folder.string() + " holds other files, and no lakana.db",
-                  "an instance starts in an empty folder; if this was one, restore its lakana.db");
-    }
-    if (!fs::exists(folder / ".gitignore")) WriteFile(folder / ".gitignore", "*\n");
+  const std::string& url = options_.settings.database_url;
+  if (!url.empty() && !db::IsPostgresUrl(url)) {
+    throw Error(ErrorKind::kUsage, "LAKANA_DATABASE__URL must start with postgresql://",
+                "unset it to use SQLite, in the folder LAKANA_DATA_DIR");
   }
-  database_.emplace(folder / "lakana.db");
-  for (const char* name : {kStorage, kScratch, kRunLocks}) fs::create_directories(folder / name);
+  ClaimFolder(folder, !url.empty());
+  database_.emplace(url.empty() ? (folder / kDatabaseFile).string() : url);
+  for (const char* name : {kOwnRoot, kScratch, kRunLocks}) fs::create_directories(folder / name);
   SweepScratch(folder / kScratch);
   scratch_.emplace(folder / kScratch);
   scratch_lock_ = FileLock::Wait(scratch_->path());
-  store_ = storage::OpenLocalStore(folder / kStorage);
-  engine_.emplace(engine::EngineOptions{{folder / kStorage, scratch_->path()},
+  stores_.emplace(storage::StoreFolders{folder / kOwnRoot, folder / kCache, scratch_->path()},
+                  options_.settings);
+  engine_.emplace(engine::EngineOptions{{folder / kOwnRoot, scratch_->path()},
                                         scratch_->path() / "spill",
                                         options_.settings.memory_limit,
                                         options_.settings.threads});
-  ClaimLocation();
-}
-
-void Instance::ClaimLocation() {
-  const std::string location = store_->Location("");
-  std::optional<db::Row> known;
-  database_->Read([&](db::Transaction& tx) {
-    known = tx.QueryOne("SELECT value FROM instance WHERE name = 'location'");
-  });
-  if (known && (*known)[0].Text() == location) return;
-  const auto set = [](db::Transaction& tx, const char* name, const std::string& value) {
-    tx.Execute(
-        "INSERT INTO instance VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = "
-        "excluded.value",
-        {name, value});
-  };
-  if (known) {
-    LogDebug("the instance has moved: rewriting its tables' metadata");
-    // If this is interrupted and the folder goes back, it must still be seen to have moved.
-    database_->Write([&](db::Transaction& tx) { set(tx, "location", ""); });
-    catalog::RelocateTables(*database_, *store_);
-  }
-  const std::string id = NewId();
-  store_->Put(kMarkerKey, id);
-  store_->Flush({kMarkerKey});
-  Sync(options_.folder);
-  Sync(options_.folder.parent_path());
-  database_->Write([&](db::Transaction& tx) {
-    set(tx, "id", id);
-    set(tx, "location", location);
-    if (known) return;
-    access::CreateAdmin(tx);
-    catalog::CreateEnvironment(tx, catalog::kDefaultEnvironment);
-  });
+  SettleIn(services());
 }
 
 query::Services Instance::services() {
   return {options_.settings, *database_,
-          *store_,           *engine_,
+          *stores_,          *engine_,
           scratch_->path(),  options_.serves_one_project,
           options_.folder,   options_.folder / kKeyFile};
 }

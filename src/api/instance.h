@@ -1,4 +1,5 @@
-// The embedded instance: a folder with a SQLite database and the tables' files.
+// An instance as one process sees it: a database, storage roots, and a local folder. Embedded, that
+// folder holds the SQLite database and the tables' files.
 #pragma once
 
 #include <filesystem>
@@ -36,13 +37,11 @@ class Instance {
   void ReapDeadRuns();
 
  private:
-  void ClaimLocation();
-
   InstanceOptions options_;
   std::optional<TempDir> scratch_;
   std::optional<FileLock> scratch_lock_;
   std::optional<db::Database> database_;
-  std::unique_ptr<storage::ObjectStore> store_;
+  std::optional<storage::Stores> stores_;
   std::optional<engine::Engine> engine_;
   std::vector<std::unique_ptr<run::LocalRun>> runs_;
 };

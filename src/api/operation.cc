@@ -7,6 +7,7 @@
 #include "access/audit.h"
 #include "api/admission.h"
 #include "api/instance.h"
+#include "api/placement.h"
 #include "api/resources.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -107,10 +108,12 @@ access::Caller LocalCaller(Instance& instance) {
 Response Invoke(Instance& instance, const Operation& operation, const Request& request,
                 const Cancellation& cancel) {
   CheckParameters(operation, request.parameters);
-  Call call{{instance.services(), request.caller, {}, cancel}, instance, request};
+  Call call{query::OpenContext(instance.services(), request.caller, {}, cancel), instance, request};
   try {
     Admit(operation, call);
-    return operation.handler(call);
+    RefuseBorrowedRoot(call, call.environment);
+    return operation.handler(
+        {query::OpenContext(call, call.caller, call.environment, cancel), instance, request});
   } catch (const Error& error) {
     access::AuditDenial(call.database, call.caller, call.environment.name, operation.name, error);
     throw;

@@ -24,6 +24,25 @@ constexpr auto kSettings = std::to_array<SettingSpec>({
      &Settings::artifact_max_bytes, 1},
     {"LAKANA_ARTIFACTS__MAX_FILES", kCount, "10000",
      "The most files in one version of an artifact.", &Settings::artifact_max_files, 1},
+    {"LAKANA_DATABASE__URL", kText, "",
+     "The metadata database, as `postgresql://USER:PASSWORD@HOST:PORT/DATABASE`. By default "
+     "SQLite, in the instance's folder.",
+     nullptr, 0, &Settings::database_url},
+    {"LAKANA_STORAGE__ROOT", kText, "",
+     "Where a new environment keeps its files: `s3://BUCKET/PREFIX`, or an absolute path. By "
+     "default `warehouse/`, in the instance's folder.",
+     nullptr, 0, &Settings::storage_root},
+    {"LAKANA_STORAGE__CACHE_BYTES", kSize, "10GiB",
+     "The size of the local cache of files from S3. A running query may hold more.",
+     &Settings::cache_bytes},
+    {"LAKANA_STORAGE__S3_ADDRESSING", kText, "auto",
+     "Whether the bucket goes in a URL's `path`, or in a `virtual` host. `auto` takes the path for "
+     "a custom endpoint, and for a bucket with a dot.",
+     nullptr, 0, &Settings::s3_addressing},
+    {"LAKANA_STORAGE__S3_RETRIES", kCount, "7",
+     "How often a request is sent again when S3 is unreachable, failing or throttling. The wait "
+     "doubles from 0.1 s.",
+     &Settings::s3_retries},
     {"LAKANA_QUERY_LIMITS__MAX_RESULT_ROWS", kCount, "1000000",
      "The most rows that a Python asset takes in one input. Never limits a table or an export.",
      &Settings::max_result_rows, 1},

@@ -19,6 +19,11 @@ struct Settings {
   std::int64_t artifact_max_file_bytes = 0;
   std::int64_t artifact_max_bytes = 0;
   std::int64_t artifact_max_files = 0;
+  std::string database_url;  // Empty for SQLite in the instance's folder.
+  std::string storage_root;
+  std::int64_t cache_bytes = 0;
+  std::string s3_addressing;
+  std::int64_t s3_retries = 0;
   std::int64_t max_timeout = 0;
   std::int64_t max_retries = 0;
   std::int64_t kill_grace = 0;

@@ -79,13 +79,13 @@ std::vector<ArtifactFile> ListSource(const fs::path& source, const Settings& set
   return files;
 }
 
-fs::path LockPath(storage::ObjectStore& store) { return store.LocalPath("artifacts.lock"); }
-
 std::set<std::string> ReferencedKeys(db::Database& database, storage::ObjectStore& store) {
   std::vector<Object> objects;
   database.Read([&](db::Transaction& tx) {
-    for (const Environment& environment : ListEnvironments(tx))
+    for (const Environment& environment : ListEnvironments(tx)) {
+      if (environment.storage_root != store.root()) continue;
       std::ranges::move(ListObjects(tx, environment), std::back_inserter(objects));
+    }
   });
   std::set<std::string> keys;
   for (const Object& artifact : objects) {
@@ -102,9 +102,7 @@ std::set<std::string> ReferencedKeys(db::Database& database, storage::ObjectStor
 
 }  // namespace
 
-FileLock LeaseArtifacts(storage::ObjectStore& store) {
-  return FileLock::Wait(LockPath(store), FileLock::Mode::kShared);
-}
+std::unique_ptr<db::Hold> LeaseArtifacts(db::Database& database) { return database.Share(kRoot); }
 
 ArtifactIndex LoadArtifact(storage::ObjectStore& store, const Object& artifact) {
   if (artifact.metadata_key.empty()) return {};
@@ -207,11 +205,13 @@ fs::path CopyVersion(storage::ObjectStore& store, const Object& artifact,
 void SweepArtifacts(db::Database& database, storage::ObjectStore& store, const Settings& settings) {
   if (settings.sweep_interval == 0) return;
   try {
-    const auto alone = FileLock::Try(LockPath(store));
+    const auto alone = database.TryAlone(kRoot);
     if (!alone) return;
     const std::set<std::string> referenced = ReferencedKeys(database, store);
     for (const std::string& key : store.List(kRoot)) {
-      if (!referenced.contains(key)) store.Remove(key);
+      if (referenced.contains(key)) continue;
+      alone->Check();
+      store.Remove(key);
     }
   } catch (...) {
     LogWarning("unused artifact files were not removed: " + CurrentError().message);

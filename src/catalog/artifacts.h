@@ -42,8 +42,8 @@ struct ArtifactIndex {
 };
 
 // Keeps the sweep away. Hold it from before an artifact is looked up until its files are read, or
-// its change is published.
-FileLock LeaseArtifacts(storage::ObjectStore& store);
+// its change is published; and check it just before that.
+std::unique_ptr<db::Hold> LeaseArtifacts(db::Database& database);
 
 ArtifactIndex LoadArtifact(storage::ObjectStore& store, const Object& artifact);
 std::vector<ArtifactFile> LoadFiles(storage::ObjectStore& store, const ArtifactVersion& version);

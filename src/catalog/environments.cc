@@ -10,14 +10,17 @@
 
 namespace lakana::catalog {
 
-Environment CreateEnvironment(db::Transaction& tx, std::string_view name) {
+Environment CreateEnvironment(db::Transaction& tx, std::string_view name,
+                              const std::string& storage_root) {
   CheckNamespaceName(name);
-  Environment environment{NewId(), std::string(name)};
-  if (tx.Execute(
-          "INSERT INTO environments (id, name, name_key) VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
-          {environment.id, name, FoldName(name)}) == 0) {
+  Environment environment{NewId(), std::string(name), storage_root};
+  if (tx.Execute("INSERT INTO environments (id, name, name_key, storage_root) VALUES (?, ?, ?, ?) "
+                 "ON CONFLICT DO NOTHING",
+                 {environment.id, name, FoldName(name), storage_root}) == 0) {
     throw Error(ErrorKind::kConflict, fmt::format("the environment `{}` already exists", name));
   }
+  if (!storage_root.empty())
+    tx.Execute("INSERT INTO storage_roots VALUES (?) ON CONFLICT DO NOTHING", {storage_root});
   return environment;
 }
 
@@ -42,10 +45,18 @@ Environment GetEnvironment(db::Transaction& tx, const access::Caller& caller,
 
 std::vector<Environment> ListEnvironments(db::Transaction& tx) {
   std::vector<Environment> environments;
-  for (const db::Row& row : tx.Query("SELECT id, name FROM environments ORDER BY name_key")) {
-    environments.push_back({row[0].Text(), row[1].Text()});
+  for (const db::Row& row :
+       tx.Query("SELECT id, name, storage_root FROM environments ORDER BY name_key")) {
+    environments.push_back({row[0].Text(), row[1].Text(), row[2].Text()});
   }
   return environments;
+}
+
+std::vector<std::string> ListStorageRoots(db::Transaction& tx) {
+  std::vector<std::string> roots;
+  for (const db::Row& row : tx.Query("SELECT root FROM storage_roots"))
+    roots.push_back(row[0].Text());
+  return roots;
 }
 
 bool IsProtected(db::Transaction& tx, const Environment& environment) {

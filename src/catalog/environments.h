@@ -15,14 +15,18 @@ inline constexpr std::string_view kDefaultEnvironment = "dev";
 struct Environment {
   std::string id;
   std::string name;
+  std::string storage_root;  // "" for the instance's own.
 };
 
-Environment CreateEnvironment(db::Transaction& tx, std::string_view name);
+Environment CreateEnvironment(db::Transaction& tx, std::string_view name,
+                              const std::string& storage_root = {});
 std::optional<Environment> FindEnvironment(db::Transaction& tx, std::string_view name);
 // Throws kNotFound, with the nearest name that the caller may see.
 Environment GetEnvironment(db::Transaction& tx, const access::Caller& caller,
                            std::string_view name);
 std::vector<Environment> ListEnvironments(db::Transaction& tx);
+// Those of deleted environments too, whose files may still be there; never "".
+std::vector<std::string> ListStorageRoots(db::Transaction& tx);
 
 // In a protected environment only runs write.
 bool IsProtected(db::Transaction& tx, const Environment& environment);

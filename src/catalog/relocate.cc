@@ -79,6 +79,7 @@ void RelocateTables(db::Database& database, storage::ObjectStore& store) {
   std::vector<Object> objects;
   database.Read([&](db::Transaction& tx) {
     for (const Environment& environment : ListEnvironments(tx)) {
+      if (environment.storage_root != store.root()) continue;
       std::ranges::move(ListObjects(tx, environment), std::back_inserter(objects));
     }
   });

@@ -19,6 +19,8 @@ using iceberg::ManifestFile;
 using iceberg::Snapshot;
 using iceberg::TableMetadata;
 
+constexpr const char* kEngineName = "lakana";
+
 std::vector<ManifestFile> Manifests(storage::ObjectStore& store, const TableMetadata& metadata) {
   const Snapshot* snapshot = metadata.CurrentSnapshot();
   if (snapshot == nullptr) return {};
@@ -45,6 +47,7 @@ Totals Sum(const std::vector<ManifestEntry>& entries, EntryStatus status) {
 void Summarize(Snapshot& snapshot, const Snapshot* parent, const Totals& added,
                const Totals& deleted) {
   snapshot.summary = {{"operation", deleted.files == 0 ? "append" : "overwrite"},
+                      {"engine-name", kEngineName},
                       {"total-delete-files", "0"},
                       {"total-position-deletes", "0"},
                       {"total-equality-deletes", "0"}};
@@ -185,11 +188,30 @@ std::vector<ManifestEntry> LiveEntries(storage::ObjectStore& store, const TableM
 }
 
 std::string ScanTable(storage::ObjectStore& store, const TableMetadata& metadata) {
-  std::vector<std::filesystem::path> paths;
-  for (const ManifestEntry& entry : LiveEntries(store, metadata)) {
-    paths.push_back(store.LocalPath(store.KeyOf(entry.file.path)));
+  return ScanEntries(store, metadata, LiveEntries(store, metadata));
+}
+
+std::string ScanEntries(storage::ObjectStore& store, const TableMetadata& metadata,
+                        const std::vector<ManifestEntry>& entries) {
+  std::set<int64_t> alike;  // The snapshots whose files hold just today's columns.
+  for (const Snapshot& snapshot : metadata.snapshots) {
+    const auto writer = snapshot.summary.find("engine-name");
+    if (snapshot.schema_id == metadata.current_schema_id && writer != snapshot.summary.end() &&
+        writer->second == kEngineName) {
+      alike.insert(snapshot.id);
+    }
   }
-  return engine::ScanFiles(metadata.CurrentSchema().fields, paths);
+  std::vector<std::string> keys;
+  bool as_written = true;
+  for (const ManifestEntry& entry : entries) {
+    keys.push_back(store.KeyOf(entry.file.path));
+    as_written = as_written && alike.contains(entry.snapshot_id);
+  }
+  store.Prefetch(keys);
+  std::vector<std::filesystem::path> paths;
+  paths.reserve(keys.size());
+  for (const std::string& key : keys) paths.push_back(store.LocalPath(key));
+  return engine::ScanFiles(metadata.CurrentSchema().fields, paths, as_written);
 }
 
 void AdoptDataFiles(storage::ObjectStore& store, const Object& object,

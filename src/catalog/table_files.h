@@ -22,6 +22,9 @@ std::vector<iceberg::ManifestEntry> LiveEntries(storage::ObjectStore& store,
 
 // A SELECT of the current snapshot.
 std::string ScanTable(storage::ObjectStore& store, const iceberg::TableMetadata& metadata);
+// Likewise, of some of its live entries.
+std::string ScanEntries(storage::ObjectStore& store, const iceberg::TableMetadata& metadata,
+                        const std::vector<iceberg::ManifestEntry>& entries);
 
 // Moves local data files into the table's folder, and gives them their new paths.
 void AdoptDataFiles(storage::ObjectStore& store, const Object& object,

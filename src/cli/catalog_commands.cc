@@ -66,7 +66,9 @@ std::vector<Command> CatalogCommands() {
       {"env create",
        "Make an empty environment",
        "lakana env create prod && lakana run --env prod",
-       {Required("NAME", "Its name")},
+       {Required("NAME", "Its name"),
+        Value("--storage-root", "URL",
+              "Where its files go: s3://BUCKET/PREFIX, or an absolute path")},
        [](Session& session) {
          return Change(session, "environments.create", "Created the environment");
        }},

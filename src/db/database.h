@@ -1,6 +1,7 @@
 // The metadata database. No file or engine work belongs inside a transaction.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -53,6 +54,12 @@ class Transaction {
   // Returns the number of rows changed.
   virtual std::int64_t Execute(std::string_view sql, const Row& parameters = {}) = 0;
 
+  // The database's clock, in milliseconds: the one that all machines share.
+  virtual std::int64_t Now() = 0;
+  // Wakes every Listener, in every process, once this transaction has committed.
+  virtual void Announce() = 0;
+  virtual bool HasTable(std::string_view name) = 0;
+
   std::optional<Row> QueryOne(std::string_view sql, const Row& parameters = {}) {
     std::vector<Row> rows = Query(sql, parameters);
     return rows.empty() ? std::nullopt : std::optional(std::move(rows.front()));
@@ -64,15 +71,34 @@ enum class Durability : bool {
   kRelaxed,  // Survives our death. For progress that nothing depends on.
 };
 
+// Hears of what was announced since it was made. For one thread.
+class Listener {
+ public:
+  virtual ~Listener() = default;
+
+  // Whether there may be news. It sends no query, so short waits are cheap.
+  virtual bool Wait(std::chrono::milliseconds longest) = 0;
+};
+
+// A named lock, held across transactions until this object or its process ends.
+class Hold {
+ public:
+  virtual ~Hold() = default;
+
+  // Throws kUnavailable if it was lost, as in a restart of the database.
+  virtual void Check() = 0;
+};
+
 class Connection;
+class Driver;
 
 // Thread-safe, and shared between processes. An exception rolls the transaction back.
 class Database {
  public:
   using Work = std::function<void(Transaction&)>;
 
-  // Creates or migrates it. Refuses a database from a newer release.
-  explicit Database(std::filesystem::path file);
+  // A PostgreSQL URL, or a SQLite file. Creates or migrates it; refuses a newer release's.
+  explicit Database(const std::string& location);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
   ~Database();
@@ -82,13 +108,23 @@ class Database {
   // Runs alone.
   void Write(const Work& work, Durability durability = Durability::kDurable);
 
+  std::unique_ptr<Listener> Listen();
+
+  // Waits while someone holds `name` alone.
+  std::unique_ptr<Hold> Share(const std::string& name);
+  // Null if anyone holds it.
+  std::unique_ptr<Hold> TryAlone(const std::string& name);
+
  private:
   void Run(const Work& work, std::optional<Durability> write);
+  std::unique_ptr<Connection> Begin(std::optional<Durability> write);
 
-  const std::filesystem::path file_;
-  std::mutex writer_;  // Our threads queue here, rather than poll SQLite's lock.
+  const std::unique_ptr<Driver> driver_;
+  std::mutex writer_;  // Our threads queue here, rather than at the database's lock.
   std::mutex pool_mutex_;
   std::vector<std::unique_ptr<Connection>> idle_;  // Guarded by pool_mutex_.
 };
+
+bool IsPostgresUrl(std::string_view location);
 
 }  // namespace lakana::db

@@ -15,6 +15,10 @@ namespace {
 constexpr auto kSteps = std::to_array<std::string_view>({R"sql(
 CREATE TABLE instance (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 
+-- The last write of each PostgreSQL connection, for when the reply to its commit is lost.
+CREATE TABLE receipts (connection_id TEXT PRIMARY KEY, number BIGINT NOT NULL,
+  written_at BIGINT NOT NULL);
+
 CREATE TABLE principals (id TEXT PRIMARY KEY, name TEXT NOT NULL, name_key TEXT NOT NULL UNIQUE,
   type TEXT NOT NULL, active BIGINT NOT NULL, created_at BIGINT NOT NULL);
 
@@ -47,7 +51,10 @@ CREATE TABLE audit_log (sequence BIGINT PRIMARY KEY, logged_at BIGINT NOT NULL,
   object_key TEXT NOT NULL);
 
 CREATE TABLE environments (id TEXT PRIMARY KEY, name TEXT NOT NULL, name_key TEXT NOT NULL UNIQUE,
-  is_protected BIGINT NOT NULL DEFAULT 0);
+  is_protected BIGINT NOT NULL DEFAULT 0, storage_root TEXT NOT NULL);
+
+-- The roots that bear our marker, besides the instance's own.
+CREATE TABLE storage_roots (root TEXT PRIMARY KEY);
 
 CREATE TABLE namespaces (id TEXT PRIMARY KEY,
   environment_id TEXT NOT NULL REFERENCES environments ON DELETE CASCADE, parent_id TEXT REFERENCES namespaces,
@@ -135,7 +142,7 @@ CREATE TABLE package_indexes (name TEXT PRIMARY KEY, url TEXT NOT NULL UNIQUE,
 )sql"});
 
 size_t AppliedSteps(Transaction& tx) {
-  if (!tx.QueryOne("SELECT 1 FROM sqlite_master WHERE name = 'migrations'")) return 0;
+  if (!tx.HasTable("migrations")) return 0;
   const size_t applied = tx.Query("SELECT max(number) FROM migrations")[0][0].Integer();
   if (applied <= kSteps.size()) return applied;
   throw Error(ErrorKind::kFailed,

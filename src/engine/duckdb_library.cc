@@ -1,27 +1,17 @@
 #include "engine/duckdb_library.h"
 
-#include <dlfcn.h>
-
-#include <fmt/format.h>
-
-#include "base/error.h"
 #include "base/install.h"
+#include "base/shared_library.h"
 
 namespace lakana::engine {
 namespace {
 
-void* Required(void* loaded) {
-  if (loaded != nullptr) return loaded;
-  throw Error(ErrorKind::kUnavailable, fmt::format("can't load DuckDB: {}", ::dlerror()),
-              "the program needs `lib/lakana/` beside its `bin/` folder: install it again");
-}
-
 DuckDbLibrary Load() {
-  void* handle = Required(::dlopen((OwnFiles() / "libduckdb.so").c_str(), RTLD_LAZY));
+  const SharedLibrary file(
+      OwnFiles() / "libduckdb.so", "DuckDB",
+      "the program needs `lib/lakana/` beside its `bin/` folder: install it again");
   DuckDbLibrary library;
-#define LAKANA_LOAD(name) \
-  library.name =          \
-      reinterpret_cast<decltype(library.name)>(Required(::dlsym(handle, "duckdb_" #name)));
+#define LAKANA_LOAD(name) file.Load("duckdb_" #name, library.name);
   LAKANA_DUCKDB_FUNCTIONS(LAKANA_LOAD)
 #undef LAKANA_LOAD
   return library;

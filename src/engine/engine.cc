@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 
@@ -21,6 +22,7 @@ namespace lakana::engine {
 namespace {
 
 constexpr Millis kInterruptGrace{1000};
+constexpr size_t kMostTreeBytes = 64 << 20;
 
 Command EngineCommand(const EngineOptions& options) {
   Command command{{ProgramPath(), "__engine", std::to_string(options.memory_limit),
@@ -28,6 +30,14 @@ Command EngineCommand(const EngineOptions& options) {
   for (const auto& folder : options.folders) command.arguments.push_back(folder);
   command.environment.emplace().emplace("TZ", "UTC");  // And no credential.
   return command;
+}
+
+void CheckFolder(const std::string& folder) {
+  if (folder.find('\\') == std::string::npos && !FindInvalidUtf8(folder)) return;
+  throw Error(
+      ErrorKind::kInvalid,
+      fmt::format("DuckDB can't work in {}: the path holds a backslash, or isn't UTF-8", folder),
+      "rename that folder, or keep the data elsewhere with LAKANA_DATA_DIR");
 }
 
 bool Ready(const Fd& socket, Millis wait) {
@@ -123,22 +133,25 @@ class EngineProcess {
 };
 
 Engine::Engine(EngineOptions options)
-    : options_(std::move(options)), macros_(std::make_unique<MacroRegistry>()) {
-  for (const std::string folder : options_.folders) {
-    if (folder.find('\\') == std::string::npos && !FindInvalidUtf8(folder)) continue;
-    throw Error(
-        ErrorKind::kInvalid,
-        fmt::format("DuckDB can't work in {}: the path holds a backslash, or isn't UTF-8", folder),
-        "rename that folder, or keep the data elsewhere with LAKANA_DATA_DIR");
-  }
+    : macros_(std::make_unique<MacroRegistry>()), options_(std::move(options)) {
+  for (const auto& folder : options_.folders) CheckFolder(folder);
 }
 
 Engine::~Engine() = default;
 
+void Engine::Allow(const std::filesystem::path& folder) {
+  const std::scoped_lock lock(mutex_);
+  if (std::ranges::count(options_.folders, folder) > 0) return;
+  CheckFolder(folder);
+  options_.folders.push_back(folder);
+  process_.reset();  // A process can't widen its rights. Running calls keep the old one.
+}
+
 void Engine::WarmUp() { Process(); }
 
-std::shared_ptr<EngineProcess> Engine::Process() {
+std::shared_ptr<EngineProcess> Engine::Process(bool alone) {
   const std::scoped_lock lock(mutex_);
+  if (alone) return std::make_shared<EngineProcess>(options_);
   if (!process_ || process_->ended()) process_ = std::make_shared<EngineProcess>(options_);
   return process_;
 }
@@ -151,7 +164,7 @@ Json Engine::Call(MessageKind kind, const std::string& sql, const Cancellation& 
   bool alone = false;
   while (true) {
     cancel.Check();
-    const auto process = alone ? std::make_shared<EngineProcess>(options_) : Process();
+    const auto process = Process(alone);
     size_t created = 0;
     const auto reply = process->Exchange(setup.Statements(), created, kind, sql, set_up, cancel);
     if (reply && reply->kind == MessageKind::kResult) return ParseJson(reply->body, "a result");
@@ -173,7 +186,18 @@ Json Engine::Call(MessageKind kind, const std::string& sql, const Cancellation& 
 }
 
 Json Engine::SyntaxTree(const std::string& sql, const Cancellation& cancel) {
-  return Call(MessageKind::kSyntaxTree, sql, cancel);
+  if (const std::scoped_lock lock(mutex_); trees_.contains(sql))
+    return Json::from_cbor(trees_.at(sql));
+  Json tree = Call(MessageKind::kSyntaxTree, sql, cancel);
+  std::vector<uint8_t> packed = Json::to_cbor(tree);
+  const size_t bytes = sql.size() + packed.size();
+  const std::scoped_lock lock(mutex_);
+  if ((tree_bytes_ += bytes) > kMostTreeBytes) {
+    trees_.clear();
+    tree_bytes_ = bytes;
+  }
+  trees_.emplace(sql, std::move(packed));
+  return tree;
 }
 
 std::vector<Column> Engine::Describe(const std::string& sql, const Cancellation& cancel,

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "base/cancel.h"
@@ -34,7 +35,12 @@ class Engine {
   Engine& operator=(const Engine&) = delete;
   ~Engine();
 
-  const EngineOptions& options() const { return options_; }
+  EngineOptions options() {
+    const std::scoped_lock lock(mutex_);
+    return options_;
+  }
+  // Lets later calls read and write one more folder.
+  void Allow(const std::filesystem::path& folder);
 
   // Starts the process without waiting for it, so that it loads while we do other work.
   void WarmUp();
@@ -57,12 +63,15 @@ class Engine {
  private:
   Json Call(MessageKind kind, const std::string& sql, const Cancellation& cancel,
             const std::string& set_up = {});
-  std::shared_ptr<EngineProcess> Process();
+  std::shared_ptr<EngineProcess> Process(bool alone = false);
 
-  const EngineOptions options_;
   const std::unique_ptr<MacroRegistry> macros_;
-  std::mutex mutex_;
-  std::shared_ptr<EngineProcess> process_;  // Guarded by mutex_.
+  std::mutex mutex_;  // Guards all below.
+  EngineOptions options_;
+  std::shared_ptr<EngineProcess> process_;
+  // By their SQL, since a run parses what its deploy just did, and each reader a view.
+  std::unordered_map<std::string, std::vector<std::uint8_t>> trees_;
+  std::size_t tree_bytes_ = 0;
 };
 
 }  // namespace lakana::engine

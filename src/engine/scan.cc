@@ -1,5 +1,7 @@
 #include "engine/scan.h"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "base/text.h"
@@ -25,10 +27,24 @@ std::string SchemaMap(const std::vector<iceberg::Field>& fields) {
   return fmt::format("map {{{}}}", Join(entries, ", "));
 }
 
+// DuckDB takes longer to parse and bind a scan's options than to read a small table.
+bool NeedsNoOptions(const std::vector<iceberg::Field>& fields,
+                    const std::vector<std::filesystem::path>& files) {
+  const auto is_nested = [](const iceberg::Field& field) { return field.type.IsNested(); };
+  const auto is_float = [](const iceberg::Field& field) {
+    return field.type.id == iceberg::TypeId::kFloat || field.type.id == iceberg::TypeId::kDouble;
+  };
+  const auto looks_partitioned = [](const std::filesystem::path& file) {
+    return file.native().find('=') != std::string::npos;
+  };
+  return std::ranges::none_of(fields, is_nested) && std::ranges::none_of(fields, is_float) &&
+         std::ranges::none_of(files, looks_partitioned);
+}
+
 }  // namespace
 
 std::string ScanFiles(const std::vector<iceberg::Field>& fields,
-                      const std::vector<std::filesystem::path>& files) {
+                      const std::vector<std::filesystem::path>& files, bool as_written) {
   std::vector<std::string> parts;
   if (files.empty()) {
     for (const iceberg::Field& field : fields) {
@@ -40,6 +56,9 @@ std::string ScanFiles(const std::vector<iceberg::Field>& fields,
   parts.reserve(files.size());
   for (const auto& file : files) parts.push_back(QuoteFile(file));
   // `SELECT *` hides the reader's virtual columns, such as `filename`.
+  if (as_written && NeedsNoOptions(fields, files)) {
+    return fmt::format("SELECT * FROM read_parquet([{}])", Join(parts, ", "));
+  }
   return fmt::format("SELECT * FROM read_parquet([{}], schema = {}, {})", Join(parts, ", "),
                      SchemaMap(fields), kReaderOptions);
 }

@@ -10,8 +10,9 @@
 namespace lakana::engine {
 
 // A SELECT of `fields`, found in each file by their ids. A field that a file lacks is NULL.
+// `as_written` promises that we wrote every file with just these fields.
 std::string ScanFiles(const std::vector<iceberg::Field>& fields,
-                      const std::vector<std::filesystem::path>& files);
+                      const std::vector<std::filesystem::path>& files, bool as_written = false);
 
 // Likewise, with each row's place: the BIGINTs `__file`, an index into `files`, and `__row`.
 // REQUIRES: a file, and no field named `file_index` or `file_row_number`.

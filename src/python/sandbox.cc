@@ -161,7 +161,8 @@ bool UsesSandbox(const Settings& settings) {
 
 Sandbox MakeSandbox(const Settings& settings, const TaskFolders& folders) {
   const fs::path attempts = CacheFolder("attempts");
-  std::vector<fs::path> secret = {folders.instance, attempts.parent_path(), VenvFolder(settings)};
+  std::vector<fs::path> secret = folders.instance;
+  secret.insert(secret.end(), {attempts.parent_path(), VenvFolder(settings)});
   if (const std::optional<fs::path> profiles = ProfileFolder()) secret.push_back(*profiles);
   std::set<fs::path> hidden = WithLinkTargets(secret);
 

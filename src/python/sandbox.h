@@ -17,7 +17,7 @@ void CheckSandboxSettings(const Settings& settings);
 bool UsesSandbox(const Settings& settings);
 
 struct TaskFolders {
-  fs::path instance;
+  std::vector<fs::path> instance;  // Its own folder, and its storage.
   bool is_team_worker = false;
   fs::path python;                 // The interpreter that the venv leads to.
   std::vector<fs::path> readable;  // Even inside a hidden folder.

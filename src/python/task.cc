@@ -45,7 +45,7 @@ class Attempt {
     if (task_.take_artifact) fs::create_directory(In(kOutputDir));
     std::optional<Sandbox> sandbox;
     if (UsesSandbox(settings)) {
-      const TaskFolders folders{.instance = host.instance_folder,
+      const TaskFolders folders{.instance = host.instance_folders,
                                 .is_team_worker = host.is_team_worker,
                                 .python = FindPython(cancel).path,
                                 .readable = readable,

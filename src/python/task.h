@@ -57,7 +57,7 @@ struct Task {
 
 // Where tasks run.
 struct Host {
-  std::filesystem::path instance_folder;  // Tasks can't read it.
+  std::vector<std::filesystem::path> instance_folders;  // Tasks can't read them.
   // Whether tasks may read only the system's folders and LAKANA_RUN__READ_PATHS.
   bool is_team_worker = false;
 };

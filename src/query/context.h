@@ -2,6 +2,8 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
+#include <vector>
 
 #include "access/access.h"
 #include "base/cancel.h"
@@ -9,14 +11,14 @@
 #include "catalog/guard.h"
 #include "db/database.h"
 #include "engine/engine.h"
-#include "storage/object_store.h"
+#include "storage/stores.h"
 
 namespace lakana::query {
 
 struct Services {
   const Settings& settings;
   db::Database& database;
-  storage::ObjectStore& store;
+  storage::Stores& stores;
   engine::Engine& engine;
   // This process's own folder for files on their way; the engine may read and write it.
   std::filesystem::path scratch;
@@ -31,9 +33,20 @@ struct Context : Services {
   access::Caller caller;
   catalog::Environment environment;
   const Cancellation& cancel;
+  std::shared_ptr<storage::ObjectStore> held_store;
+  storage::ObjectStore& store = *held_store;  // The environment's.
 
   catalog::Guard Guard(db::Transaction& tx) const { return {tx, caller, environment}; }
-  Context Under(const Cancellation& other) const { return {*this, caller, environment, other}; }
+  Context Under(const Cancellation& other) const {
+    return {*this, caller, environment, other, held_store};
+  }
 };
+
+// With a store of its own, whose copies of remote files last as long as the context and its copies.
+Context OpenContext(const Services& services, const access::Caller& caller,
+                    const catalog::Environment& environment, const Cancellation& cancel);
+
+// The instance's folder and its local storage roots, which no task or source may read.
+std::vector<std::filesystem::path> PrivateFolders(const Services& services);
 
 }  // namespace lakana::query

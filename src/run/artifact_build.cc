@@ -20,7 +20,7 @@ std::vector<bool> FindArtifactInputs(const query::Context& context, const projec
 fs::path CopyArtifactInput(const query::Context& context, const Build& build,
                            const project::Input& input, const fs::path& folder,
                            std::vector<catalog::InputVersion>& versions) {
-  const FileLock lease = catalog::LeaseArtifacts(context.store);
+  const auto lease = catalog::LeaseArtifacts(context.database);
   catalog::Object artifact;
   context.database.Read([&](db::Transaction& tx) {
     context.Guard(tx).RequireOnObject(access::Right::kReadTable, input.name);

@@ -2,25 +2,30 @@
 
 #include "base/files.h"
 #include "base/hash.h"
+#include "base/parallel.h"
 
 namespace lakana::run {
 
 std::string CodeKey(const std::string& hash) { return "code/" + hash; }
 
-void StoreDeploy(const query::Services& services, const project::Tree& tree,
+void StoreDeploy(const query::Context& context, const project::Tree& tree,
                  const std::string& manifest) {
-  storage::ObjectStore& store = services.store;
-  const TempDir folder(services.scratch);
-  for (const auto& [path, file] : tree.files) {
-    const std::string key = CodeKey(file.hash);
-    if (store.Exists(key)) continue;
-    if (file.bytes) {
-      store.Put(key, *file.bytes);
+  constexpr size_t kFilesAtOnce = 8;  // Each mostly waits, for the disk or the network.
+  storage::ObjectStore& store = context.store;
+  const TempDir folder(context.scratch);
+  std::map<std::string, std::string> by_hash;
+  for (const auto& [path, file] : tree.files) by_hash.emplace(file.hash, path);
+  const std::vector<std::pair<std::string, std::string>> files(by_hash.begin(), by_hash.end());
+  ParallelFor(files.size(), kFilesAtOnce, [&](size_t index) {
+    const auto& [hash, path] = files[index];
+    if (store.Exists(CodeKey(hash))) return;
+    if (const auto& bytes = tree.files.at(path).bytes) {
+      store.Put(CodeKey(hash), *bytes);
     } else {
-      tree.Copy(path, folder.path() / "copy");
-      store.Adopt(key, folder.path() / "copy");
+      tree.Copy(path, folder.path() / hash);
+      store.Adopt(CodeKey(hash), folder.path() / hash);
     }
-  }
+  });
   const std::string key = CodeKey(Sha256(manifest));
   store.Put(key, manifest);
   store.Flush({key});  // They all share its folder.

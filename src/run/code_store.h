@@ -12,7 +12,7 @@ namespace lakana::run {
 std::string CodeKey(const std::string& hash);
 
 // Durable on return.
-void StoreDeploy(const query::Services& services, const project::Tree& tree,
+void StoreDeploy(const query::Context& context, const project::Tree& tree,
                  const std::string& manifest);
 
 // Throws kCorrupt if the bytes no longer have their hash.

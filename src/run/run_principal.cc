@@ -78,7 +78,7 @@ query::Context UnderTaskToken(const query::Context& context, const RunRecord& ru
                     needed, context.settings.task_token_max_ttl),
         "that is the asset's timeout, the kill grace and 60 s; a lower `timeout` works too");
   }
-  query::Context task = context;
+  query::Context task = query::OpenContext(context, {}, context.environment, context.cancel);
   context.database.Read(
       [&](db::Transaction& tx) { task.caller = access::Authenticate(tx, token); });
   if (run.run_as_id == context.caller.id) task.caller.impersonator = context.caller.impersonator;

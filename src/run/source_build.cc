@@ -14,13 +14,12 @@ sources::Reach ReachOf(const query::Context& context) {
   sources::Reach reach{settings.project_folder,
                        settings.team_worker,
                        settings.source_roots,
-                       {context.folder, context.key_file, context.scratch}};
+                       {context.key_file, context.scratch}};
   // Such as tables on another disk.
   for (const fs::directory_entry& entry : fs::directory_iterator(context.folder)) {
     if (std::error_code gone; entry.is_symlink(gone)) reach.forbidden.push_back(entry.path());
   }
-  if (const fs::path store = context.store.Location(""); store.is_absolute())
-    reach.forbidden.push_back(store);
+  for (const fs::path& folder : query::PrivateFolders(context)) reach.forbidden.push_back(folder);
   if (const auto profiles = python::ProfileFolder()) reach.forbidden.push_back(*profiles);
   if (const auto cache = python::CacheRoot()) reach.forbidden.push_back(*cache);
   return reach;

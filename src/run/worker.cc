@@ -72,7 +72,7 @@ Worker::Worker(const query::Context& context, const project::Manifest& manifest,
     : context_(context),
       manifest_(manifest),
       run_(run),
-      python_(context.settings, {.instance_folder = context.folder}) {}
+      python_(context.settings, {.instance_folders = query::PrivateFolders(context)}) {}
 
 std::optional<Error> Worker::Attempt(const project::Asset& asset, int attempt) {
   try {
@@ -105,8 +105,8 @@ std::optional<Error> Worker::Attempt(const project::Asset& asset, int attempt) {
 
 void Worker::BuildAndPublish(const query::Context& task, const project::Asset& asset, int attempt) {
   AttemptLog log(context_.database, run_.id, asset.name, attempt);
-  std::optional<FileLock> lease;
-  if (asset.is_artifact) lease = catalog::LeaseArtifacts(context_.store);
+  std::unique_ptr<db::Hold> lease;
+  if (asset.is_artifact) lease = catalog::LeaseArtifacts(context_.database);
   query::StagedWrite write;
   try {
     write =
@@ -119,6 +119,7 @@ void Worker::BuildAndPublish(const query::Context& task, const project::Asset& a
   log.Flush();
   context_.cancel.Check();
   context_.database.Write([&](db::Transaction& tx) {
+    if (lease) lease->Check();
     EndTask(
         tx, run_.id,
         {asset.name, std::string(kSucceeded), attempt, write.rows, std::nullopt, write.warnings});

@@ -4,8 +4,6 @@
 #include <algorithm>
 #include <set>
 
-#include <fmt/format.h>
-
 #include "base/error.h"
 #include "base/files.h"
 #include "base/ids.h"
@@ -13,6 +11,8 @@
 
 namespace lakana::storage {
 namespace {
+
+constexpr const char* kPartial = ".partial-";  // Starts the name of a file that isn't whole yet.
 
 // Readers disagree on whether a `file:` URI is percent-encoded, and cut it at `#` or `?`.
 // They agree on a plain path, so a root that would need escaping is written as one.
@@ -26,11 +26,12 @@ std::string RootLocation(const fs::path& root) {
 
 class LocalStore : public ObjectStore {
  public:
-  explicit LocalStore(const fs::path& root) : root_(root), location_(RootLocation(root)) {}
+  LocalStore(const fs::path& folder, std::string root)
+      : ObjectStore(std::move(root)), folder_(folder), location_(RootLocation(folder)) {}
 
   void Put(const std::string& key, std::string_view bytes) override {
     const fs::path path = Prepare(key);
-    const fs::path partial = path.parent_path() / (".partial-" + NewId());
+    const fs::path partial = path.parent_path() / (kPartial + NewId());
     try {
       const Fd file = OpenFile(partial, O_WRONLY | O_CREAT | O_EXCL);
       WriteAll(file.get(), bytes, path.native());
@@ -54,49 +55,41 @@ class LocalStore : public ObjectStore {
         folders.insert(key.substr(0, at));
       }
     }
-    for (const std::string& folder : folders) Sync(root_ / folder);
+    for (const std::string& folder : folders) Sync(folder_ / folder);
   }
 
-  void Remove(const std::string& key) override { fs::remove(root_ / key); }
+  void Remove(const std::string& key) override { fs::remove(folder_ / key); }
 
   std::vector<std::string> List(const std::string& folder) override {
     std::vector<std::string> keys;
     if (!Exists(folder)) return keys;
-    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(root_ / folder)) {
-      if (entry.is_regular_file()) keys.push_back(entry.path().lexically_relative(root_));
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder_ / folder)) {
+      if (entry.path().filename().native().starts_with(kPartial) && folder.empty()) continue;
+      if (entry.is_regular_file()) keys.push_back(entry.path().lexically_relative(folder_));
     }
     return keys;
   }
 
-  bool Exists(const std::string& key) override { return fs::exists(root_ / key); }
-  std::string Get(const std::string& key) override { return ReadFile(root_ / key); }
-  fs::path LocalPath(const std::string& key) override { return root_ / key; }
+  bool Exists(const std::string& key) override { return fs::exists(folder_ / key); }
+  std::string Get(const std::string& key) override { return ReadFile(folder_ / key); }
+  fs::path LocalPath(const std::string& key) override { return folder_ / key; }
   std::string Location(const std::string& key) const override { return location_ + key; }
-
-  std::string KeyOf(std::string_view location) const override {
-    if (!location.starts_with(location_) ||
-        location.find("/../", location_.size() - 1) != std::string_view::npos) {
-      throw Error(ErrorKind::kCorrupt,
-                  fmt::format("{} lies outside this instance's storage, {}", location, location_));
-    }
-    return std::string(location.substr(location_.size()));
-  }
 
  private:
   fs::path Prepare(const std::string& key) const {
-    fs::path path = root_ / key;
+    fs::path path = folder_ / key;
     fs::create_directories(path.parent_path());
     return path;
   }
 
-  fs::path root_;
+  fs::path folder_;
   std::string location_;
 };
 
 }  // namespace
 
-std::unique_ptr<ObjectStore> OpenLocalStore(const fs::path& root) {
-  return std::make_unique<LocalStore>(root);
+std::unique_ptr<ObjectStore> OpenLocalStore(const fs::path& folder, std::string root) {
+  return std::make_unique<LocalStore>(folder, std::move(root));
 }
 
 }  // namespace lakana::storage

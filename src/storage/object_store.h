@@ -9,10 +9,17 @@
 
 namespace lakana::storage {
 
+// Holds the id of the instance that owns the root. The one object that may change.
+inline constexpr const char* kMarkerKey = "lakana-instance";
+
 // Keys are relative to the store's root, and joined by `/`. Thread-safe. Failures throw kStorage.
 class ObjectStore {
  public:
+  explicit ObjectStore(std::string root) : root_(std::move(root)) {}
   virtual ~ObjectStore() = default;
+
+  // As an environment names it: "" for the instance's own.
+  const std::string& root() const { return root_; }
 
   // Each object appears whole or not at all. It survives a power cut once it has been flushed.
   virtual void Put(const std::string& key, std::string_view bytes) = 0;
@@ -23,20 +30,25 @@ class ObjectStore {
   // Only for what nothing refers to any more.
   virtual void Remove(const std::string& key) = 0;
 
-  // The keys that start with `folder/`.
+  // The keys that start with `folder/`; all of them for "".
   virtual std::vector<std::string> List(const std::string& folder) = 0;
   virtual bool Exists(const std::string& key) = 0;
   virtual std::string Get(const std::string& key) = 0;
-  // A path that the engine can read the object at.
+  // A path that the engine can read the object at, for as long as this store lives.
   virtual std::filesystem::path LocalPath(const std::string& key) = 0;
+  // Readies many objects for LocalPath, side by side.
+  virtual void Prefetch(const std::vector<std::string>& /*keys*/) {}
 
   // The absolute name that Iceberg's files and other engines use.
   virtual std::string Location(const std::string& key) const = 0;
   // The reverse. Throws kCorrupt for a location outside this store.
-  virtual std::string KeyOf(std::string_view location) const = 0;
+  std::string KeyOf(std::string_view location) const;
+
+ private:
+  std::string root_;
 };
 
-// `root` is absolute, and exists.
-std::unique_ptr<ObjectStore> OpenLocalStore(const std::filesystem::path& root);
+// `folder` is absolute.
+std::unique_ptr<ObjectStore> OpenLocalStore(const std::filesystem::path& folder, std::string root);
 
 }  // namespace lakana::storage

@@ -11,6 +11,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 LAKANA = ROOT / "build/bin/lakana"
 HANG_SECONDS = 300
+S3_PROPERTIES = {
+    "s3.endpoint": "AWS_ENDPOINT_URL",
+    "s3.access-key-id": "AWS_ACCESS_KEY_ID",
+    "s3.secret-access-key": "AWS_SECRET_ACCESS_KEY",
+}
 
 
 @dataclass(frozen=True)
@@ -84,11 +89,13 @@ class Project:
         """A query's rows, as tuples of JSON values."""
         return [tuple(record.values()) for record in self.records(sql)]
 
-    def iceberg(self, table):
+    def iceberg(self, table, *args):
         """The table as PyIceberg reads it."""
         from pyiceberg.table import StaticTable  # Slow to import, and most tests never need it.
 
-        return StaticTable.from_metadata(self.json("table", "get", table)["metadata_location"])
+        location = self.json("table", "get", table, *args)["metadata_location"]
+        s3 = {key: self.env[name] for key, name in S3_PROPERTIES.items() if name in self.env}
+        return StaticTable.from_metadata(location, s3 | {"s3.region": "us-east-1"})
 
     def close(self):
         for process in self._started:

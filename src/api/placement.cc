@@ -1,0 +1,137 @@
+#include "api/placement.h"
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/format.h>
+
+#include "base/files.h"
+#include "base/ids.h"
+#include "base/log.h"
+#include "catalog/relocate.h"
+
+namespace lakana::api {
+namespace {
+
+using Facts = std::map<std::string, std::string>;
+
+Facts ReadFacts(db::Transaction& tx) {
+  Facts facts;
+  for (const db::Row& row : tx.Query("SELECT name, value FROM instance"))
+    facts[row[0].Text()] = row[1].Text();
+  return facts;
+}
+
+Facts ReadFacts(db::Database& database) {
+  Facts facts;
+  database.Read([&](db::Transaction& tx) { facts = ReadFacts(tx); });
+  return facts;
+}
+
+void SetFact(db::Transaction& tx, const char* name, const std::string& value) {
+  tx.Execute(
+      "INSERT INTO instance VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value",
+      {name, value});
+}
+
+bool UsesPostgres(const query::Services& services) {
+  return !services.settings.database_url.empty();
+}
+
+// Whether the instance that this one was copied from is still in its place.
+bool OriginalLives(Facts& facts) {
+  const fs::path marker = fs::path(facts["former_folder"]) / kOwnRoot / storage::kMarkerKey;
+  std::error_code hidden;
+  return !facts["former_id"].empty() && fs::exists(marker, hidden) &&
+         ReadFile(marker) == facts["former_id"];
+}
+
+// Each step may be repeated, after a failure or by another process.
+void Found(const query::Services& services, const Cancellation& cancel) {
+  services.database.Write([](db::Transaction& tx) {
+    tx.Execute("INSERT INTO instance VALUES ('id', ?) ON CONFLICT DO NOTHING", {NewId()});
+  });
+  const std::string root = PrepareRoot(services, "", cancel);
+  services.database.Write([&](db::Transaction& tx) {
+    if (ReadFacts(tx).contains("first_root")) return;
+    SetFact(tx, "first_root", root);
+    access::CreateAdmin(tx);
+    catalog::CreateEnvironment(tx, catalog::kDefaultEnvironment, root);
+  });
+}
+
+void ClaimOwnRoot(const query::Services& services, Facts& facts, const Cancellation& cancel) {
+  const auto store = services.stores.Open("", cancel);
+  if (facts["folder"] == services.folder.native()) return;
+  if (!facts["id"].empty()) {
+    LogDebug("the instance has moved: rewriting its tables' metadata");
+    // If this is interrupted and the folder goes back, it must still be seen to have moved.
+    const bool knows_original = facts["folder"].empty() || OriginalLives(facts);
+    services.database.Write([&](db::Transaction& tx) {
+      SetFact(tx, "folder", "");
+      if (knows_original) return;
+      SetFact(tx, "former_folder", facts["folder"]);
+      SetFact(tx, "former_id", facts["id"]);
+    });
+    catalog::RelocateTables(services.database, *store);
+  }
+  const std::string id = NewId();
+  store->Put(storage::kMarkerKey, id);
+  store->Flush({storage::kMarkerKey});
+  Sync(services.folder);
+  Sync(services.folder.parent_path());
+  services.database.Write([&](db::Transaction& tx) {
+    SetFact(tx, "id", id);
+    SetFact(tx, "folder", services.folder);
+  });
+}
+
+bool Contains(const std::string& outer, const std::string& inner) {
+  return (inner + "/").starts_with(outer + "/");
+}
+
+}  // namespace
+
+void SettleIn(const query::Services& services) {
+  const Cancellation never;
+  Facts facts = ReadFacts(services.database);
+  if (!UsesPostgres(services)) ClaimOwnRoot(services, facts, never);
+  if (!facts.contains("first_root")) Found(services, never);
+}
+
+std::string PrepareRoot(const query::Services& services, const std::string& wanted,
+                        const Cancellation& cancel) {
+  Facts facts = ReadFacts(services.database);
+  std::string asked = wanted.empty() ? services.settings.storage_root : wanted;
+  if (asked.empty()) asked = facts["first_root"];
+  if (asked.empty() && !UsesPostgres(services)) return "";
+  // Processes that share a database have folders of their own, so the root is named in full.
+  const std::string root =
+      asked.empty() ? (services.folder / kOwnRoot).native() : storage::NormalizeRoot(asked);
+  std::vector<std::string> known;
+  services.database.Read([&](db::Transaction& tx) { known = catalog::ListStorageRoots(tx); });
+  if (std::ranges::count(known, root) > 0) return root;
+  if (!asked.empty()) known.push_back(services.folder);
+  for (const std::string& other : known) {
+    if (!Contains(other, root) && !Contains(root, other)) continue;
+    throw Error(ErrorKind::kConflict,
+                fmt::format("{} overlaps {}, which this instance uses", root, other),
+                "choose a place beside it");
+  }
+  if (storage::IsLocalRoot(root)) services.engine.Allow(root);
+  services.stores.Claim(root, facts["id"], cancel);
+  return root;
+}
+
+void RefuseBorrowedRoot(const query::Services& services, const catalog::Environment& environment) {
+  if (environment.storage_root.empty() || UsesPostgres(services)) return;
+  Facts facts = ReadFacts(services.database);
+  if (!OriginalLives(facts)) return;
+  throw Error(
+      ErrorKind::kConflict,
+      fmt::format("this instance is a copy, and the files of `{}`, in {}, belong to the one in {}",
+                  environment.name, environment.storage_root, facts["former_folder"]),
+      "use that instance, or delete it to let this one take over");
+}
+
+}  // namespace lakana::api

@@ -1,0 +1,27 @@
+// A library that is loaded on first use, so that only the commands that need it pay for it.
+#pragma once
+
+#include <string>
+
+namespace lakana {
+
+// It stays loaded. Failures throw kUnavailable, with `hint`.
+class SharedLibrary {
+ public:
+  SharedLibrary(const std::string& file, std::string title, std::string hint);
+
+  template <typename Function>
+  void Load(const char* name, Function& function) const {
+    function = reinterpret_cast<Function>(Find(name));
+  }
+
+ private:
+  void* Find(const char* name) const;
+  void* Required(void* loaded) const;
+
+  std::string title_;
+  std::string hint_;
+  void* handle_;
+};
+
+}  // namespace lakana

@@ -1,0 +1,34 @@
+// What SQLite and PostgreSQL each provide. Private to this folder.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "db/database.h"
+
+namespace lakana::db {
+
+class Connection : public Transaction {
+ public:
+  // A write waits until it is the only one. False if the connection was lost while it lay idle.
+  virtual bool Begin(std::optional<Durability> write) = 0;
+  virtual void Commit() = 0;
+  // Whether the connection can be used again.
+  virtual bool Rollback() = 0;
+};
+
+// Thread-safe.
+class Driver {
+ public:
+  virtual ~Driver() = default;
+
+  virtual std::unique_ptr<Connection> Connect() = 0;
+  virtual std::unique_ptr<Listener> Listen() = 0;
+  virtual std::unique_ptr<Hold> Lock(const std::string& name, bool alone) = 0;
+};
+
+std::unique_ptr<Driver> OpenSqlite(const std::string& file);
+std::unique_ptr<Driver> OpenPostgres(const std::string& url);
+
+}  // namespace lakana::db

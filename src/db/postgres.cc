@@ -1,0 +1,182 @@
+// Transactions on PostgreSQL, with the same rules as on SQLite: one writer at a time.
+#include <atomic>
+#include <thread>
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/ids.h"
+#include "base/log.h"
+#include "db/driver.h"
+#include "db/postgres_link.h"
+
+namespace lakana::db {
+namespace {
+
+// How long a restart of the server may take without anyone seeing an error.
+constexpr Millis kRestartPatience{30'000};
+constexpr std::string_view kClock = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint";
+
+// The lock's number is "lakana" in ASCII. The server ends a writer that was paused or cut off
+// while it held the lock, so that the others go on.
+constexpr std::string_view kBeginWrite =
+    "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '15s';"
+    "SELECT pg_advisory_xact_lock(119165669174881)";
+
+class PostgresConnection : public Connection {
+ public:
+  PostgresConnection(const std::string& url, Millis patience) : url_(url), link_(url, patience) {}
+
+  std::vector<Row> Query(std::string_view sql, const Row& parameters = {}) final {
+    return link_.Run(sql, parameters).rows;
+  }
+  int64_t Execute(std::string_view sql, const Row& parameters = {}) final {
+    return link_.Run(sql, parameters).changed;
+  }
+  int64_t Now() final { return Query(fmt::format("SELECT {}", kClock))[0][0].Integer(); }
+  void Announce() final { announced_ = true; }
+  bool HasTable(std::string_view name) final {
+    return QueryOne("SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = ?",
+                    {name})
+        .has_value();
+  }
+
+  bool Begin(std::optional<Durability> write) final {
+    writing_ = write.has_value();
+    announced_ = false;
+    const char* relax = write == Durability::kRelaxed ? "; SET LOCAL synchronous_commit = off" : "";
+    try {
+      link_.RunScript(write ? fmt::format("{}{}", kBeginWrite, relax)
+                            : "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
+    } catch (const Error&) {
+      if (link_.IsOpen()) throw;
+    }
+    return link_.IsOpen();
+  }
+
+  // Each write leaves a receipt, which settles its fate when the reply to its commit is lost.
+  void Commit() final {
+    if (!writing_) {
+      Rollback();
+      return;
+    }
+    try {
+      link_.RunScript(fmt::format(
+          "INSERT INTO receipts VALUES ('{}', {}, {}) ON CONFLICT (connection_id) DO UPDATE SET "
+          "number = excluded.number, written_at = excluded.written_at; {} COMMIT",
+          id_, ++writes_, kClock, announced_ ? "NOTIFY lakana;" : ""));
+    } catch (const Error&) {
+      if (link_.IsOpen() || !FindReceipt()) throw;
+    }
+  }
+
+  bool Rollback() final {
+    try {
+      link_.RunScript("ROLLBACK");
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+ private:
+  bool FindReceipt() {
+    try {
+      link_ = PostgresLink(url_, kRestartPatience);
+      link_.RunScript(std::string(kBeginWrite));  // Once we hold the lock, that write has ended.
+      const bool found =
+          HasTable("receipts") &&
+          QueryOne("SELECT 1 FROM receipts WHERE connection_id = ? AND number = ?", {id_, writes_});
+      Rollback();
+      return found;
+    } catch (const Error& error) {
+      throw Error(ErrorKind::kUnavailable,
+                  "it is unknown whether the change was stored: " + error.message,
+                  "look for it once the database is back, before you make it again");
+    }
+  }
+
+  const std::string& url_;
+  PostgresLink link_;
+  const std::string id_ = NewId();
+  int64_t writes_ = 0;
+  bool writing_ = false;
+  bool announced_ = false;
+};
+
+class PostgresListener : public Listener {
+ public:
+  explicit PostgresListener(std::string url) : url_(std::move(url)) { Subscribe(); }
+
+  bool Wait(Millis longest) override {
+    try {
+      if (link_) return link_->WaitForNotice(longest);
+      std::this_thread::sleep_for(longest);
+      Subscribe();
+      return true;  // We were deaf for a while.
+    } catch (const Error& error) {
+      LogDebug(error.message);
+      link_.reset();
+      return false;
+    }
+  }
+
+ private:
+  void Subscribe() { link_.emplace(url_, Millis(0)).RunScript("LISTEN lakana"); }
+
+  const std::string url_;
+  std::optional<PostgresLink> link_;
+};
+
+// It lasts as long as its session.
+class SessionHold : public Hold {
+ public:
+  explicit SessionHold(PostgresLink link) : link_(std::move(link)) {}
+  void Check() override { link_.RunScript("SELECT 1"); }
+
+ private:
+  PostgresLink link_;
+};
+
+class PostgresDriver : public Driver {
+ public:
+  explicit PostgresDriver(std::string url) : url_(std::move(url)) {}
+
+  std::unique_ptr<Connection> Connect() override {
+    // A server that never answered is more likely a mistake in the URL than a restart.
+    auto connection =
+        std::make_unique<PostgresConnection>(url_, reached_ ? kRestartPatience : Millis(0));
+    if (!reached_.exchange(true)) DropOldReceipts(*connection);
+    return connection;
+  }
+
+  std::unique_ptr<Listener> Listen() override { return std::make_unique<PostgresListener>(url_); }
+
+  std::unique_ptr<Hold> Lock(const std::string& name, bool alone) override {
+    PostgresLink link(url_, kRestartPatience);
+    const Outcome taken =
+        link.Run(alone ? "SELECT pg_try_advisory_lock(hashtextextended(?, 0))"
+                       : "SELECT true, pg_advisory_lock_shared(hashtextextended(?, 0))",
+                 {name});
+    return taken.rows[0][0].Integer() != 0 ? std::make_unique<SessionHold>(std::move(link))
+                                           : nullptr;
+  }
+
+ private:
+  static void DropOldReceipts(Connection& connection) {
+    if (!connection.HasTable("receipts")) return;
+    connection.Execute(
+        fmt::format("DELETE FROM receipts WHERE written_at < {} - 86400000", kClock));
+  }
+
+  const std::string url_;
+  std::atomic<bool> reached_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Driver> OpenPostgres(const std::string& url) {
+  return std::make_unique<PostgresDriver>(url);
+}
+
+}  // namespace lakana::db

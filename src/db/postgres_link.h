@@ -1,0 +1,44 @@
+// One session with a PostgreSQL server. The only code that knows libpq. Private to this folder.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/clock.h"
+#include "db/database.h"
+
+struct pg_conn;
+
+namespace lakana::db {
+
+struct Outcome {
+  std::vector<Row> rows;
+  std::int64_t changed = 0;
+};
+
+// A lost connection throws kUnavailable, and any other failure kStorage.
+class PostgresLink {
+ public:
+  // Tries for as long as `patience`, since the server may be restarting.
+  PostgresLink(const std::string& url, Millis patience);
+
+  // Prepares `sql` on its first use.
+  Outcome Run(std::string_view sql, const Row& parameters);
+  // Several statements in one round trip. The outcome is the last one's.
+  Outcome RunScript(const std::string& sql);
+  // Whether a notification came.
+  bool WaitForNotice(Millis longest);
+
+  bool IsOpen() const;
+
+ private:
+  const std::string& Prepare(std::string_view sql, const Row& parameters);
+
+  std::unique_ptr<pg_conn, void (*)(pg_conn*)> handle_{nullptr, nullptr};
+  std::map<std::string, std::string> statements_;  // Names, by SQL and parameters' types.
+};
+
+}  // namespace lakana::db

@@ -1,0 +1,65 @@
+#include "storage/file_cache.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <tuple>
+#include <vector>
+
+#include "base/files.h"
+#include "base/hash.h"
+#include "base/text.h"
+
+namespace lakana::storage {
+
+// Copies aren't synced, so those from before a power cut can't be trusted: each boot has its own.
+FileCache::FileCache(const fs::path& folder, int64_t most_bytes)
+    : folder_(folder / Trim(ReadFile("/proc/sys/kernel/random/boot_id"))), most_bytes_(most_bytes) {
+  if (!fs::create_directories(folder_)) return;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (entry.path() != folder_) RemoveTree(entry.path());
+  }
+}
+
+fs::path FileCache::PathOf(const std::string& url) const { return folder_ / Sha256(url); }
+
+bool FileCache::Lend(const std::string& url, const fs::path& link) {
+  if (::link(PathOf(url).c_str(), link.c_str()) != 0) return false;
+  ::utimensat(AT_FDCWD, link.c_str(), nullptr, 0);
+  return true;
+}
+
+void FileCache::Keep(const std::string& url, const fs::path& file) {
+  const auto bytes = static_cast<int64_t>(fs::file_size(file));
+  Forget(url);
+  if (bytes > most_bytes_ || ::link(file.c_str(), PathOf(url).c_str()) != 0) return;
+  const std::scoped_lock lock(mutex_);
+  room_ -= bytes;
+  // Other processes add too, so we take only a share of what is free.
+  if (room_ < 0) room_ = std::min(most_bytes_ - Evict(), most_bytes_ / 10);
+}
+
+void FileCache::Forget(const std::string& url) { ::unlink(PathOf(url).c_str()); }
+
+int64_t FileCache::Evict() const {
+  std::vector<std::tuple<int64_t, int64_t, fs::path>> files;
+  int64_t total = 0;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
+    struct stat status{};
+    if (::stat(entry.path().c_str(), &status) != 0) continue;
+    const int64_t used_at = (status.st_mtim.tv_sec * 1'000'000'000) + status.st_mtim.tv_nsec;
+    files.emplace_back(used_at, status.st_size, entry.path());
+    total += status.st_size;
+  }
+  std::ranges::sort(files);
+  for (const auto& [used_at, bytes, path] : files) {
+    if (total <= most_bytes_ - (most_bytes_ / 10)) break;
+    ::unlink(path.c_str());
+    total -= bytes;
+  }
+  return total;
+}
+
+}  // namespace lakana::storage

@@ -1,0 +1,20 @@
+#include "storage/object_store.h"
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+
+namespace lakana::storage {
+
+std::string ObjectStore::KeyOf(std::string_view location) const {
+  const std::string root = Location("");
+  const std::string_view key = location.substr(std::min(root.size(), location.size()));
+  if (location.starts_with(root) && !key.starts_with('/') &&
+      fmt::format("/{}/", key).find("/../") == std::string::npos) {
+    return std::string(key);
+  }
+  throw Error(ErrorKind::kCorrupt,
+              fmt::format("{} lies outside this instance's storage, {}", location, root));
+}
+
+}  // namespace lakana::storage

@@ -1,0 +1,64 @@
+// Amazon S3, and the servers that speak its protocol.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/cancel.h"
+#include "storage/aws_config.h"
+
+namespace lakana::storage {
+
+struct S3Path {
+  std::string bucket;
+  std::string key;
+
+  // Nothing unless `url` starts with `s3://`. The key is taken as it is, without escapes.
+  static std::optional<S3Path> Parse(std::string_view url);
+  std::string Url() const { return "s3://" + bucket + "/" + key; }
+};
+
+struct S3Object {
+  std::string key;
+  std::int64_t bytes = 0;
+  std::int64_t modified_at = 0;
+  std::string etag;
+};
+
+// Thread-safe. It retries with back-off while the server is unreachable, failing or throttling.
+// Failures throw kStorage, and name the object.
+class S3Client {
+ public:
+  // `addressing` is `auto`, `path` or `virtual`.
+  S3Client(std::string addressing, std::int64_t retries);
+
+  bool Exists(const S3Path& path, const Cancellation& cancel);
+  std::string Get(const S3Path& path, const Cancellation& cancel);
+  // Large files travel in parts, side by side. Given an `etag`, the object must still have it.
+  void Download(const S3Path& path, const std::filesystem::path& file, const Cancellation& cancel,
+                std::string etag = {});
+  // The object appears whole or not at all.
+  void Upload(const std::filesystem::path& file, const S3Path& path, const Cancellation& cancel);
+  void Delete(const S3Path& path, const Cancellation& cancel);
+  // Those whose keys start with that of `prefix`, in order.
+  std::vector<S3Object> List(const S3Path& prefix, const Cancellation& cancel);
+
+ private:
+  struct Call;
+
+  // Throws unless the answer is a success, or has the status `tolerated`.
+  HttpResponse Send(const Call& call, const Cancellation& cancel, int tolerated = 0);
+  HttpResponse SendOnce(const Call& call, const Cancellation& cancel);
+  void UploadParts(int file, std::int64_t size, const S3Path& path, const std::string& upload_id,
+                   const Cancellation& cancel);
+
+  const std::string addressing_;
+  const std::int64_t retries_;
+  AwsConfig config_;
+};
+
+}  // namespace lakana::storage

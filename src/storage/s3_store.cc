@@ -1,0 +1,123 @@
+#include "storage/s3_store.h"
+
+#include <set>
+
+#include "base/files.h"
+#include "base/ids.h"
+#include "base/parallel.h"
+
+namespace lakana::storage {
+namespace {
+
+constexpr size_t kFilesAtOnce = 8;
+
+// A write waits in the local folder until Flush, which sends all that waits side by side.
+class S3Store : public ObjectStore {
+ public:
+  S3Store(S3Client& client, FileCache& cache, const S3Path& root, fs::path scratch,
+          const Cancellation& cancel)
+      : ObjectStore(root.key.empty() ? "s3://" + root.bucket : root.Url()),
+        client_(client),
+        cache_(cache),
+        prefix_{root.bucket, root.key.empty() ? "" : root.key + "/"},
+        scratch_(std::move(scratch)),
+        cancel_(cancel) {}
+
+  void Put(const std::string& key, std::string_view bytes) override {
+    const fs::path file = Folder() / NewId();
+    WriteFile(file, bytes);
+    Adopt(key, file);
+  }
+
+  void Adopt(const std::string& key, const fs::path& file) override {
+    MoveFile(file, CopyOf(key));
+    const std::scoped_lock lock(mutex_);
+    unsent_.insert(key);
+  }
+
+  void Flush(const std::vector<std::string>& /*keys*/) override {
+    const std::scoped_lock only_flush(flushing_);
+    std::vector<std::string> keys;
+    if (const std::scoped_lock lock(mutex_); !unsent_.empty())
+      keys.assign(unsent_.begin(), unsent_.end());
+    ParallelFor(keys.size(), kFilesAtOnce, [&](size_t index) {
+      const std::string& key = keys[index];
+      client_.Upload(CopyOf(key), PathOf(key), cancel_);
+      cache_.Keep(Location(key), CopyOf(key));
+      const std::scoped_lock lock(mutex_);
+      unsent_.erase(key);
+    });
+  }
+
+  void Remove(const std::string& key) override {
+    client_.Delete(PathOf(key), cancel_);
+    cache_.Forget(Location(key));
+  }
+
+  std::vector<std::string> List(const std::string& folder) override {
+    std::vector<std::string> keys;
+    for (const S3Object& object :
+         client_.List(PathOf(folder.empty() ? "" : folder + "/"), cancel_)) {
+      // Consoles show a folder by an empty object.
+      if (!object.key.ends_with('/')) keys.push_back(object.key.substr(prefix_.key.size()));
+    }
+    return keys;
+  }
+
+  bool Exists(const std::string& key) override { return client_.Exists(PathOf(key), cancel_); }
+
+  std::string Get(const std::string& key) override {
+    return key == kMarkerKey ? client_.Get(PathOf(key), cancel_) : ReadFile(LocalPath(key));
+  }
+
+  fs::path LocalPath(const std::string& key) override {
+    fs::path copy = CopyOf(key);
+    if (fs::exists(copy) || cache_.Lend(Location(key), copy)) return copy;
+    const fs::path partial = Folder() / NewId();
+    client_.Download(PathOf(key), partial, cancel_);
+    cache_.Keep(Location(key), partial);
+    MoveFile(partial, copy);
+    return copy;
+  }
+
+  void Prefetch(const std::vector<std::string>& keys) override {
+    ParallelFor(keys.size(), kFilesAtOnce, [&](size_t index) { LocalPath(keys[index]); });
+  }
+
+  std::string Location(const std::string& key) const override { return PathOf(key).Url(); }
+
+ private:
+  S3Path PathOf(const std::string& key) const { return {prefix_.bucket, prefix_.key + key}; }
+
+  const fs::path& Folder() {
+    const std::scoped_lock lock(mutex_);
+    if (!folder_) folder_.emplace(scratch_, "s3-");
+    return folder_->path();
+  }
+
+  // It ends in the key, so that the engine's errors name the object.
+  fs::path CopyOf(const std::string& key) {
+    fs::path path = Folder() / key;
+    fs::create_directories(path.parent_path());
+    return path;
+  }
+
+  S3Client& client_;
+  FileCache& cache_;
+  const S3Path prefix_;
+  const fs::path scratch_;
+  const Cancellation& cancel_;
+  std::mutex flushing_;
+  std::mutex mutex_;  // Guards all below.
+  std::optional<TempDir> folder_;
+  std::set<std::string> unsent_;
+};
+
+}  // namespace
+
+std::unique_ptr<ObjectStore> OpenS3Store(S3Client& client, FileCache& cache, const S3Path& root,
+                                         const fs::path& scratch, const Cancellation& cancel) {
+  return std::make_unique<S3Store>(client, cache, root, scratch, cancel);
+}
+
+}  // namespace lakana::storage

@@ -1,0 +1,91 @@
+"""What differs on PostgreSQL: its URL, its restarts, and processes that share nothing else."""
+
+import json
+import threading
+
+import pytest
+
+from harness.relay import tcp_relay
+
+
+@pytest.fixture
+def url(postgres, project):
+    project.env["LAKANA_DATABASE__URL"] = postgres.new_database()
+    return project.env["LAKANA_DATABASE__URL"]
+
+
+def test_processes_that_start_at_once_migrate_once(project, postgres, url, tmp_path):
+    shared = {"LAKANA_STORAGE__ROOT": str(tmp_path / "root")}
+    starts = [
+        project.start(
+            *["env", "list", "--output", "json"],
+            env=shared | {"LAKANA_DATA_DIR": str(tmp_path / f"machine{number}")},
+        )
+        for number in range(6)
+    ]
+    outputs = [process.communicate() for process in starts]
+    assert [err for _, err in outputs] == [""] * 6
+    assert len({json.loads(out)[0]["id"] for out, _ in outputs}) == 1
+    assert postgres.sql("SELECT count(*) FROM principals", url) == "1"
+
+
+def test_another_folder_sees_the_same_tables(project, url, tmp_path):
+    project.lakana("sql", "SELECT 1 AS n", "--into", "raw.t")
+    project.env["LAKANA_DATA_DIR"] = str(tmp_path / "elsewhere")
+    project.lakana("sql", "SELECT 2 AS n", "--into", "raw.t", "--mode", "append")
+    assert project.rows("FROM raw.t ORDER BY n") == [(1,), (2,)]
+
+
+def test_a_newer_database_is_refused(project, postgres, url):
+    project.lakana("env", "list")
+    postgres.sql("INSERT INTO migrations VALUES (999)", url)
+    assert "has version 999" in project.lakana("env", "list", code=1).err
+
+
+@pytest.mark.parametrize(
+    ("password", "code"),
+    [("wrong-hunter2", 11), ("hunter2@x", 2), ("a%zzhunter2", 2), ("a/hunter2", 2)],
+)
+def test_errors_never_show_the_password(project, postgres, password, code):
+    project.env["LAKANA_DATABASE__URL"] = postgres.url().replace(postgres.password, password)
+    error = project.lakana("env", "list", "--verbose", code=code).err
+    assert "LAKANA_DATABASE__URL" in error
+    assert "hunter2" not in error
+
+
+def test_a_folder_stays_with_its_database(project, url):
+    project.lakana("env", "list")
+    error = project.lakana("env", "list", code=8, env={"LAKANA_DATABASE__URL": ""}).err
+    assert "belongs to an instance on PostgreSQL" in error
+
+
+@pytest.mark.parametrize(("cut", "code", "rows"), [("after", 0, 2), ("before", 11, 1)])
+def test_a_lost_reply_to_a_commit_is_settled(project, postgres, url, cut, code, rows):
+    project.lakana("sql", "SELECT 1 AS n", "--into", "raw.t")
+    cuts = [cut]
+
+    def intercept(sent):
+        return cuts.pop() if b"COMMIT\0" in sent and cuts else None
+
+    with tcp_relay(postgres.port, intercept) as port:
+        relayed = {"LAKANA_DATABASE__URL": url.replace(f":{postgres.port}/", f":{port}/")}
+        append = ["sql", "SELECT 2 AS n", "--into", "raw.t", "--mode", "append"]
+        project.lakana(*append, env=relayed, code=code)
+    assert not cuts
+    assert project.rows("SELECT count(*) FROM raw.t") == [(rows,)]
+
+
+def test_pooled_connections_survive_a_restart(project, postgres, url, tmp_path):
+    project.lakana("env", "list")
+    load = project.start("load", "/dev/stdin", "raw.t", stdin=-1)
+    # Past the pipe's size, so the write ends only once the command is connected and reading.
+    load.stdin.write("n\n" + "1\n" * 100_000)
+    load.stdin.flush()
+    postgres.sql("CHECKPOINT")  # Or it would replay all that the other tests wrote.
+    postgres.stop()
+    restart = threading.Timer(0.5, postgres.start)
+    restart.start()
+    _, error = load.communicate()
+    restart.join()
+    assert load.returncode == 0, error
+    assert project.rows("SELECT count(*) FROM raw.t") == [(100_000,)]
