@@ -69,3 +69,14 @@ def test_half_the_year_and_then_the_whole(weather, nycflights13, tmp_path):
         (rank, station, longest_dry_spell([header, *lines], station))
         for rank, station in enumerate(["LGA", "EWR", "JFK"], 1)
     ]
+
+
+def test_an_impossible_reading_is_never_published(weather, nycflights13):
+    load_and_run(weather, nycflights13 / "weather.csv")
+    assert {check["latest"]["state"] for check in weather.json("check", "list")} == {"passed"}
+
+    late = "SELECT * REPLACE (time_hour + INTERVAL 2 YEAR AS time_hour, 451.0::DOUBLE AS temp)"
+    weather.lakana("sql", f"{late} FROM raw.weather LIMIT 1", "--into=raw.weather", "--mode=append")
+    weather.lakana("run", code=1)
+    assert [row["temp_f"] for row in weather.json("check", "rows", "plausible")] == [451]
+    assert weather.iceberg("bronze.observations").scan().to_arrow().num_rows == 26_115

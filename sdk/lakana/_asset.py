@@ -13,6 +13,7 @@ def asset(
     owner: str = "",
     tags: Sequence[str] = (),
     columns: Mapping[str, str] = {},
+    checks: Mapping[str, object] = {},
     secrets: Sequence[str] = (),
     retries: int | None = None,
     retry_delay: str | int | None = None,
@@ -42,6 +43,8 @@ def asset(
         owner: Who answers for the table.
         tags: Labels, for `lakana run --select tag:NAME`.
         columns: Descriptions, by column.
+        checks: What must hold before the table is published, as in `{"not_null": ["id"]}`. The
+            other keys are `unique`, `accepted_values` and `references`.
         secrets: The names of the secrets that `lakana.secret()` may give it.
         retries: How many more attempts a failure gets.
         retry_delay: The wait before the first retry, as seconds or like `"1m30s"`.

@@ -108,6 +108,34 @@ def _mapping(example: str) -> Callable[[str, ast.expr], dict[str, str]]:
     return read
 
 
+def _nested_texts(name: str, node: ast.expr) -> object:
+    """Dicts and lists of values, each as YAML would spell it. The deploy judges their shape."""
+    if isinstance(node, ast.List | ast.Tuple | ast.Set):
+        return [_nested_texts(name, item) for item in node.elts]
+    if isinstance(node, ast.Dict):
+        mapping: dict[str, object] = {}
+        for key_node, item in zip(node.keys, node.values, strict=True):
+            if key_node is None:
+                raise Refusal(item, f"`**` can't be used in `{name}`", _WRITE_IT_OUT)
+            if (key := _text(name, key_node, "a dict whose keys are strings")) in mapping:
+                raise Refusal(key_node, f"`{name}` has the key `{key}` twice", "keep one")
+            mapping[key] = _nested_texts(name, item)
+        return mapping
+    constant = node.operand if isinstance(node, ast.UnaryOp) else node
+    if isinstance(constant, ast.Constant):
+        if isinstance(constant.value, int | float):
+            return ast.unparse(node).lower()
+        if constant.value is None:
+            return None
+    return _text(name, node, "made of dicts, lists, strings and numbers")
+
+
+def _checks(name: str, node: ast.expr) -> object:
+    if not isinstance(node, ast.Dict):
+        raise _wrong(name, node, 'a dict, such as {"not_null": ["id"]}')
+    return _nested_texts(name, node)
+
+
 def _materialize(name: str, node: ast.expr) -> str:
     if (value := _text(name, node)) not in ("table", "incremental", "merge"):
         raise Refusal(
@@ -153,6 +181,7 @@ _READERS: dict[str, Callable[[str, ast.expr], object]] = {
     "owner": _text,
     "tags": _texts,
     "columns": _mapping('{"id": "The key."}'),
+    "checks": _checks,
     "secrets": _texts,
     "retries": _count,
     "retry_delay": _duration,

@@ -33,6 +33,8 @@ const std::map<std::string_view, Example>& Examples() {
       {"artifacts.drop", {kArtifact}},
       {"artifacts.upload", {kArtifact, "t.csv"}},
       {"artifacts.versions", {kArtifact}},
+      {"checks.list", {kProject}},
+      {"checks.rows", {.parameters = R"({"check": "none"})", .outcome = "not_found"}},
       {"column_masks.create",
        {R"({"table": "raw.t", "column": "n", "group": "old", "expression": "0"})"}},
       {"column_masks.revoke", {.parameters = R"({"id": "none"})", .outcome = "not_found"}},

@@ -70,6 +70,7 @@ const std::vector<Operation>& AllOperations() {
     std::vector<Operation> all;
     for (const auto resource : {
              ArtifactOperations,
+             CheckOperations,
              DeployOperations,
              EnvironmentOperations,
              GrantOperations,

@@ -51,26 +51,14 @@ query::WriteMode ModeOf(const Call& call) {
 }
 
 Response Preview(const Call& call) {
-  return WithQuery(call, [&](const std::string& sql) -> Response {
-    const query::BoundQuery query = query::Bind(call, sql);
-    Json rows = query::PreviewRows(call, query, kPreviewRows + 1);
-    const bool truncated = rows.size() > kPreviewRows;
-    if (truncated) rows.erase(kPreviewRows);
-    return {{{"columns", ColumnsToJson(query)}, {"rows", rows}, {"truncated", truncated}}};
-  });
+  return WithQuery(
+      call, [&](const std::string& sql) { return PreviewResponse(call, query::Bind(call, sql)); });
 }
 
 Response Export(const Call& call) {
-  const query::ExportOptions options{query::ParseResultFormat(call.Text("format")),
-                                     call.Flag("escape_formulas")};
-  return WithQuery(call, [&](const std::string& sql) {
-    const query::BoundQuery query = query::Bind(call, sql);
-    Response response{.folder = TempDir(call.scratch)};
-    response.download = response.folder->path() / "result";
-    response.body = {{"columns", ColumnsToJson(query)},
-                     {"rows", query::ExportRows(call, query, options, response.download)}};
-    return response;
-  });
+  query::ParseResultFormat(call.Text("format"));  // A wrong one is reported before the query.
+  return WithQuery(
+      call, [&](const std::string& sql) { return ExportResponse(call, query::Bind(call, sql)); });
 }
 
 Response Write(const Call& call) {
@@ -121,6 +109,23 @@ Response Load(const Call& call) {
 }
 
 }  // namespace
+
+Response PreviewResponse(const Call& call, const query::BoundQuery& query) {
+  Json rows = query::PreviewRows(call, query, kPreviewRows + 1);
+  const bool truncated = rows.size() > kPreviewRows;
+  if (truncated) rows.erase(kPreviewRows);
+  return {{{"columns", ColumnsToJson(query)}, {"rows", rows}, {"truncated", truncated}}};
+}
+
+Response ExportResponse(const Call& call, const query::BoundQuery& query) {
+  const query::ExportOptions options{query::ParseResultFormat(call.Text("format")),
+                                     call.Flag("escape_formulas")};
+  Response response{.folder = TempDir(call.scratch)};
+  response.download = response.folder->path() / "result";
+  response.body = {{"columns", ColumnsToJson(query)},
+                   {"rows", query::ExportRows(call, query, options, response.download)}};
+  return response;
+}
 
 std::vector<Operation> QueryOperations() {
   using enum access::Right;

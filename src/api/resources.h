@@ -4,11 +4,13 @@
 #include <vector>
 
 #include "api/operation.h"
+#include "query/bind.h"
 #include "run/deploys.h"
 
 namespace lakana::api {
 
 std::vector<Operation> ArtifactOperations();
+std::vector<Operation> CheckOperations();
 std::vector<Operation> DeployOperations();
 std::vector<Operation> EnvironmentOperations();
 std::vector<Operation> GrantOperations();  // And that of the audit log.
@@ -40,6 +42,10 @@ Response Writing(const Call& call) {
 
 // A parameter that is a duration above zero, which may start with days: `7d`, `1d12h`.
 std::optional<std::int64_t> SecondsOf(const Call& call, const char* name);
+
+// The first rows, as text; and every row, as a file in the call's `format`.
+Response PreviewResponse(const Call& call, const query::BoundQuery& query);
+Response ExportResponse(const Call& call, const query::BoundQuery& query);
 
 Json ErrorsToJson(const std::vector<Error>& errors);
 Json DeployToJson(const Call& call, const std::string& project, const run::DeployResult& result);

@@ -30,6 +30,12 @@ size_t JobsOf(const Call& call) {
   return jobs;
 }
 
+bool IsCheckedInput(const project::Manifest& manifest, const std::string& name) {
+  return std::ranges::any_of(manifest.checked_inputs, [&](const project::Asset& table) {
+    return FoldName(table.name) == FoldName(name);
+  });
+}
+
 // Selects what the earlier run left undone, and takes its options over.
 void PlanResume(const Call& call, run::RunPlan& plan) {
   call.instance.ReapDeadRuns();
@@ -47,15 +53,21 @@ void PlanResume(const Call& call, run::RunPlan& plan) {
     }
     for (const run::TaskRecord& task : run::ListTasks(tx, earlier.id)) {
       const auto index = plan.manifest.IndexOf(task.asset);
-      if (index && task.state != run::kSucceeded) plan.selected[*index] = true;
+      if (task.state == run::kSucceeded) continue;
+      if (task.only_checks && (index || IsCheckedInput(plan.manifest, task.asset))) {
+        plan.checked_anyway.insert(FoldName(task.asset));
+      } else if (index) {
+        plan.selected[*index] = true;
+      }
     }
-    if (std::ranges::count(plan.selected, true) == 0) {
+    if (std::ranges::count(plan.selected, true) == 0 && plan.checked_anyway.empty()) {
       throw Error(ErrorKind::kConflict, fmt::format("run {} left nothing to resume", id),
                   "start a new one with `lakana run`");
     }
     plan.run.resumes = earlier.id;
     plan.run.full_refresh = earlier.full_refresh;
     plan.run.overrides = earlier.overrides;
+    plan.run.atomic = earlier.atomic;
   });
 }
 
@@ -68,6 +80,10 @@ bool PlanSelection(const Call& call, run::RunPlan& plan) {
   const run::Selection selection{call.Texts("select"), call.Texts("exclude"), call.Flag("upstream"),
                                  call.Flag("downstream")};
   plan.selected = run::SelectAssets(plan.manifest, selection);
+  for (const project::Asset& table : plan.manifest.checked_inputs) {
+    if (selection.select.empty() && selection.exclude.empty())
+      plan.checked_anyway.insert(FoldName(table.name));
+  }
   return !selection.select.empty() || !selection.exclude.empty();
 }
 
@@ -177,6 +193,7 @@ Response StartRun(const Call& call) {
   run::RunPlan plan;
   plan.run.id = NewId();
   plan.run.full_refresh = call.Flag("full_refresh");
+  plan.run.atomic = call.Flag("atomic");
   plan.jobs = JobsOf(call);
   call.database.Read([&](db::Transaction& tx) {
     const access::Caller principal = run::RunPrincipal(tx, call, call.Text("project"));

@@ -1,6 +1,9 @@
+#include <map>
+
 #include <fmt/format.h>
 
 #include "access/audit.h"
+#include "api/checks.h"
 #include "api/instance.h"
 #include "api/resources.h"
 #include "api/run_start.h"
@@ -30,6 +33,7 @@ Json ToJson(const run::RunRecord& run) {
                {"started_by", run.started_by},
                {"run_as", run.run_as},
                {"full_refresh", run.full_refresh},
+               {"atomic", run.atomic},
                {"variables", ParseJson(run.variables, "a run's variables")},
                {"resumes", run.resumes.empty() ? Json() : Json(run.resumes)},
                {"note", run.note.empty() ? Json() : Json(run.note)}};
@@ -88,10 +92,14 @@ Json ReadRun(const Call& call,
 Response Get(const Call& call) {
   return {ReadRun(call, [&](db::Transaction& tx, const run::RunRecord& run, Json& json) {
     const bool sees_output = SeesOutput(tx, call, run);
+    std::map<std::string, Json> checks;
+    for (const run::CheckRecord& check : run::ListChecks(tx, run.id, json["cursor"]))
+      checks[check.table].push_back(OutcomeToJson(tx, call, check, sees_output));
     json["tasks"] = Json::array();
     for (run::TaskRecord& task : run::ListTasks(tx, run.id, json["cursor"])) {
       if (!sees_output) WithholdOutput(task);
       json["tasks"].push_back(ToJson(task));
+      json["tasks"].back()["checks"] = checks.try_emplace(task.asset, Json::array()).first->second;
       json["cursor"] = task.sequence;
     }
   })};
@@ -176,6 +184,7 @@ std::vector<Operation> RunOperations() {
         {"downstream", kFlag},
         {"jobs", kInteger},
         {"full_refresh", kFlag},
+        {"atomic", kFlag},
         {"var", kTexts},
         {"confirmed", kFlag},
         {"resume"}},

@@ -11,6 +11,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "catalog/staging.h"
 
 namespace lakana::catalog {
 namespace {
@@ -85,6 +86,7 @@ std::set<std::string> ReferencedKeys(db::Database& database, storage::ObjectStor
     for (const Environment& environment : ListEnvironments(tx)) {
       if (environment.storage_root != store.root()) continue;
       std::ranges::move(ListObjects(tx, environment), std::back_inserter(objects));
+      std::ranges::move(ListStagedObjects(tx, environment), std::back_inserter(objects));
     }
   });
   std::set<std::string> keys;

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "catalog/names.h"
+#include "catalog/staging.h"
 
 namespace lakana::catalog {
 namespace {
@@ -72,9 +73,10 @@ Target Guard::ObjectTarget(std::string_view name) const {
 }
 
 bool Guard::IsBeneathInput(std::string_view key) const {
+  const StagedScope staged{caller_.task->run_id, caller_.task->output};
   std::set<std::string> seen = caller_.task->inputs;
   for (std::vector<std::string> open(seen.begin(), seen.end()); !open.empty();) {
-    const auto object = FindObject(tx_, environment_, open.back());
+    const auto object = FindObject(tx_, environment_, staged, open.back());
     open.pop_back();
     if (!object) continue;
     for (const std::string& input : object->view_inputs) {

@@ -190,6 +190,7 @@ const std::vector<Command>& AllCommands() {
     for (const auto group : {
              ProjectCommands,
              RunCommands,
+             CheckCommands,
              DataCommands,
              ExportCommands,
              TableCommands,

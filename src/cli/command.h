@@ -55,6 +55,7 @@ const std::vector<Command>& AllCommands();
 
 std::vector<Command> ProjectCommands();
 std::vector<Command> RunCommands();
+std::vector<Command> CheckCommands();
 std::vector<Command> DataCommands();
 std::vector<Command> ExportCommands();
 std::vector<Command> TableCommands();

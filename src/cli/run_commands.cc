@@ -148,6 +148,7 @@ std::vector<Command> RunCommands() {
         Value("--exclude", "GLOB", "Not these assets; repeatable", kTexts),
         Flag("--upstream", "Also all that the selected assets read"),
         Flag("--downstream", "Also all that reads the selected assets"), jobs,
+        Flag("--atomic", "Publish every asset in one transaction, or none"),
         Value("--var", "NAME=VALUE", "A variable's value for this run; repeatable", kTexts),
         Flag("--full-refresh", "Rebuild from nothing, incrementals too"), no_deploy, Yes()},
        Run},

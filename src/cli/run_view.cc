@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/output.h"
+#include "run/check_records.h"
 #include "run/run_records.h"
 
 namespace lakana::cli {
@@ -26,6 +27,41 @@ void SayFailure(const Json& task, const std::string& run_id) {
   }
   Say(fmt::format("\n{} failed:", Cell(task["asset"])));
   SayError(error);
+}
+
+// Lists those that didn't pass, and returns the line that counts them all.
+std::string ShowChecks(const Json& tasks, const std::string& run_id) {
+  std::map<std::string, int64_t, std::less<>> counts;
+  std::vector<const Json*> unpassed;
+  TextTable table({"check", "state", "bad rows"}, {2});
+  for (const Json& task : tasks) {
+    for (const Json& check : task["checks"]) {
+      const std::string state = check["state"];
+      ++counts[state];
+      if (state == run::kPassed) continue;
+      unpassed.push_back(&check);
+      const bool withheld = check["bad_rows"].is_null() && state != run::kErrored;
+      table.Add({Cell(check["check"]), state, withheld ? "(withheld)" : Cell(check["bad_rows"])});
+    }
+  }
+  if (counts.empty()) return "";
+  if (!unpassed.empty()) Print("\n" + table.Render());
+  std::string hint;
+  for (const Json* check : unpassed) {
+    const std::string name = check->at("check");
+    if (!check->at("error").is_null()) {
+      Say(fmt::format("\nThe check {} couldn't run:", name));
+      SayError(ErrorFromJson(check->at("error")));
+    } else if (hint.empty() && Cell(check->at("state")) != run::kErrored) {
+      hint = fmt::format("; `lakana check rows {} {}` shows bad rows", run_id, name);
+    }
+  }
+  std::vector<std::string> parts;
+  for (const std::string_view state : {run::kPassed, run::kWarned, run::kBlocked, run::kErrored}) {
+    if (const auto found = counts.find(state); found != counts.end())
+      parts.push_back(fmt::format("{} {}", WithThousands(found->second), state));
+  }
+  return "Checks: " + Join(parts, ", ") + hint;
 }
 
 }  // namespace
@@ -87,8 +123,8 @@ std::string CountStates(const Json& tasks) {
   for (const Json& task : tasks) ++counts[task["state"]];
   std::vector<std::string> parts;
   for (const std::string_view state :
-       {run::kSucceeded, run::kFailed, run::kUpstreamFailed, run::kCancelled, run::kRunning,
-        run::kRetrying, run::kPending}) {
+       {run::kSucceeded, run::kFailed, run::kUpstreamFailed, run::kDiscarded, run::kCancelled,
+        run::kStaged, run::kRunning, run::kRetrying, run::kPending}) {
     if (const auto found = counts.find(state); found != counts.end()) {
       parts.push_back(fmt::format("{} {}", WithThousands(found->second), state));
     }
@@ -105,6 +141,7 @@ void ShowRun(const Json& run) {
                Cell(task["rows"])});
   }
   Print(table.Render());
+  const std::string checks = ShowChecks(run["tasks"], id);
   for (const Json& task : run["tasks"]) {
     for (const Json& warning : task["warnings"])
       SayWarning({ErrorKind::kInvalid, Cell(task["asset"]) + ": " + Cell(warning)});
@@ -114,12 +151,15 @@ void ShowRun(const Json& run) {
   }
   const std::string state = Cell(run["state"]);
   const Colour unfailed = state == run::kSucceeded ? Colour::kGreen : Colour::kYellow;
-  SayRaw(fmt::format("\nRun {} {}", id,
+  Say(checks.empty() ? "" : "\n" + checks);
+  SayRaw(fmt::format("Run {} {}", id,
                      Paint(STDERR_FILENO, state == run::kFailed ? Colour::kRed : unfailed, state)));
   const bool timed = run["note"].is_null() && !run["elapsed_ms"].is_null();
   Say(fmt::format("{}{}: {}", timed ? " in " + ElapsedCell(run["elapsed_ms"]) : "",
                   run["note"].is_null() ? "" : " (" + Cell(run["note"]) + ")",
                   CountStates(run["tasks"])));
+  if (run["atomic"] == true && state != run::kSucceeded && state != run::kRunning)
+    Say("The run is atomic, so nothing was published");
   if (state == run::kCancelled || !run["note"].is_null()) {
     Say(fmt::format("hint: `lakana runs resume {}` builds what is left", id));
   }

@@ -118,15 +118,29 @@ CREATE TABLE runs (id TEXT PRIMARY KEY, environment_id TEXT NOT NULL REFERENCES 
   state TEXT NOT NULL, full_refresh BIGINT NOT NULL, resumes TEXT NOT NULL,
   cancel_requested BIGINT NOT NULL, started_at BIGINT NOT NULL, finished_at BIGINT,
   note TEXT NOT NULL, run_as_id TEXT REFERENCES principals, variables TEXT NOT NULL,
-  overrides TEXT NOT NULL, UNIQUE (environment_id, number));
+  overrides TEXT NOT NULL, is_atomic BIGINT NOT NULL DEFAULT 0, UNIQUE (environment_id, number));
 CREATE INDEX runs_by_state ON runs (state);
 
 -- The queue. `sequence` rises within a run with each change, so that followers ask for the new.
 CREATE TABLE tasks (run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE, name_key TEXT NOT NULL,
   name TEXT NOT NULL, sequence BIGINT NOT NULL, state TEXT NOT NULL,
   attempt BIGINT NOT NULL, started_at BIGINT, finished_at BIGINT, row_count BIGINT,
-  error TEXT, warnings TEXT, PRIMARY KEY (run_id, name_key));
+  error TEXT, warnings TEXT, only_checks BIGINT NOT NULL DEFAULT 0,
+  PRIMARY KEY (run_id, name_key));
 CREATE INDEX tasks_by_sequence ON tasks (run_id, sequence);
+
+-- A row lasts until it is published, or its task or its run fails.
+CREATE TABLE staged_changes (run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+  name_key TEXT NOT NULL, task_key TEXT NOT NULL, is_shared BIGINT NOT NULL, body TEXT NOT NULL,
+  PRIMARY KEY (run_id, name_key));
+
+CREATE TABLE check_results (run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+  table_key TEXT NOT NULL, number BIGINT NOT NULL, name TEXT NOT NULL, name_key TEXT NOT NULL,
+  state TEXT NOT NULL, bad_rows BIGINT, error TEXT, checked_at BIGINT NOT NULL,
+  inputs TEXT NOT NULL, query_sql TEXT NOT NULL, rows_key TEXT NOT NULL,
+  PRIMARY KEY (run_id, table_key, number));
+CREATE INDEX check_results_by_name ON check_results (table_key, name_key, checked_at);
+CREATE INDEX check_results_with_rows ON check_results (checked_at) WHERE rows_key <> '';
 
 CREATE TABLE task_logs (run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE, sequence BIGINT NOT NULL,
   name_key TEXT NOT NULL, attempt BIGINT NOT NULL, logged_at BIGINT NOT NULL, body TEXT NOT NULL,

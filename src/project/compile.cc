@@ -73,9 +73,11 @@ std::vector<Error> Compilation::AllErrors() const {
   Append(errors, stray_errors);
   std::set<std::string> seen;
   for (const Error& error : errors) seen.insert(error.Headline());
-  for (const Asset& asset : manifest.assets) {
-    for (const Error& problem : asset.problems) {
-      if (seen.insert(problem.Headline()).second) errors.push_back(problem);
+  for (const auto* assets : {&manifest.assets, &manifest.checked_inputs}) {
+    for (const Asset& asset : *assets) {
+      for (const Error& problem : asset.problems) {
+        if (seen.insert(problem.Headline()).second) errors.push_back(problem);
+      }
     }
   }
   SortByPlace(errors);
@@ -127,6 +129,10 @@ Compilation Compile(const CompileInput& input, const Settings& settings, engine:
     if (asset.kind == AssetKind::kPython) python_assets.push_back(&asset);
   }
   Append(result.warnings, ReadPythonAssets(context, python_assets));
+  Findings checks;
+  ReadCheckFiles(context, input.existing, manifest, checks);
+  Append(result.stray_errors, checks.errors);
+  Append(result.warnings, checks.warnings);
   // Until `lakana.yaml` can be read, its variables' uses would only bury the cause.
   if (!project.errors.empty() && config.variables.empty()) {
     const auto follows = [](const Error& error) {

@@ -43,12 +43,29 @@ class Linker {
             HintForMissing(input.name));
       }
     }
+    if (asset.only_checked) {
+      std::set<std::string> seen;
+      AddBeneath(*existing_.at(FoldName(asset.name)), asset, parents, seen);
+    }
+    for (const Check& check : asset.checks) {
+      for (const Input& input : check.inputs) LinkCheck(asset, check, input, parents);
+    }
     asset.parents.assign(parents.begin(), parents.end());
   }
 
   // `cycle` lists assets, each of which reads the next, and the last the first.
   void ReportCycle(std::vector<size_t> cycle) {
     std::ranges::rotate(cycle, std::ranges::min_element(cycle));
+    const CheckEdge* edge = nullptr;
+    for (size_t turns = 0; turns < cycle.size(); ++turns) {
+      const auto found = check_edges_.find(
+          {manifest_.assets[cycle[0]].name, manifest_.assets[cycle[1 % cycle.size()]].name});
+      if (found != check_edges_.end()) {
+        edge = &found->second;
+        break;
+      }
+      std::ranges::rotate(cycle, cycle.begin() + 1);
+    }
     std::vector<std::string> names;
     names.reserve(cycle.size() + 1);
     for (const size_t index : cycle) names.push_back(manifest_.assets[index].name);
@@ -56,15 +73,62 @@ class Linker {
     const Asset& first = manifest_.assets[cycle.front()];
     const auto input = std::ranges::find(first.inputs, FoldName(names[1]),
                                          [](auto& in) { return FoldName(in.name); });
-    const Error error(
+    Error error(
         ErrorKind::kInvalid,
         input != first.inputs.end() ? Place(first, *input) : Location{first.path, first.line},
         "a cycle, in which each reads the next: " + Join(names, " -> "),
         "remove one of these references");
+    if (edge != nullptr) {
+      error = {ErrorKind::kInvalid, Place(*edge->check, *edge->input),
+               fmt::format("a cycle: the check `{}` needs `{}`, which waits for the checks of "
+                           "`{}`: {}",
+                           edge->check->name, names[1], names[0], Join(names, " -> ")),
+               fmt::format("make it a check of `{}`", names[1])};
+    }
     for (const size_t index : cycle) manifest_.assets[index].problems.push_back(error);
   }
 
  private:
+  // Why a table waits for another that it doesn't read itself.
+  struct CheckEdge {
+    const Check* check;
+    const Input* input;
+  };
+
+  void LinkCheck(Asset& asset, const Check& check, const Input& input,
+                 std::set<std::string>& parents) {
+    const Asset* producer = manifest_.Find(input.name);
+    const auto object = existing_.find(FoldName(input.name));
+    std::set<std::string> needed;
+    if (producer == nullptr && object == existing_.end()) {
+      asset.problems.emplace_back(
+          ErrorKind::kNotFound, Place(check, input),
+          fmt::format("`{}` is neither built by this project nor a table that you can read",
+                      input.name),
+          HintForMissing(input.name));
+    } else if (producer != nullptr ? producer->is_artifact : object->second->IsArtifact()) {
+      asset.problems.emplace_back(
+          ErrorKind::kInvalid, Place(check, input),
+          fmt::format("`{}` is an artifact, which SQL can't read", input.name),
+          "let a Python asset make a table from it");
+    } else if (producer == nullptr) {
+      std::set<std::string> seen;
+      AddBeneath(*object->second, asset, needed, seen);
+    } else if (producer != &asset) {
+      needed.insert(producer->name);
+    }
+    for (const std::string& name : needed) {
+      if (parents.insert(name).second) check_edges_[{asset.name, name}] = {&check, &input};
+    }
+  }
+
+  Location Place(const Check& check, const Input& input) const {
+    const std::string bytes = tree_.Read(check.path);
+    const bool readable = !check.path.ends_with(".py") || !FindInvalidUtf8(bytes);
+    return Location::Line(check.path, readable ? DecodeSource(bytes, check.path) : "", input.line,
+                          input.column);
+  }
+
   std::string HintForMissing(const std::string& name) const {
     // Many a `.gitignore` lists `*.csv`.
     for (const auto& [folder, ending] : {std::pair("assets/", ".sql"),
@@ -157,7 +221,27 @@ class Linker {
   const Tree& tree_;
   std::map<std::string, const catalog::Object*> existing_;
   std::vector<std::string> names_;
+  std::map<std::pair<std::string, std::string>, CheckEdge> check_edges_;
 };
+
+// Takes the checked inputs back out of the assets. Their readers also wait for what they wait for,
+// so the graph of the assets alone keeps its order. REQUIRES: there is no cycle.
+void SeparateCheckedInputs(Manifest& manifest) {
+  if (std::ranges::none_of(manifest.assets, &Asset::only_checked)) return;
+  for (Asset& asset : manifest.assets) {
+    std::set<std::string> parents;
+    for (std::vector<std::string> open = asset.parents; !open.empty();) {
+      const Asset& parent = *manifest.Find(open.back());
+      open.pop_back();
+      if (parents.insert(parent.name).second && parent.only_checked)
+        open.insert(open.end(), parent.parents.begin(), parent.parents.end());
+    }
+    asset.parents.assign(parents.begin(), parents.end());
+  }
+  std::ranges::copy_if(manifest.assets, std::back_inserter(manifest.checked_inputs),
+                       &Asset::only_checked);
+  std::erase_if(manifest.assets, [](const Asset& asset) { return asset.only_checked; });
+}
 
 // A depth-first walk with a stack of its own, since a chain may be thousands long.
 std::vector<std::vector<size_t>> FindCycles(const Edges& parents) {
@@ -209,12 +293,14 @@ Edges Reversed(const Edges& edges) {
 
 void LinkAssets(Manifest& manifest, const Tree& tree,
                 const std::vector<catalog::Object>& existing) {
+  manifest.MergeCheckedInputs();
   Linker linker(manifest, tree, existing);
   for (Asset& asset : manifest.assets) linker.Link(asset);
   for (const std::vector<size_t>& cycle : FindCycles(ParentsOf(manifest))) {
     linker.ReportCycle(cycle);
     for (const size_t index : cycle) manifest.assets[index].parents.clear();
   }
+  SeparateCheckedInputs(manifest);
 }
 
 }  // namespace lakana::project

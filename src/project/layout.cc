@@ -131,4 +131,28 @@ std::vector<Asset> FindAssets(const Tree& tree, Findings& findings) {
   return ordered;
 }
 
+std::vector<CheckFile> FindCheckFiles(const Tree& tree, Findings& findings) {
+  std::vector<CheckFile> files;
+  for (auto entry = tree.files.lower_bound("checks/");
+       entry != tree.files.end() && entry->first.starts_with("checks/"); ++entry) {
+    const std::string& path = entry->first;
+    SplitPath split = SplitAssetPath(path);
+    if (IsNoteOrLeftover(split)) continue;
+    if (split.ending != ".sql") {
+      findings.warnings.emplace_back(ErrorKind::kInvalid, Location{path},
+                                     "ignored: a check ends in .sql",
+                                     "rename it, or move it out of checks/");
+    } else if (split.parts.size() < 3) {
+      findings.errors.emplace_back(ErrorKind::kInvalid, Location{path, 1},
+                                   "this check is in no table's folder",
+                                   "move it to checks/<namespace>/<table>/<name>.sql");
+    } else {
+      std::string name = std::move(split.parts.back());
+      split.parts.pop_back();
+      files.push_back({Join(split.parts, "."), std::move(name), path});
+    }
+  }
+  return files;
+}
+
 }  // namespace lakana::project

@@ -13,4 +13,13 @@ namespace lakana::project {
 // `findings`.
 std::vector<Asset> FindAssets(const Tree& tree, Findings& findings);
 
+struct CheckFile {
+  std::string table;
+  std::string name;
+  std::string path;
+};
+
+// Likewise those under `checks/`, in order of their paths.
+std::vector<CheckFile> FindCheckFiles(const Tree& tree, Findings& findings);
+
 }  // namespace lakana::project

@@ -60,6 +60,9 @@ Asset AssetFromJson(const Json& json) {
       asset.read_options.columns.push_back({column.at(0), column.at(1)});
     }
   }
+  for (const Json& check : json.value("checks", Json::array()))
+    asset.checks.push_back(CheckFromJson(check));
+  asset.only_checked = json.value("only_checked", false);
   asset.secrets = json.value("secrets", std::vector<std::string>());
   asset.is_artifact = json.value("artifact", false);
   asset.keep_versions = Member<int64_t>(json, "keep_versions");
@@ -107,6 +110,15 @@ engine::Definitions Manifest::Definitions() const {
   engine::Definitions definitions{.macros = macros};
   for (const auto& [name, variable] : variables) definitions.variables[name] = variable.Literal();
   return definitions;
+}
+
+void Manifest::MergeCheckedInputs() {
+  if (checked_inputs.empty()) return;
+  const auto built = std::ssize(assets);
+  std::ranges::move(checked_inputs, std::back_inserter(assets));
+  checked_inputs.clear();
+  std::ranges::inplace_merge(assets, assets.begin() + built, {},
+                             [](const Asset& asset) { return FoldName(asset.name); });
 }
 
 std::optional<size_t> Manifest::IndexOf(std::string_view name) const {
@@ -163,6 +175,8 @@ Json ToJson(const Asset& asset) {
       json["column_types"].push_back(Json::array({name, type}));
     }
   }
+  for (const Check& check : asset.checks) json["checks"].push_back(ToJson(check));
+  if (asset.only_checked) json["only_checked"] = true;
   if (!asset.secrets.empty()) json["secrets"] = asset.secrets;
   if (!asset.variables.empty()) json["variables"] = asset.variables;
   if (!asset.macros.empty()) json["macros"] = asset.macros;
@@ -172,12 +186,15 @@ Json ToJson(const Asset& asset) {
 }
 
 std::string WriteManifest(const Manifest& manifest) {
+  Json checked_inputs = Json::array();
+  for (const Asset& table : manifest.checked_inputs) checked_inputs.push_back(ToJson(table));
   // Asset by asset, so that a large project is never one large tree.
   std::string out = DumpJson({{"version", kManifestVersion},
                               {"project", manifest.project},
                               {"compiler", manifest.compiler},
                               {"variables", ToJson(manifest.variables)},
                               {"macros", MacrosToJson(manifest.macros)},
+                              {"checked_inputs", checked_inputs},
                               {"files", manifest.files}});
   out.back() = ',';
   out += R"("assets":[)";
@@ -200,6 +217,8 @@ Manifest ReadManifest(std::string_view bytes) {
     }
     Manifest manifest{json.at("project"), json.at("compiler"), json.at("files")};
     for (const Json& asset : json.at("assets")) manifest.assets.push_back(AssetFromJson(asset));
+    for (const Json& table : json.value("checked_inputs", Json::array()))
+      manifest.checked_inputs.push_back(AssetFromJson(table));
     manifest.variables = VariablesFromJson(json.at("variables"));
     for (const auto& [name, macro] : json.at("macros").items())
       manifest.macros[name] = MacroFromJson(name, macro);

@@ -12,6 +12,7 @@
 #include "catalog/texts.h"
 #include "engine/definitions.h"
 #include "ingest/data_file.h"
+#include "project/check.h"
 #include "project/variables.h"
 
 namespace lakana::project {
@@ -33,13 +34,6 @@ struct RunPolicy {
   std::optional<std::int64_t> timeout;
 };
 
-struct Input {
-  std::string name;  // As written.
-  int line = 0;      // Where it is first written.
-  int column = 0;
-  std::string parameter;  // Of a Python asset.
-};
-
 struct Asset {
   std::string name;
   std::string path;
@@ -48,7 +42,8 @@ struct Asset {
   catalog::Texts texts;
   RunPolicy policy;
   std::vector<Input> inputs;
-  // The assets that are built first: its inputs, also through views that aren't the project's.
+  // The assets that are built first: its inputs and its checks', also through views that aren't
+  // the project's. Also those of the manifest's `checked_inputs` that it reads.
   std::vector<std::string> parents;
 
   Materialization materialization = Materialization::kTable;
@@ -76,6 +71,9 @@ struct Asset {
   ingest::ReadOptions read_options;
   std::string source_path;  // A source's pattern.
 
+  std::vector<Check> checks;
+  bool only_checked = false;  // Its task runs its checks, and builds nothing.
+
   // An asset with problems can't run. Only a run that selects others deploys one.
   std::vector<Error> problems;
   // With problems, its inputs may be unknown: these are the assets that its file names anywhere.
@@ -96,6 +94,11 @@ struct Manifest {
 
   Variables variables;  // In the deploy's environment.
   std::map<std::string, engine::Macro> macros;
+
+  // The tables that have checks but aren't the project's, in the same order.
+  std::vector<Asset> checked_inputs;
+  // Moves them in among the assets, for whatever orders tasks.
+  void MergeCheckedInputs();
 
   // What `query::Bind` and `engine::ParseQuery` need for the project's SQL.
   engine::Definitions Definitions() const;

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "project/short_checks.h"
 
 namespace lakana::project {
 namespace {
@@ -124,6 +125,7 @@ void Metadata::ApplyTo(Asset& asset) const {
   asset.texts = {description.value_or(""), owner.value_or(""),
                  tags.value_or(std::vector<std::string>()), columns};
   asset.policy = policy;
+  asset.checks = checks;
   asset.full_refresh = full_refresh.value_or(true);
   if (asset.kind == AssetKind::kSeed) return;
   asset.materialization = materialization.value_or(Materialization::kTable);
@@ -197,6 +199,7 @@ void ReadMetadataEntry(const YamlNode& entry, const std::vector<std::string>& ke
   if (key == "lookback") metadata.lookback = ReadLookback(entry);
   if (key == "evolve_schema") metadata.evolve_schema = entry.Boolean();
   if (key == "full_refresh") metadata.full_refresh = entry.Boolean();
+  if (key == "checks") metadata.checks = ReadShortChecks(entry, findings);
   if (key != "columns") return;
   for (const YamlNode& column : entry.Entries()) {
     findings.Check([&] { ReadColumnText(column.key, column, metadata, findings); });

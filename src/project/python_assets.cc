@@ -60,8 +60,8 @@ void ReadSecrets(const YamlNode& names, Asset& asset, Findings& findings) {
 
 void CheckArtifactKeys(const YamlNode& said, const Asset& asset, Findings& findings) {
   for (const YamlNode& entry : said.items) {
-    const bool of_tables =
-        entry.key == "materialize" || entry.key == "columns" || entry.key == "evolve_schema";
+    const bool of_tables = entry.key == "materialize" || entry.key == "columns" ||
+                           entry.key == "evolve_schema" || entry.key == "checks";
     if (asset.is_artifact ? of_tables : entry.key == "keep_versions") {
       findings.errors.push_back(
           entry.Problem(fmt::format("`{}` is only for {}", entry.key,
@@ -84,7 +84,7 @@ void ReadDeclaration(const ReadContext& context, const python::SourceFile& file,
   static const std::vector<std::string> kKeys = {
       "description",  "owner",      "tags",        "columns",         "retries",
       "retry_delay",  "timeout",    "materialize", "incremental_key", "evolve_schema",
-      "full_refresh", "unique_key", "lookback"};
+      "full_refresh", "unique_key", "lookback",    "checks"};
   Findings findings{declaration.problems};
   const auto source = std::make_shared<const YamlSource>(
       YamlSource{file.path, FindInvalidUtf8(file.bytes) ? "" : file.bytes});

@@ -33,6 +33,11 @@ std::vector<Error> ReadSeed(const ReadContext& context, Asset& asset);
 std::vector<Error> ReadSource(const ReadContext& context, Asset& asset);
 std::vector<Error> ReadPythonAssets(const ReadContext& context, const std::vector<Asset*>& assets);
 
+// Adds each file under `checks/` to its asset, or else to the manifest's `checked_inputs`. One that
+// has no table goes to `findings`. REQUIRES: the assets have been read.
+void ReadCheckFiles(const ReadContext& context, const std::vector<catalog::Object>& existing,
+                    Manifest& manifest, Findings& findings);
+
 // Reads an entry that a seed's YAML file may have, or one of `more_keys` that front-matter has.
 void ReadDataFileEntry(const ReadContext& context, const YamlNode& entry,
                        std::vector<std::string> more_keys, Asset& asset, Metadata& metadata,

@@ -54,8 +54,8 @@ void ReadDataFileEntry(const ReadContext& context, const YamlNode& entry,
                        std::vector<std::string> more_keys, Asset& asset, Metadata& metadata,
                        Findings& findings) {
   std::vector<std::string> keys = std::move(more_keys);
-  keys.insert(keys.end(),
-              {"description", "owner", "tags", "columns", "retries", "retry_delay", "timeout"});
+  keys.insert(keys.end(), {"description", "owner", "tags", "columns", "retries", "retry_delay",
+                           "timeout", "checks"});
   for (const ingest::ChoiceSpec& choice : ingest::AllChoices()) {
     if (keys.emplace_back(choice.key) != entry.key) continue;
     const bool list = choice.repeats && entry.kind == YamlNode::Kind::kList;

@@ -15,9 +15,9 @@ namespace {
 Metadata ReadFrontMatter(const ReadContext& context, const Asset& asset, const std::string& text,
                          const FrontMatter& block, Findings& findings) {
   static const std::vector<std::string> kKeys = {
-      "description",   "owner",        "tags",    "materialize", "incremental_key",
-      "evolve_schema", "full_refresh", "retries", "retry_delay", "timeout",
-      "columns",       "unique_key",   "lookback"};
+      "description",   "owner",        "tags",     "materialize", "incremental_key",
+      "evolve_schema", "full_refresh", "retries",  "retry_delay", "timeout",
+      "columns",       "unique_key",   "lookback", "checks"};
   Metadata metadata;
   const YamlNode root = ParseYaml({asset.path, text}, block.yaml_begin, block.yaml_end);
   if (root.kind == YamlNode::Kind::kScalar && root.scalar.find(':') == std::string::npos) {

@@ -92,7 +92,8 @@ class Walker {
     const bool seed = path.starts_with("seeds/") &&
                       (is_folder || path.ends_with(".csv") || path.ends_with(".parquet"));
     const bool source = path.starts_with("sources/") && path.ends_with(".yaml");
-    if ((!asset && !seed && !source) || path.find("/.") != std::string::npos) return;
+    const bool check = path.starts_with("checks/") && (is_folder || path.ends_with(".sql"));
+    if ((!asset && !seed && !source && !check) || path.find("/.") != std::string::npos) return;
     tree_.warnings.emplace_back(
         ErrorKind::kInvalid, Location{path}, "a `.gitignore` keeps this out of the deploy",
         fmt::format(
@@ -104,7 +105,8 @@ class Walker {
     if (entry.is_symlink()) {
       const std::string hint = "put the real file there, or list the link in `.lakanaignore`";
       const std::string top = path.substr(0, path.find('/'));
-      if (top == "assets" || top == "seeds" || top == "sources" || top == kConfigFile) {
+      if (top == "assets" || top == "seeds" || top == "sources" || top == "checks" ||
+          top == kConfigFile) {
         throw Error(ErrorKind::kInvalid, "a symbolic link can't be deployed", hint);
       }
       tree_.links.emplace_back(ErrorKind::kInvalid, Location{path},

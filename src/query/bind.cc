@@ -22,6 +22,9 @@ class Resolver {
   explicit Resolver(const Context& context, bool is_query = false)
       : context_(context), is_query_(is_query) {}
 
+  // Takes these in the place of the catalog's.
+  void Recall(const std::vector<catalog::Object>& objects) { recalled_ = &objects; }
+
   // `fail` is given the index of the name at fault, and may add to the error.
   void Pin(const std::vector<std::string>& names, const std::function<void(size_t, Error&)>& fail) {
     if (names.empty()) return;
@@ -77,6 +80,13 @@ class Resolver {
     return versions;
   }
 
+  std::vector<catalog::Object> Objects() const {
+    std::vector<catalog::Object> objects;
+    objects.reserve(pinned_.size());
+    for (const auto& [key, pinned] : pinned_) objects.push_back(pinned.object);
+    return objects;
+  }
+
  private:
   struct Pinned {
     catalog::Object object;
@@ -85,6 +95,14 @@ class Resolver {
     catalog::CallerPolicies policies;
     engine::SplicedSql select;
   };
+
+  std::optional<catalog::Object> Find(db::Transaction& tx, const std::string& name) const {
+    if (recalled_ == nullptr) return context_.Find(tx, name);
+    for (const catalog::Object& object : *recalled_) {
+      if (FoldName(object.name) == FoldName(name)) return object;
+    }
+    return std::nullopt;
+  }
 
   void PinOne(db::Transaction& tx, const std::string& name, size_t depth) {
     if (const auto found = pinned_.find(FoldName(name)); found != pinned_.end()) {
@@ -96,12 +114,14 @@ class Resolver {
                   fmt::format("views nest over {} deep at `{}`", kMaxViewDepth, name),
                   "make a table of one of them");
     }
-    Pinned& pinned = pinned_[FoldName(name)] = {
-        catalog::GetObject(tx, context_.caller, context_.environment, name)};
+    auto object = Find(tx, name);
+    if (!object || object->IsArtifact())  // This says why it can't be read.
+      object = catalog::GetObject(tx, context_.caller, context_.environment, name);
+    Pinned& pinned = pinned_[FoldName(name)] = {std::move(*object)};
     pinned.policies = catalog::PoliciesFor(tx, context_.caller, pinned.object);
     for (const std::string& input : pinned.object.view_inputs) {
       context_.Guard(tx).RequireBeneathView(input, name);
-      if (!catalog::FindObject(tx, context_.environment, input)) {
+      if (!Find(tx, input)) {
         throw Error(ErrorKind::kNotFound,
                     fmt::format("the view `{}` reads `{}`, which no longer exists", name, input),
                     "make that table again, or change the view");
@@ -113,6 +133,7 @@ class Resolver {
 
   const Context& context_;
   bool is_query_;
+  const std::vector<catalog::Object>* recalled_ = nullptr;
   std::map<std::string, Pinned> pinned_;
 };
 
@@ -129,6 +150,20 @@ BoundQuery Bind(const Context& context, std::string_view sql,
   query.sql = resolver.Splice(parsed);
   query.columns = query.sql.Describe(context.engine, context.cancel);
   query.inputs = resolver.Versions();
+  query.objects = resolver.Objects();
+  return query;
+}
+
+BoundQuery BindAsOf(const Context& context, const std::string& view_sql,
+                    const std::vector<catalog::Object>& objects) {
+  const engine::ParsedQuery parsed = engine::ParseView(view_sql, context.engine, context.cancel);
+  BoundQuery query{.ordered = parsed.ordered, .by_user = true};
+  for (const engine::TableReference& table : parsed.tables) query.names.push_back(table.name);
+  Resolver resolver(context);
+  resolver.Recall(objects);
+  resolver.Pin(query.names, [](size_t, Error&) {});
+  query.sql = resolver.Splice(parsed);
+  query.columns = query.sql.Describe(context.engine, context.cancel);
   return query;
 }
 

@@ -18,13 +18,19 @@ struct BoundQuery {
   bool by_user = false;                       // Else it is a SELECT of our own.
   std::vector<std::string> names;             // What the SQL itself names.
   std::vector<catalog::InputVersion> inputs;  // Those, and all that lies beneath their views.
-  bool streamed = false;  // Is stored in order, on one thread and in flat memory.
+  bool streamed = false;                 // Is stored in order, on one thread and in flat memory.
+  std::vector<catalog::Object> objects;  // Of a user's query: each of `inputs`, as it was read.
 };
 
 // An error has an offset into `sql` where one is known. A missing table is kNotFound.
 // `definitions` are a project's variables and macros; an error in a macro has its place instead.
 BoundQuery Bind(const Context& context, std::string_view sql,
                 const engine::Definitions& definitions = {});
+
+// A view's stored SQL, over the `objects` that an earlier binding read. Rights and policies are
+// the caller's, as they are now.
+BoundQuery BindAsOf(const Context& context, const std::string& view_sql,
+                    const std::vector<catalog::Object>& objects);
 
 // Whole tables or views, by name, all from one moment.
 std::vector<BoundQuery> BindTables(const Context& context, const std::vector<std::string>& names);

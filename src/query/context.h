@@ -9,6 +9,7 @@
 #include "base/cancel.h"
 #include "base/settings.h"
 #include "catalog/guard.h"
+#include "catalog/staging.h"
 #include "db/database.h"
 #include "engine/engine.h"
 #include "storage/stores.h"
@@ -35,10 +36,15 @@ struct Context : Services {
   const Cancellation& cancel;
   std::shared_ptr<storage::ObjectStore> held_store;
   storage::ObjectStore& store = *held_store;  // The environment's.
+  catalog::StagedScope staged;                // Reads see these changes as if they were published.
 
   catalog::Guard Guard(db::Transaction& tx) const { return {tx, caller, environment}; }
   Context Under(const Cancellation& other) const {
-    return {*this, caller, environment, other, held_store};
+    return {*this, caller, environment, other, held_store, store, staged};
+  }
+  // What a read of `name` gets. It checks no right.
+  std::optional<catalog::Object> Find(db::Transaction& tx, std::string_view name) const {
+    return catalog::FindObject(tx, environment, staged, name);
   }
 };
 

@@ -42,9 +42,7 @@ bool AreAlike(const Context& context, const std::vector<fs::path>& files,
 
 std::vector<fs::path> OwnFilesOf(const Context& context, const BoundQuery& table) {
   std::optional<catalog::Object> object;
-  context.database.Read([&](db::Transaction& tx) {
-    object = catalog::FindObject(tx, context.environment, table.names.at(0));
-  });
+  context.database.Read([&](db::Transaction& tx) { object = context.Find(tx, table.names.at(0)); });
   if (!object || object->IsView() || object->IsArtifact()) return {};
   const iceberg::TableMetadata metadata = catalog::LoadMetadata(context.store, *object);
   const std::vector<iceberg::Field>& fields = metadata.CurrentSchema().fields;

@@ -10,7 +10,7 @@ std::vector<bool> FindArtifactInputs(const query::Context& context, const projec
   std::vector<bool> artifacts;
   context.database.Read([&](db::Transaction& tx) {
     for (const project::Input& input : asset.inputs) {
-      const auto object = catalog::FindObject(tx, context.environment, input.name);
+      const auto object = context.Find(tx, input.name);
       artifacts.push_back(object && object->IsArtifact());
     }
   });
@@ -24,7 +24,9 @@ fs::path CopyArtifactInput(const query::Context& context, const Build& build,
   catalog::Object artifact;
   context.database.Read([&](db::Transaction& tx) {
     context.Guard(tx).RequireOnObject(access::Right::kReadTable, input.name);
-    artifact = catalog::GetArtifact(tx, context.caller, context.environment, input.name);
+    const auto staged = catalog::FindStaged(tx, context.staged, input.name);
+    artifact = staged ? *staged
+                      : catalog::GetArtifact(tx, context.caller, context.environment, input.name);
   });
   const catalog::ArtifactIndex index = catalog::LoadArtifact(context.store, artifact);
   const auto own =

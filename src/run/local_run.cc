@@ -4,10 +4,13 @@
 
 #include <fmt/format.h>
 
+#include "access/audit.h"
 #include "access/tokens.h"
 #include "base/ids.h"
 #include "base/units.h"
+#include "catalog/artifacts.h"
 #include "run/machine.h"
+#include "run/run_checks.h"
 
 namespace lakana::run {
 namespace {
@@ -17,10 +20,15 @@ constexpr int64_t kDefaultRetries = 0;
 constexpr int64_t kDefaultRetryDelaySeconds = 30;
 constexpr Millis kCancelCheck{50};
 
+RunPlan WithCheckTasks(RunPlan plan) {
+  AddCheckTasks(plan.manifest, plan.selected, plan.checked_anyway);
+  return plan;
+}
+
 }  // namespace
 
 LocalRun::LocalRun(const query::Context& context, RunPlan plan, const fs::path& lock_folder)
-    : plan_(std::move(plan)),
+    : plan_(WithCheckTasks(std::move(plan))),
       cancel_(&context.cancel),
       context_(context.Under(cancel_)),
       lock_path_(lock_folder / plan_.run.id),
@@ -35,12 +43,14 @@ LocalRun::LocalRun(const query::Context& context, RunPlan plan, const fs::path& 
   scheduler_.Share({static_cast<int64_t>(plan_.jobs), MachineMemory()}, std::move(demands));
 
   std::vector<std::string> assets;
+  std::vector<std::string> only_checked;
   for (size_t i = 0; i < plan_.selected.size(); ++i) {
-    if (plan_.selected[i]) assets.push_back(plan_.manifest.assets[i].name);
+    const project::Asset& asset = plan_.manifest.assets[i];
+    if (plan_.selected[i]) (asset.only_checked ? only_checked : assets).push_back(asset.name);
   }
   try {
     context_.database.Write(
-        [&](db::Transaction& tx) { InsertRun(tx, context_, plan_.run, assets); },
+        [&](db::Transaction& tx) { InsertRun(tx, context_, plan_.run, assets, only_checked); },
         db::Durability::kRelaxed);
   } catch (...) {
     RemoveTree(lock_path_);
@@ -84,19 +94,41 @@ void LocalRun::Supervise() {
   }
   workers.clear();
   try {
-    const std::string_view unfailed = finished() ? kSucceeded : kCancelled;
-    const bool failed = fault_ || (finished() && any_failed_);
-    context_.database.Write([&](db::Transaction& tx) {
-      FinishRun(tx, id(), failed ? kFailed : unfailed, fault_ ? fault_->message : "");
-    });
+    Finish();
   } catch (...) {
     Abort(CurrentError());
   }
+  ExpireBadRows(context_);
+  if (plan_.run.atomic && std::ranges::any_of(plan_.manifest.assets, &project::Asset::is_artifact))
+    catalog::SweepArtifacts(context_.database, context_.store, context_.settings);
   RemoveTree(lock_path_);
   lock_.reset();
   const std::scoped_lock lock(mutex_);
   ended_ = true;
   ending_.notify_all();
+}
+
+void LocalRun::Finish() {
+  std::string_view state = scheduler_.Finished() ? kSucceeded : kCancelled;
+  if (fault_ || (scheduler_.Finished() && any_failed_)) state = kFailed;
+  std::string note = fault_ ? fault_->message : "";
+  if (plan_.run.atomic && state == kSucceeded) {
+    try {
+      context_.database.Write([&](db::Transaction& tx) {
+        if (CancelRequested(tx, id())) cancel_.Cancel();
+        cancel_.Check();
+        worker_.PublishStaged(tx);
+        FinishRun(tx, id(), kSucceeded);
+      });
+      return;
+    } catch (const Error& error) {
+      access::AuditDenial(context_.database, context_.caller, context_.environment.name,
+                          "run " + id().substr(0, 8), error);
+      state = error.kind == ErrorKind::kCancelled ? kCancelled : kFailed;
+      if (state == kFailed) note = error.message;
+    }
+  }
+  context_.database.Write([&](db::Transaction& tx) { FinishRun(tx, id(), state, note); });
 }
 
 void LocalRun::Work() {
@@ -156,6 +188,7 @@ void LocalRun::Settle(size_t task, const std::optional<Error>& failure) {
       [&](db::Transaction& tx) {
         EndTask(tx, id(), record);
         access::RevokeTaskTokens(tx, id(), asset.name);
+        catalog::DiscardStaged(tx, {id(), asset.name});
         AppendLog(tx, id(), asset.name, record.attempt, log);
         for (const size_t below : lost) {
           const std::string& name = plan_.manifest.assets[below].name;

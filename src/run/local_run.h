@@ -5,6 +5,8 @@
 #include <condition_variable>
 #include <filesystem>
 #include <mutex>
+#include <set>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -19,6 +21,8 @@ struct RunPlan {
   project::Manifest manifest;
   std::vector<bool> selected;
   std::size_t jobs = 1;
+  // By FoldName: tables whose checks run even if no selected asset reads them.
+  std::set<std::string> checked_anyway;
 };
 
 class LocalRun {
@@ -36,6 +40,8 @@ class LocalRun {
 
  private:
   void Supervise();
+  // Records the run's end; for an atomic one, along with all of its changes.
+  void Finish();
   void Work();
   std::optional<std::size_t> NextTask();
   void Settle(std::size_t task, const std::optional<Error>& failure);

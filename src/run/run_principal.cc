@@ -67,6 +67,19 @@ std::string IssueTaskToken(db::Transaction& tx, const query::Context& context, c
   return access::IssueTaskToken(tx, run.run_as_id, scope, Lifetime(context.settings, asset));
 }
 
+access::Caller IssueCheckCaller(db::Transaction& tx, const query::Context& task,
+                                const project::Asset& asset) {
+  access::TaskScope scope = *task.caller.task;
+  scope.inputs = {FoldName(asset.name)};
+  for (const project::Check& check : asset.checks) {
+    for (const project::Input& input : check.inputs) scope.inputs.insert(FoldName(input.name));
+  }
+  access::Caller caller = access::Authenticate(
+      tx, access::IssueTaskToken(tx, task.caller.id, scope, Lifetime(task.settings, asset)));
+  caller.impersonator = task.caller.impersonator;
+  return caller;
+}
+
 query::Context UnderTaskToken(const query::Context& context, const RunRecord& run,
                               const project::Asset& asset, const std::string& token) {
   const int64_t needed = NeededSeconds(context.settings, asset);
@@ -81,6 +94,7 @@ query::Context UnderTaskToken(const query::Context& context, const RunRecord& ru
   query::Context task = query::OpenContext(context, {}, context.environment, context.cancel);
   context.database.Read(
       [&](db::Transaction& tx) { task.caller = access::Authenticate(tx, token); });
+  if (run.atomic) task.staged = {run.id};
   if (run.run_as_id == context.caller.id) task.caller.impersonator = context.caller.impersonator;
   return task;
 }

@@ -23,6 +23,10 @@ access::Caller RunPrincipal(db::Transaction& tx, const query::Context& context,
 // Belongs in the transaction that starts the attempt.
 std::string IssueTaskToken(db::Transaction& tx, const query::Context& context, const RunRecord& run,
                            const project::Asset& asset);
+// The caller of an attempt's checks. It reads the table and their inputs, which the asset's own
+// code may not, and ends with the attempt.
+access::Caller IssueCheckCaller(db::Transaction& tx, const query::Context& task,
+                                const project::Asset& asset);
 // `context`, with the token's caller. Throws kFailed if the token can't outlive the task.
 query::Context UnderTaskToken(const query::Context& context, const RunRecord& run,
                               const project::Asset& asset, const std::string& token);

@@ -20,7 +20,8 @@ std::vector<RunRecord> SelectRuns(db::Transaction& tx, std::string_view rest,
            fmt::format(
                "SELECT r.id, deploy_id, full_refresh, resumes, state, note, started_at, "
                "finished_at, "
-               "j.name, d.number, p.name, a.id, a.name, d.git_commit, variables, overrides "
+               "j.name, d.number, p.name, a.id, a.name, d.git_commit, variables, overrides, "
+               "is_atomic "
                "FROM runs r JOIN deploys d ON d.id = r.deploy_id "
                "JOIN principals a ON a.id = r.run_as_id "
                "JOIN projects j ON j.id = d.project_id JOIN principals p ON p.id = r.principal_id "
@@ -32,6 +33,7 @@ std::vector<RunRecord> SelectRuns(db::Transaction& tx, std::string_view rest,
                     row[8].Text(), row[9].Integer(), row[10].Text(), row[11].Text(), row[12].Text(),
                     row[13].Text(), row[14].Text()});
     runs.back().overrides = ParseJson(row[15].Text(), "a run's variables");
+    runs.back().atomic = row[16].Integer() != 0;
   }
   return runs;
 }
@@ -47,7 +49,7 @@ void RefuseOverlap(db::Transaction& tx, const catalog::Environment& environment,
   for (const db::Row& row :
        tx.Query("SELECT t.name_key, t.name, r.id FROM runs r JOIN tasks t ON t.run_id = r.id "
                 "WHERE r.state = 'running' AND r.environment_id = ? AND t.state IN ('pending', "
-                "'running', 'retrying')",
+                "'running', 'retrying', 'staged') AND only_checks = 0",
                 {environment.id})) {
     if (!keys.contains(row[0].Text())) continue;
     const std::string id = row[2].Text().substr(0, 8);
@@ -66,7 +68,8 @@ void CheckHeld(int64_t changed, const std::string& asset) {
 }  // namespace
 
 void InsertRun(db::Transaction& tx, const query::Context& context, const RunRecord& run,
-               const std::vector<std::string>& assets) {
+               const std::vector<std::string>& assets,
+               const std::vector<std::string>& only_checked) {
   const std::string& environment = context.environment.id;
   RefuseOverlap(tx, context.environment, assets);
   const int64_t last =
@@ -74,19 +77,22 @@ void InsertRun(db::Transaction& tx, const query::Context& context, const RunReco
           .Integer();
   tx.Execute(
       "INSERT INTO runs (id, environment_id, number, deploy_id, principal_id, state, full_refresh, "
-      "resumes, cancel_requested, started_at, note, variables, overrides, run_as_id) "
-      "VALUES (?, ?, ?, ?, ?, 'running', ?, ?, 0, ?, '', ?, ?, ?)",
+      "resumes, cancel_requested, started_at, note, variables, overrides, run_as_id, is_atomic) "
+      "VALUES (?, ?, ?, ?, ?, 'running', ?, ?, 0, ?, '', ?, ?, ?, ?)",
       {run.id, environment, last + 1, run.deploy_id, context.caller.id, run.full_refresh ? 1 : 0,
-       run.resumes, NowMillis(), run.variables, DumpJson(run.overrides), run.run_as_id});
+       run.resumes, NowMillis(), run.variables, DumpJson(run.overrides), run.run_as_id,
+       run.atomic ? 1 : 0});
   access::Audit(tx, context.caller, "run.start", context.environment.name, run.id.substr(0, 8),
                 {{"id", run.id}, {"run_as", run.run_as}});
   int64_t sequence = 0;
-  for (const std::string& asset : assets) {
+  const auto insert = [&](const std::string& asset, bool only_checks) {
     tx.Execute(
-        "INSERT INTO tasks (run_id, name_key, name, sequence, state, attempt) VALUES (?, ?, ?, ?, "
-        "'pending', 0)",
-        {run.id, FoldName(asset), asset, ++sequence});
-  }
+        "INSERT INTO tasks (run_id, name_key, name, sequence, only_checks, state, attempt) "
+        "VALUES (?, ?, ?, ?, ?, 'pending', 0)",
+        {run.id, FoldName(asset), asset, ++sequence, only_checks ? 1 : 0});
+  };
+  for (const std::string& table : only_checked) insert(table, true);
+  for (const std::string& asset : assets) insert(asset, false);
 }
 
 void FinishRun(db::Transaction& tx, const std::string& run_id, std::string_view state,
@@ -97,6 +103,14 @@ void FinishRun(db::Transaction& tx, const std::string& run_id, std::string_view 
           {state, note, now, run_id}) == 0) {
     return;
   }
+  tx.Execute(
+      state == kSucceeded
+          ? "UPDATE tasks SET state = 'succeeded', sequence = sequence + ? "
+            "WHERE run_id = ? AND state = 'staged'"
+          : "UPDATE tasks SET state = 'discarded', row_count = NULL, sequence = sequence + ? "
+            "WHERE run_id = ? AND state = 'staged'",
+      {LastTaskSequence(tx, run_id), run_id});
+  catalog::DiscardStaged(tx, {run_id});
   tx.Execute(
       "UPDATE tasks SET state = 'cancelled', sequence = sequence + ? "
       "WHERE run_id = ? AND state IN ('pending', 'running', 'retrying')",
@@ -159,6 +173,14 @@ void StartTask(db::Transaction& tx, const std::string& run_id, const std::string
       asset);
 }
 
+void RequireTask(db::Transaction& tx, const std::string& run_id, const std::string& asset,
+                 int attempt) {
+  CheckHeld(std::ssize(tx.Query("SELECT 1 FROM tasks WHERE run_id = ? AND name_key = ? "
+                                "AND attempt = ? AND state = 'running'",
+                                {run_id, FoldName(asset), attempt})),
+            asset);
+}
+
 void EndTask(db::Transaction& tx, const std::string& run_id, const TaskRecord& task) {
   const db::Value error = task.error ? db::Value(DumpJson(ToJson(*task.error))) : db::Value();
   CheckHeld(
@@ -176,7 +198,7 @@ std::vector<TaskRecord> ListTasks(db::Transaction& tx, const std::string& run_id
   std::vector<TaskRecord> tasks;
   for (const db::Row& row :
        tx.Query("SELECT name, state, attempt, row_count, error, warnings, started_at, finished_at, "
-                "sequence "
+                "sequence, only_checks "
                 "FROM tasks WHERE run_id = ? AND sequence > ? ORDER BY sequence",
                 {run_id, sequence})) {
     TaskRecord& task = tasks.emplace_back(TaskRecord{row[0].Text(),
@@ -188,6 +210,7 @@ std::vector<TaskRecord> ListTasks(db::Transaction& tx, const std::string& run_id
                                                      row[6].MaybeInteger(),
                                                      row[7].MaybeInteger(),
                                                      row[8].Integer()});
+    task.only_checks = row[9].Integer() != 0;
     if (!row[4].IsNull()) task.error = ErrorFromJson(ParseJson(row[4].Text(), "a task's error"));
     if (!row[5].IsNull()) task.warnings = ParseJson(row[5].Text(), "a task's warnings");
   }

@@ -16,6 +16,8 @@ namespace lakana::run {
 inline constexpr std::string_view kPending = "pending";
 inline constexpr std::string_view kRunning = "running";
 inline constexpr std::string_view kRetrying = "retrying";
+inline constexpr std::string_view kStaged = "staged";  // In an atomic run, until that ends.
+inline constexpr std::string_view kDiscarded = "discarded";
 inline constexpr std::string_view kSucceeded = "succeeded";
 inline constexpr std::string_view kFailed = "failed";
 inline constexpr std::string_view kUpstreamFailed = "upstream_failed";
@@ -38,6 +40,7 @@ struct RunRecord {
   std::string commit;                  // Its deploy's, if that is known.
   std::string variables = "{}";        // A JSON object of every value that it ran with.
   std::vector<std::string> overrides;  // Each `name=value` that was applied to the manifest.
+  bool atomic = false;
 };
 
 struct TaskRecord {
@@ -50,6 +53,7 @@ struct TaskRecord {
   std::optional<std::int64_t> started_at;  // Of its last attempt.
   std::optional<std::int64_t> finished_at;
   std::int64_t sequence = 0;
+  bool only_checks = false;
 };
 
 struct LogEntry {
@@ -61,9 +65,13 @@ struct LogEntry {
 };
 
 // Throws kConflict if an active run has yet to finish one of these assets.
+// `only_checked` get tasks too, but aren't written.
 void InsertRun(db::Transaction& tx, const query::Context& context, const RunRecord& run,
-               const std::vector<std::string>& assets);
-// Cancels the tasks that haven't ended, and ends their tokens. Does nothing to a run that has.
+               const std::vector<std::string>& assets,
+               const std::vector<std::string>& only_checked = {});
+// Cancels the tasks that haven't ended, ends their tokens, and discards what is staged. Does
+// nothing to a run that has ended. REQUIRES: for `kSucceeded`, this transaction has published all
+// of that.
 void FinishRun(db::Transaction& tx, const std::string& run_id, std::string_view state,
                std::string_view note = {});
 void RequestCancel(db::Transaction& tx, const std::string& run_id);
@@ -83,6 +91,9 @@ std::vector<std::string> ActiveRunIds(db::Transaction& tx);
 // Claims a task that waits, as `attempt`. Throws kCancelled if it no longer does.
 void StartTask(db::Transaction& tx, const std::string& run_id, const std::string& asset,
                int attempt);
+// Throws kCancelled unless `attempt` still holds the task.
+void RequireTask(db::Transaction& tx, const std::string& run_id, const std::string& asset,
+                 int attempt);
 // Throws kCancelled unless `task.attempt` still holds the task, so that it ends at most once.
 // Attempt 0 stands for a task that never started.
 void EndTask(db::Transaction& tx, const std::string& run_id, const TaskRecord& task);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "catalog/artifacts.h"
 #include "run/build_asset.h"
+#include "run/run_checks.h"
 #include "run/run_principal.h"
 
 namespace lakana::run {
@@ -49,20 +50,18 @@ class AttemptLog {
   std::string pending_;
 };
 
-std::string Outcome(const query::StagedWrite& write) {
-  std::string text;
-  for (const std::string& warning : write.warnings) text += "warning: " + warning + "\n";
-  if (write.change && write.change->object.IsArtifact())
-    return text + "succeeded: stored the version\n";
-  if (!write.rows) return text + "succeeded: defined the view\n";
+std::string Outcome(const project::Asset& asset, const query::StagedWrite& write) {
+  if (asset.only_checked) return "no check blocks its readers";
+  if (write.change && write.change->object.IsArtifact()) return "stored the version";
+  if (!write.rows) return "defined the view";
   if (const auto changed = write.changed_rows) {
-    if (*write.rows == 0) return text + "succeeded: no new or changed rows\n";
-    return text + fmt::format("succeeded: added {}, changed {}\n",
-                              Count(*write.rows - *changed, "row"), Count(*changed, "row"));
+    if (*write.rows == 0) return "no new or changed rows";
+    return fmt::format("added {}, changed {}", Count(*write.rows - *changed, "row"),
+                       Count(*changed, "row"));
   }
-  if (!write.update.replace && *write.rows == 0) return text + "succeeded: no new rows\n";
-  return text + fmt::format("succeeded: {} {}\n", write.update.replace ? "wrote" : "appended",
-                            Count(*write.rows, "row"));
+  if (!write.update.replace && *write.rows == 0) return "no new rows";
+  return fmt::format("{} {}", write.update.replace ? "wrote" : "appended",
+                     Count(*write.rows, "row"));
 }
 
 }  // namespace
@@ -109,30 +108,86 @@ void Worker::BuildAndPublish(const query::Context& task, const project::Asset& a
   if (asset.is_artifact) lease = catalog::LeaseArtifacts(context_.database);
   query::StagedWrite write;
   try {
-    write =
-        BuildAsset(task, {manifest_, asset, run_.full_refresh && asset.full_refresh, python_,
-                          [&](std::string_view text) { log.Write(text); }, run_.id, run_.commit});
+    if (!asset.problems.empty()) throw Error(asset.problems.front());
+    if (!asset.only_checked) {
+      write =
+          BuildAsset(task, {manifest_, asset, run_.full_refresh && asset.full_refresh, python_,
+                            [&](std::string_view text) { log.Write(text); }, run_.id, run_.commit});
+    }
   } catch (...) {
     log.Flush();
     throw;
   }
   log.Flush();
+  if (!asset.checks.empty()) Check(task, asset, attempt, write);
   context_.cancel.Check();
-  context_.database.Write([&](db::Transaction& tx) {
-    if (lease) lease->Check();
-    EndTask(
-        tx, run_.id,
-        {asset.name, std::string(kSucceeded), attempt, write.rows, std::nullopt, write.warnings});
-    AppendLog(tx, run_.id, asset.name, attempt, Outcome(write));
-    if (write.change) {
-      catalog::Publish(tx, task.caller, task.environment,
-                       {.objects = {*write.change}, .run_id = run_.id});
-    }
-    access::RevokeTaskTokens(tx, run_.id, asset.name);
-  });
+  const std::string state(run_.atomic ? kStaged : kSucceeded);
+  std::string outcome;
+  for (const std::string& warning : write.warnings) outcome += "warning: " + warning + "\n";
+  outcome += fmt::format("{}: {}\n", state, Outcome(asset, write));
+  context_.database.Write(
+      [&](db::Transaction& tx) {
+        if (lease) lease->Check();
+        EndTask(tx, run_.id,
+                {asset.name, state, attempt, write.rows, std::nullopt, write.warnings});
+        AppendLog(tx, run_.id, asset.name, attempt, outcome);
+        if (write.change && run_.atomic) {
+          catalog::Stage(tx, {run_.id, asset.name}, *write.change, true);
+        } else if (write.change) {
+          if (!asset.checks.empty()) catalog::DiscardStaged(tx, {run_.id, asset.name});
+          catalog::Publish(tx, task.caller, task.environment,
+                           {.objects = {*write.change}, .run_id = run_.id});
+        }
+        access::RevokeTaskTokens(tx, run_.id, asset.name);
+      },
+      run_.atomic ? db::Durability::kRelaxed : db::Durability::kDurable);
   lease.reset();
   if (asset.is_artifact)
     catalog::SweepArtifacts(context_.database, context_.store, context_.settings);
+}
+
+void Worker::Check(const query::Context& task, const project::Asset& asset, int attempt,
+                   query::StagedWrite& write) const {
+  query::Context checker = task;
+  checker.staged = {run_.id, asset.name};
+  bool has_table = false;
+  context_.database.Write(
+      [&](db::Transaction& tx) {
+        RequireTask(tx, run_.id, asset.name, attempt);
+        catalog::DiscardStaged(tx, checker.staged);
+        if (write.change) catalog::Stage(tx, checker.staged, *write.change, false);
+        checker.caller = IssueCheckCaller(tx, task, asset);
+        has_table = checker.Find(tx, asset.name).has_value();
+      },
+      db::Durability::kRelaxed);
+  if (!has_table && !asset.only_checked) {
+    write.warnings.emplace_back("there is no table yet, so its checks didn't run");
+    return;
+  }
+  const std::vector<CheckRecord> checks = RunChecks(checker, manifest_, asset);
+  std::string log;
+  for (const CheckRecord& check : checks) {
+    log += fmt::format("check {}: {}\n", check.name, check.state);
+    if (check.state == kWarned)
+      write.warnings.push_back(fmt::format("the check `{}` found bad rows", check.name));
+  }
+  context_.database.Write(
+      [&](db::Transaction& tx) {
+        RequireTask(tx, run_.id, asset.name, attempt);
+        SaveChecks(tx, run_.id, asset.name, checks);
+        AppendLog(tx, run_.id, asset.name, attempt, log);
+      },
+      db::Durability::kRelaxed);
+  if (auto block = FindBlock(asset, checks)) throw std::move(*block);
+}
+
+void Worker::PublishStaged(db::Transaction& tx) const {
+  for (const auto& [task, change] : catalog::ListStaged(tx, run_.id)) {
+    access::Caller caller =
+        access::Authenticate(tx, IssueTaskToken(tx, context_, run_, *manifest_.Find(task)));
+    if (run_.run_as_id == context_.caller.id) caller.impersonator = context_.caller.impersonator;
+    catalog::Publish(tx, caller, context_.environment, {.objects = {change}, .run_id = run_.id});
+  }
 }
 
 }  // namespace lakana::run

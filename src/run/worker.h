@@ -1,5 +1,5 @@
-// Makes attempts at a run's tasks: claims one, builds it under its token, and publishes it with
-// its result.
+// Makes attempts at a run's tasks: claims one, builds it under its token, checks it, and publishes
+// it with its result.
 #pragma once
 
 #include <optional>
@@ -7,6 +7,7 @@
 
 #include "project/manifest.h"
 #include "python/task.h"
+#include "query/write.h"
 #include "run/run_records.h"
 
 namespace lakana::run {
@@ -17,10 +18,18 @@ class Worker {
   Worker(const query::Context& context, const project::Manifest& manifest, const RunRecord& run);
 
   // On success the write and the task's state are committed together, so that a task writes at
-  // most once. A failure is returned, and left for the caller to record.
+  // most once. A failure is returned, and left for the caller to record. In an atomic run the
+  // write is only staged, for the run's other tasks to read.
   std::optional<Error> Attempt(const project::Asset& asset, int attempt);
 
+  // Publishes all that an atomic run's tasks staged, or throws. Each change takes its task's rights
+  // as they are now.
+  void PublishStaged(db::Transaction& tx) const;
+
  private:
+  // Throws if a check blocks, and adds the others' warnings to `write`.
+  void Check(const query::Context& task, const project::Asset& asset, int attempt,
+             query::StagedWrite& write) const;
   void BuildAndPublish(const query::Context& task, const project::Asset& asset, int attempt);
 
   const query::Context& context_;

@@ -2,6 +2,10 @@
 description: One row per station and hour. A run appends the hours after the last that it holds.
 materialize: incremental
 incremental_key: observed_at
+checks:
+  not_null: [station, observed_at]
+  unique: [[station, observed_at]]
+  references: {station: raw.airports.faa}
 columns:
   station: The airport's FAA code.
   observed_at: The hour of the observation.

@@ -5,6 +5,7 @@ from lakana import asset
 
 @asset(
     inputs={"summary": "gold.station_summary", "daily": "silver.daily"},
+    checks={"not_null": ["rank"], "unique": ["station"]},
     columns={"longest_dry_spell": "The most days in a row without precipitation."},
 )
 def station_ranking(summary: pl.DataFrame, daily: pl.DataFrame) -> pl.DataFrame:

@@ -1,6 +1,8 @@
 /* lakana
 description: The airports that report weather.
 materialize: view
+checks:
+  unique: [station]
 */
 SELECT faa AS station, name AS airport
 FROM raw.airports

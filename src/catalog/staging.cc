@@ -1,0 +1,111 @@
+#include "catalog/staging.h"
+
+#include "base/json.h"
+#include "base/text.h"
+
+namespace lakana::catalog {
+namespace {
+
+std::string WriteChange(const ObjectChange& change) {
+  Json inputs = Json::array();
+  for (const InputVersion& input : change.inputs)
+    inputs.push_back({input.object_id, input.version, input.policy_hash, input.beneath_view});
+  return DumpJson({{"object", ObjectToJson(change.object)},
+                   {"inputs", inputs},
+                   {"code_hash", change.code_hash},
+                   {"right", change.right ? Json(NameOf(*change.right)) : Json()},
+                   {"replaces", change.replaces}});
+}
+
+ObjectChange ReadChange(const db::Value& body) {
+  const Json json = ParseJson(body.Text(), "a staged change");
+  ObjectChange change;
+  change.object = ObjectFromJson(json.at("object"));
+  for (const Json& input : json.at("inputs"))
+    change.inputs.push_back({input.at(0), input.at(1), input.at(2), input.at(3)});
+  change.code_hash = json.at("code_hash");
+  if (const auto right = Member<std::string>(json, "right"))
+    change.right = access::ParseRight(*right);
+  change.replaces = json.at("replaces");
+  return change;
+}
+
+}  // namespace
+
+void Stage(db::Transaction& tx, const StagedScope& owner, const ObjectChange& change, bool shared) {
+  tx.Execute(
+      "INSERT INTO staged_changes (run_id, name_key, task_key, is_shared, body) "
+      "VALUES (?, ?, ?, ?, ?) ON CONFLICT (run_id, name_key) DO UPDATE SET "
+      "task_key = excluded.task_key, is_shared = excluded.is_shared, body = excluded.body",
+      {owner.run_id, FoldName(change.object.name), FoldName(owner.task), shared ? 1 : 0,
+       WriteChange(change)});
+}
+
+void DiscardStaged(db::Transaction& tx, const StagedScope& owner) {
+  tx.Execute("DELETE FROM staged_changes WHERE run_id = ? AND ? IN ('', task_key)",
+             {owner.run_id, FoldName(owner.task)});
+}
+
+std::vector<StagedChange> ListStaged(db::Transaction& tx, const std::string& run_id) {
+  std::vector<StagedChange> changes;
+  for (const db::Row& row :
+       tx.Query("SELECT task_key, body FROM staged_changes WHERE run_id = ? ORDER BY name_key",
+                {run_id})) {
+    changes.push_back({row[0].Text(), ReadChange(row[1])});
+  }
+  return changes;
+}
+
+std::optional<Object> FindStaged(db::Transaction& tx, const StagedScope& scope,
+                                 std::string_view name) {
+  if (scope.run_id.empty()) return std::nullopt;
+  const auto row = tx.QueryOne(
+      "SELECT body FROM staged_changes WHERE run_id = ? AND name_key = ? "
+      "AND (is_shared = 1 OR task_key = ?)",
+      {scope.run_id, FoldName(name), FoldName(scope.task)});
+  if (!row) return std::nullopt;
+  Object object = ReadChange((*row)[0]).object;
+  ++object.version;
+  return object;
+}
+
+std::optional<Object> FindObject(db::Transaction& tx, const Environment& environment,
+                                 const StagedScope& scope, std::string_view name) {
+  if (auto staged = FindStaged(tx, scope, name)) return staged;
+  return FindObject(tx, environment, name);
+}
+
+std::vector<Object> ListStagedObjects(db::Transaction& tx, const Environment& environment) {
+  std::vector<Object> objects;
+  for (const db::Row& row : tx.Query("SELECT body FROM staged_changes s JOIN runs r ON r.id = "
+                                     "s.run_id WHERE r.environment_id = ?",
+                                     {environment.id})) {
+    objects.push_back(ReadChange(row[0]).object);
+  }
+  return objects;
+}
+
+Json ObjectToJson(const Object& object) {
+  return {{"id", object.id},
+          {"name", object.name},
+          {"version", object.version},
+          {"kind", KindName(object.kind)},
+          {"metadata_key", object.metadata_key},
+          {"view_sql", object.view_sql},
+          {"view_inputs", object.view_inputs}};
+}
+
+Object ObjectFromJson(const Json& json) {
+  Object object{.id = json.at("id"),
+                .name = json.at("name"),
+                .version = json.at("version"),
+                .metadata_key = json.at("metadata_key"),
+                .view_sql = json.at("view_sql"),
+                .view_inputs = json.at("view_inputs")};
+  for (const ObjectKind kind : {ObjectKind::kView, ObjectKind::kArtifact}) {
+    if (json.at("kind").get<std::string>() == KindName(kind)) object.kind = kind;
+  }
+  return object;
+}
+
+}  // namespace lakana::catalog

@@ -1,0 +1,127 @@
+#include "project/check.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "engine/quote.h"
+
+namespace lakana::project {
+namespace {
+
+// In the order of CheckKind.
+constexpr std::array<std::string_view, 5> kKinds = {"sql", "not_null", "unique", "accepted_values",
+                                                    "references"};
+
+std::string From(const std::string& table) {
+  std::vector<std::string> parts = Split(table, '.');
+  for (std::string& part : parts) part = engine::QuoteName(part);
+  return fmt::format("FROM {} AS {}", Join(parts, "."), engine::QuoteName(table));
+}
+
+// Qualified, since a bare name that is no column may still mean something: `user`, or an outer one.
+std::string Column(const std::string& table, const std::string& column) {
+  return engine::QuoteName(table) + "." + engine::QuoteName(column);
+}
+
+std::string JoinColumns(const std::string& table, const Check& check, std::string_view between) {
+  std::vector<std::string> columns;
+  columns.reserve(check.columns.size());
+  for (const std::string& column : check.columns) columns.push_back(Column(table, column));
+  return Join(columns, between);
+}
+
+std::string HasKey(const std::string& table, const Check& check) {
+  return JoinColumns(table, check, " IS NOT NULL AND ") + " IS NOT NULL";
+}
+
+// For the forms that judge each row by itself.
+std::string IsBad(const std::string& table, const Check& check) {
+  const std::string value = Column(table, check.columns.at(0));
+  if (check.kind == CheckKind::kNotNull) return value + " IS NULL";
+  if (check.kind == CheckKind::kReferences) {
+    const std::string& other = check.inputs.at(0).name;
+    return fmt::format("{0} IS NOT NULL AND {0} NOT IN (SELECT {1} {2} WHERE {1} IS NOT NULL)",
+                       value, Column(other, check.values.at(0)), From(other));
+  }
+  std::vector<std::string> literals;
+  literals.reserve(check.values.size());
+  for (const std::string& text : check.values) literals.push_back(engine::QuoteText(text));
+  return fmt::format("{} NOT IN ({})", value, Join(literals, ", "));
+}
+
+}  // namespace
+
+std::string_view KindName(CheckKind kind) { return kKinds.at(static_cast<size_t>(kind)); }
+
+std::string BadRowsSql(const std::string& table, const Check& check) {
+  if (check.kind != CheckKind::kUnique)
+    return fmt::format("SELECT * {} WHERE {}", From(table), IsBad(table, check));
+  return fmt::format(
+      "SELECT * {0} WHERE {1} QUALIFY count(*) OVER (PARTITION BY {2}) > 1 ORDER BY {2}",
+      From(table), HasKey(table, check), JoinColumns(table, check, ", "));
+}
+
+std::string SharedScanSql(const std::string& table, const std::vector<const Check*>& checks) {
+  std::vector<std::string> counts;
+  for (const Check* check : checks) {
+    if (check->kind != CheckKind::kUnique) {
+      counts.push_back(fmt::format("count(CASE WHEN {} THEN 1 END)", IsBad(table, *check)));
+      continue;
+    }
+    std::string key = JoinColumns(table, *check, ", ");
+    if (check->columns.size() > 1)
+      key = fmt::format("CASE WHEN {} THEN row({}) END", HasKey(table, *check), key);
+    counts.push_back(fmt::format("count({0}) - count(DISTINCT {0})", key));
+  }
+  return fmt::format("SELECT {} {}", Join(counts, ", "), From(table));
+}
+
+Json ToJson(const Check& check) {
+  Json json = {{"name", check.name},
+               {"kind", KindName(check.kind)},
+               {"path", check.path},
+               {"line", check.line},
+               {"inputs", Json::array()}};
+  for (const Input& input : check.inputs)
+    json["inputs"].push_back({input.name, input.line, input.column});
+  if (check.IsShort()) {
+    json["columns"] = check.columns;
+    json["values"] = check.values;
+    return json;
+  }
+  json["description"] = check.description;
+  json["blocks"] = check.blocks;
+  json["hash"] = check.hash;
+  json["sql_offset"] = check.sql_offset;
+  json["variables"] = check.variables;
+  json["macros"] = check.macros;
+  return json;
+}
+
+Check CheckFromJson(const Json& json) {
+  using Texts = std::vector<std::string>;
+  const auto* kind = std::ranges::find(kKinds, json.at("kind").get<std::string>());
+  if (kind == kKinds.end()) throw Error(ErrorKind::kCorrupt, "a deploy's manifest is damaged");
+  Check check{.name = json.at("name"),
+              .kind = static_cast<CheckKind>(kind - kKinds.begin()),
+              .path = json.at("path"),
+              .line = json.at("line"),
+              .description = json.value("description", ""),
+              .blocks = json.value("blocks", true),
+              .hash = json.value("hash", ""),
+              .sql_offset = json.value("sql_offset", size_t{0}),
+              .variables = json.value("variables", Texts()),
+              .macros = json.value("macros", Texts()),
+              .columns = json.value("columns", Texts()),
+              .values = json.value("values", Texts())};
+  for (const Json& input : json.at("inputs"))
+    check.inputs.push_back({input.at(0), input.at(1), input.at(2)});
+  return check;
+}
+
+}  // namespace lakana::project

@@ -1,0 +1,64 @@
+// What a run's checks found, in the database.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "query/context.h"
+
+namespace lakana::run {
+
+// The states of a check, as they are stored and shown.
+inline constexpr std::string_view kPassed = "passed";
+inline constexpr std::string_view kWarned = "warned";
+inline constexpr std::string_view kBlocked = "blocked";
+inline constexpr std::string_view kErrored = "errored";  // It couldn't run, which blocks too.
+
+inline constexpr std::int64_t kBadRowsDays = 7;
+
+// A table or a view, as a check saw it.
+struct CheckedInput {
+  catalog::Object object;
+  std::string policy_hash;  // Of the run principal's policies on it.
+  bool beneath_view = false;
+};
+
+struct CheckRecord {
+  std::string run_id;
+  std::string table;
+  std::string name;
+  std::string state;
+  std::optional<std::int64_t> bad_rows;
+  std::optional<Error> error;
+  std::int64_t checked_at = 0;
+  std::vector<CheckedInput> inputs;  // Unless it passed.
+  std::string sql;                   // If it found rows: its query, as a view stores one.
+  // The Parquet file of its bad rows. While this is set, whatever deletes files must keep that,
+  // and the current snapshots of `inputs`.
+  std::string rows_key;
+
+  std::string FullName() const { return table + "." + name; }
+  bool Blocks() const { return state == kBlocked || state == kErrored; }
+  bool HasExpired() const;
+};
+
+// Replaces what an earlier build of the task found.
+void SaveChecks(db::Transaction& tx, const std::string& run_id, const std::string& table,
+                const std::vector<CheckRecord>& checks);
+// Those of the tasks that changed after `sequence`, in the order in which they ran.
+std::vector<CheckRecord> ListChecks(db::Transaction& tx, const std::string& run_id,
+                                    std::int64_t sequence = 0);
+// Among a project's runs in an environment.
+std::optional<CheckRecord> FindLatestCheck(db::Transaction& tx,
+                                           const catalog::Environment& environment,
+                                           const std::string& project_id, const std::string& table,
+                                           const std::string& name);
+
+// Deletes the environment's bad rows that are past their days. A failure is only logged.
+void ExpireBadRows(const query::Context& context);
+
+}  // namespace lakana::run

@@ -1,0 +1,113 @@
+#include "run/check_rows.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "catalog/policies.h"
+#include "catalog/table_files.h"
+#include "engine/scan.h"
+#include "query/bad_rows.h"
+
+namespace lakana::run {
+namespace {
+
+using access::Right;
+
+// A table on which the caller has policies.
+struct Governed {
+  catalog::Object then;
+  catalog::Object now;
+  bool as_for_the_run = false;
+};
+
+Error PoliciesDontFit(const query::Context& context, const catalog::Object& table) {
+  return {ErrorKind::kForbidden,
+          fmt::format("`{}` is under a policy on `{}`, which can't be applied to the version that "
+                      "the check saw",
+                      context.caller.name, table.name),
+          "run the check again, or ask someone who is under no policy on this table"};
+}
+
+// Checks the caller's right to read each input, which must still be the table of that name.
+std::vector<Governed> FindGoverned(db::Transaction& tx, const query::Context& context,
+                                   const CheckRecord& check) {
+  const catalog::Guard guard = context.Guard(tx);
+  guard.RequireOnObject(Right::kReadTable, check.table);
+  std::string view;
+  for (const CheckedInput& input : check.inputs) {
+    if (input.beneath_view) continue;
+    guard.RequireOnObject(Right::kReadTable, input.object.name);
+    if (input.object.IsView()) view = input.object.name;
+  }
+  std::vector<Governed> governed;
+  for (const CheckedInput& input : check.inputs) {
+    const catalog::Object& then = input.object;
+    if (input.beneath_view) guard.RequireBeneathView(then.name, view);
+    // Its grants and policies went with it.
+    if (tx.QueryOne("SELECT 1 FROM dropped_objects WHERE id = ?", {then.id})) {
+      throw Error(ErrorKind::kNotFound,
+                  fmt::format("`{}` was deleted since, and with it the bad rows", then.name));
+    }
+    const auto now = catalog::FindObject(tx, context.environment, then.name);
+    const std::string hash = now ? catalog::PoliciesFor(tx, context.caller, *now).Hash() : "";
+    if (hash.empty()) continue;
+    // A first version that was never published has an id that no policy hangs on.
+    if (now->id != then.id) throw PoliciesDontFit(context, then);
+    governed.push_back({then, *now, hash == input.policy_hash});
+  }
+  return governed;
+}
+
+// A version that was never published gave its new columns ids that a later one gave to others.
+void RequireSameColumnIds(const query::Context& context, const Governed& table) {
+  const iceberg::TableMetadata then = catalog::LoadMetadata(context.store, table.then);
+  const iceberg::TableMetadata now = catalog::LoadMetadata(context.store, table.now);
+  if (then.schemas.empty() || now.schemas.empty()) return;
+  const std::vector<iceberg::Field>& fields = now.CurrentSchema().fields;
+  for (const iceberg::Field& field : then.CurrentSchema().fields) {
+    const auto same = std::ranges::find(fields, field.id, &iceberg::Field::id);
+    if (same != fields.end() && FoldColumn(same->name) != FoldColumn(field.name))
+      throw PoliciesDontFit(context, table.then);
+  }
+}
+
+}  // namespace
+
+bool SeesAsTheRunDid(db::Transaction& tx, const query::Context& context, const CheckRecord& check) {
+  try {
+    return std::ranges::all_of(FindGoverned(tx, context, check), &Governed::as_for_the_run);
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::kForbidden && error.kind != ErrorKind::kNotFound) throw;
+    return false;
+  }
+}
+
+BadRows BindBadRows(const query::Context& context, const CheckRecord& check) {
+  std::vector<Governed> governed;
+  context.database.Read([&](db::Transaction& tx) {
+    governed = FindGoverned(tx, context, check);
+    for (const CheckedInput& input : check.inputs) {
+      if (!input.beneath_view)
+        context.Guard(tx).RequireOnObject(Right::kSubmitQuery, input.object.name);
+    }
+  });
+  if (check.HasExpired() || check.rows_key.empty()) {
+    throw Error(ErrorKind::kNotFound,
+                fmt::format("the bad rows of `{}` are gone: they are kept for {} days",
+                            check.FullName(), kBadRowsDays),
+                "run the check again");
+  }
+  for (const Governed& table : governed) RequireSameColumnIds(context, table);
+  if (std::ranges::all_of(governed, &Governed::as_for_the_run)) {
+    return {
+        query::BindFiles(context, engine::ScanParquet(context.store.LocalPath(check.rows_key)))};
+  }
+  std::vector<catalog::Object> objects;
+  objects.reserve(check.inputs.size());
+  for (const CheckedInput& input : check.inputs) objects.push_back(input.object);
+  return {query::WithDistinctNames(query::BindAsOf(context, check.sql, objects)), true};
+}
+
+}  // namespace lakana::run
