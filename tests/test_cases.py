@@ -10,7 +10,7 @@ from harness.case_runner import play
 
 FOLDER = Path(__file__).parent / "cases"
 CASES = [case for path in sorted(FOLDER.rglob("*.test")) for case in read_cases(path)]
-STORING = {"access", "deploys", "descriptions", "incremental", "merge", "runs", "tables"}
+STORING = {"access", "checks", "deploys", "descriptions", "incremental", "merge", "runs", "tables"}
 
 
 def case_id(case):
