@@ -132,8 +132,8 @@ bool IsAdmin(db::Transaction& tx, const Caller& caller) {
                                             NameOf(Role::kAdmin)) > 0;
 }
 
-void RevokeGrantsOn(db::Transaction& tx, const std::string& object_id) {
-  tx.Execute("DELETE FROM grants WHERE object_id = ?", {object_id});
+int64_t RevokeGrantsOn(db::Transaction& tx, const std::string& object_id) {
+  return tx.Execute("DELETE FROM grants WHERE object_id = ?", {object_id});
 }
 
 }  // namespace lakana::access

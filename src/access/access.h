@@ -85,7 +85,7 @@ std::vector<Holding> HoldingsIn(db::Transaction& tx, const Caller& caller,
 // Whether the caller holds the role ADMIN on the instance. A task never does.
 bool IsAdmin(db::Transaction& tx, const Caller& caller);
 
-// For whatever is dropped.
-void RevokeGrantsOn(db::Transaction& tx, const std::string& object_id);
+// For whatever is dropped. Returns their number.
+std::int64_t RevokeGrantsOn(db::Transaction& tx, const std::string& object_id);
 
 }  // namespace lakana::access

@@ -49,6 +49,7 @@ const std::map<std::string_view, Example>& Examples() {
       {"environments.delete", {kDev}},
       {"environments.protect", {kDev}},
       {"environments.unprotect", {kDev}},
+      {"exports.create", {R"({"select": ["raw.t"], "format": "csv"})", nullptr, Right::kReadTable}},
       {"grants.create", {R"({"kind": "INSTANCE", "principal": "old", "role": "VIEWER"})"}},
       {"grants.explain", {kOld}},
       {"grants.revoke", {.parameters = R"({"id": "none"})", .outcome = "not_found"}},
@@ -117,6 +118,13 @@ class World {
     return Send(FindOperation(operation), LocalCaller(instance_), parameters, upload);
   }
 
+  Json Send(const Operation& operation, const access::Caller& caller, const Json& parameters,
+            const char* upload) {
+    const Request request{parameters, upload != nullptr ? folder_.path() / upload : fs::path(),
+                          "dev", caller};
+    return Invoke(instance_, operation, request, cancel_).body;
+  }
+
   // The type of the error, or "" if there is none.
   std::string_view Try(const Operation& operation, const access::Caller& caller,
                        const Json& parameters, const char* upload = nullptr) {
@@ -162,13 +170,6 @@ class World {
   static Settings Defaults() {
     std::vector<std::string> warnings;
     return Settings::From({}, warnings);
-  }
-
-  Json Send(const Operation& operation, const access::Caller& caller, const Json& parameters,
-            const char* upload) {
-    const Request request{parameters, upload != nullptr ? folder_.path() / upload : fs::path(),
-                          "dev", caller};
-    return Invoke(instance_, operation, request, cancel_).body;
   }
 
   Cancellation cancel_;
@@ -328,6 +329,20 @@ TEST(ATaskToken, IsNoMoreThanItsPrincipalAndEndsWithItsAttempt) {
   EXPECT_EQ(read(), "forbidden");
   EXPECT_THROW(world.Authenticate(token), Error);
   EXPECT_THROW(world.Authenticate(world.TaskToken(etl, {}, "raw.t", 0)), Error);
+}
+
+TEST(ATaskToken, NeverSeesADroppedTableInLineage) {
+  World world;
+  world.Do("queries.write", {{"query", "SELECT 1 AS n"}, {"into", "raw.gone"}});
+  world.Do("queries.write", {{"query", "FROM raw.gone"}, {"into", "raw.fed"}});
+  world.Do("tables.delete", {{"name", "raw.gone"}});
+  const Json ask = {{"name", "raw.fed"}};
+  EXPECT_EQ(world.Do("tables.lineage", ask)["hidden_nodes"], 0);
+  const access::Caller task =
+      world.Authenticate(world.TaskToken(world.Admin(), {"raw.fed", "raw.gone"}, "raw.t"));
+  const Json seen = world.Send(FindOperation("tables.lineage"), task, ask, nullptr);
+  EXPECT_EQ(seen["hidden_nodes"], 1);
+  EXPECT_EQ(seen["nodes"].size(), 1);
 }
 
 TEST(APersonalToken, WorksOnlyWholeAndWhileItAndItsPrincipalLast) {

@@ -13,9 +13,11 @@ namespace lakana::api {
 namespace {
 
 Json ToJson(db::Transaction& tx, const catalog::Environment& environment) {
-  return {{"id", environment.id},
-          {"name", environment.name},
-          {"protected", catalog::IsProtected(tx, environment)}};
+  return {
+      {"id", environment.id},
+      {"name", environment.name},
+      {"protected", catalog::IsProtected(tx, environment)},
+      {"storage_root", environment.storage_root.empty() ? Json() : Json(environment.storage_root)}};
 }
 
 Response Create(const Call& call) {

@@ -8,6 +8,7 @@
 #include "api/resources.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "catalog/policies.h"
 
 namespace lakana::api {
 namespace {
@@ -93,6 +94,27 @@ Json Revoke(Transaction& tx, const Call& call) {
   return ToJson(access::RevokeGrant(tx, call.caller, call.Text("id")));
 }
 
+// Those that hold for `principal`, on the tables that the caller may know of.
+Json PoliciesOver(Transaction& tx, const Call& call, const access::Principal& principal) {
+  Json list = Json::array();
+  const access::Caller subject{principal.id, principal.name};
+  for (const catalog::Environment& environment : catalog::ListEnvironments(tx)) {
+    if (!catalog::IsUnderAnyPolicy(tx, subject, environment)) continue;
+    for (const catalog::Object& table :
+         catalog::Guard(tx, call.caller, environment).VisibleObjects()) {
+      for (const catalog::Policy& policy : catalog::PoliciesFor(tx, subject, table).list) {
+        list.push_back({{"id", policy.id},
+                        {"kind", KindName(policy.kind)},
+                        {"environment", environment.name},
+                        {"table", table.name},
+                        {"column", policy.column_name.empty() ? Json() : Json(policy.column_name)},
+                        {"group", policy.for_group ? Json(policy.subject_name) : Json()}});
+      }
+    }
+  }
+  return list;
+}
+
 Json Explain(Transaction& tx, const Call& call) {
   const access::Principal principal = access::GetPrincipal(tx, call.caller, call.Text("name"));
   Json body = {{"name", principal.name},
@@ -111,6 +133,7 @@ Json Explain(Transaction& tx, const Call& call) {
     }
     body["grants"].push_back(std::move(json));
   }
+  body["policies"] = PoliciesOver(tx, call, principal);
   return body;
 }
 
@@ -118,7 +141,7 @@ Json ListAudit(Transaction& tx, const Call& call) {
   constexpr int64_t kDefaultLimit = 100;
   access::AuditFilter filter;
   filter.principal = call.Text("principal");
-  filter.action = call.Text("action");
+  filter.action = ReplaceAll(call.Text("action"), "-", "_");  // As the commands are spelled.
   filter.environment = call.Text("env");
   filter.object = call.Text("object");
   if (const auto seconds = SecondsOf(call, "since")) filter.since = NowMillis() - (*seconds * 1000);

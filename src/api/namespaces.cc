@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "access/audit.h"
 #include "api/resources.h"
 
 namespace lakana::api {
@@ -17,8 +16,7 @@ Response Create(const Call& call) {
       throw Error(ErrorKind::kConflict,
                   fmt::format("the namespace `{}` already exists", found->name));
     }
-    body = ToJson(catalog::EnsureNamespace(tx, call.environment, call.Name("name")));
-    access::Audit(tx, call.caller, "namespace.create", call.environment.name, call.Name("name"));
+    body = ToJson(catalog::EnsureNamespace(tx, call.caller, call.environment, call.Name("name")));
   });
   return {body};
 }

@@ -4,6 +4,7 @@
 #include "access/tokens.h"
 #include "api/resources.h"
 #include "base/clock.h"
+#include "catalog/policies.h"
 
 namespace lakana::api {
 namespace {
@@ -71,6 +72,7 @@ Json ListGroups(Transaction& tx, const Call& /*call*/) { return AllToJson(access
 
 Json DeleteGroup(Transaction& tx, const Call& call) {
   const Group group = access::GetGroup(tx, call.caller, call.Text("name"));
+  catalog::RefuseToLiftPolicies(tx, group);
   access::DeleteGroup(tx, call.caller, group);
   return ToJson(group);
 }

@@ -9,6 +9,7 @@
 #include "api/run_start.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "catalog/policies.h"
 #include "run/run_records.h"
 
 namespace lakana::api {
@@ -57,8 +58,10 @@ Json ToJson(const run::TaskRecord& task) {
 // bound principal could have it print that anyway.
 bool SeesOutput(db::Transaction& tx, const Call& call, const run::RunRecord& run) {
   const catalog::Guard guard = call.Guard(tx);
-  return run.run_as_id == call.caller.id || guard.MayOnEnvironment(access::Right::kReadTable) ||
-         (run.run_as != run.started_by && guard.MayOnEnvironment(access::Right::kDeploy));
+  if (run.run_as_id == call.caller.id) return true;
+  if (run.run_as != run.started_by && guard.MayOnEnvironment(access::Right::kDeploy)) return true;
+  return guard.MayOnEnvironment(access::Right::kReadTable) &&
+         !catalog::IsUnderAnyPolicy(tx, call.caller, call.environment);
 }
 
 void WithholdOutput(run::TaskRecord& task) {
@@ -66,7 +69,7 @@ void WithholdOutput(run::TaskRecord& task) {
   task.warnings.clear();
   if (!task.error || task.error->kind == ErrorKind::kForbidden) return;
   task.error = Error(task.error->kind, "the reason is withheld, since it may show the run's data",
-                     "ask someone who may read every table of the environment");
+                     "ask someone who may read all of every table of the environment");
 }
 
 // Waits as `wait_ms` asks, if the run is active; then reads it, and `more`, in one snapshot.
@@ -120,7 +123,8 @@ Response Logs(const Call& call) {
       access::Denial denial(call.caller, access::Right::kReadTable,
                             call.Guard(tx).EnvironmentTarget());
       denial.hint =
-          "a log can show any value that its run read, so it is for those who may read them all";
+          "a log can show any value that its run read, so it is for those who may read them all, "
+          "under no row filter or mask";
       throw std::move(denial);
     }
     const std::string& id = run.id;

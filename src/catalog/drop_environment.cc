@@ -4,7 +4,7 @@
 
 #include "access/audit.h"
 #include "base/json.h"
-#include "catalog/objects.h"
+#include "catalog/policies.h"
 
 namespace lakana::catalog {
 
@@ -19,10 +19,11 @@ void DropEnvironment(db::Transaction& tx, const access::Caller& caller,
     access::Audit(tx, caller, fmt::format("{}.drop", KindName(object.kind)), environment.name,
                   object.name, {{"id", object.id}});
   }
-  tx.Execute("DELETE FROM grants WHERE environment_id = ?", {environment.id});
+  Json detail = {{"policies", ListPolicies(tx, environment).size()}};
+  detail["grants"] = tx.Execute("DELETE FROM grants WHERE environment_id = ?", {environment.id});
   // The rest follows by ON DELETE CASCADE.
   tx.Execute("DELETE FROM environments WHERE id = ?", {environment.id});
-  access::Audit(tx, caller, "environment.delete", environment.name, environment.name);
+  access::Audit(tx, caller, "environment.delete", environment.name, environment.name, detail);
 }
 
 }  // namespace lakana::catalog

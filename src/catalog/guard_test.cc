@@ -122,7 +122,7 @@ class Game {
       place = root + target.name + "!";
       if (!FindObject(tx_, environment, target.name)) return;
     } else if (dice >= 3) {
-      target = guard.NamespaceTarget(EnsureNamespace(tx_, environment, Any(kSpaces)).name);
+      target = guard.NamespaceTarget(EnsureNamespace(tx_, admin_, environment, Any(kSpaces)).name);
       place = root + target.name + ".";
     } else if (dice >= 1) {
       target = guard.EnvironmentTarget();

@@ -31,19 +31,20 @@ Namespace GetNamespace(db::Transaction& tx, const access::Caller& caller,
               Suggest(name, names));
 }
 
-Namespace EnsureNamespace(db::Transaction& tx, const Environment& environment,
-                          std::string_view name) {
+Namespace EnsureNamespace(db::Transaction& tx, const access::Caller& caller,
+                          const Environment& environment, std::string_view name) {
   if (auto found = FindNamespace(tx, environment, name)) return *found;
   CheckNamespaceName(name);
   std::optional<std::string> parent_id;
   if (const std::string parent = ParentName(name); !parent.empty()) {
-    parent_id = EnsureNamespace(tx, environment, parent).id;
+    parent_id = EnsureNamespace(tx, caller, environment, parent).id;
   }
   Namespace created{NewId(), std::string(name)};
   tx.Execute(
       "INSERT INTO namespaces (id, environment_id, parent_id, name, name_key) VALUES (?, ?, ?, ?, "
       "?)",
       {created.id, environment.id, parent_id, name, FoldName(name)});
+  access::Audit(tx, caller, "namespace.create", environment.name, name);
   return created;
 }
 

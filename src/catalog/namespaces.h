@@ -21,8 +21,8 @@ std::optional<Namespace> FindNamespace(db::Transaction& tx, const Environment& e
 Namespace GetNamespace(db::Transaction& tx, const access::Caller& caller,
                        const Environment& environment, std::string_view name);
 // Creates it, and those above it, where missing.
-Namespace EnsureNamespace(db::Transaction& tx, const Environment& environment,
-                          std::string_view name);
+Namespace EnsureNamespace(db::Transaction& tx, const access::Caller& caller,
+                          const Environment& environment, std::string_view name);
 std::vector<Namespace> ListNamespaces(db::Transaction& tx, const Environment& environment);
 // Throws kConflict unless it is empty.
 void DropNamespace(db::Transaction& tx, const access::Caller& caller,

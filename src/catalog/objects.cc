@@ -12,6 +12,7 @@
 #include "catalog/guard.h"
 #include "catalog/lineage.h"
 #include "catalog/names.h"
+#include "catalog/policies.h"
 
 namespace lakana::catalog {
 namespace {
@@ -124,9 +125,22 @@ Error ObjectNotFound(db::Transaction& tx, const access::Caller& caller,
 void DropObject(db::Transaction& tx, const access::Caller& caller, const Environment& environment,
                 const Object& object) {
   Guard(tx, caller, environment).RequireOnObject(access::Right::kDropTable, object.name);
-  access::RevokeGrantsOn(tx, object.id);
+  Json detail = {{"id", object.id}};
+  // A table that is made again under this name is under none of them.
+  if (const size_t policies = PoliciesOn(tx, object).size()) {
+    const access::Target target = Guard(tx, caller, environment).ObjectTarget(object.name);
+    if (!access::May(tx, caller, access::Right::kManagePolicy, target)) {
+      access::Denial denial(caller, access::Right::kManagePolicy, target);
+      denial.hint =
+          "dropping it would end its row filters and masks; `lakana run --full-refresh` rebuilds "
+          "it and keeps them";
+      throw std::move(denial);
+    }
+    detail["policies"] = policies;
+  }
+  if (const int64_t grants = access::RevokeGrantsOn(tx, object.id)) detail["grants"] = grants;
   access::Audit(tx, caller, fmt::format("{}.drop", KindName(object.kind)), environment.name,
-                object.name, {{"id", object.id}});
+                object.name, detail);
   RecordDrop(tx, environment, object,
              Guard(tx, caller, environment).NamespaceTarget(ParentName(object.name)).chain);
   tx.Execute("DELETE FROM objects WHERE id = ?", {object.id});

@@ -152,6 +152,37 @@ CallerPolicies PoliciesFor(db::Transaction& tx, const access::Caller& caller,
   return policies;
 }
 
+bool IsUnderAnyPolicy(db::Transaction& tx, const access::Caller& caller,
+                      const Environment& environment) {
+  return tx
+      .QueryOne(
+          "SELECT 1 FROM policies p JOIN objects o ON o.id = p.object_id WHERE o.environment_id = "
+          "? "
+          "AND (p.principal_id = ? OR p.group_id IN (SELECT group_id FROM group_members WHERE "
+          "principal_id = ?)) LIMIT 1",
+          {environment.id, caller.id, caller.id})
+      .has_value();
+}
+
+void RefuseToLiftPolicies(db::Transaction& tx, const access::Group& group) {
+  const auto names_it = [&](const engine::ExpressionPart& part) {
+    return part.kind == engine::ExpressionPart::Kind::kHasGroup &&
+           FoldName(part.text) == FoldName(group.name);
+  };
+  for (const Environment& environment : ListEnvironments(tx)) {
+    for (const Policy& policy : ListPolicies(tx, environment)) {
+      if (policy.subject_id != group.id && std::ranges::none_of(policy.expression.parts, names_it))
+        continue;
+      throw Error(
+          ErrorKind::kConflict,
+          fmt::format(
+              "the {} {} depends on the group `{}`, so deleting it could show what is hidden",
+              KindName(policy.kind), policy.id.substr(0, 8), group.name),
+          "revoke that first");
+    }
+  }
+}
+
 bool CallerPolicies::HidesRows() const {
   return std::ranges::count(list, PolicyKind::kRowFilter, &Policy::kind) > 0;
 }

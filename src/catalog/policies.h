@@ -52,6 +52,11 @@ struct CallerPolicies {
 
 // Nobody is exempt.
 CallerPolicies PoliciesFor(db::Transaction& tx, const access::Caller& caller, const Object& object);
+bool IsUnderAnyPolicy(db::Transaction& tx, const access::Caller& caller,
+                      const Environment& environment);
+
+// Throws kConflict if a policy is for the group or names it, as deleting it may then lift that.
+void RefuseToLiftPolicies(db::Transaction& tx, const access::Group& group);
 
 // The name of a column that `policy` needs and `fields` no longer has, by id.
 std::optional<std::string> FindLostColumn(const Policy& policy,

@@ -38,7 +38,7 @@ void PublishObject(db::Transaction& tx, const access::Caller& caller,
     const std::string space = ParentName(object.name);
     if (!caller.task && !FindNamespace(tx, environment, space))
       guard.RequireOnNamespace(access::Right::kCreateNamespace, space);
-    values.insert(values.end(), {environment.id, EnsureNamespace(tx, environment, space).id,
+    values.insert(values.end(), {environment.id, EnsureNamespace(tx, caller, environment, space).id,
                                  FoldName(object.name)});
     changed = tx.Execute(
         "INSERT INTO objects (name, kind, metadata_key, view_sql, view_inputs, id, environment_id, "

@@ -63,14 +63,25 @@ int Explain(Session& session) {
                         ShortId(grant)));
       if (Cell(grant["actions"]) != What(grant)) Print("  " + Cell(grant["actions"]) + "\n");
     }
+    if (!access["policies"].empty()) Print("\n");
+    for (const Json& policy : access["policies"]) {
+      Print(fmt::format(
+          "Under a {} on {}{} in {}, {} ({})\n", Cell(policy["kind"]), Cell(policy["table"]),
+          policy["column"].is_null() ? "" : "." + Cell(policy["column"]),
+          Cell(policy["environment"]),
+          policy["group"].is_null() ? "directly" : "through group " + Cell(policy["group"]),
+          ShortId(policy)));
+    }
   });
 }
 
-// Ids, and the words of a denial whose right is known, are left to the JSON.
+// Ids, and the words of a denial that only repeat its right, are left to the JSON.
 std::string DetailCell(const Json& detail) {
   std::vector<std::string> parts;
   for (const auto& [key, value] : detail.items()) {
-    if (key == "id" || (key == "message" && detail.contains("right"))) continue;
+    if (key == "id" ||
+        (key == "message" && Cell(value).find(" lacks the right ") != std::string::npos))
+      continue;
     parts.push_back(key + "=" + (key == "run" ? Cell(value).substr(0, 8) : Cell(value)));
   }
   return Join(parts, " ");

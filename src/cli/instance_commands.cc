@@ -16,8 +16,9 @@ int Status(Session& session) {
   return session.Finish(status, [&] {
     Print(fmt::format(
         "instance       {} ({})\nfolder         {}\nversion        {}\nPython assets  {}\n",
-        Cell(status["id"]), Cell(status["kind"]), Cell(status["folder"]), Cell(status["version"]),
-        Cell(status["python_assets"]["summary"])));
+        Cell(status["id"]), Cell(status["kind"]),
+        status["folder"].is_null() ? "(shown to admins)" : Cell(status["folder"]),
+        Cell(status["version"]), Cell(status["python_assets"]["summary"])));
   });
 }
 

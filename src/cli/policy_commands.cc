@@ -15,7 +15,7 @@ std::string Subject(const Json& policy) {
 std::string Phrase(const Json& policy) {
   const bool mask = policy.contains("column");
   return fmt::format("the {} {} on {}{} for {}", mask ? "column mask" : "row filter",
-                     Cell(policy["id"]), Cell(policy["table"]),
+                     Cell(policy["id"]).substr(0, 8), Cell(policy["table"]),
                      mask ? "." + Cell(policy["column"]) : "", Subject(policy));
 }
 
@@ -38,14 +38,14 @@ int List(Session& session, bool masks) {
     };
     TextTable table(row({"id", "table", "for", "expression"}, "column"));
     for (const Json& policy : policies) {
-      table.Add(row(
-          {Cell(policy["id"]), Cell(policy["table"]), Subject(policy), Cell(policy["expression"])},
-          policy.value("column", "")));
+      table.Add(row({Cell(policy["id"]).substr(0, 8), Cell(policy["table"]), Subject(policy),
+                     Cell(policy["expression"])},
+                    policy.value("column", "")));
     }
     Print(table.Render());
     for (const Json& policy : policies) {
       if (policy["broken"].is_null()) continue;
-      Say(fmt::format("warning: reads under {} are refused: {}", Cell(policy["id"]),
+      Say(fmt::format("warning: reads under {} are refused: {}", Cell(policy["id"]).substr(0, 8),
                       Cell(policy["broken"])));
     }
   });

@@ -34,6 +34,17 @@ std::vector<std::string> NamedColumns(const Json& query) {
   return names;
 }
 
+// Outside a policy, these would give the name `duckdb`.
+void RefuseEngineUser(const ParsedQuery& query) {
+  for (const FunctionCall& call : query.calls) {
+    if (call.name != "current_user" && call.name != "session_user" && call.name != "current_role")
+      continue;
+    throw QueryError(call.offset, "`" + call.name + "()` doesn't know the caller in a query",
+                     "`current_user()` and `has_group('g')` are for row filters and column masks; "
+                     "try one with `--as NAME`");
+  }
+}
+
 TokenizedSql TokenizeStatement(std::string_view text) {
   const size_t bad = std::min(FindInvalidUtf8(text).value_or(text.size()), text.find('\0'));
   if (bad < text.size()) throw QueryError(bad, "the query is not UTF-8 text");
@@ -62,6 +73,7 @@ ParsedQuery ParseUnresolved(std::string_view text, Engine& engine, const Cancell
 
   ParsedQuery query{sql.text};
   FindTables(sql, root, query);
+  RefuseEngineUser(query);
   query.named_columns = NamedColumns(root);
   query.ordered =
       std::ranges::count(root.value("modifiers", Json::array()), "ORDER_MODIFIER", TypeOf) > 0;

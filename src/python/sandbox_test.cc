@@ -26,7 +26,7 @@ TEST(Sandbox, GivesATeamWorkersTaskOnlyTheSystemsFiles) {
   ::setenv("XDG_CACHE_HOME", (home.path() / "cache").c_str(), 1);
   const fs::path own = home.path() / "sales.csv";
   WriteFile(own, "x");
-  TaskFolders folders{.instance = home.path() / "instance", .python = "/usr/bin/python3"};
+  TaskFolders folders{.instance = {home.path() / "instance"}, .python = "/usr/bin/python3"};
   EXPECT_TRUE(CanRead(MakeSandbox({}, folders), own));
 
   folders.is_team_worker = true;

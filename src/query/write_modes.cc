@@ -1,5 +1,6 @@
 #include "query/write_modes.h"
 
+#include <algorithm>
 #include <thread>
 
 #include <fmt/format.h>
@@ -65,6 +66,11 @@ WriteResult WriteNow(const Context& context, const std::string& name, WriteMode 
     CheckMode(target, mode);
     if (!RestageAppend(context, target, write)) {
       const BoundQuery rows = bind(target);
+      const auto itself =
+          std::ranges::find(rows.inputs, target.id, &catalog::InputVersion::object_id);
+      if (mode == WriteMode::kReplace && itself != rows.inputs.end()) {
+        RefuseUnderPolicy(context, target, "replacing it from itself");
+      }
       write = mode == WriteMode::kView ? StageView(target, rows, view_sql)
                                        : StageRows(context, target, rows, options);
     }

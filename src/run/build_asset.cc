@@ -136,8 +136,10 @@ catalog::Object FindTarget(const query::Context& context, const Asset& asset) {
 query::StagedWrite BuildByKind(const query::Context& context, const Build& build,
                                const catalog::Object& target) {
   const Asset& asset = build.asset;
-  if (asset.materialization == Materialization::kIncremental)
-    query::RefuseUnderPolicy(context, target, "an incremental write");
+  if (asset.KeepsRows()) {
+    const bool merges = asset.materialization == Materialization::kMerge;
+    query::RefuseUnderPolicy(context, target, merges ? "a merge" : "an incremental write");
+  }
   const int64_t timeout = asset.policy.timeout.value_or(context.settings.max_timeout);
   if (asset.is_artifact) return RunArtifactAsset(context, build, target, timeout);
   if (asset.kind == project::AssetKind::kPython)
@@ -157,6 +159,11 @@ query::StagedWrite BuildAsset(const query::Context& context, const Build& build)
     const catalog::Object target = FindTarget(context, asset);
     query::StagedWrite write = BuildByKind(context, build, target);
     if (!write.change) return write;
+    if (!write.change->object.IsView() && !catalog::PolicyHashOf(write.change->inputs).empty()) {
+      write.warnings.push_back(fmt::format(
+          "its inputs were read under row filters or masks, so it holds only what `{}` may see",
+          context.caller.name));
+    }
     write.change->code_hash = build.manifest.files.at(asset.path);
     WarnOfTakeover(context, write);
     std::ranges::move(query::WarnOfBrokenPolicies(context, target, write.update.fields),

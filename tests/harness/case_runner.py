@@ -16,8 +16,10 @@ UNSTABLE = [
     (r"\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", "[ID]"),
     (r"\b[0-9a-f]{64}\b|\b[0-9a-f]{32}\b", "[ID]"),
     # A short run id or a snapshot id may look like any number, so its place identifies it.
-    (r"\b([Rr]un +|runs \w+ |check rows )[0-9a-f]{8}\b", r"\1[ID]"),
+    (r"\b([Rr]un +|run=|runs \w+ |check rows )[0-9a-f]{8}\b", r"\1[ID]"),
     (r"\b((?:passed|warned|blocked|errored) +\d* +)[0-9a-f]{8}\b", r"\1[ID]"),
+    (r"\b(filter |mask |under |(?:directly|group \w+) \()[0-9a-f]{8}\b", r"\1[ID]"),
+    (r"(?m)^[0-9a-f]{8}(?=  \S+\.\S+  )", "[ID]"),
     (r"(?m)^[0-9a-f]{8}(?= .*\[TIME\])|^ *\d{10,}(?= +\[TIME\])", "[ID]"),
     (r'("elapsed_ms": )\d+', r"\1[ELAPSED]"),
     (r'(snapshot(?:_id":)? +)\d{10,}', r"\1[ID]"),
