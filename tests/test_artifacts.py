@@ -219,3 +219,8 @@ def test_the_forecast_example_beats_repeating_today(project_at, tmp_path, nycfli
     ((days, model, naive),) = project.rows(f"SELECT {errors} FROM gold.forecast")
     assert days > 250
     assert model < naive
+
+
+def test_an_instance_is_never_uploaded(project):
+    error = project.lakana("artifact", "upload", "ml.all", ".", code=8).err
+    assert "`.lakana` is an instance's folder" in error

@@ -77,3 +77,27 @@ def test_refusals(project):
         'assets/py/b.py:4: `incremental_key` is only for `materialize="incremental"`',
         "assets/py/c.py:4: `evolve_schema` must be True or False",
     ]
+
+
+def test_a_spawned_process_knows_the_attempt(project):
+    project.lock()
+    project.write("lakana.yaml", "vars: {step: 2}\n")
+    spawn = """
+        import lakana, multiprocessing
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+    """
+    rows = """
+            last, step = pool.apply(lakana.watermark) or 0, pool.apply(lakana.var, ["step"])
+        return pl.DataFrame({"id": [last + step]})
+    """
+    files = """
+            (pool.apply(lakana.output_dir) / "part").write_text("x")
+        return lakana.output_dir()
+    """
+    write_asset(project, "rows", spawn + rows, "materialize='incremental', incremental_key='id'")
+    write_asset(project, "files", spawn + files, "output='artifact'")
+    run(project)
+    run(project, "--select", "py.rows")
+    assert project.rows("FROM py.rows ORDER BY id") == [(2,), (4,)]
+    project.lakana("artifact", "download", "py.files", "out")
+    assert (project.path / "out/part").read_text() == "x"

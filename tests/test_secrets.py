@@ -111,3 +111,13 @@ def test_a_value_stays_out_of_logs_errors_and_the_environment(project):
     assert tasks["t"]["error"]["message"].startswith("ValueError: '****' ...")
     assert "sw0rd" not in log + json.dumps(tasks)
     assert b"sw0rd" not in stored_bytes(project)
+
+
+def test_a_printed_frame_shows_no_start_of_a_secret(project):
+    project.lock()
+    create(project, value="sk-live-" + "0123456789" * 4)
+    body = GIVE.replace("return", "frame =") + "\nprint(frame)\nreturn frame"
+    write_asset(project, "show", body, "secrets=['api']")
+    run(project)
+    assert "****" in log_of(project, "show")
+    assert "sk-live" not in log_of(project, "show")

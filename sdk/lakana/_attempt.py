@@ -2,8 +2,13 @@
 
 import datetime
 import decimal
+import json
+import os
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+
+from lakana import _variables
 
 Key = int | decimal.Decimal | datetime.date | datetime.datetime
 
@@ -35,3 +40,29 @@ def watermark() -> Key | None:
     if not is_incremental:
         raise TypeError('`watermark()` is only for an asset with `materialize="incremental"`')
     return highest_key
+
+
+def _shared_file() -> Path:
+    """Processes that a task spawns inherit only its environment, in which TMPDIR leads here."""
+    return Path(os.environ.get("TMPDIR", "/tmp")).parent / "out" / "lakana-attempt.json"
+
+
+def share() -> None:
+    """Leaves all that the runner has set, but the secrets, for the processes that are spawned."""
+    key = [type(highest_key).__name__, str(highest_key)]
+    facts = [key, is_incremental, artifact_folder, _variables.declared, _variables.exact_decimals]
+    _shared_file().write_text(json.dumps(facts))
+
+
+_KEY_READERS: dict[str, Callable[[str], Key | None]] = {
+    "NoneType": lambda _: None,
+    "int": int,
+    "Decimal": decimal.Decimal,
+    "date": datetime.date.fromisoformat,
+    "datetime": datetime.datetime.fromisoformat,
+}
+if os.path.exists(_shared_file()):
+    _key, is_incremental, artifact_folder, _variables.declared, _variables.exact_decimals = (
+        json.loads(_shared_file().read_text())
+    )
+    highest_key = _KEY_READERS[_key[0]](_key[1])

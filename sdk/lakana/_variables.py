@@ -18,10 +18,7 @@ def var(name: str) -> Any:
     """
     # TypeErrors, since another attempt would fail alike.
     if declared is None:
-        raise TypeError(
-            f"the variable `{name}` isn't available: only a running asset has variables, "
-            "and not the processes that it spawns"
-        )
+        raise TypeError(f"the variable `{name}` isn't available outside a run")
     if (variable := declared.get(name.lower())) is None:
         raise TypeError(f"there is no variable `{name}` under `vars` in lakana.yaml")
     readers: dict[str, Callable[[str], object]] = {

@@ -64,6 +64,7 @@ def main(request_path: str) -> None:
         _variables.declared = request.variables
         _variables.exact_decimals = request.exact_decimals
         _take_watermark(request)
+        _attempt.share()
         function = _load(request)
         line = getattr(getattr(function, "__code__", None), "co_firstlineno", 0)
         _write_report(request, {"line": line})
@@ -74,7 +75,7 @@ def main(request_path: str) -> None:
         if not problem.path:
             problem.path, problem.line = request.path, line
         if request.sandbox_hint and _may_be_sandbox(problem.__context__):
-            problem.hint = request.sandbox_hint
+            problem.hint = _sandbox_advice(request)
         source = linecache.getline(_PROJECT + problem.path, problem.line)
         report = {"error": problem.to_json(source)}
     if os.getpid() == process:  # A fork of the function may come back here too.
@@ -170,7 +171,7 @@ def _write_result(result: object, request: Request) -> None:
         raise
     except BaseException as error:
         # A LazyFrame or a stream does the function's work only now.
-        raise _explain(error, _retry_class(error), "the result can't be written: ") from None
+        raise _explain(error, _retry_class(error), "computing the result failed: ") from None
 
 
 def _retry_class(error: BaseException) -> Literal["failed", "transient"]:
@@ -213,6 +214,11 @@ def _summary(error: BaseException) -> str:
     if len(text) > 1000:
         text = text[:1000] + "..."
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def _sandbox_advice(request: Request) -> str:
+    folder = "lakana.output_dir()" if request.output_dir else "tempfile.gettempdir()"
+    return f"if the sandbox refused it: write under `{folder}`; {request.sandbox_hint}"
 
 
 def _may_be_sandbox(error: BaseException | None) -> bool:

@@ -18,6 +18,7 @@ struct Example {
   const char* upload = nullptr;
   std::optional<Right> also;  // A right on the environment that the handler needs too.
   std::string_view outcome;
+  std::string_view without_also = "forbidden";
 };
 
 const std::map<std::string_view, Example>& Examples() {
@@ -49,7 +50,8 @@ const std::map<std::string_view, Example>& Examples() {
       {"environments.delete", {kDev}},
       {"environments.protect", {kDev}},
       {"environments.unprotect", {kDev}},
-      {"exports.create", {R"({"select": ["raw.t"], "format": "csv"})", nullptr, Right::kReadTable}},
+      {"exports.create",
+       {R"({"select": ["raw.t"], "format": "csv"})", nullptr, Right::kReadTable, "", "not_found"}},
       {"grants.create", {R"({"kind": "INSTANCE", "principal": "old", "role": "VIEWER"})"}},
       {"grants.explain", {kOld}},
       {"grants.revoke", {.parameters = R"({"id": "none"})", .outcome = "not_found"}},
@@ -252,7 +254,7 @@ TEST(EveryOperation, WorksWithExactlyItsRight) {
     const access::Caller caller = world->NewUser(std::string(operation.name));
     world->Grant(caller, operation.needs.right, trial.Place());
     if (trial.example.also) {
-      EXPECT_EQ(trial.As(*world, caller), "forbidden");
+      EXPECT_EQ(trial.As(*world, caller), trial.example.without_also);
       world->Grant(caller, *trial.example.also, {{"kind", "ENVIRONMENT"}});
     }
     if (trial.is_made_up) {

@@ -40,7 +40,8 @@ class InvokeTest : public testing::Test {
 
   Cancellation cancel_;
   TempDir folder_{fs::temp_directory_path()};
-  Instance instance_{{folder_.path()}};
+  std::vector<std::string> warnings_;
+  Instance instance_{InstanceOptions{folder_.path(), false, Settings::From({}, warnings_)}};
 };
 
 TEST_F(InvokeTest, TakesOnlyTheDeclaredParameters) {

@@ -54,7 +54,12 @@ std::vector<ArtifactFile> ListSource(const fs::path& source, const Settings& set
   int64_t total = 0;
   const auto add = [&](const fs::path& file, const std::string& name) {
     const fs::file_status status = fs::symlink_status(file);
-    if (fs::is_directory(status)) return;
+    if (fs::is_directory(status) && !fs::exists(file / "lakana.db")) return;
+    if (fs::is_directory(status)) {
+      throw Error(ErrorKind::kInvalid,
+                  fmt::format("`{}` is an instance's folder, with its tables and secrets", name),
+                  "give a folder that holds only the artifact's files");
+    }
     if (!fs::is_regular_file(status) || FindInvalidUtf8(name)) {
       throw Error(ErrorKind::kInvalid,
                   fmt::format("`{}` {}", name,

@@ -5,6 +5,8 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/session.h"
+#include "python/attempts.h"
+#include "python/cache_folder.h"
 #include "python/uv_cache.h"
 #include "python/venv.h"
 
@@ -27,6 +29,8 @@ int CleanCache(Session& session) {
   const int64_t bytes =
       python::CleanUvCache([] { Say("Waiting for a venv's build to end."); }, session.interrupt());
   const int64_t venvs = python::RemoveIdleVenvs(session.settings());
+  // A younger one may not have been locked yet.
+  python::AttemptSweeper(python::CacheFolder("attempts"), std::chrono::seconds(10)).Sweep();
   return session.Finish({{"download_bytes", bytes}, {"venvs", venvs}}, [&] {
     Say(fmt::format("Deleted {} of downloads and {}.", Count(bytes, "byte"), Count(venvs, "venv")));
   });
@@ -43,7 +47,7 @@ std::vector<Command> InstanceCommands() {
        Status},
       {"cache", "Manage this machine's cache for Python assets", "lakana cache clean"},
       {"cache clean",
-       "Delete uv's downloads, and the venvs that no task is using",
+       "Delete uv's downloads, the venvs that no task is using, and what killed tasks left",
        "lakana cache clean",
        {},
        CleanCache},

@@ -31,10 +31,12 @@ constexpr Oid kNumeric = 1700;
 // clang-format on
 
 struct PqLibrary {
+// NOLINTBEGIN(readability-identifier-naming): these are libpq's names.
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a member's name.
 #define LAKANA_DECLARE(name) decltype(&::name) name = nullptr;
   LAKANA_PQ_FUNCTIONS(LAKANA_DECLARE)
 #undef LAKANA_DECLARE
+  // NOLINTEND(readability-identifier-naming)
 
   PqLibrary() {
     const SharedLibrary file("libpq.so.5", "PostgreSQL's client library",

@@ -103,7 +103,10 @@ void RunUv(std::vector<std::string> arguments, const fs::path& project,
     throw Error(ErrorKind::kFailed,
                 fmt::format("`uv {}` {}:\n{}", verb, DescribeExit(uv.status),
                             RedactPasswords(std::string(Trim(uv.err)), environment)),
-                "check pyproject.toml and the network, then run `lakana lock`");
+                uv.err.find("401") != std::string::npos
+                    ? "locking uses your own credential for a private index: set "
+                      "UV_INDEX_<NAME>_USERNAME and UV_INDEX_<NAME>_PASSWORD"
+                    : "check pyproject.toml and the network, then run `lakana lock`");
   }
 }
 

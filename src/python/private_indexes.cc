@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "base/http.h"
 #include "base/text.h"
 #include "python/network.h"
 #include "python/tools.h"
@@ -23,9 +24,9 @@ std::string AuthorityOf(const std::string& url) { return Split(url, '/').at(2); 
 
 std::string UserInfo(std::string_view credential) {
   const size_t colon = credential.find(':');
-  if (colon == std::string_view::npos) return "__token__:" + secrets::PercentEncode(credential);
-  return secrets::PercentEncode(credential.substr(0, colon)) + ":" +
-         secrets::PercentEncode(credential.substr(colon + 1));
+  if (colon == std::string_view::npos) return "__token__:" + PercentEncode(credential);
+  return PercentEncode(credential.substr(0, colon)) + ":" +
+         PercentEncode(credential.substr(colon + 1));
 }
 
 void BypassProxy(const std::string& url, std::map<std::string, std::string>& environment) {

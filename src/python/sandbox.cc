@@ -201,12 +201,12 @@ Sandbox MakeSandbox(const Settings& settings, const TaskFolders& folders) {
   for (const fs::path& folder : folders.readable) rules.Allow(Resolve(folder), Grant::kRead);
   for (const fs::path& folder : folders.writable) rules.Allow(Resolve(folder), Grant::kWrite);
 
-  sandbox.hint = fmt::format(
-      "the sandbox lets a task write only under `tempfile.gettempdir()`, and {}; "
-      "{}LAKANA_RUN__SANDBOX=off lifts it",
-      is_strict ? "read only the system's folders and LAKANA_RUN__READ_PATHS"
-                : "neither read Lakana's own folders nor list those above them",
-      may_share ? "" : "`multiprocessing` needs them moved out of /dev/shm; ");
+  sandbox.hint =
+      fmt::format("declare tables as `inputs`; {}; {}LAKANA_RUN__SANDBOX=off lifts it",
+                  is_strict ? "read only the system's folders and LAKANA_RUN__READ_PATHS"
+                            : "name a file in full, or move it to a subfolder, where its folder "
+                              "also holds the project or Lakana's cache",
+                  may_share ? "" : "`multiprocessing` needs them moved out of /dev/shm; ");
   return sandbox;
 }
 

@@ -94,7 +94,13 @@ query::StagedWrite BuildPython(const query::Context& context, const Build& build
   const Asset& asset = build.asset;
   const TempDir folder(context.scratch);
   const auto rows = RunPythonAsset(context, build, target, timeout, folder.path());
-  if (!rows) return {.rows = 0};
+  if (!rows && target.Exists()) return {.rows = 0};
+  if (!rows) {
+    return {
+        .rows = 0,
+        .warnings = {"the frame has no columns, so there is no table yet for other assets to read; "
+                     "to make it empty, return `pl.DataFrame(schema=...)`"}};
+  }
   const query::WriteOptions options{
       .append = asset.KeepsRows() && !build.full_refresh,
       .incremental_key = asset.incremental_key,

@@ -12,6 +12,7 @@
 #include "query/watermark.h"
 #include "run/artifact_build.h"
 #include "run/code_store.h"
+#include "run/machine.h"
 #include "run/run_principal.h"
 #include "secrets/vault.h"
 
@@ -111,7 +112,7 @@ std::vector<catalog::InputVersion> RunFunction(
                     .function = asset.function,
                     .exact_decimals = asset.exact_decimals,
                     .lazy = asset.lazy,
-                    .memory = asset.memory,
+                    .memory = asset.memory > 0 ? std::min(asset.memory, MachineMemory()) : 0,
                     .may_be_blank = asset.KeepsRows(),
                     .timeout_seconds = timeout_seconds,
                     .output = folder / kOutputFile,

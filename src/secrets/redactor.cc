@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
-
+#include "base/http.h"
 #include "base/json.h"
 #include "base/text.h"
 
@@ -12,22 +11,12 @@ namespace {
 
 // A shorter line of a value, such as `}`, is too common in other text.
 constexpr size_t kShortestLine = 8;
+// A printed frame shows only the start of a long value.
+constexpr size_t kShortestStart = 16;
 
 std::string Unquoted(const std::string& text) { return text.substr(1, text.size() - 2); }
 
 }  // namespace
-
-std::string PercentEncode(std::string_view text) {
-  constexpr std::string_view kPlain =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~";
-  std::string encoded;
-  for (const char c : text) {
-    encoded += kPlain.find(c) != std::string_view::npos
-                   ? std::string(1, c)
-                   : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-  }
-  return encoded;
-}
 
 Redactor::Redactor(const std::map<std::string, std::string>& values_by_name) {
   for (const auto& [name, value] : values_by_name) {
@@ -58,11 +47,9 @@ std::string Redactor::Next(std::string_view text, bool is_last) {
     bool undecided = false;
     for (auto form = forms_.lower_bound(std::string(1, rest.front()));
          form != forms_.end() && form->front() == rest.front(); ++form) {
-      if (rest.starts_with(*form)) {
-        longest = std::max(longest, form->size());
-      } else {
-        undecided |= form->starts_with(rest);
-      }
+      const auto same = static_cast<size_t>(std::ranges::mismatch(rest, *form).in1 - rest.begin());
+      if (same >= std::min(form->size(), kShortestStart)) longest = std::max(longest, same);
+      undecided |= same == rest.size() && same < form->size();
     }
     if (undecided && !is_last) break;
     if (masked_ == 0) clean += longest > 0 ? "****" : rest.substr(0, 1);

@@ -11,9 +11,6 @@
 
 namespace lakana::secrets {
 
-// Every byte but letters, digits and `-._~` as `%XX`.
-std::string PercentEncode(std::string_view text);
-
 // Finds a value as it is, as JSON, Python or a URL would quote it, and by each of its long lines.
 class Redactor {
  public:
