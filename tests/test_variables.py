@@ -35,7 +35,7 @@ def test_python_gets_typed_values(project):
 def test_a_deploy_knows_what_each_asset_uses(project):
     project.write("lakana.yaml", "vars: {a: 1, b: 2, c: 3}")
     project.write("macros/m.sql", "CREATE MACRO f() AS g(); CREATE MACRO g() AS $b;")
-    project.write("assets/x/t.sql", "SELECT $a + f() + h() AS n")
+    project.write("assets/x/t.sql", "SELECT $a + f() + pi() AS n")
 
     def uses():
         project.lakana("deploy")
@@ -43,8 +43,8 @@ def test_a_deploy_knows_what_each_asset_uses(project):
         return asset["variables"], asset["macros"]
 
     assert uses() == (["a", "b"], ["g", "f"])
-    project.write("macros/n.sql", "CREATE MACRO h() AS $c")
-    assert uses() == (["a", "b", "c"], ["g", "f", "h"])
+    project.write("macros/n.sql", "CREATE MACRO pi() AS $c")
+    assert uses() == (["a", "b", "c"], ["g", "f", "pi"])
 
 
 def test_the_manual_opens_json(project):

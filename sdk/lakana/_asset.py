@@ -14,6 +14,7 @@ def asset(
     tags: Sequence[str] = (),
     columns: Mapping[str, str] = {},
     checks: Mapping[str, object] = {},
+    column_lineage: Mapping[str, Sequence[str]] = {},
     secrets: Sequence[str] = (),
     retries: int | None = None,
     retry_delay: str | int | None = None,
@@ -45,6 +46,7 @@ def asset(
         columns: Descriptions, by column.
         checks: What must hold before the table is published, as in `{"not_null": ["id"]}`. The
             other keys are `unique`, `accepted_values` and `references`.
+        column_lineage: For a column, the `namespace.name.column`s of the inputs that make it.
         secrets: The names of the secrets that `lakana.secret()` may give it.
         retries: How many more attempts a failure gets.
         retry_delay: The wait before the first retry, as seconds or like `"1m30s"`.

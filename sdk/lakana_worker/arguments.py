@@ -70,8 +70,9 @@ def _duration(name: str, node: ast.expr) -> str | int:
     return _count(name, node, 'whole seconds, or a duration such as "1h30m10s"')
 
 
-def _texts(name: str, node: ast.expr) -> list[str]:
-    expected = 'a list of strings, such as ["a", "b"]'
+def _texts(
+    name: str, node: ast.expr, expected: str = 'a list of strings, such as ["a", "b"]'
+) -> list[str]:
     if not isinstance(node, ast.List | ast.Tuple):
         raise _wrong(name, node, expected)
     return [_text(name, item, expected) for item in node.elts]
@@ -89,20 +90,21 @@ def _lookback(name: str, node: ast.expr) -> str:
     return _text(name, node, 'a duration such as "3d", or a number from 0 up')
 
 
-def _mapping(example: str) -> Callable[[str, ast.expr], dict[str, str]]:
-    expected = f"a dict of strings, such as {example}"
+def _mapping(example: str, lists: bool = False) -> Callable[[str, ast.expr], dict[str, object]]:
+    expected = f"a dict of {'lists' if lists else 'strings'}, such as {example}"
+    read_value: Callable[[str, ast.expr, str], object] = _texts if lists else _text
 
-    def read(name: str, node: ast.expr) -> dict[str, str]:
+    def read(name: str, node: ast.expr) -> dict[str, object]:
         if not isinstance(node, ast.Dict):
             raise _wrong(name, node, expected)
-        mapping: dict[str, str] = {}
+        mapping: dict[str, object] = {}
         for key_node, value in zip(node.keys, node.values, strict=True):
             if key_node is None:
                 raise Refusal(value, f"`**` can't be used in `{name}`", _WRITE_IT_OUT)
             key = _text(name, key_node, expected)
             if key in mapping:
                 raise Refusal(key_node, f"`{name}` has the key `{key}` twice", "keep one")
-            mapping[key] = _text(name, value, expected)
+            mapping[key] = read_value(name, value, expected)
         return mapping
 
     return read
@@ -182,6 +184,7 @@ _READERS: dict[str, Callable[[str, ast.expr], object]] = {
     "tags": _texts,
     "columns": _mapping('{"id": "The key."}'),
     "checks": _checks,
+    "column_lineage": _mapping('{"total": ["raw.orders.price"]}', lists=True),
     "secrets": _texts,
     "retries": _count,
     "retry_delay": _duration,

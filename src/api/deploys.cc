@@ -36,6 +36,13 @@ Json AssetsToJson(const project::Manifest& manifest) {
   return assets;
 }
 
+Json UncheckedToJson(const project::TypeReport& types) {
+  Json list = Json::array();
+  for (const auto& [asset, reason] : types.unchecked)
+    list.push_back({{"asset", asset}, {"reason", reason}});
+  return list;
+}
+
 Json RecordToJson(const Call& call, const run::Deployment& deployment,
                   const run::DeployRecord& record) {
   Json json = DeployToJson(call, deployment.project, {record, false, record.changes});
@@ -47,23 +54,32 @@ Json RecordToJson(const Call& call, const run::Deployment& deployment,
 run::Candidate CompileOrRefuse(const Call& call, bool remember) {
   run::Candidate candidate = CompileUpload(call, remember);
   if (auto errors = candidate.compilation.AllErrors(); !errors.empty()) {
-    throw run::Refusal(std::move(errors), candidate.compilation.warnings);
+    throw run::Refusal(std::move(errors), candidate.compilation.AllWarnings());
   }
   return candidate;
 }
 
 Response Validate(const Call& call) {
   const project::Compilation compilation = CompileOrRefuse(call, false).compilation;
+  // Only here, where they were inferred under the caller's own rights.
+  Json assets = AssetsToJson(compilation.manifest);
+  for (size_t i = 0; i < assets.size(); ++i) {
+    Json& columns = assets[i]["columns"];
+    for (const auto& [name, type] : compilation.manifest.assets[i].inferred.columns)
+      columns.push_back({{"name", name}, {"type", type}});
+  }
   return {{{"project", compilation.manifest.project},
-           {"assets", AssetsToJson(compilation.manifest)},
-           {"warnings", ErrorsToJson(compilation.warnings)}}};
+           {"assets", std::move(assets)},
+           {"warnings", ErrorsToJson(compilation.AllWarnings())},
+           {"unchecked", UncheckedToJson(compilation.types)}}};
 }
 
 Response Create(const Call& call) {
   run::Candidate candidate = CompileOrRefuse(call, true);
   const run::DeployResult result = run::Deploy(call, candidate);
   Json body = DeployToJson(call, candidate.deployment.project, result);
-  body["warnings"] = ErrorsToJson(candidate.compilation.warnings);
+  body["warnings"] = ErrorsToJson(candidate.compilation.AllWarnings());
+  body["unchecked"] = UncheckedToJson(candidate.compilation.types);
   return {body};
 }
 

@@ -5,6 +5,7 @@
 #include "api/resources.h"
 #include "base/text.h"
 #include "query/export.h"
+#include "run/column_tracer.h"
 #include "run/selection.h"
 
 namespace lakana::api {
@@ -69,6 +70,8 @@ Response Export(const Call& call) {
   Response response{.folder = TempDir(call.scratch)};
   response.download = response.folder->path() / "export";
   if (format == "duckdb") {
+    run::ColumnTracer tracer(call);
+    for (ExportedTable& table : tables) tracer.InheritDescriptions(table.name, table.texts);
     query::ExportToDatabase(call, tables, response.download);
   } else {
     query::ExportToFolder(call, tables,

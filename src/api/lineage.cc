@@ -1,15 +1,48 @@
 #include "catalog/lineage.h"
 
 #include "api/resources.h"
+#include "engine/quote.h"
+#include "run/column_lineage.h"
 
 namespace lakana::api {
 namespace {
+
+Json NodeToJson(const catalog::LineageNode& node) {
+  return {{"id", node.id}, {"name", node.name}, {"kind", node.kind}, {"dropped", node.dropped}};
+}
+
+Json ColumnsToJson(const run::ColumnLineage& lineage) {
+  Json nodes = Json::array();
+  for (const auto& [table, path, role] : lineage.nodes) {
+    std::string id = table.id;
+    for (const std::string& part : path) id += "." + engine::QuoteName(part);
+    Json& node = nodes.emplace_back(NodeToJson(table));
+    node["id"] = id;
+    node["table_id"] = table.id;
+    node["column"] = path.empty() ? Json() : Json(path.front());
+    node["fields"] = std::vector(path.begin() + (path.empty() ? 0 : 1), path.end());
+    node["role"] = run::RoleName(role);
+  }
+  Json edges = Json::array();
+  for (const auto& [from, to, role] : lineage.edges) {
+    edges.push_back(
+        {{"from", nodes[from]["id"]}, {"to", nodes[to]["id"]}, {"role", run::RoleName(role)}});
+  }
+  return {{"nodes", std::move(nodes)},
+          {"edges", std::move(edges)},
+          {"hidden_nodes", lineage.hidden_nodes},
+          {"truncated", lineage.truncated}};
+}
 
 Response Trace(const Call& call) {
   const auto depth = call.Integer("depth");
   if (depth && *depth < 0) {
     throw Error(ErrorKind::kUsage, "the depth can't be negative",
                 "1 shows only the nearest tables; leave it out for all");
+  }
+  if (call.Has("column")) {
+    return {ColumnsToJson(run::FollowColumn(call, call.Name("name"), call.Text("column"),
+                                            call.Flag("downstream"), depth))};
   }
   catalog::Lineage lineage;
   call.database.Read([&](db::Transaction& tx) {
@@ -23,10 +56,7 @@ Response Trace(const Call& call) {
                {"edges", Json::array()},
                {"hidden_nodes", lineage.hidden_nodes},
                {"truncated", lineage.truncated}};
-  for (const catalog::LineageNode& node : lineage.nodes) {
-    body["nodes"].push_back(
-        {{"id", node.id}, {"name", node.name}, {"kind", node.kind}, {"dropped", node.dropped}});
-  }
+  for (const catalog::LineageNode& node : lineage.nodes) body["nodes"].push_back(NodeToJson(node));
   for (const auto& [from, to] : lineage.edges)
     body["edges"].push_back({{"from", from}, {"to", to}});
   return {body};
@@ -40,7 +70,7 @@ std::vector<Operation> LineageOperations() {
       {"tables.lineage",
        "GET /environments/{environment}/tables/{name}/lineage",
        OnObject(access::Right::kReadTable).AlsoForTasks(),
-       {{"name", kText, true}, {"downstream", kFlag}, {"depth", kInteger}},
+       {{"name", kText, true}, {"downstream", kFlag}, {"depth", kInteger}, {"column", kText}},
        Trace},
   };
 }

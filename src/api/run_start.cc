@@ -6,14 +6,15 @@
 
 #include "api/instance.h"
 #include "api/resources.h"
-#include "base/hash.h"
 #include "base/ids.h"
 #include "base/text.h"
 #include "catalog/policies.h"
 #include "catalog/table_files.h"
 #include "run/code_store.h"
+#include "run/last_build.h"
 #include "run/run_principal.h"
 #include "run/selection.h"
+#include "run/type_checks.h"
 
 namespace lakana::api {
 namespace {
@@ -88,18 +89,32 @@ bool PlanSelection(const Call& call, run::RunPlan& plan) {
 }
 
 // Refuses the project's problems, or adds them to its warnings if they lie outside the selection.
-void PlanAroundProblems(const Call& call, project::Compilation& compilation, run::RunPlan& plan) {
+void PlanAroundProblems(const Call& call, const std::optional<run::Candidate>& candidate,
+                        project::Compilation& compilation, run::RunPlan& plan) {
   plan.manifest = compilation.manifest;
-  const std::vector<Error> problems = compilation.AllErrors();
+  std::vector<Error> problems = compilation.AllErrors();
   bool avoided = compilation.project_errors.empty();
+  bool partial = false;
   try {
-    avoided = PlanSelection(call, plan) && avoided;
+    partial = PlanSelection(call, plan);
   } catch (const Error& error) {
     // The asset that a pattern means may be missing, or have lost its tags, through a problem.
     if (problems.empty() || error.kind != ErrorKind::kNotFound || call.Has("resume")) throw;
     std::vector<Error> all = problems;
     if (!plan.manifest.assets.empty()) all.push_back(error);
     throw run::Refusal(all, compilation.warnings);
+  }
+  if (candidate) {
+    const auto overrides = call.Has("resume") ? plan.run.overrides : call.Texts("var");
+    run::NarrowTypesToRun(call, *candidate, {plan.selected, overrides, plan.run.full_refresh},
+                          compilation.types);
+    problems = compilation.AllErrors();
+    compilation.warnings = compilation.AllWarnings();
+  }
+  avoided = avoided && partial;
+  for (const project::TypeFinding& finding : compilation.types.findings) {
+    avoided = avoided && (finding.weight != project::TypeFinding::Weight::kError ||
+                          !plan.selected[plan.manifest.IndexOf(finding.asset).value()]);
   }
   for (size_t i = 0; i < plan.selected.size(); ++i) {
     avoided = avoided && (!plan.selected[i] || plan.manifest.assets[i].problems.empty());
@@ -160,11 +175,13 @@ std::string PlanFullRefresh(const Call& call, const run::RunPlan& plan,
 }
 
 // A rollback holds until the working tree changes again.
-bool IsRolledBack(const run::Candidate& candidate) {
+bool IsRolledBack(const Call& call, const run::Candidate& candidate) {
   const run::Deployment& deployment = candidate.deployment;
-  return deployment.current && deployment.latest &&
-         deployment.current->id != deployment.latest->id &&
-         deployment.latest->manifest_hash == Sha256(candidate.manifest_bytes);
+  if (!deployment.current || !deployment.latest || deployment.current->id == deployment.latest->id)
+    return false;
+  run::Manifests manifests(call.store);
+  const project::Manifest* latest = manifests.Find(deployment.latest->manifest_hash);
+  return latest != nullptr && project::SameDefinitions(*latest, candidate.compilation.manifest);
 }
 
 // An unchanged tree is no deploy, so it takes neither DEPLOY nor the right to read its inputs.
@@ -203,7 +220,7 @@ Response StartRun(const Call& call) {
   call.engine.WarmUp();
   std::optional<run::Candidate> candidate;
   if (!call.request.upload.empty()) candidate = CompileUpload(call, true);
-  const bool rolled_back = candidate && IsRolledBack(*candidate);
+  const bool rolled_back = candidate && IsRolledBack(call, *candidate);
   if (rolled_back || (candidate && TakesDeployment(call, *candidate))) candidate.reset();
 
   project::Compilation compilation;
@@ -223,7 +240,7 @@ Response StartRun(const Call& call) {
                     deploy.record.number),
         "`lakana deploy`, or any change to the project, ends the rollback");
   }
-  PlanAroundProblems(call, compilation, plan);
+  PlanAroundProblems(call, candidate, compilation, plan);
   PlanVariables(call, plan);
   const std::string question = PlanFullRefresh(call, plan, compilation.warnings);
   if (!question.empty() && !call.Flag("confirmed")) return {{{"confirm", question}}};

@@ -14,6 +14,7 @@
 
 #include "ingest/data_file.h"
 #include "query/write_modes.h"
+#include "run/column_tracer.h"
 
 namespace lakana::api {
 namespace {
@@ -110,7 +111,9 @@ Response Get(const Call& call) {
   json["sql"] = TextOrNull(object.view_sql);
   json["columns"] = Json::array();
   AddOrExplain(json, [&] {
-    for (const auto& [name, type] : ColumnsOf(call, object)) {
+    const ColumnTypes columns = ColumnsOf(call, object);
+    run::ColumnTracer(call).InheritDescriptions(object.name, texts);
+    for (const auto& [name, type] : columns) {
       json["columns"].push_back({{"name", name},
                                  {"type", type},
                                  {"description", TextOrNull(texts.columns[FoldColumn(name)])}});

@@ -114,8 +114,8 @@ Lineage TraceLineage(db::Transaction& tx, const access::Caller& caller,
           if (entry->second) next_level.push_back(graph.at(id).node);
           if (!entry->second) ++lineage.hidden_nodes;
         }
-        if (entry->second)
-          lineage.edges.emplace_back(downstream ? node.id : id, downstream ? id : node.id);
+        (entry->second ? lineage.edges : lineage.hidden_edges)
+            .emplace_back(downstream ? node.id : id, downstream ? id : node.id);
       }
     }
     level = std::move(next_level);

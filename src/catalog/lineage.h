@@ -29,6 +29,7 @@ struct Lineage {
   std::vector<std::pair<std::string, std::string>> edges;  // An input's id, and its reader's.
   std::int64_t hidden_nodes = 0;  // Neighbours of `nodes` that the caller may not read.
   bool truncated = false;         // Whether the depth left something out.
+  std::vector<std::pair<std::string, std::string>> hidden_edges;  // Never for the caller's eyes.
 };
 
 // The walk ends at whatever the caller may not read. REQUIRES: the caller may read `root`.

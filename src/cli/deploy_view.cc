@@ -1,6 +1,7 @@
 #include "cli/deploy_view.h"
 
 #include <array>
+#include <map>
 
 #include <fmt/format.h>
 
@@ -17,6 +18,19 @@ constexpr std::array kChanges = {"added", "changed", "removed"};
 
 void SayWarnings(const Json& warnings) {
   for (const Json& warning : warnings) SayWarning(ErrorFromJson(warning));
+}
+
+void SayUnchecked(const Json& unchecked) {
+  constexpr size_t kNamed = 5;
+  std::map<std::string, std::vector<std::string>> by_reason;
+  for (const Json& entry : unchecked)
+    by_reason[Cell(entry.at("reason"))].push_back(Cell(entry.at("asset")));
+  for (auto& [reason, assets] : by_reason) {
+    const int64_t more = std::ssize(assets) - static_cast<int64_t>(kNamed);
+    if (more > 0) assets.resize(kNamed);
+    Say(fmt::format("Couldn't fully type-check {}{}: {}", Join(assets, ", "),
+                    more > 0 ? fmt::format(" and {} more", WithThousands(more)) : "", reason));
+  }
 }
 
 std::string CountChanges(const Json& deploy) {

@@ -8,6 +8,8 @@
 namespace lakana::cli {
 
 void SayWarnings(const Json& warnings);
+// The assets whose types couldn't be checked, and why.
+void SayUnchecked(const Json& unchecked);
 
 // "2 added, 1 changed"
 std::string CountChanges(const Json& deploy);

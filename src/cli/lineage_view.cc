@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include <fmt/format.h>
@@ -13,6 +14,16 @@
 namespace lakana::cli {
 namespace {
 
+using Branch = std::pair<size_t, std::string>;  // A node, and the role of the edge to it.
+
+std::string Label(const Json& node) {
+  std::string label = node.at("name");
+  if (const auto column = Member<std::string>(node, "column")) label += "." + *column;
+  for (const Json& field : node.value("fields", Json::array()))
+    label += "." + field.get<std::string>();
+  return label;
+}
+
 class Tree {
  public:
   Tree(const Json& lineage, bool downstream)
@@ -22,32 +33,35 @@ class Tree {
     for (const Json& edge : lineage.at("edges")) {
       const size_t from = positions.at(edge.at("from"));
       const size_t to = positions.at(edge.at("to"));
-      branches_[downstream ? from : to].push_back(downstream ? to : from);
+      branches_[downstream ? from : to].emplace_back(downstream ? to : from,
+                                                     edge.value("role", ""));
     }
+    if (nodes_[0].contains("column")) return;  // Its edges come in order of their roles.
     for (auto& branches : branches_) std::ranges::sort(branches);
   }
 
-  void Draw(size_t index, const std::string& indent, std::string& out) {
+  void Draw(size_t index, const std::string& role, const std::string& indent, std::string& out) {
     const Json& node = nodes_[index];
-    const std::vector<size_t>& branches = branches_[index];
+    const std::vector<Branch>& branches = branches_[index];
     const bool repeated = !drawn_.insert(index).second && !branches.empty();
     std::vector<std::string> notes;
+    if (!role.empty()) notes.push_back(role == "table" ? "no column known" : role);
     if (node.at("kind") != "table") notes.push_back(node.at("kind"));
     if (node.at("dropped").get<bool>()) notes.emplace_back("dropped");
     if (repeated) notes.emplace_back("see above");
-    out += EscapeControls(node.at("name").get<std::string>());
+    out += EscapeControls(Label(node));
     out += notes.empty() ? "\n" : fmt::format(" ({})\n", Join(notes, ", "));
     if (repeated) return;
-    for (const size_t branch : branches) {
-      const bool last = branch == branches.back();
+    for (const Branch& branch : branches) {
+      const bool last = &branch == &branches.back();
       out += indent + (last ? "└── " : "├── ");
-      Draw(branch, indent + (last ? "    " : "│   "), out);
+      Draw(branch.first, branch.second, indent + (last ? "    " : "│   "), out);
     }
   }
 
  private:
   const Json& nodes_;
-  std::vector<std::vector<size_t>> branches_;
+  std::vector<std::vector<Branch>> branches_;
   std::set<size_t> drawn_;
 };
 
@@ -55,7 +69,7 @@ class Tree {
 
 std::string RenderLineage(const Json& lineage, bool downstream) {
   std::string out;
-  Tree(lineage, downstream).Draw(0, "", out);
+  Tree(lineage, downstream).Draw(0, "", "", out);
   if (const int64_t hidden = lineage.at("hidden_nodes"); hidden > 0)
     out += fmt::format("and {} hidden, which you may not read\n", WithThousands(hidden));
   if (lineage.at("truncated").get<bool>()) out += "and more, beyond this --depth\n";

@@ -72,6 +72,7 @@ int Validate(Session& session) {
   const Json result = session.Call("deploys.validate", Json::object(), session.ProjectRoot()).body;
   return session.Finish(result, [&] {
     SayWarnings(result["warnings"]);
+    SayUnchecked(result["unchecked"]);
     Say(fmt::format("{} is valid: {}", Cell(result["project"]),
                     Count(std::ssize(result["assets"]), "asset")));
   });
@@ -81,6 +82,7 @@ int Deploy(Session& session) {
   const Json result = session.Call("deploys.create", Json::object(), session.ProjectRoot()).body;
   return session.Finish(result, [&] {
     SayWarnings(result["warnings"]);
+    SayUnchecked(result["unchecked"]);
     const std::string what =
         fmt::format("{} version {}", Cell(result["project"]), Cell(result["version"]));
     Print(result["created"] == true

@@ -146,7 +146,8 @@ std::vector<Command> TableCommands() {
       {"table lineage",
        "Draw what feeds a table, a view or an artifact",
        "lakana table lineage raw.orders --downstream --depth 2",
-       {name, Flag("--downstream", "Draw what it feeds instead"),
+       {name, Value("--column", "NAME", "Follow this column, or a struct's `column.field`"),
+        Flag("--downstream", "Draw what it feeds instead"),
         Value("--depth", "N", "Go at most this many steps (default: all)", Option::Type::kInteger)},
        Lineage},
   };

@@ -1,5 +1,6 @@
 #include "engine/connection.h"
 
+#include <algorithm>
 #include <array>
 
 #include <fmt/format.h>
@@ -109,7 +110,14 @@ void SplitOffHint(Error& error) {
   constexpr auto kMarkers = std::to_array<std::pair<std::string_view, std::string_view>>(
       {{"\nhint: ", ""},
        {"\nCandidate bindings: ", "the nearest are "},
+       {"\nDid you mean: ", "did you mean "},
        {"\nDid you mean ", "did you mean "}});
+  constexpr std::ptrdiff_t kMaxOverloads = 8;  // `+` has over forty, which would bury the place.
+  if (const size_t at = error.message.find("\n\tCandidate functions:");
+      at != std::string::npos &&
+      std::ranges::count(std::string_view(error.message).substr(at + 1), '\n') > kMaxOverloads) {
+    error.message.resize(at);
+  }
   for (const auto& [marker, start] : kMarkers) {
     const size_t at = error.message.rfind(marker);
     if (at == std::string::npos) continue;

@@ -80,8 +80,23 @@ std::vector<Error> Compilation::AllErrors() const {
       }
     }
   }
+  for (const TypeFinding& finding : types.findings) {
+    if (finding.weight == TypeFinding::Weight::kError &&
+        seen.insert(finding.error.Headline()).second) {
+      errors.push_back(finding.error);
+    }
+  }
   SortByPlace(errors);
   return errors;
+}
+
+std::vector<Error> Compilation::AllWarnings() const {
+  std::vector<Error> all = warnings;
+  for (const TypeFinding& finding : types.findings) {
+    if (finding.weight != TypeFinding::Weight::kError) all.push_back(finding.error);
+  }
+  SortByPlace(all);
+  return all;
 }
 
 std::string ProjectName(const fs::path& root) {

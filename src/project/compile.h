@@ -10,6 +10,7 @@
 #include "engine/engine.h"
 #include "project/manifest.h"
 #include "project/tree.h"
+#include "project/type_report.h"
 #include "secrets/indexes.h"
 
 namespace lakana::project {
@@ -27,9 +28,12 @@ struct Compilation {
   std::vector<Error> project_errors;  // These concern every asset.
   std::vector<Error> stray_errors;    // These concern files that are no asset.
   std::vector<Error> warnings;
+  TypeReport types;  // Compile leaves it empty.
 
   // Those, and the assets' own, once each, by path and line.
   std::vector<Error> AllErrors() const;
+  // With those of `types`, by path and line.
+  std::vector<Error> AllWarnings() const;
 };
 
 // The project's name: `repo` in its `lakana.yaml`, or else its folder's.

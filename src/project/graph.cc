@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -289,6 +290,25 @@ Edges Reversed(const Edges& edges) {
     for (const size_t to : edges[from]) reversed[to].push_back(from);
   }
   return reversed;
+}
+
+Edges Levels(const Edges& parents) {
+  const Edges children = Reversed(parents);
+  std::vector<size_t> waiting(parents.size());
+  std::vector<size_t> ready;
+  for (size_t i = 0; i < parents.size(); ++i) {
+    waiting[i] = parents[i].size();
+    if (waiting[i] == 0) ready.push_back(i);
+  }
+  Edges levels;
+  while (!ready.empty()) {
+    for (const size_t index : levels.emplace_back(std::exchange(ready, {}))) {
+      for (const size_t child : children[index]) {
+        if (--waiting[child] == 0) ready.push_back(child);
+      }
+    }
+  }
+  return levels;
 }
 
 void LinkAssets(Manifest& manifest, const Tree& tree,

@@ -16,6 +16,9 @@ using Edges = std::vector<std::vector<std::size_t>>;
 Edges ParentsOf(const Manifest& manifest);
 Edges Reversed(const Edges& edges);
 
+// Groups of assets, each of whose parents lie in earlier groups. REQUIRES: no cycle.
+Edges Levels(const Edges& parents);
+
 // Sets each asset's `parents`, and adds to its `problems` an input that neither the project builds
 // nor `existing` has, or a cycle. The graph that is left has no cycle.
 void LinkAssets(Manifest& manifest, const Tree& tree, const std::vector<catalog::Object>& existing);

@@ -68,6 +68,7 @@ Asset AssetFromJson(const Json& json) {
   asset.keep_versions = Member<int64_t>(json, "keep_versions");
   asset.variables = json.value("variables", std::vector<std::string>());
   asset.macros = json.value("macros", std::vector<std::string>());
+  if (json.contains("column_lineage")) json.at("column_lineage").get_to(asset.column_lineage);
   asset.mentions = json.value("mentions", std::vector<std::string>());
   for (const Json& problem : json.value("problems", Json::array())) {
     asset.problems.push_back(ErrorFromJson(problem));
@@ -104,6 +105,18 @@ std::string_view MaterializationName(Materialization materialization) {
 
 std::optional<Materialization> ParseMaterialization(std::string_view name) {
   return Lookup<Materialization>(kMaterializations, name);
+}
+
+std::optional<std::pair<std::string, std::string>> Asset::FindInputColumn(
+    std::string_view name) const {
+  for (size_t dot = name.rfind('.'); dot != std::string_view::npos && dot > 0;
+       dot = name.rfind('.', dot - 1)) {
+    for (const Input& input : inputs) {
+      if (dot + 1 < name.size() && FoldName(input.name) == FoldName(name.substr(0, dot)))
+        return std::pair(input.name, std::string(name.substr(dot + 1)));
+    }
+  }
+  return std::nullopt;
 }
 
 engine::Definitions Manifest::Definitions() const {
@@ -180,12 +193,16 @@ Json ToJson(const Asset& asset) {
   if (!asset.secrets.empty()) json["secrets"] = asset.secrets;
   if (!asset.variables.empty()) json["variables"] = asset.variables;
   if (!asset.macros.empty()) json["macros"] = asset.macros;
+  if (!asset.column_lineage.empty()) json["column_lineage"] = asset.column_lineage;
   if (!asset.mentions.empty()) json["mentions"] = asset.mentions;
   for (const Error& problem : asset.problems) json["problems"].push_back(ToJson(problem));
   return json;
 }
 
-std::string WriteManifest(const Manifest& manifest) {
+namespace {
+
+// Without the closing brace.
+std::string WriteDefinitions(const Manifest& manifest) {
   Json checked_inputs = Json::array();
   for (const Asset& table : manifest.checked_inputs) checked_inputs.push_back(ToJson(table));
   // Asset by asset, so that a large project is never one large tree.
@@ -202,7 +219,25 @@ std::string WriteManifest(const Manifest& manifest) {
     if (&asset != manifest.assets.data()) out += ',';
     out += DumpJson(ToJson(asset));
   }
+  return out + "]";
+}
+
+}  // namespace
+
+std::string WriteManifest(const Manifest& manifest) {
+  std::string out = WriteDefinitions(manifest) + R"(,"inferred":[)";
+  for (const Asset& asset : manifest.assets) {
+    if (&asset != manifest.assets.data()) out += ',';
+    const auto& [key, result, columns] = asset.inferred;
+    Json json = Json::array({key, ToJson(result), Json::array()});
+    for (const auto& [name, type] : columns) json[2].push_back(Json::array({name, type}));
+    out += DumpJson(json);
+  }
   return out + "]}";
+}
+
+bool SameDefinitions(const Manifest& a, const Manifest& b) {
+  return a.files == b.files && WriteDefinitions(a) == WriteDefinitions(b);
 }
 
 Manifest ReadManifest(std::string_view bytes) {
@@ -219,6 +254,13 @@ Manifest ReadManifest(std::string_view bytes) {
     for (const Json& asset : json.at("assets")) manifest.assets.push_back(AssetFromJson(asset));
     for (const Json& table : json.value("checked_inputs", Json::array()))
       manifest.checked_inputs.push_back(AssetFromJson(table));
+    for (size_t i = 0; json.contains("inferred") && i < manifest.assets.size(); ++i) {
+      const Json& inferred = json.at("inferred").at(i);
+      Inferred& to = manifest.assets[i].inferred;
+      to.key = inferred.at(0);
+      to.result = engine::ColumnsFromJson(inferred.at(1));
+      for (const Json& column : inferred.at(2)) to.columns.emplace_back(column.at(0), column.at(1));
+    }
     manifest.variables = VariablesFromJson(json.at("variables"));
     for (const auto& [name, macro] : json.at("macros").items())
       manifest.macros[name] = MacroFromJson(name, macro);

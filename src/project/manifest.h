@@ -1,16 +1,19 @@
-// What a deploy compiles a project into. It never changes, and is all that a run reads.
+// What a deploy compiles a project into. It is all that a run reads.
 #pragma once
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/error.h"
 #include "catalog/texts.h"
 #include "engine/definitions.h"
+#include "engine/parsed_query.h"
 #include "ingest/data_file.h"
 #include "project/check.h"
 #include "project/variables.h"
@@ -32,6 +35,14 @@ struct RunPolicy {
   std::optional<std::int64_t> retries;
   std::optional<std::int64_t> retry_delay;
   std::optional<std::int64_t> timeout;
+};
+
+// What type checking found of an asset. All is empty where it couldn't tell.
+struct Inferred {
+  std::string key;                     // Of all that `result` depends on.
+  std::vector<engine::Column> result;  // Of its query, or of its seed's file.
+  // Names and types that its table or view will have. Of a Python asset or a source, its last.
+  std::vector<std::pair<std::string, std::string>> columns;
 };
 
 struct Asset {
@@ -79,6 +90,14 @@ struct Asset {
   // With problems, its inputs may be unknown: these are the assets that its file names anywhere.
   std::vector<std::string> mentions;
 
+  // As a Python asset declares it: for a column, the `namespace.table.column`s that make it.
+  std::map<std::string, std::vector<std::string>> column_lineage;
+  Inferred inferred;                                  // No part of its definition.
+  std::shared_ptr<const engine::ParsedQuery> parsed;  // Held from its reading to its type check.
+
+  // Splits `namespace.table.column` into one of `inputs` and the rest.
+  std::optional<std::pair<std::string, std::string>> FindInputColumn(std::string_view name) const;
+
   // Whether a run builds on the rows that its table has.
   bool KeepsRows() const {
     return materialization == Materialization::kIncremental ||
@@ -108,6 +127,8 @@ struct Manifest {
 
 Json ToJson(const Asset& asset);
 std::string WriteManifest(const Manifest& manifest);
+// Whether they differ at most in what was inferred, which follows the catalog.
+bool SameDefinitions(const Manifest& a, const Manifest& b);
 // Throws kFailed for a newer version.
 Manifest ReadManifest(std::string_view bytes);
 

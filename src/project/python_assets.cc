@@ -58,10 +58,33 @@ void ReadSecrets(const YamlNode& names, Asset& asset, Findings& findings) {
   }
 }
 
+void ReadColumnLineage(const YamlNode& columns, Asset& asset) {
+  std::vector<std::string> inputs;
+  inputs.reserve(asset.inputs.size());
+  for (const Input& input : asset.inputs) inputs.push_back(input.name);
+  for (const YamlNode& column : columns.items) {
+    const auto [entry, added] = asset.column_lineage.try_emplace(FoldColumn(column.key));
+    if (!added) {
+      throw column.Problem(fmt::format("`column_lineage` has the column `{}` twice", column.key),
+                           "column names match without regard to case; keep one");
+    }
+    for (const YamlNode& source : column.items) {
+      if (!asset.FindInputColumn(source.scalar)) {
+        throw source.Problem(
+            fmt::format("`column_lineage` names `{}`, which is no column of an input",
+                        source.scalar),
+            inputs.empty() ? "name its table under `inputs`"
+                           : "write `namespace.name.column`, for one of " + Join(inputs, ", "));
+      }
+      entry->second.push_back(source.scalar);
+    }
+  }
+}
+
 void CheckArtifactKeys(const YamlNode& said, const Asset& asset, Findings& findings) {
   for (const YamlNode& entry : said.items) {
     const bool of_tables = entry.key == "materialize" || entry.key == "columns" ||
-                           entry.key == "evolve_schema" || entry.key == "checks";
+                           entry.key == "column_lineage" || entry.key == "evolve_schema" || entry.key == "checks";
     if (asset.is_artifact ? of_tables : entry.key == "keep_versions") {
       findings.errors.push_back(
           entry.Problem(fmt::format("`{}` is only for {}", entry.key,
@@ -114,6 +137,10 @@ void ReadDeclaration(const ReadContext& context, const python::SourceFile& file,
     } else if (node.kind != YamlNode::Kind::kNull && std::ranges::count(kKeys, name) > 0) {
       findings.Check([&] { ReadMetadataEntry(node, kKeys, context.settings, metadata, findings); });
     }
+  }
+  for (const YamlNode& entry : said.items) {
+    if (entry.key == "column_lineage" && findings.errors.empty())
+      findings.Check([&] { ReadColumnLineage(entry, asset); });
   }
   if (declaration.problems.empty()) CheckArtifactKeys(said, asset, findings);
   if (findings.errors.empty()) CheckIncrementalKeys(said, asset.kind, metadata, findings);

@@ -69,6 +69,7 @@ std::vector<std::string> ReadQuery(const ReadContext& context, Asset& asset,
       const Location place = Location::At("", text, asset.sql_offset + table.begin);
       asset.inputs.push_back({table.name, place.line, place.column});
     }
+    asset.parsed = std::make_shared<engine::ParsedQuery>(query);
     return query.named_columns;
   } catch (Error& error) {
     if (error.kind != ErrorKind::kQuery) throw;

@@ -12,9 +12,6 @@
 namespace lakana::query {
 namespace {
 
-constexpr size_t kMaxViewDepth = 100;
-constexpr size_t kMaxExpandedBytes = 64 << 20;
-
 // Resolves names in one snapshot of the database, and then turns them into SELECTs.
 class Resolver {
  public:

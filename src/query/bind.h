@@ -11,6 +11,9 @@
 
 namespace lakana::query {
 
+inline constexpr std::size_t kMaxViewDepth = 100;
+inline constexpr std::size_t kMaxExpandedBytes = 64 << 20;
+
 struct BoundQuery {
   engine::SplicedSql sql;
   std::vector<engine::Column> columns;

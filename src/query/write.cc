@@ -23,30 +23,6 @@ bool Reads(const std::vector<catalog::InputVersion>& inputs, const catalog::Obje
   return std::ranges::count(inputs, object.id, &catalog::InputVersion::object_id) > 0;
 }
 
-// Inside a CTE or a subquery, DuckDB renames the second `id` to `id_1`. Such a name is written
-// nowhere in the SQL, which also lists every column of its tables.
-void RefuseRenamedDuplicates(const BoundQuery& query) {
-  if (!query.by_user) return;
-  std::set<std::string> earlier;
-  std::string sql;
-  for (const engine::Column& column : query.columns) {
-    const std::string name = AsciiLower(column.name);
-    earlier.insert(name);
-    const size_t mark = name.rfind('_');
-    if (mark == std::string::npos || !ParseInteger(name.substr(mark + 1)) ||
-        !earlier.contains(name.substr(0, mark)))
-      continue;
-    if (sql.empty()) sql = AsciiLower(query.sql.text());
-    const auto has = [&](std::string_view text) { return sql.find(text) != std::string::npos; };
-    // PIVOT, and a pattern's `\1` in an alias, make names of their own.
-    if (has(name.substr(name.find_last_of("'\"") + 1)) || has("pivot") || has("\\")) continue;
-    throw Error(ErrorKind::kQuery,
-                fmt::format("a CTE or a subquery gives the result two columns named `{}`",
-                            column.name.substr(0, mark)),
-                "rename one of them there with AS, or leave it out with EXCLUDE");
-  }
-}
-
 // `setting` is the one that names the column.
 const Field& FindKey(const std::vector<Field>& result, const std::string& name,
                      std::string_view setting) {
@@ -158,6 +134,38 @@ void WarnOfClearedColumns(const BoundQuery& rows, StagedWrite& write) {
 
 }  // namespace
 
+// Inside a CTE or a subquery, DuckDB renames the second `id` to `id_1`. Such a name is written
+// nowhere in the SQL, which also lists every column of its tables.
+void RefuseRenamedDuplicates(const BoundQuery& query) {
+  if (!query.by_user) return;
+  std::set<std::string> earlier;
+  std::string sql;
+  for (const engine::Column& column : query.columns) {
+    const std::string name = AsciiLower(column.name);
+    earlier.insert(name);
+    const size_t mark = name.rfind('_');
+    if (mark == std::string::npos || !ParseInteger(name.substr(mark + 1)) ||
+        !earlier.contains(name.substr(0, mark)))
+      continue;
+    if (sql.empty()) sql = AsciiLower(query.sql.text());
+    const auto has = [&](std::string_view text) { return sql.find(text) != std::string::npos; };
+    // PIVOT, and a pattern's `\1` in an alias, make names of their own.
+    if (has(name.substr(name.find_last_of("'\"") + 1)) || has("pivot") || has("\\")) continue;
+    throw Error(ErrorKind::kQuery,
+                fmt::format("a CTE or a subquery gives the result two columns named `{}`",
+                            column.name.substr(0, mark)),
+                "rename one of them there with AS, or leave it out with EXCLUDE");
+  }
+}
+
+size_t CheckKeys(const std::vector<Field>& result, const WriteOptions& options) {
+  const bool keyed = !options.incremental_key.empty();
+  const size_t key = keyed ? CheckKey(result, options.incremental_key) : 0;
+  if (keyed) CheckLookback(result[key], options.lookback);
+  FindUniqueKey(result, options.unique_key, nullptr);
+  return key;
+}
+
 StagedWrite StageRows(const Context& context, const catalog::Object& target, const BoundQuery& rows,
                       const WriteOptions& options) {
   iceberg::TableMetadata table = catalog::LoadMetadata(context.store, target);
@@ -169,9 +177,7 @@ StagedWrite StageRows(const Context& context, const catalog::Object& target, con
   RefuseRenamedDuplicates(rows);
   std::vector<Field> result = engine::ToTableFields(rows.columns, before);
   const bool keyed = !options.incremental_key.empty();
-  const size_t key = keyed ? CheckKey(result, options.incremental_key) : 0;
-  if (keyed) CheckLookback(result[key], options.lookback);
-  FindUniqueKey(result, options.unique_key, nullptr);
+  const size_t key = CheckKeys(result, options);
   if (append && options.missing_is_null) result = WithMissing(before, result);
   const iceberg::Evolution evolution = iceberg::Evolve(before, result, table.last_column_id);
   if (is_table && !options.evolve_schema && !evolution.changes.empty()) {

@@ -33,6 +33,11 @@ struct StagedWrite {
   std::optional<std::int64_t> changed_rows;  // Of a merge: those of `rows` that replace one.
 };
 
+// Two of staging's checks, which need no rows. Both throw kQuery. The second returns the position
+// of the incremental key, if there is one.
+void RefuseRenamedDuplicates(const BoundQuery& query);
+std::size_t CheckKeys(const std::vector<iceberg::Field>& result, const WriteOptions& options);
+
 // `target` must have been looked up before `rows` was bound, so that a write in between conflicts.
 StagedWrite StageRows(const Context& context, const catalog::Object& target, const BoundQuery& rows,
                       const WriteOptions& options);

@@ -126,6 +126,11 @@ void InsertDeploy(db::Transaction& tx, const query::Context& context, Deployment
        record.manifest_hash, record.created_at, context.caller.id, DumpJson(changes)});
 }
 
+void SaveManifest(db::Transaction& tx, const DeployRecord& record) {
+  tx.Execute("UPDATE deploys SET manifest_hash = ? WHERE id = ?",
+             {record.manifest_hash, record.id});
+}
+
 void SaveCommit(db::Transaction& tx, const DeployRecord& record) {
   tx.Execute("UPDATE deploys SET git_commit = ? WHERE id = ?", {record.commit, record.id});
 }

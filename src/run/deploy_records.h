@@ -59,6 +59,8 @@ std::string EnsureProject(db::Transaction& tx, const query::Context& context,
 void InsertDeploy(db::Transaction& tx, const query::Context& context, Deployment& deployment,
                   DeployRecord& record);
 
+// Stores `record.manifest_hash`.
+void SaveManifest(db::Transaction& tx, const DeployRecord& record);
 // Stores `record.commit`.
 void SaveCommit(db::Transaction& tx, const DeployRecord& record);
 

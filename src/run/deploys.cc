@@ -14,6 +14,7 @@
 #include "catalog/publish.h"
 #include "project/git_commit.h"
 #include "run/code_store.h"
+#include "run/type_checks.h"
 
 namespace lakana::run {
 namespace {
@@ -134,7 +135,8 @@ Candidate CompileTree(const query::Context& context, const std::filesystem::path
     candidate.deployment = FindDeployment(tx, context, name);
     input.existing = catalog::ListObjects(tx, context.environment);
     const catalog::Guard guard = context.Guard(tx);
-    if (!guard.MayOnEnvironment(access::Right::kReadTable)) {
+    candidate.sees_all = guard.MayOnEnvironment(access::Right::kReadTable);
+    if (!candidate.sees_all) {
       std::erase_if(input.existing, [&](const catalog::Object& object) {
         return !guard.MayOnObject(access::Right::kReadTable, object.name);
       });
@@ -143,6 +145,8 @@ Candidate CompileTree(const query::Context& context, const std::filesystem::path
   });
   candidate.deployed = DeployedManifest(context, candidate.deployment);
   candidate.compilation = project::Compile(input, context.settings, context.engine, context.cancel);
+  candidate.existing = std::move(input.existing);
+  CheckTypes(context, candidate);
   candidate.manifest_bytes = project::WriteManifest(candidate.compilation.manifest);
   return candidate;
 }
@@ -155,6 +159,12 @@ DeployResult Deploy(const query::Context& context, Candidate& candidate) {
   // Also when nothing changed: that mends a stored file that was lost.
   StoreDeploy(context, candidate.tree, candidate.manifest_bytes);
   for (int tries = 1;; ++tries) {
+    // What was inferred is only a cache, so a newer one is no new version.
+    if (deployment.current && deployment.current->manifest_hash != hash &&
+        project::SameDefinitions(candidate.deployed, manifest)) {
+      deployment.current->manifest_hash = hash;
+      context.database.Write([&](db::Transaction& tx) { SaveManifest(tx, *deployment.current); });
+    }
     if (deployment.current && deployment.current->manifest_hash == hash)
       return {WithCommit(context, candidate, *deployment.current)};
     DeployRecord record{

@@ -27,6 +27,8 @@ struct Candidate {
   Deployment deployment;
   // What is deployed now; empty if nothing is, or if we can't read it.
   project::Manifest deployed;
+  std::vector<catalog::Object> existing;  // Those that the caller may read,
+  bool sees_all = true;                   // and whether that is all of them.
 };
 
 // Changes nothing.

@@ -1,0 +1,415 @@
+#include "engine/column_flow.h"
+
+#include <algorithm>
+#include <map>
+#include <stdexcept>
+
+#include <fmt/format.h>
+
+#include "base/json.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "engine/quote.h"
+#include "engine/table_types.h"
+
+namespace lakana::engine {
+namespace {
+
+constexpr std::string_view kMark = "__stand_in_";
+
+using Flows = std::vector<ColumnFlow>;
+using Origins = std::set<Origin>;
+
+void Add(Origins& to, const Origins& more) { to.insert(more.begin(), more.end()); }
+
+void AddAll(Origins& to, const ColumnFlow& flow) {
+  Add(to, flow.values);
+  Add(to, flow.filters);
+}
+
+void Append(Flows& to, const Flows& more) { to.insert(to.end(), more.begin(), more.end()); }
+
+// Makes `to` a value that is computed from `from`, among others.
+void Derive(ColumnFlow& to, const ColumnFlow& from) {
+  Add(to.values, from.values);
+  Add(to.filters, from.filters);
+}
+
+// A column that takes some rows from each.
+ColumnFlow Either(const ColumnFlow& a, const ColumnFlow& b) {
+  ColumnFlow flow{.name = a.name, .unchanged = a.unchanged && b.unchanged};
+  Derive(flow, a);
+  Derive(flow, b);
+  for (const ColumnFlow& field : a.fields.empty() ? b.fields : a.fields)
+    flow.fields.push_back(Either(a.Field(field.name), b.Field(field.name)));
+  return flow;
+}
+
+// The plan leaves out most empty lists.
+const Json& List(const Json& node, const char* key) {
+  static const Json kEmpty = Json::array();
+  const auto found = node.find(key);
+  return found == node.end() ? kEmpty : *found;
+}
+
+// `positions` is one of the plan's projection maps, where an empty one keeps every column.
+Flows Pick(Flows columns, const Json& positions) {
+  if (positions.empty()) return columns;
+  Flows picked;
+  for (const Json& position : positions) picked.push_back(columns.at(position.get<size_t>()));
+  return picked;
+}
+
+std::optional<std::string> TextConstant(const Json& expression) {
+  if (expression.at("type") != "VALUE_CONSTANT") return std::nullopt;
+  const Json value = expression.at("value").value("value", Json());
+  return value.is_string() ? std::optional(value.get<std::string>()) : std::nullopt;
+}
+
+// The number of the traced input that this projection is.
+std::optional<int64_t> InputNumber(const Json& projection) {
+  const Json& filter = projection.at("children").at(0);
+  if (filter.at("type") != "LOGICAL_FILTER") return std::nullopt;
+  const Json& operands = List(filter.at("expressions").at(0), "children");
+  const auto text = operands.size() == 1 ? TextConstant(operands.at(0)) : std::nullopt;
+  return text && text->starts_with(kMark) ? ParseInteger(text->substr(kMark.size())) : std::nullopt;
+}
+
+struct Relation {
+  Flows columns;
+  Origins rows;    // What decides which rows there are.
+  Origins order;   // What sorts them, which matters only under a LIMIT.
+  bool grouped{};  // Whether they are the groups of an aggregate.
+};
+
+// A step's expressions find their operands by position in its input, except beneath a table
+// function, where they name an earlier step's number.
+class PlanReader {
+ public:
+  explicit PlanReader(size_t inputs) : inputs_(inputs) {}
+
+  Relation Read(const Json& step) {
+    const std::string type = step.at("type").get<std::string>().substr(sizeof "LOGICAL_" - 1);
+    if (type == "MATERIALIZED_CTE") {
+      Relation definition = Child(step, 0);
+      ctes_[step.at("table_index")] = std::move(definition);
+      return Child(step, 1);
+    }
+    if (type == "CTE_REF") return Numbered(step, ctes_.at(step.at("cte_index")));
+    if (type == "RECURSIVE_CTE") return Recursion(step);
+    if (type == "DUMMY_SCAN") return {Flows(1)};
+    if (type == "PROJECTION") return Projection(step);
+    if (type == "AGGREGATE_AND_GROUP_BY") return Aggregate(step);
+    if (type == "UNION" || type == "INTERSECT" || type == "EXCEPT") return SetOperation(step, type);
+    if (type.ends_with("_JOIN") || type == "CROSS_PRODUCT") return Join(step);
+    if (type == "GET") return TableFunction(step);
+    if (type == "EXPRESSION_GET") return Values(step);
+    if (type == "PIVOT") return Pivot(step);
+
+    Relation in = Child(step, 0);
+    if (type == "FILTER") {
+      AddAll(in.rows, Uses(List(step, "expressions"), in.columns));
+      in.columns = Pick(std::move(in.columns), List(step, "projection_map"));
+    } else if (type == "WINDOW" || type == "UNNEST") {
+      const Flows made = Evaluate(step.at("expressions"), in.columns);
+      numbered_[step.at(type == "WINDOW" ? "window_index" : "unnest_index")] = made;
+      Append(in.columns, made);
+      if (type == "WINDOW") return in;
+      for (const ColumnFlow& list : made) AddAll(in.rows, list);
+      in.grouped = false;
+    } else if (type == "DISTINCT") {
+      AddAll(in.rows, Uses(List(step, "distinct_targets"), in.columns));
+      if (step.at("distinct_type") == "DISTINCT_ON")
+        AddAll(in.rows, Uses(List(step, "order_by"), in.columns));
+    } else if (type == "ORDER_BY") {
+      in.order.clear();
+      AddAll(in.order, Uses(step.at("orders"), in.columns));
+      in.columns = Pick(std::move(in.columns), List(step, "projections"));
+    } else if (type == "LIMIT") {
+      Add(in.rows, in.order);
+      AddAll(in.rows, Uses(List(step, "limit_val"), in.columns));
+      AddAll(in.rows, Uses(List(step, "offset_val"), in.columns));
+    } else if (type != "SAMPLE") {
+      throw std::out_of_range("a step of the type " + type);
+    }
+    return in;
+  }
+
+ private:
+  Relation Child(const Json& step, size_t index) { return Read(step.at("children").at(index)); }
+
+  Relation Numbered(const Json& step, Relation relation) {
+    numbered_[step.at("table_index")] = relation.columns;
+    return relation;
+  }
+
+  // All that the expressions anywhere in `tree` read.
+  ColumnFlow Uses(const Json& tree, const Flows& in) const {
+    ColumnFlow flow{.unchanged = false};
+    if (tree.is_primitive()) return flow;
+    if (tree.contains("expression_class")) {
+      Derive(flow, Expression(tree, in));
+    } else {
+      for (const Json& part : tree) Derive(flow, Uses(part, in));
+    }
+    return flow;
+  }
+
+  Flows Evaluate(const Json& expressions, const Flows& in) const {
+    Flows flows;
+    for (const Json& expression : expressions) flows.push_back(Expression(expression, in));
+    return flows;
+  }
+
+  ColumnFlow Expression(const Json& node, const Flows& in) const {
+    const Json& type = node.at("type");
+    if (type == "BOUND_REF") return in.at(node.at("index"));
+    if (type == "BOUND_COLUMN_REF") {
+      const Json& binding = node.at("binding");
+      return numbered_.at(binding.at("table_index")).at(binding.at("column_index"));
+    }
+    if (type == "VALUE_CONSTANT") return {.unchanged = node.at("value").at("is_null") == true};
+    // Its references are to its own parameters. What it captures follows it as arguments.
+    if (type == "LAMBDA") return {};
+    const Json& arguments = List(node, "children");
+    const Json function = node.contains("qname") ? node.at("qname").at("path").back() : Json();
+    if ((function == "struct_extract" || function == "array_extract") &&
+        arguments.at(0).value("return_type", Json::object()).value("id", "") == "STRUCT") {
+      if (const auto field = TextConstant(arguments.at(1)))
+        return Expression(arguments.at(0), in).Field(*field);
+    }
+    ColumnFlow flow{.unchanged = false};
+    if (function == "struct_pack" && List(node, "named_arguments").size() == arguments.size()) {
+      for (size_t i = 0; i < arguments.size(); ++i) {
+        ColumnFlow& field = flow.fields.emplace_back(Expression(arguments.at(i), in));
+        field.name = node.at("named_arguments").at(i);
+        Derive(flow, field);
+      }
+      return flow;
+    }
+    for (const auto& part : node.items()) {
+      if (part.key() == "filter") {
+        AddAll(flow.filters, Uses(part.value(), in));
+      } else if (part.key() != "function_data") {
+        Derive(flow, Uses(part.value(), in));
+      }
+    }
+    if (type == "OPERATOR_CAST" && flow.values.empty())
+      flow.unchanged = arguments.at(0).value("value", Json::object()).value("is_null", false);
+    return flow;
+  }
+
+  Relation Projection(const Json& step) {
+    if (const auto number = InputNumber(step); number && static_cast<size_t>(*number) < inputs_) {
+      Relation table;
+      for (const Json& column : step.at("expressions")) {
+        Origin origin{static_cast<size_t>(*number)};
+        origin.path.push_back(column.at("alias"));
+        table.columns.emplace_back().values.insert(std::move(origin));
+      }
+      return Numbered(step, std::move(table));
+    }
+    Relation in = Child(step, 0);
+    in.columns = Evaluate(step.at("expressions"), in.columns);
+    return Numbered(step, std::move(in));
+  }
+
+  Relation Aggregate(const Json& step) {
+    const Relation in = Child(step, 0);
+    const Flows keys = Evaluate(List(step, "groups"), in.columns);
+    Flows totals = Evaluate(List(step, "expressions"), in.columns);
+    Flows groupings;
+    for (const Json& positions : List(step, "grouping_functions")) {
+      ColumnFlow& grouping = groupings.emplace_back(ColumnFlow{.unchanged = false});
+      for (const ColumnFlow& key : Pick(keys, positions)) Derive(grouping, key);
+    }
+    Relation out{.columns = keys, .rows = in.rows, .grouped = true};
+    for (const ColumnFlow& key : keys) AddAll(out.rows, key);
+    if (keys.empty()) {  // There is one row whatever the filters say.
+      for (ColumnFlow& total : totals) Add(total.filters, in.rows);
+      out.rows.clear();
+    }
+    numbered_[step.at("group_index")] = keys;
+    numbered_[step.at("aggregate_index")] = totals;
+    numbered_[step.at("groupings_index")] = groupings;
+    Append(out.columns, totals);
+    Append(out.columns, groupings);
+    return out;
+  }
+
+  static void Unite(Relation& to, const Relation& more) {
+    for (size_t i = 0; i < to.columns.size(); ++i)
+      to.columns[i] = Either(to.columns[i], more.columns.at(i));
+    Add(to.rows, more.rows);
+  }
+
+  Relation SetOperation(const Json& step, const std::string& type) {
+    Relation out = Child(step, 0);
+    for (size_t i = 1; i < step.at("children").size(); ++i) {
+      const Relation other = Child(step, i);
+      if (type != "EXCEPT") Unite(out, other);
+      if (type == "UNION") continue;
+      Add(out.rows, other.rows);
+      for (const ColumnFlow& column : out.columns) AddAll(out.rows, column);
+      for (const ColumnFlow& column : other.columns) AddAll(out.rows, column);
+    }
+    return Numbered(step, {std::move(out.columns), std::move(out.rows)});
+  }
+
+  // Each round may carry an origin into one more column. A struct's fields could nest without end.
+  Relation Recursion(const Json& step) {
+    Relation out = Child(step, 0);
+    for (size_t round = 0; round <= out.columns.size(); ++round) {
+      ctes_[step.at("table_index")] = out;
+      Unite(out, Child(step, 1));
+      AddAll(out.rows, Uses(List(step, "key_targets"), out.columns));
+    }
+    return Numbered(step, std::move(out));
+  }
+
+  Relation Join(const Json& step) {
+    Relation left = Child(step, 0);
+    const Relation right = Child(step, 1);
+    Flows both = left.columns;
+    Append(both, right.columns);
+    ColumnFlow match = Uses(List(step, "condition"), both);
+    for (const Json& condition : List(step, "conditions")) {
+      const bool sides = condition.contains("right");
+      Derive(match, Uses(condition.at("left"), sides ? left.columns : both));
+      if (sides) Derive(match, Uses(condition.at("right"), right.columns));
+    }
+    Add(match.filters, right.rows);
+
+    const std::string type = step.value("join_type", "INNER");
+    const Json& left_names = List(step.at("children").at(0), "bound_columns");
+    const bool correlated =
+        !left_names.empty() && left_names.at(0).get<std::string>().starts_with("__duckdb_delim");
+    Relation out{Pick(std::move(left.columns), List(step, "left_projection_map")),
+                 std::move(left.rows)};
+    Flows added = Pick(right.columns, List(step, "right_projection_map"));
+    if (type == "MARK") {
+      added = numbered_[step.at("mark_index")] = {match};
+    } else if (type == "SINGLE" || (type == "LEFT" && correlated && right.grouped)) {
+      // A scalar subquery, which leaves the rows as they are.
+      for (ColumnFlow& column : added) AddAll(column.filters, match);
+    } else {
+      AddAll(out.rows, match);
+    }
+    if (type.starts_with("RIGHT_")) out.columns.clear();
+    if (type != "SEMI" && type != "ANTI") Append(out.columns, added);
+    return out;
+  }
+
+  // Its input's first columns are its arguments.
+  Relation TableFunction(const Json& step) {
+    const Relation in = List(step, "children").empty() ? Relation() : Child(step, 0);
+    ColumnFlow made{.unchanged = false};
+    const size_t arguments = std::min(List(step, "input_table_types").size(), in.columns.size());
+    for (size_t i = 0; i < arguments; ++i) Derive(made, in.columns[i]);
+    Relation out = Numbered(step, {Flows(step.at("column_indexes").size(), made), in.rows});
+    AddAll(out.rows, made);
+    for (const Json& kept : List(step, "projected_input"))
+      out.columns.push_back(in.columns.at(kept.get<size_t>()));
+    return out;
+  }
+
+  Relation Values(const Json& step) {
+    const Relation in = Child(step, 0);
+    Relation out{Flows(step.at("expr_types").size()), in.rows};
+    for (const Json& row : step.at("expressions")) Unite(out, {Evaluate(row, in.columns)});
+    return Numbered(step, std::move(out));
+  }
+
+  // Its input has the groups, a list for each aggregate, and last the list of pivoted values.
+  Relation Pivot(const Json& step) {
+    const Relation in = Child(step, 0);
+    const Json& pivot = step.at("bound_pivot");
+    const size_t groups = pivot.value("group_count", size_t{0});
+    Relation out{in.columns, in.rows};
+    out.columns.resize(groups);
+    for (size_t i = 0; i < pivot.at("pivot_values").size(); ++i) {
+      out.columns.push_back(in.columns.at(groups + i % pivot.at("aggregates").size()));
+      AddAll(out.columns.back().filters, in.columns.back());
+    }
+    numbered_[step.at("pivot_index")] = out.columns;
+    return out;
+  }
+
+  size_t inputs_;
+  std::map<uint64_t, Relation> ctes_;
+  std::map<uint64_t, Flows> numbered_;
+};
+
+Json PlanOf(const SplicedSql& sql, Engine& engine, const Cancellation& cancel) {
+  std::string text = engine
+                         .Execute(fmt::format("SELECT json_serialize_plan({}, skip_null := true, "
+                                              "skip_empty := true, optimize := false)",
+                                              QuoteText(sql.text())),
+                                  cancel)
+                         .at(0)
+                         .at(0);
+  for (const std::string word : {"Infinity", "-Infinity", "NaN"})  // These aren't JSON.
+    text = ReplaceAll(text, "\"value\":" + word, "\"value\":0");
+  return Json::parse(text);
+}
+
+}  // namespace
+
+ColumnFlow ColumnFlow::Field(const std::string& field) const {
+  const auto built = std::ranges::find(fields, FoldColumn(field),
+                                       [](const ColumnFlow& f) { return FoldColumn(f.name); });
+  if (built != fields.end()) {
+    // Of the struct's filters, those of its other fields are theirs alone.
+    ColumnFlow flow = *built;
+    for (const Origin& origin : filters) {
+      const auto has = [&](const ColumnFlow& other) { return other.filters.contains(origin); };
+      if (std::ranges::none_of(fields, has)) flow.filters.insert(origin);
+    }
+    return flow;
+  }
+  ColumnFlow flow{.name = field, .filters = filters, .unchanged = unchanged};
+  for (Origin origin : values) {
+    if (unchanged) origin.path.push_back(field);
+    flow.values.insert(std::move(origin));
+  }
+  return flow;
+}
+
+std::string StandIn(const std::vector<iceberg::Field>& fields) {
+  std::vector<std::string> columns;
+  columns.reserve(fields.size());
+  for (const iceberg::Field& field : fields) {
+    columns.push_back(
+        fmt::format("CAST(NULL AS {}) AS {}", SqlTypeName(field.type), QuoteName(field.name)));
+  }
+  return fmt::format("SELECT {} WHERE '{}' IS NULL", Join(columns, ", "), kMark);
+}
+
+std::string TracedInput(const std::string& select, size_t number) {
+  return fmt::format("SELECT * FROM ({}) WHERE '{}{}' IS NULL", select, kMark, number);
+}
+
+bool QuotesStandIn(std::string_view text) { return text.find(kMark) != std::string_view::npos; }
+
+std::optional<Flows> TraceColumns(const SplicedSql& sql, size_t inputs, Engine& engine,
+                                  const Cancellation& cancel) {
+  const std::vector<Column> columns = sql.Describe(engine, cancel);
+  try {
+    Relation result = PlanReader(inputs).Read(PlanOf(sql, engine, cancel).at("plans").at(0));
+    if (result.columns.size() != columns.size()) return std::nullopt;
+    for (size_t i = 0; i < columns.size(); ++i) {
+      ColumnFlow& flow = result.columns[i];
+      flow.name = columns[i].name;
+      Add(flow.filters, result.rows);
+      for (ColumnFlow& field : flow.fields) Add(field.filters, result.rows);
+    }
+    return std::move(result.columns);
+  } catch (const Json::exception& error) {
+    LogDebug(fmt::format("can't read a plan: {}", error.what()));
+  } catch (const std::out_of_range& error) {
+    LogDebug(fmt::format("can't follow a plan: {}", error.what()));
+  }
+  return std::nullopt;
+}
+
+}  // namespace lakana::engine

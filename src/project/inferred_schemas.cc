@@ -1,0 +1,191 @@
+#include "project/inferred_schemas.h"
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "catalog/table_files.h"
+#include "engine/column_flow.h"
+#include "engine/substitution.h"
+#include "query/bind.h"
+
+namespace lakana::project {
+
+struct InferredSchemas::Entry {
+  Knowledge knowledge;
+  std::string select;                          // Of a table.
+  std::function<engine::ParsedQuery()> parse;  // Of a view.
+  const catalog::Object* stored_view = nullptr;
+  std::mutex mutex;
+  std::optional<engine::ParsedQuery> query;  // Set once, under the mutex.
+};
+
+// A view is written out as it is in a run, since a list of columns would lose types such as JSON.
+class InferredSchemas::Resolver {
+ public:
+  explicit Resolver(InferredSchemas& schemas) : schemas_(schemas) {}
+
+  Knowledge Of(const std::vector<std::string>& names, size_t depth = 0) {
+    Knowledge all{.key = "of"};
+    for (const std::string& name : names) {
+      Knowledge one = OfOne(name, depth);
+      if (one.key.empty()) return one;
+      all.key += one.key;
+      all.changing = all.changing || one.changing;
+      if (all.trusted.empty()) all.trusted = one.trusted;
+      if (!one.doubt.empty() && (all.doubt.empty() || all.lasting)) {
+        all.doubt = one.doubt;
+        all.lasting = one.lasting;
+      }
+    }
+    return all;
+  }
+
+  engine::SplicedSql Splice(const engine::ParsedQuery& query, size_t depth = 0) {
+    std::vector<std::string> selects;
+    size_t bytes = 0;
+    for (const engine::TableReference& table : query.tables) {
+      bytes += selects.emplace_back(Select(table.name, depth)).size();
+      if (bytes > query::kMaxExpandedBytes || depth > query::kMaxViewDepth)
+        throw Error(ErrorKind::kTooLarge, "its views are too large to write out");
+    }
+    return {query, selects};
+  }
+
+  const std::string& Select(const std::string& name, size_t depth) {
+    std::string& select = selects_[FoldName(name)];
+    if (!select.empty()) return select;
+    const auto entry = schemas_.Find(name);
+    if (!entry->parse) return select = entry->select;
+    {
+      const std::scoped_lock lock(entry->mutex);
+      if (!entry->query) entry->query = entry->parse();
+    }
+    return select = Splice(*entry->query, depth + 1).text();
+  }
+
+ private:
+  Knowledge OfOne(const std::string& name, size_t depth) {
+    const auto entry = schemas_.Find(name);
+    if (entry->stored_view == nullptr) return entry->knowledge;
+    const auto [known, added] =
+        views_.try_emplace(entry.get(), Knowledge{.doubt = "its views nest too deep"});
+    if (!added || depth > query::kMaxViewDepth) return known->second;
+    Knowledge view = Of(entry->stored_view->view_inputs, depth + 1);
+    if (!view.key.empty()) view.key = Sha256(view.key + entry->stored_view->view_sql);
+    return known->second = view;
+  }
+
+  InferredSchemas& schemas_;
+  std::map<const Entry*, Knowledge> views_;
+  std::map<std::string, std::string> selects_;
+};
+
+InferredSchemas::InferredSchemas(const query::Context& context,
+                                 const std::vector<catalog::Object>& existing)
+    : context_(context) {
+  for (const catalog::Object& object : existing) existing_[FoldName(object.name)] = &object;
+}
+
+Verdict InferredSchemas::Check(const engine::ParsedQuery& query) {
+  std::vector<std::string> names;
+  names.reserve(query.tables.size());
+  for (const engine::TableReference& table : query.tables) names.push_back(table.name);
+  Resolver resolver(*this);
+  const Knowledge inputs = resolver.Of(names);
+  Verdict verdict{.doubt = inputs.doubt};
+  if (inputs.key.empty()) return verdict;
+  try {
+    verdict.sql = resolver.Splice(query);
+    verdict.columns = verdict.sql.Describe(context_.engine, context_.cancel);
+  } catch (Error& error) {
+    if (error.kind == ErrorKind::kCancelled) throw;
+    if (error.kind != ErrorKind::kQuery || verdict.sql.text().empty()) {
+      verdict.doubt = error.message;
+      return verdict;
+    }
+    if (inputs.doubt.empty() && !inputs.trusted.empty()) {
+      error.hint +=
+          fmt::format("{}if `{}` would now give other columns, run it first with --select",
+                      error.hint.empty() ? "" : "; ", inputs.trusted);
+    }
+    verdict.error = std::move(error);
+  }
+  return verdict;
+}
+
+Knowledge InferredSchemas::Of(const std::vector<std::string>& names) {
+  return Resolver(*this).Of(names);
+}
+
+std::string InferredSchemas::Select(const std::string& name) {
+  return Resolver(*this).Select(name, 0);
+}
+
+const catalog::Object* InferredSchemas::Existing(const std::string& name) const {
+  const auto found = existing_.find(FoldName(name));
+  return found == existing_.end() ? nullptr : found->second;
+}
+
+void InferredSchemas::SetUnknown(const std::string& name, Knowledge knowledge) {
+  const auto entry = std::make_shared<Entry>();
+  entry->knowledge = std::move(knowledge);
+  entry->knowledge.key.clear();
+  Set(name, entry);
+}
+
+void InferredSchemas::SetTable(const std::string& name, const std::vector<iceberg::Field>& fields,
+                               Knowledge knowledge) {
+  const auto entry = std::make_shared<Entry>();
+  entry->select = engine::StandIn(fields);
+  entry->knowledge = std::move(knowledge);
+  entry->knowledge.key = Sha256(entry->select);
+  Set(name, entry);
+}
+
+void InferredSchemas::SetView(const std::string& name, std::function<engine::ParsedQuery()> parse,
+                              Knowledge knowledge) {
+  const auto entry = std::make_shared<Entry>();
+  entry->parse = std::move(parse);
+  entry->knowledge = std::move(knowledge);
+  Set(name, entry);
+}
+
+void InferredSchemas::Set(const std::string& name, std::shared_ptr<Entry> entry) {
+  std::string key = FoldName(name);
+  const std::scoped_lock lock(mutex_);
+  entries_[std::move(key)] = std::move(entry);
+}
+
+std::shared_ptr<InferredSchemas::Entry> InferredSchemas::Find(const std::string& name) {
+  const std::string key = FoldName(name);
+  {
+    const std::scoped_lock lock(mutex_);
+    if (const auto found = entries_.find(key); found != entries_.end()) return found->second;
+  }
+  const auto entry = std::make_shared<Entry>();
+  const catalog::Object* object = Existing(name);
+  if (object == nullptr) {
+    entry->knowledge.doubt = "a view reads a table that is missing, or that you can't read";
+  } else if (object->IsArtifact()) {
+    entry->knowledge.doubt = fmt::format("`{}` is an artifact", object->name);
+  } else if (object->IsView()) {
+    entry->stored_view = object;
+    entry->parse = [this, object] {
+      return engine::ParseView(object->view_sql, context_.engine, context_.cancel);
+    };
+  } else {
+    try {
+      entry->select =
+          engine::StandIn(catalog::LoadMetadata(context_.store, *object).CurrentSchema().fields);
+      entry->knowledge.key = Sha256(entry->select);
+    } catch (const Error& error) {
+      entry->knowledge.doubt = fmt::format("`{}` can't be read: {}", object->name, error.message);
+    }
+  }
+  const std::scoped_lock lock(mutex_);
+  return entries_.try_emplace(key, entry).first->second;
+}
+
+}  // namespace lakana::project

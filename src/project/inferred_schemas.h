@@ -1,0 +1,72 @@
+// The columns that each name will have once the project has run, and queries bound against them.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "catalog/objects.h"
+#include "engine/spliced_sql.h"
+#include "iceberg/schema.h"
+#include "query/context.h"
+
+namespace lakana::project {
+
+// How well the columns of a name, or of all of a query's inputs, are known.
+struct Knowledge {
+  std::string key;        // The same for the same columns. Empty if they are unknown.
+  std::string doubt;      // Why they are unknown, or may turn out otherwise. Empty below an error.
+  bool lasting = false;   // Whether no run will lift that doubt, so that it isn't worth a word.
+  bool changing = false;  // Whether the next run changes them.
+  std::string trusted;    // A Python asset or source above, whose last columns are relied on.
+};
+
+struct Verdict {
+  std::optional<std::vector<engine::Column>> columns;
+  // With an offset into the query, or a place in a macro. With a `doubt`, it is only a warning.
+  std::optional<Error> error;
+  std::string doubt;  // As in Knowledge. With neither columns nor an error, nothing was checked.
+  engine::SplicedSql sql;
+};
+
+// A name that nothing was set for is the existing table or view. Thread-safe.
+class InferredSchemas {
+ public:
+  // `existing` are those that the caller may read.
+  InferredSchemas(const query::Context& context, const std::vector<catalog::Object>& existing);
+
+  // Type-checks any query. It reads no data.
+  Verdict Check(const engine::ParsedQuery& query);
+
+  Knowledge Of(const std::vector<std::string>& names);
+  // A SELECT with the name's columns and no rows. REQUIRES: they are known.
+  std::string Select(const std::string& name);
+  const catalog::Object* Existing(const std::string& name) const;
+
+  void SetUnknown(const std::string& name, Knowledge knowledge);
+  // Gives `knowledge` its key.
+  void SetTable(const std::string& name, const std::vector<iceberg::Field>& fields,
+                Knowledge knowledge);
+  // `parse` is called when a query first needs the view.
+  void SetView(const std::string& name, std::function<engine::ParsedQuery()> parse,
+               Knowledge knowledge);
+
+ private:
+  struct Entry;
+  class Resolver;
+
+  std::shared_ptr<Entry> Find(const std::string& name);
+  void Set(const std::string& name, std::shared_ptr<Entry> entry);
+
+  const query::Context& context_;
+  std::map<std::string, const catalog::Object*> existing_;
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<Entry>> entries_;  // Guarded by mutex_.
+};
+
+}  // namespace lakana::project

@@ -1,0 +1,43 @@
+// What type checking found. None of it is stored: it holds for the catalog as it was just then.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+
+namespace lakana::project {
+
+struct TypeFinding {
+  enum class Weight : std::uint8_t {
+    kError,     // The asset would fail.
+    kDoubtful,  // It would fail unless an input turns out to have other columns.
+    kAdvice,    // A warning for a deploy. A run leaves it to the asset's task.
+  };
+
+  std::string asset;
+  Weight weight;
+  Error error;
+  std::string column;  // The one that it is about, where that is known.
+
+  // Makes it a warning, and adds the reason to the first line of its message.
+  void Doubt(const std::string& reason) {
+    weight = Weight::kDoubtful;
+    error.message.insert(std::min(error.message.find('\n'), error.message.size()),
+                         " (" + reason + ")");
+  }
+};
+
+struct UncheckedAsset {
+  std::string asset;
+  std::string reason;  // "`raw.events` hasn't run yet"
+};
+
+struct TypeReport {
+  std::vector<TypeFinding> findings;
+  std::vector<UncheckedAsset> unchecked;  // Without those that are below an error.
+};
+
+}  // namespace lakana::project

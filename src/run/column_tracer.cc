@@ -1,0 +1,213 @@
+#include "run/column_tracer.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "catalog/table_files.h"
+#include "engine/substitution.h"
+#include "run/code_store.h"
+
+namespace lakana::run {
+namespace {
+
+using catalog::Object;
+
+std::vector<Object> AllObjects(const query::Context& context) {
+  std::vector<Object> objects;
+  context.database.Read(
+      [&](db::Transaction& tx) { objects = catalog::ListObjects(tx, context.environment); });
+  return objects;
+}
+
+size_t NumberOf(const Object* input, Trace& trace) {
+  const size_t number = std::ranges::find(trace.inputs, input) - trace.inputs.begin();
+  if (number == trace.inputs.size()) trace.inputs.push_back(input);
+  return number;
+}
+
+}  // namespace
+
+const engine::ColumnFlow* Trace::Find(const std::string& column) const {
+  const auto found = std::ranges::find(
+      columns, FoldColumn(column), [](const engine::ColumnFlow& f) { return FoldColumn(f.name); });
+  return found == columns.end() ? nullptr : &*found;
+}
+
+ColumnTracer::ColumnTracer(const query::Context& context)
+    : context_(context),
+      objects_(AllObjects(context)),
+      schemas_(context, objects_),
+      manifests_(context.store) {
+  for (const Object& object : objects_) by_id_[object.id] = &object;
+}
+
+const Object* ColumnTracer::FindById(const std::string& id) const {
+  const auto found = by_id_.find(id);
+  return found == by_id_.end() ? nullptr : found->second;
+}
+
+bool ColumnTracer::MayRead(const Object& object) { return FactsOf(object).readable; }
+
+ColumnTracer::Facts& ColumnTracer::FactsOf(const Object& object) {
+  const auto entry = facts_.try_emplace(object.id);
+  Facts& facts = entry.first->second;
+  if (!entry.second) return facts;
+  context_.database.Read([&](db::Transaction& tx) {
+    facts.readable = context_.Guard(tx).MayOnObject(access::Right::kReadTable, object.name);
+    if (!facts.readable) return;
+    facts.build = FindLastBuild(tx, object);
+    facts.descriptions = catalog::GetTexts(tx, context_.environment, object).columns;
+  });
+  return facts;
+}
+
+const Trace& ColumnTracer::Of(const Object& object) {
+  std::optional<Trace>& trace = FactsOf(object).trace;
+  try {
+    if (!trace) trace = TraceObject(object);
+  } catch (const Error& error) {  // Mostly, its SQL no longer binds against its inputs.
+    if (error.kind == ErrorKind::kCancelled) throw;
+    LogDebug("can't trace the columns of " + object.name);
+    trace.emplace();
+  }
+  return *trace;
+}
+
+Trace ColumnTracer::TraceObject(const Object& object) {
+  if (object.IsView()) {
+    if (!MayReadBeneath(object)) return {};
+    return TraceQuery(engine::ParseView(object.view_sql, context_.engine, context_.cancel),
+                      nullptr);
+  }
+  const std::optional<LastBuild>& build = FactsOf(object).build;
+  if (!build || build->inputs.empty()) return {};
+  const project::Manifest* manifest = manifests_.Find(build->manifest_hash);
+  const project::Asset* asset = manifest != nullptr ? manifest->Find(object.name) : nullptr;
+  if (asset == nullptr) return {};
+  if (asset->kind != project::AssetKind::kSql) return Declared(object, *asset, *build);
+
+  project::Manifest values{.variables = manifest->variables, .macros = manifest->macros};
+  project::OverrideVariables(build->overrides, values.variables);
+  const std::string text =
+      DecodeSource(LoadCode(context_.store, manifest->files.at(asset->path)), asset->path);
+  return TraceQuery(engine::ParseQuery(text.substr(asset->sql_offset), context_.engine,
+                                       context_.cancel, values.Definitions()),
+                    &*build);
+}
+
+// A table that was made again under the same name isn't the one that a build read.
+const Object* ColumnTracer::Input(const std::string& name, const LastBuild* build) const {
+  const Object* input = schemas_.Existing(name);
+  return input != nullptr && (build == nullptr || build->inputs.contains(input->id)) ? input
+                                                                                     : nullptr;
+}
+
+Trace ColumnTracer::TraceQuery(const engine::ParsedQuery& query, const LastBuild* build) {
+  Trace trace{.complete = true};
+  std::vector<std::string> selects;
+  for (const engine::TableReference& table : query.tables) {
+    const Object* input = Input(table.name, build);
+    if (input == nullptr || schemas_.Of({table.name}).key.empty()) return {};
+    selects.push_back(engine::TracedInput(schemas_.Select(table.name), NumberOf(input, trace)));
+  }
+  auto columns =
+      engine::TraceColumns({query, selects}, trace.inputs.size(), context_.engine, context_.cancel);
+  if (!columns) return {};
+  trace.columns = std::move(*columns);
+  // A column whose name quotes a table is named otherwise in a run.
+  trace.complete = std::erase_if(trace.columns, [](const engine::ColumnFlow& flow) {
+                     return engine::QuotesStandIn(flow.name);
+                   }) == 0;
+  return trace;
+}
+
+Trace ColumnTracer::Declared(const Object& table, const project::Asset& asset,
+                             const LastBuild& build) const {
+  if (asset.column_lineage.empty()) return {};
+  Trace trace{.complete = true};
+  for (const project::Input& named : asset.inputs) {
+    if (const Object* input = Input(named.name, &build)) NumberOf(input, trace);
+  }
+  const iceberg::TableMetadata metadata = catalog::LoadMetadata(context_.store, table);
+  for (const iceberg::Field& field : metadata.CurrentSchema().fields) {
+    const auto declared = asset.column_lineage.find(FoldColumn(field.name));
+    if (declared == asset.column_lineage.end()) {
+      trace.complete = false;
+      continue;
+    }
+    engine::ColumnFlow flow{.name = field.name, .unchanged = false};
+    for (const std::string& source : declared->second) {
+      const auto parts = asset.FindInputColumn(source);
+      const Object* input = parts ? Input(parts->first, &build) : nullptr;
+      if (input == nullptr) return {};
+      engine::Origin origin{NumberOf(input, trace)};
+      origin.path.push_back(parts->second);
+      flow.values.insert(std::move(origin));
+    }
+    trace.columns.push_back(std::move(flow));
+  }
+  return trace;
+}
+
+// A view's columns are its inputs', so they take the same rights as a query of it.
+bool ColumnTracer::MayReadBeneath(const Object& view) {
+  std::optional<bool>& known = FactsOf(view).readable_beneath;
+  if (known) return *known;
+  known = false;
+  known = std::ranges::all_of(view.view_inputs, [&](const std::string& name) {
+    const Object* input = schemas_.Existing(name);
+    return input != nullptr && MayRead(*input) && MayReadBeneath(*input);
+  });
+  return *known;
+}
+
+// Saves starting the engine where there is nothing to inherit.
+bool ColumnTracer::DescribedAbove(const Object& object) {
+  Facts& facts = FactsOf(object);
+  if (facts.described_above) return *facts.described_above;
+  facts.described_above = false;
+  std::vector<const Object*> inputs;
+  for (const std::string& name : object.view_inputs) inputs.push_back(schemas_.Existing(name));
+  if (facts.build) {
+    for (const auto& [id, version] : facts.build->inputs) inputs.push_back(FindById(id));
+  }
+  facts.described_above = std::ranges::any_of(inputs, [&](const Object* input) {
+    return input != nullptr && MayRead(*input) &&
+           (!FactsOf(*input).descriptions.empty() || DescribedAbove(*input));
+  });
+  return *facts.described_above;
+}
+
+// Where a union passes on several columns, those that have a description must agree.
+std::string ColumnTracer::Description(const Object& object, const std::string& column) {
+  Facts& facts = FactsOf(object);
+  const std::string key = FoldColumn(column);
+  if (const auto own = facts.descriptions.find(key); own != facts.descriptions.end())
+    return own->second;
+  const auto [inherited, added] = facts.inherited.try_emplace(key);
+  if (!added || !facts.readable || !DescribedAbove(object)) return inherited->second;
+  const Trace& trace = Of(object);
+  const engine::ColumnFlow* flow = trace.Find(column);
+  if (flow == nullptr || !flow->unchanged) return "";
+  std::set<std::string> texts;
+  for (const engine::Origin& origin : flow->values) {
+    if (origin.path.size() == 1)
+      texts.insert(Description(*trace.inputs[origin.input], origin.path.front()));
+  }
+  texts.erase("");
+  if (texts.size() == 1) inherited->second = *texts.begin();
+  return inherited->second;
+}
+
+void ColumnTracer::InheritDescriptions(const std::string& name, catalog::Texts& texts) {
+  const Object* object = schemas_.Existing(name);
+  if (object == nullptr || !MayRead(*object) || !DescribedAbove(*object)) return;
+  for (const engine::ColumnFlow& flow : Of(*object).columns) {
+    if (std::string text = Description(*object, flow.name); !text.empty())
+      texts.columns.try_emplace(FoldColumn(flow.name), std::move(text));
+  }
+}
+
+}  // namespace lakana::run

@@ -1,0 +1,25 @@
+// Type-checks a candidate, with what the records of runs add.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "run/deploys.h"
+
+namespace lakana::run {
+
+// Fills in the compilation's `types`, and its assets' `inferred`.
+void CheckTypes(const query::Context& context, Candidate& candidate);
+
+struct RunScope {
+  std::vector<bool> selected;
+  std::vector<std::string> overrides;  // Its `--var` values.
+  bool full_refresh = false;
+};
+
+// Makes `types` those that concern one run. A selected asset's error stands only if it also does
+// with the run's options, and the other assets' tables as they are.
+void NarrowTypesToRun(const query::Context& context, const Candidate& candidate,
+                      const RunScope& scope, project::TypeReport& types);
+
+}  // namespace lakana::run
