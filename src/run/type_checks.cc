@@ -32,7 +32,8 @@ bool SameCode(const Manifest& then, const Manifest& now, size_t index) {
     open.pop_back();
     if (differing.contains(asset.path) || differing.contains(asset.options_path)) return false;
     for (const std::string& parent : asset.parents) {
-      if (seen.insert(parent).second) open.push_back(now.Find(parent));
+      const Asset* above = now.Find(parent);
+      if (above != nullptr && seen.insert(parent).second) open.push_back(above);
     }
   }
   if (now.assets[index].kind != project::AssetKind::kPython) return true;
