@@ -1,8 +1,6 @@
 """Variables in Python, what assets are known to use, and the manual's JSON queries."""
 
-import contextlib
 import re
-import sqlite3
 
 from harness import ROOT
 from harness.python_assets import log_of, run, write_asset
@@ -60,8 +58,9 @@ def test_a_protected_environment_takes_no_var(project):
     project.write("lakana.yaml", "vars: {n: 1}")
     project.write("assets/x/t.sql", "SELECT if($n = 2, error('two'), $n) AS n")
     project.lakana("run", "--var", "n=2", code=1)
-    with contextlib.closing(sqlite3.connect(project.path / ".lakana/lakana.db")) as db, db:
-        db.execute("UPDATE environments SET is_protected = 1")
+    project.lakana("principal", "create", "etl", "--type", "service-account")
+    project.lakana("deployments", "set-run-as", "--principal", "etl")
+    project.lakana("env", "protect", "dev")
     for command in (["runs", "resume"], ["run", "--var", "n=1"]):
         assert "its runs take no `--var`" in project.lakana(*command, code=None).err
     assert len(project.json("runs", "list")) == 1

@@ -84,7 +84,8 @@ void ReadColumnLineage(const YamlNode& columns, Asset& asset) {
 void CheckArtifactKeys(const YamlNode& said, const Asset& asset, Findings& findings) {
   for (const YamlNode& entry : said.items) {
     const bool of_tables = entry.key == "materialize" || entry.key == "columns" ||
-                           entry.key == "column_lineage" || entry.key == "evolve_schema" || entry.key == "checks";
+                           entry.key == "column_lineage" || entry.key == "evolve_schema" ||
+                           entry.key == "checks";
     if (asset.is_artifact ? of_tables : entry.key == "keep_versions") {
       findings.errors.push_back(
           entry.Problem(fmt::format("`{}` is only for {}", entry.key,

@@ -16,6 +16,7 @@
 #include "engine/column_flow.h"
 #include "engine/table_types.h"
 #include "iceberg/evolution.h"
+#include "project/check_types.h"
 #include "project/graph.h"
 #include "project/places.h"
 #include "project/readers.h"
@@ -381,6 +382,7 @@ TypeReport CheckTypes(const query::Context& context, const TypeCheckInput& input
     std::ranges::move(report.findings, std::back_inserter(all.findings));
     std::ranges::move(report.unchecked, std::back_inserter(all.unchecked));
   }
+  CheckTypesOfChecks(context, input.tree, manifest, schemas, all);
   return all;
 }
 
