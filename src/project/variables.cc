@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <set>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -147,6 +148,49 @@ Type InferCommonType(const std::vector<YamlNode>& items) {
   return common.value_or(kText);
 }
 
+// A decimal's digits on either side of its point, without the zeros that lead.
+std::pair<std::string, std::string> SplitDecimal(std::string_view value) {
+  value = Unsigned(value);
+  value.remove_prefix(std::min(value.find_first_not_of('0'), value.size()));
+  const size_t point = value.find('.');
+  return {std::string(value.substr(0, point)),
+          std::string(point == kNone ? "" : value.substr(point + 1))};
+}
+
+bool FitsInteger(const std::string& value) {
+  return std::in_range<int32_t>(ParseInteger(value).value());
+}
+
+// A decimal leaves room for larger overrides.
+std::string ChooseSqlType(Type type, const std::vector<std::string>& values) {
+  constexpr size_t kMostShortDigits = 12;
+  if (values.empty()) return "";
+  if (type == kInteger && !std::ranges::all_of(values, FitsInteger)) return "BIGINT";
+  if (type != kDecimal) return std::string(TraitsOf(type).sql);
+  size_t whole = 0;
+  size_t scale = 0;
+  for (const std::string& value : values) {
+    whole = std::max(whole, SplitDecimal(value).first.size());
+    scale = std::max(scale, SplitDecimal(value).second.size());
+  }
+  return fmt::format("DECIMAL({},{})", whole + scale <= kMostShortDigits ? 18 : 38, scale);
+}
+
+// Gives a decimal the places of its type. False if the type can't hold the value exactly.
+bool FitInto(const std::string& sql_type, std::string& value) {
+  if (sql_type == "INTEGER") return FitsInteger(value);
+  if (!sql_type.starts_with("DECIMAL(")) return true;
+  const size_t precision = std::stoul(sql_type.substr(sql_type.find('(') + 1));
+  const size_t scale = std::stoul(sql_type.substr(sql_type.find(',') + 1));
+  auto [whole, places] = SplitDecimal(value);
+  if (whole.size() + scale > precision || places.find_first_not_of('0', scale) != kNone)
+    return false;
+  places.resize(scale, '0');
+  value = fmt::format("{}{}{}{}", value.starts_with('-') ? "-" : "", whole.empty() ? "0" : whole,
+                      scale > 0 ? "." : "", places);
+  return true;
+}
+
 // `declared` is the variable that the value overrides, if any.
 Variable ReadValue(const YamlNode& node, const Variable* declared) {
   if (node.kind == YamlNode::Kind::kMap) {
@@ -166,7 +210,7 @@ Variable ReadValue(const YamlNode& node, const Variable* declared) {
                                    declared->is_list ? "a list" : "one value, not a list"),
                        declared->is_list ? "write it as `[a, b]`" : "");
   }
-  const bool typed = declared != nullptr && !declared->values.empty();
+  const bool typed = declared != nullptr && !declared->sql_type.empty();
   variable.type = typed ? declared->type : InferCommonType(items);
   for (const YamlNode& item : items) {
     const auto value = Spell(variable.type, item.Text());
@@ -178,28 +222,31 @@ Variable ReadValue(const YamlNode& node, const Variable* declared) {
     }
     variable.values.push_back(*value);
   }
+  variable.sql_type = typed ? declared->sql_type : ChooseSqlType(variable.type, variable.values);
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (FitInto(variable.sql_type, variable.values[i])) continue;
+    throw items[i].Problem(fmt::format("the variable `{}` is {}, which can't hold `{}`", node.key,
+                                       variable.sql_type, variable.values[i]),
+                           typed ? "it has the type of its value under `vars` in lakana.yaml; give "
+                                   "that one as many digits"
+                                 : "a decimal has at most 38 digits");
+  }
   return variable;
 }
 
-std::string LiteralOf(Type type, const std::string& value) {
+std::string LiteralOf(const Variable& variable, const std::string& value) {
   // Without a cast, text takes the type of what it is compared with, as in SQL.
-  if (type == kText) return "(" + engine::QuoteText(value) + ")";
-  std::string sql(TraitsOf(type).sql);
-  if (type == kInteger && !std::in_range<int32_t>(ParseInteger(value).value())) sql = "BIGINT";
-  if (type == kDecimal) {
-    const size_t point = value.find('.');
-    sql += fmt::format("({},{})", Unsigned(value).size() - (point == kNone ? 0 : 1),
-                       point == kNone ? 0 : value.size() - point - 1);
-  }
-  return fmt::format("CAST({} AS {})", engine::QuoteText(value), sql);
+  if (variable.type == kText) return "(" + engine::QuoteText(value) + ")";
+  return fmt::format("CAST({} AS {})", engine::QuoteText(value), variable.sql_type);
 }
 
 }  // namespace
 
 std::string Variable::Literal() const {
+  if (values.empty() && !sql_type.empty()) return fmt::format("CAST([] AS {}[])", sql_type);
   std::vector<std::string> literals;
   literals.reserve(values.size());
-  for (const std::string& value : values) literals.push_back(LiteralOf(type, value));
+  for (const std::string& value : values) literals.push_back(LiteralOf(*this, value));
   return is_list ? "[" + Join(literals, ", ") + "]" : literals.at(0);
 }
 
@@ -260,7 +307,8 @@ Json ToJson(const Variables& variables) {
   for (const auto& [name, variable] : variables) {
     json[name] = {{"type", TraitsOf(variable.type).name},
                   {"list", variable.is_list},
-                  {"values", variable.values}};
+                  {"values", variable.values},
+                  {"sql_type", variable.sql_type}};
   }
   return json;
 }
@@ -272,7 +320,7 @@ Variables VariablesFromJson(const Json& json) {
         std::ranges::find(kTypes, variable.at("type").get<std::string>(), &TypeTraits::name);
     if (type == kTypes.end()) throw Error(ErrorKind::kCorrupt, "a stored variable is damaged");
     variables[name] = {static_cast<Type>(type - kTypes.begin()), variable.at("list"),
-                       variable.at("values")};
+                       variable.at("values"), variable.at("sql_type")};
   }
   return variables;
 }

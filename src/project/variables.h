@@ -29,6 +29,7 @@ struct Variable {
   Type type = Type::kText;
   bool is_list = false;
   std::vector<std::string> values;  // Each in its one spelling; dates and times in ISO 8601.
+  std::string sql_type;  // Of one value, such as `DECIMAL(18,2)`. Empty if no value has told it.
 
   std::string Literal() const;
   bool operator==(const Variable& other) const = default;
