@@ -11,6 +11,7 @@
 #include "query/files.h"
 #include "query/policies.h"
 #include "run/code_store.h"
+#include "run/macro_errors.h"
 #include "run/python_build.h"
 #include "run/source_build.h"
 
@@ -57,8 +58,8 @@ query::StagedWrite BuildSql(const query::Context& context, const Build& build,
   const std::string text =
       DecodeSource(LoadCode(context.store, build.manifest.files.at(asset.path)), asset.path);
   const std::string sql = text.substr(asset.sql_offset);
+  const engine::Definitions definitions = build.manifest.Definitions();
   try {
-    const engine::Definitions definitions = build.manifest.Definitions();
     const query::BoundQuery rows = query::Bind(context, sql, definitions);
     return StageDescribed(asset, rows, [&] {
       return asset.materialization == Materialization::kView
@@ -69,6 +70,7 @@ query::StagedWrite BuildSql(const query::Context& context, const Build& build,
                                     SqlWriteOptions(asset, build.full_refresh));
     });
   } catch (Error& error) {
+    HintAtMacros(error, context, definitions, asset.path, text, asset.sql_offset);
     query::LocateError(error, asset.path, text, asset.sql_offset);
     throw;
   }
