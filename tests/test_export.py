@@ -131,3 +131,18 @@ def test_a_reader_always_finds_a_whole_export(project):
         done.set()
         reader.join()
     assert len(seen) == 1
+
+
+def test_only_an_untouched_export_is_replaced(project):
+    project.lakana("sql", "SELECT 1 AS n", "--into", "a.t")
+    export = ["export", "--select", "a.t", "--to"]
+    project.lakana("deploy")
+    for _ in range(2):
+        project.lakana(*export, "OUT.DUCKDB")
+        duckdb.connect(project.path / "OUT.DUCKDB", config=OFFLINE).close()
+    assert project.json("deploy")["version"] == 1
+    for name in ["OUT.DUCKDB", "mine.duckdb"]:
+        with duckdb.connect(project.path / name, config=OFFLINE) as connection:
+            connection.execute("CREATE TABLE mine AS SELECT 7")
+        assert "no export made" in project.lakana(*export, name, code=7).err
+        assert query(project.path / name, "FROM main.mine") == [(7,)]

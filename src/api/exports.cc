@@ -5,7 +5,9 @@
 #include "api/resources.h"
 #include "base/text.h"
 #include "query/export.h"
+#include "run/code_store.h"
 #include "run/column_tracer.h"
+#include "run/deploy_records.h"
 #include "run/selection.h"
 
 namespace lakana::api {
@@ -18,6 +20,28 @@ bool Matches(const std::string& pattern, const ExportedTable& table) {
   return std::ranges::any_of(table.texts.tags, [&](const std::string& tag) {
     return run::MatchesGlob(pattern, "tag:" + tag);
   });
+}
+
+// The deployed assets that have no table yet, as far as the caller would see it.
+std::vector<ExportedTable> FindUnbuilt(const Call& call) {
+  std::vector<run::Deployment> deployments;
+  call.database.Read([&](db::Transaction& tx) { deployments = run::ListDeployments(tx, call); });
+  std::vector<ExportedTable> assets;
+  for (const run::Deployment& deployment : deployments) {
+    if (!deployment.current) continue;
+    const project::Manifest manifest =
+        run::LoadManifest(call.store, deployment.current->manifest_hash);
+    for (const project::Asset& asset : manifest.assets) {
+      if (!asset.is_artifact) assets.push_back({asset.name, asset.texts});
+    }
+  }
+  call.database.Read([&](db::Transaction& tx) {
+    std::erase_if(assets, [&](const ExportedTable& asset) {
+      return catalog::FindObject(tx, call.environment, asset.name).has_value() ||
+             !call.Guard(tx).SeesObject(asset.name);
+    });
+  });
+  return assets;
 }
 
 void CheckMatches(const std::string& pattern, const std::vector<ExportedTable>& tables) {
@@ -34,7 +58,7 @@ void CheckMatches(const std::string& pattern, const std::vector<ExportedTable>& 
               nearest.empty() ? "`lakana table list` shows them" : nearest);
 }
 
-std::vector<ExportedTable> Select(const Call& call) {
+std::vector<ExportedTable> Select(const Call& call, std::vector<std::string>& warnings) {
   std::vector<ExportedTable> tables;
   call.database.Read([&](db::Transaction& tx) {
     for (const catalog::Object& object : call.Guard(tx).VisibleObjects()) {
@@ -44,14 +68,27 @@ std::vector<ExportedTable> Select(const Call& call) {
   });
   const std::vector<std::string> select = call.Texts("select");
   const std::vector<std::string> exclude = call.Texts("exclude");
+  const std::vector<ExportedTable> unbuilt = FindUnbuilt(call);
+  std::vector<ExportedTable> known = tables;
+  known.insert(known.end(), unbuilt.begin(), unbuilt.end());
   for (const auto* patterns : {&select, &exclude}) {
-    for (const std::string& pattern : *patterns) CheckMatches(pattern, tables);
+    for (const std::string& pattern : *patterns) CheckMatches(pattern, known);
   }
-  std::erase_if(tables, [&](const ExportedTable& table) {
+  const auto is_left_out = [&](const ExportedTable& table) {
     const auto matches = [&](const std::string& pattern) { return Matches(pattern, table); };
     return std::ranges::none_of(select, matches) || std::ranges::any_of(exclude, matches);
-  });
-  if (tables.empty()) throw Error(ErrorKind::kNotFound, "the selection leaves nothing to export");
+  };
+  std::erase_if(tables, is_left_out);
+  for (const ExportedTable& asset : unbuilt) {
+    if (is_left_out(asset)) continue;
+    warnings.push_back(
+        fmt::format("`{}` is deployed but not built, so it isn't exported", asset.name));
+  }
+  if (tables.empty()) {
+    throw Error(
+        ErrorKind::kNotFound, "the selection leaves nothing to export",
+        warnings.empty() ? "" : "its assets aren't built yet; build them with `lakana run`");
+  }
   return tables;
 }
 
@@ -66,7 +103,8 @@ Response Export(const Call& call) {
     throw Error(ErrorKind::kUsage, "`--escape-formulas` goes with `--format csv`");
   }
   call.engine.WarmUp();
-  std::vector<ExportedTable> tables = Select(call);
+  std::vector<std::string> warnings;
+  std::vector<ExportedTable> tables = Select(call, warnings);
   Response response{.folder = TempDir(call.scratch)};
   response.download = response.folder->path() / "export";
   if (format == "duckdb") {
@@ -78,7 +116,7 @@ Response Export(const Call& call) {
                           {query::ParseResultFormat(format), call.Flag("escape_formulas")},
                           response.download);
   }
-  response.body = {{"format", format}, {"tables", Json::array()}};
+  response.body = {{"format", format}, {"tables", Json::array()}, {"warnings", warnings}};
   for (const ExportedTable& table : tables) {
     response.body["tables"].push_back({{"name", table.name},
                                        {"rows", table.rows},

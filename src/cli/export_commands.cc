@@ -1,5 +1,8 @@
+#include <algorithm>
+
 #include <fmt/format.h>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
@@ -27,6 +30,33 @@ std::string FormatOf(const Session& session) {
   return session.Text("format");
 }
 
+void RefuseInstanceFolder(const Session& session, const std::string& target) {
+  const auto chosen = EnvironmentVariable("LAKANA_DATA_DIR");
+  const fs::path own = fs::weakly_canonical(
+      fs::absolute(chosen ? fs::path(*chosen) : session.ProjectRoot() / ".lakana"));
+  const fs::path path = fs::weakly_canonical(fs::absolute(target));
+  const fs::path below = path.lexically_relative(own);
+  if (*below.begin() == ".." && std::ranges::count(path, fs::path(".lakana")) == 0) return;
+  throw Error(ErrorKind::kUsage, target + " is in an instance's folder, which only Lakana writes",
+              "export to a place outside it");
+}
+
+// DuckDB names a database after its file, up to the first dot.
+void WarnOfAmbiguousName(const std::string& target, Json& result) {
+  const std::string file = fs::path(target).filename();
+  const std::string database = AsciiLower(file.substr(0, file.find('.')));
+  if (database == "main" || database == "temp" || database == "system") return;  // It adds `_db`.
+  for (const Json& table : result["tables"]) {
+    const std::string name = table["name"];
+    if (AsciiLower(name.substr(0, name.rfind('.'))) != database) continue;
+    result["warnings"].push_back(
+        fmt::format("{} is named like the namespace `{}`, so DuckDB will find `{}` ambiguous; give "
+                    "the file another name",
+                    file, database, name));
+    return;
+  }
+}
+
 int Export(Session& session) {
   if (!session.Has("select") || !session.Has("to")) {
     throw Error(ErrorKind::kUsage, "an export needs `--select` and `--to`",
@@ -34,12 +64,15 @@ int Export(Session& session) {
   }
   const std::string target = session.Text("to");
   const std::string format = FormatOf(session);
+  if (!target.empty()) RefuseInstanceFolder(session, target);
   storage::CheckExportTarget(target, format != "duckdb");
   api::Response response = session.Call("exports.create", {{"format", format}});
   session.interrupt().Check();
   storage::ReplaceExportTarget(response.download, target);
   response.body["path"] = target;
+  if (format == "duckdb") WarnOfAmbiguousName(target, response.body);
   return session.Finish(response.body, [&] {
+    for (const Json& warning : response.body["warnings"]) Say("warning: " + Cell(warning));
     const Json& tables = response.body["tables"];
     TextTable table({"table", "rows"}, {1});
     for (const Json& each : tables) table.Add({Cell(each["name"]), WithThousands(each["rows"])});

@@ -160,7 +160,7 @@ void Tree::Copy(const std::string& path, const fs::path& to) const {
 Tree ReadTree(const fs::path& root, TreeOptions& options, const Cancellation& cancel) {
   Tree tree{root};
   IgnoreRules exports;
-  exports.Add("", "*.duckdb\n*.duckdb.wal");
+  exports.Add("", "*.[dD][uU][cC][kK][dD][bB]\n*.[dD][uU][cC][kK][dD][bB].wal");
   Walker(tree, options, cancel).Walk("", exports, exports);
   return tree;
 }

@@ -52,6 +52,14 @@ std::string Comments(const ExportedTable& table, const BoundQuery& query, const 
 
 void ExportToDatabase(const Context& context, std::vector<ExportedTable>& tables,
                       const fs::path& path) {
+  for (const ExportedTable& table : tables) {
+    const std::string schema = AsciiLower(catalog::ParentName(table.name));
+    if (schema != "information_schema" && schema != "pg_catalog") continue;
+    throw Error(ErrorKind::kInvalid,
+                fmt::format("can't export `{}`: DuckDB keeps the schema `{}` for itself",
+                            table.name, schema),
+                "leave it out with `--exclude`, or export to a folder");
+  }
   // In an engine of its own, since everybody's queries share the catalog of the usual one.
   const TempDir spill(context.scratch);
   engine::EngineOptions options = context.engine.options();

@@ -1,8 +1,8 @@
 #include "storage/export_target.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <set>
@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/hash.h"
 #include "base/text.h"
 
 namespace lakana::storage {
@@ -56,16 +57,39 @@ void CheckFolder(const fs::path& path, const std::string& target) {
       hint);
 }
 
+// An exported database ends in this line, after its last block, where DuckDB doesn't look. It
+// holds a hash of the file's headers, which change with whatever is written to it later.
+std::string SealFor(std::string_view headers) {
+  return fmt::format("\n{} {}\n", kExportMarker, Sha256(headers));
+}
+
+std::string ReadAt(const fs::path& path, uintmax_t offset, size_t size) {
+  std::string bytes(size, '\0');
+  const ssize_t count =
+      ::pread(OpenFile(path, O_RDONLY).get(), bytes.data(), size, static_cast<off_t>(offset));
+  if (count < 0) throw SystemError("can't read " + path.string());
+  bytes.resize(count);
+  return bytes;
+}
+
+std::string HeadersOf(const fs::path& database) {
+  constexpr size_t kHeadersSize = size_t{3} * 4096;
+  return ReadAt(database, 0, kHeadersSize);
+}
+
 void CheckDatabase(const fs::path& path, const std::string& target) {
   constexpr size_t kMagicOffset = 8;
-  std::array<char, kMagicOffset + 4> start{};
-  if (fs::is_regular_file(path)) {
-    const size_t size =
-        ReadSome(OpenFile(path, O_RDONLY).get(), start.data(), start.size(), target);
-    if (size == 0 || std::string_view(&start[kMagicOffset], 4) == "DUCK") return;
-  }
-  throw Error(ErrorKind::kConflict, target + " is not a DuckDB file",
-              "remove it, or give another name");
+  const std::string hint = "remove it, or give another name";
+  const bool is_file = fs::is_regular_file(path);
+  const std::string headers = is_file ? HeadersOf(path) : "";
+  if (is_file && headers.empty()) return;
+  if (headers.find("DUCK", kMagicOffset) != kMagicOffset)
+    throw Error(ErrorKind::kConflict, target + " is not a DuckDB file", hint);
+  const std::string seal = SealFor(headers);
+  const uintmax_t size = fs::file_size(path);
+  if (size > seal.size() && ReadAt(path, size - seal.size(), seal.size()) == seal) return;
+  throw Error(ErrorKind::kConflict,
+              target + " is a database that no export made, or it was written to since", hint);
 }
 
 // Removes what killed exports left. REQUIRES: the lock on `parent`.
@@ -112,6 +136,8 @@ void ReplaceExportTarget(const fs::path& result, const std::string& target) {
     std::string listing;
     for (const std::string& file : FilesBelow(result)) listing += file + "\n";
     WriteFile(result / kExportMarker, listing);
+  } else {
+    WriteAll(OpenFile(result, O_WRONLY | O_APPEND).get(), SealFor(HeadersOf(result)), target);
   }
   fs::create_directories(path.parent_path());
   const FileLock one_at_a_time = FileLock::Wait(path.parent_path());
