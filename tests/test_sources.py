@@ -242,3 +242,102 @@ def test_kills_and_races_take_each_file_once(project):
     assert rows(project) == expected
     read = project.iceberg("raw.t").scan().to_arrow().to_pylist()
     assert sorted((row["id"], row["_file"]) for row in read) == expected
+
+
+def test_a_file_that_loses_rows_is_reported(project):
+    source(project)
+    drop(project, "a.csv", 1, 2)
+    gone = drop(project, "b.csv", 3)
+    run(project)
+    gone.unlink()
+    project.write("drops/a.csv", "")
+    assert "the table keeps its earlier rows" in run(project)["warnings"][0]
+    drop(project, "a.csv")
+    drop(project, "b.csv", 4, 5)
+    assert run(project)["warnings"] == [
+        "drops/a.csv: the file shrank; the table loses its 2 earlier rows, and gets 0",
+        "drops/b.csv: the file was gone, and is back with other content; "
+        "the table loses its 1 earlier row, and gets 2",
+    ]
+    assert "removed 3 earlier rows" in project.lakana("runs", "logs", "--task", "raw.t").out
+    drop(project, "b.csv", 4, 6)
+    assert run(project)["warnings"] == []
+    assert rows(project) == [(4, "drops/b.csv"), (6, "drops/b.csv")]
+
+
+def test_a_file_that_is_gzipped_or_grows_and_is_renamed_is_the_same(project):
+    source(project, "drops/*")
+    packed, grown, kept, rewritten, removed = (
+        drop(project, f"{name}.csv", n) for n, name in enumerate("abcde")
+    )
+    run(project)
+    for file in (packed, kept):
+        project.write(f"drops/{file.name}.gz", gzip.compress(file.read_bytes()))
+    packed.unlink()
+    grown.write_text("id\n1\n10\n")
+    grown.rename(grown.with_name("b2.csv"))
+    rewritten.write_text("id\n30\n")
+    rewritten.rename(rewritten.with_name("d2.csv"))
+    removed.unlink()
+    drop(project, "e2.csv", 4, 40)  # It may get a removed file's inode.
+    assert [
+        each.removesuffix("; the table has the rows of both") for each in run(project)["warnings"]
+    ] == [
+        "drops/c.csv.gz: but for gzip, it has the name of drops/c.csv",
+        "drops/d2.csv: it may be drops/d.csv, changed and renamed",
+    ]
+    assert [f"{n} {name.removeprefix('drops/')}" for n, name in rows(project)] == [
+        *["0 a.csv.gz", "1 b2.csv", "2 c.csv", "2 c.csv.gz", "3 d.csv", "4 e.csv", "4 e2.csv"],
+        *["10 b2.csv", "30 d2.csv", "40 e2.csv"],
+    ]
+
+
+def test_a_guessed_type_changes_no_value_quietly(project):
+    source(project)
+    project.write("drops/a.csv", "id,ok\n1,true\n")
+    run(project)
+    for row, why in [
+        ("0123,true", "`0123` would become 123"),
+        ("(4),true", "`(4)` would become -4"),
+        ("2,1", "`1` is neither true nor false"),
+    ]:
+        project.write("drops/b.csv", f"id,ok\n{row}\n")
+        assert why in run(project, code=1)["error"]["message"]
+    project.write("drops/b.csv", "id,ok\n+4712,true\n")
+    assert "`+4712`" in run(project)["warnings"][0]
+    source(project, more="materialize: incremental\ncolumns: {id: {type: long}}\n")
+    project.write("drops/c.csv", "id,ok\n(4),true\n")
+    run(project)
+    assert [n for n, _ in rows(project)] == [-4, 1, 4712]
+
+
+def test_a_file_without_a_header_is_refused(project):
+    source(project, more="materialize: incremental\nevolve_schema: true\n")
+    for name in ("b", "c"):
+        project.write(f"drops/{name}.csv", "name,city\nann,oslo\n")
+    for others in ("drops/b.csv", "the table"):
+        headless = project.write("drops/a.csv", "bob,rome\n")
+        said = project.lakana("run", code=1).err
+        assert f"drops/a.csv: the file shares no column with {others}" in said
+        headless.unlink()
+        run(project)
+
+
+def test_a_path_that_is_a_folder_is_refused(project):
+    source(project, "drops")
+    drop(project, "a.csv", 1)
+    assert "`drops/*`" in run(project, code=1)["error"]["hint"]
+
+
+def test_the_recipe_for_an_objects_keys_invents_none(project):
+    project.write("drops/a.jsonl", '{"doc": {"tags": {"x": "1"}}}\n{"doc": {"tags": {"y": null}}}')
+    keys = (
+        "SELECT entry.key FROM raw.t,"
+        " unnest(map_entries((doc -> 'tags')::MAP(VARCHAR, VARCHAR))) AS tags(entry)"
+    )
+    source(project, "drops/*", "")
+    run(project)
+    assert project.rows(keys + " WHERE entry.value IS NOT NULL") == [("x",)]
+    source(project, "drops/*", "columns: {doc: {type: json}}")
+    run(project)
+    assert project.rows(keys + " ORDER BY 1") == [("x",), ("y",)]

@@ -19,6 +19,9 @@ class Conversion {
       : column_(column), text_(text), line_(line), reading_(reading), out_(out) {}
 
   void ToBoolean() {
+    if (IsGuessedForSource() && !ParseTrueOrFalse(text_).has_value()) {
+      FailAsForeign("is neither true nor false");
+    }
     for (const std::string_view word : {"true", "t", "yes", "y", "1"}) {
       if (IsWord(text_, word)) return void(out_ += "true");
     }
@@ -116,11 +119,34 @@ class Conversion {
   }
 
  private:
+  // Whether the type is only what a source's other files suggested.
+  bool IsGuessedForSource() const {
+    return column_.origin == Column::Origin::kTable && reading_.part != nullptr;
+  }
+
+  // In a new table a value like a code would have stayed text.
+  void CheckSpelling(const Number& number) const {
+    if (!number.like_code) {
+      const bool watched = column_.origin == Column::Origin::kTable || reading_.part != nullptr;
+      if (watched && text_.starts_with('+') && !number.has_mark) column_.unpadded.Add(text_);
+      return;
+    }
+    if (IsGuessedForSource()) {
+      std::string plain;
+      number.AppendShort(plain);
+      Fail("would become " + plain,
+           column_.nested ? ""
+                          : fmt::format("to keep it as text, {}, and run with `--full-refresh`; to "
+                                        "read it as a number, give the type {} there",
+                                        HowToType("string"), column_.type.ToString()));
+    }
+    const bool negated = text_.starts_with('(') || text_.ends_with('-');
+    (negated ? column_.negated : column_.unpadded).Add(text_);
+  }
+
   Number ReadNumber(DecimalMark mark) const {
     if (const std::optional<Number> number = ParseNumber(text_, mark)) {
-      // In a new table such a value would have stayed text.
-      if (number->like_code && column_.origin == Column::Origin::kTable)
-        column_.unpadded.Add(text_);
+      if (column_.origin != Column::Origin::kDeclared) CheckSpelling(*number);
       return *number;
     }
     const bool point = mark == DecimalMark::kPoint;
@@ -204,6 +230,7 @@ void Column::AddNotes(Reading& reading) const {
   note(rounded, "rounded to the nearest " + type.ToString());
   note(unpadded,
        "read as the table's type, " + type.ToString() + ", which keeps no leading zero or plus");
+  note(negated, "read as negative");
   note(taken_as_utc, "read as UTC");
   note(short_years, "read as years from 1969 to 2068");
 }

@@ -40,6 +40,7 @@ struct Column {
   Tally trimmed{};
   Tally rounded{};
   Tally unpadded{};
+  Tally negated{};
   Tally taken_as_utc{};
   Tally short_years{};
 };

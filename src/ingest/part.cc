@@ -121,7 +121,8 @@ bool Fits(const Type& type, const Type& into, bool exactly) {
 
 void ReadPart(Part& part, const DataFile& like, engine::Engine& engine,
               const Cancellation& cancel) {
-  const fs::path scratch = part.path.parent_path() / (part.fields.empty() ? "first" : "again");
+  const fs::path folder = part.path.parent_path();
+  const fs::path scratch = part.fields.empty() ? folder : folder / "again";
   part = {part.name, part.path};
   fs::create_directory(scratch);
   DataFile file = like;

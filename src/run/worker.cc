@@ -59,6 +59,8 @@ std::string Outcome(const project::Asset& asset, const query::StagedWrite& write
     return fmt::format("added {}, changed {}", Count(*write.rows - *changed, "row"),
                        Count(*changed, "row"));
   }
+  if (!write.update.replace && !write.update.removed.empty())
+    return "replaced rows, and wrote " + Count(*write.rows, "row");
   if (!write.update.replace && *write.rows == 0) return "no new rows";
   return fmt::format("{} {}", write.update.replace ? "wrote" : "appended",
                      Count(*write.rows, "row"));

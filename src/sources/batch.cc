@@ -55,6 +55,50 @@ void AddNotes(const std::vector<Part>& parts, const std::vector<Field>& fields,
   }
 }
 
+// Refuses a file that has no column in common with the rest: its first row is likely no header.
+void RefuseStrangers(const ingest::DataFile& like, const std::vector<Part>& parts) {
+  std::set<std::string> known;
+  const auto learn = [&](const auto& columns) {
+    for (const auto& column : columns) known.insert(FoldColumn(column.name));
+  };
+  learn(like.table_columns);
+  learn(like.options.columns);
+  std::vector<const Part*> strangers;
+  for (const Part& part : parts) {
+    if (!part.fields.empty()) strangers.push_back(&part);
+  }
+  if (strangers.empty()) return;
+  std::string others = "the table";
+  if (like.table_columns.empty()) {  // The first file with the commonest column stands for it.
+    std::map<std::string, int> counts;
+    for (const Part* part : strangers) {
+      for (const Field& field : part->fields) ++counts[FoldColumn(field.name)];
+    }
+    const Part* usual = std::ranges::max(strangers, {}, [&](const Part* part) {
+      int most = 0;
+      for (const Field& field : part->fields) most = std::max(most, counts[FoldColumn(field.name)]);
+      return most;
+    });
+    learn(usual->fields);
+    others = usual->name;
+  }
+  const auto joins = [&](const Part* part) {
+    const bool shares = std::ranges::any_of(
+        part->fields, [&](const Field& field) { return known.contains(FoldColumn(field.name)); });
+    if (shares) learn(part->fields);
+    return shares;
+  };
+  while (std::erase_if(strangers, joins) > 0) {
+  }
+  if (strangers.empty()) return;
+  throw Error(ErrorKind::kInvalid, Location{strangers[0]->name},
+              fmt::format("the file shares no column with {}; its first is {}", others,
+                          ingest::Show(strangers[0]->fields[0].name)),
+              fmt::format("give it a header, or move it away; if it belongs here, give one of its "
+                          "columns a type under `columns` in {}",
+                          like.options_file));
+}
+
 // Rows that one SELECT gives.
 struct Run {
   Part* first = nullptr;
@@ -141,6 +185,7 @@ std::vector<Field> ReadBatch(const query::Context& context, ingest::DataFile lik
   ForEachInParallel(context, parts.size(), [&](size_t index) {
     ingest::ReadPart(parts[index], like, context.engine, context.cancel);
   });
+  RefuseStrangers(like, parts);
   // A declared type holds, also against the table's.
   std::vector<Field> settled = like.table_columns;
   for (const auto& [name, type] : like.options.columns) {

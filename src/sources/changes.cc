@@ -1,63 +1,117 @@
 #include "sources/changes.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include <fmt/format.h>
 
 #include "base/files.h"
 #include "base/hash.h"
+#include "ingest/scratch_file.h"
+#include "ingest/unpack.h"
 #include "sources/parallel.h"
 
 namespace lakana::sources {
 namespace {
 
 constexpr size_t kHashDigits = 32;
+// Ends the stamp of a file that a run has missed.
+constexpr std::string_view kGone = "/gone";
 
-// Finds the earlier names of files that were renamed or moved.
-class Vanished {
+bool IsListed(const std::vector<ListedFile>& listed, const std::string& name) {
+  return std::ranges::binary_search(listed, name, {}, &ListedFile::name);
+}
+
+// The name that gzip or gunzip would give the file.
+std::string GzipTwin(const std::string& name) {
+  constexpr std::string_view kEnding = ".gz";
+  return name.ends_with(kEnding) ? name.substr(0, name.size() - kEnding.size())
+                                 : name + std::string(kEnding);
+}
+
+// So that a file's content is the same, however it is packed.
+void Gunzip(const std::string& name, const fs::path& copy, const Cancellation& cancel) {
+  std::string start(2, '\0');
+  ReadSome(OpenFile(copy, O_RDONLY).get(), start.data(), start.size(), name);
+  if (start != "\x1f\x8b") return;
+  const ingest::DataFile file{copy, name};
+  const fs::path folder = copy.parent_path();
+  ingest::Unpack({file, folder, cancel}, folder / "plain");
+  fs::rename(folder / "plain", copy);
+}
+
+// Finds the earlier names of files that were renamed, moved or gzipped.
+class Renames {
  public:
-  Vanished(const Ledger& ledger, const std::vector<ListedFile>& listed)
-      : ledger_(ledger), listed_(listed) {}
+  Renames(Ledger& ledger, const std::vector<ListedFile>& listed, const Cancellation& cancel)
+      : ledger_(ledger), listed_(listed), cancel_(cancel) {}
 
-  void Expect(const std::string& hash) { by_hash_[hash]; }
+  // `now` is a file that Follow will be asked about.
+  void Expect(const TakenFile& now) {
+    gone_[now.hash];
+    if (!now.origin.empty()) gone_[now.origin];
+  }
 
-  void Collect() {
-    if (by_hash_.empty()) return;
-    for (const auto& [name, taken] : ledger_.files()) {
-      const auto found = by_hash_.find(taken.hash);
-      if (found == by_hash_.end()) continue;
-      if (!std::ranges::binary_search(listed_, name, {}, &ListedFile::name))
-        found->second.push_back(name);
+  void Collect(const std::vector<std::string>& missing) {
+    for (const std::string& name : missing) {
+      const TakenFile& taken = *ledger_.Find(name);
+      for (const std::string* key : {&taken.hash, &taken.origin}) {
+        if (const auto found = gone_.find(*key); found != gone_.end()) found->second.insert(name);
+      }
     }
   }
 
-  // The names that had this content.
-  std::vector<std::string>& With(const std::string& hash) { return by_hash_[hash]; }
+  // The same file under a new name moves its rows along. A copy can't be told from another day's
+  // file that happens to be the same, so it is taken.
+  void Follow(const ListedFile& file, const TakenFile& now, const fs::path& copy,
+              Changes& changes) {
+    const auto move_from = [&](const std::string& earlier) {
+      const std::string name = changes.outdated.emplace_back(Outdated{earlier, file.name}).name;
+      for (const std::string* key : {&ledger_.Find(name)->hash, &ledger_.Find(name)->origin}) {
+        if (const auto found = gone_.find(*key); found != gone_.end()) found->second.erase(name);
+      }
+      ledger_.Forget(name);
+    };
+    std::string doubt;
+    const std::set<std::string>& alike = gone_[now.hash];
+    if (!alike.empty())
+      doubt = fmt::format("it has the same content as {}, which is gone", *alike.rbegin());
+    for (const std::string& name : alike) {
+      if (!file.identity.empty() && ledger_.Find(name)->stamp.starts_with(file.identity + "/"))
+        return move_from(name);
+    }
+    const bool certain = !now.origin.ends_with('?');
+    for (const std::string& name : gone_[now.origin]) {
+      const bool grew = StartsWith(copy, now, *ledger_.Find(name));
+      if (grew && certain) return move_from(name);
+      if (grew || certain) doubt = fmt::format("it may be {}, changed and renamed", name);
+    }
+    const std::string twin = GzipTwin(file.name);
+    if (const TakenFile* taken = ledger_.Find(twin); taken && !ledger_.Find(file.name)) {
+      if (!IsListed(listed_, twin) && StartsWith(copy, now, *taken)) return move_from(twin);
+      doubt = fmt::format("but for gzip, it has the name of {}", twin);
+    }
+    if (doubt.empty()) return;
+    changes.warnings.push_back(
+        fmt::format("{}: {}; the table has the rows of both", file.name, doubt));
+  }
 
  private:
-  const Ledger& ledger_;
-  const std::vector<ListedFile>& listed_;
-  std::map<std::string, std::vector<std::string>> by_hash_;
-};
-
-// The same file under a new name moves its rows along. A copy can't be told from another day's
-// file that happens to be the same, so it is taken.
-void FollowRename(const ListedFile& file, std::vector<std::string>& earlier, Ledger& ledger,
-                  Changes& changes) {
-  if (earlier.empty()) return;
-  const auto same = std::ranges::find_if(earlier, [&](const std::string& name) {
-    return !file.identity.empty() && ledger.Find(name)->stamp.starts_with(file.identity + "/");
-  });
-  if (same == earlier.end()) {
-    changes.warnings.push_back(fmt::format(
-        "{}: it has the same content as {}, which is gone; the table has the rows of both",
-        file.name, std::ranges::max(earlier)));
-    return;
+  // Whether `copy`, which `now` describes, begins with all that `earlier` held.
+  bool StartsWith(const fs::path& copy, const TakenFile& now, const TakenFile& earlier) const {
+    if (earlier.size >= now.size) return earlier.hash == now.hash;
+    const ingest::MappedFile content(copy, cancel_);
+    return Sha256(content.bytes().substr(0, earlier.size)).substr(0, kHashDigits) == earlier.hash;
   }
-  ledger.Forget(changes.outdated.emplace_back(*same));
-  earlier.erase(same);
-}
+
+  Ledger& ledger_;
+  const std::vector<ListedFile>& listed_;
+  const Cancellation& cancel_;
+  std::map<std::string, std::set<std::string>> gone_;  // Names, by hash and by origin.
+};
 
 }  // namespace
 
@@ -75,19 +129,24 @@ Changes FetchChanges(const query::Context& context, const catalog::Object& table
 
   Changes changes;
   const auto warn_of_empty = [&](const ListedFile& file) {
-    changes.warnings.push_back(file.name +
-                               ": the file is empty, so it is left until it has content");
+    changes.warnings.push_back(
+        file.name + (ledger.Find(file.name) == nullptr
+                         ? ": the file is empty, so it is left until it has content"
+                         : ": the file is now empty, and the table keeps its earlier rows; to drop "
+                           "them, write the file with no rows, such as a header alone"));
   };
   std::vector<const ListedFile*> suspects;
+  size_t present = 0;
   for (const ListedFile& file : listed) {
     const TakenFile* taken = ledger.Find(file.name);
+    present += taken != nullptr ? 1 : 0;
     if (taken != nullptr && taken->stamp == file.stamp) {
       touched.erase(file.name);
       continue;
     }
     const auto known = touched.find(file.name);
     if (known != touched.end() && known->second.stamp == file.stamp) continue;
-    if (known != touched.end()) touched.erase(known);
+    if (known != touched.end() && !known->second.stamp.ends_with(kGone)) touched.erase(known);
     if (file.size == 0 && !ledger.files().empty()) {
       warn_of_empty(file);
     } else {
@@ -96,27 +155,44 @@ Changes FetchChanges(const query::Context& context, const catalog::Object& table
   }
 
   const auto copy_of = [&](size_t index) { return folder / std::to_string(index) / "copy"; };
-  std::vector<std::string> hashes(suspects.size());
+  std::vector<TakenFile> fetched(suspects.size());
   ForEachInParallel(context, suspects.size(), [&](size_t index) {
     const fs::path copy = copy_of(index);
     fs::create_directory(copy.parent_path());
-    if (!files.Fetch(*suspects[index], copy, context.cancel)) return;
-    hashes[index] = Sha256OfFile(copy).substr(0, kHashDigits);
-    const TakenFile* taken = ledger.Find(suspects[index]->name);
-    if (taken != nullptr && taken->hash == hashes[index]) RemoveTree(copy.parent_path());
+    const ListedFile& file = *suspects[index];
+    const std::string origin = files.OriginOf(file);
+    if (!files.Fetch(file, copy, context.cancel)) return;
+    Gunzip(file.name, copy, context.cancel);
+    fetched[index] = {Sha256OfFile(copy).substr(0, kHashDigits), file.stamp, origin,
+                      static_cast<int64_t>(fs::file_size(copy))};
+    const TakenFile* taken = ledger.Find(file.name);
+    if (taken != nullptr && taken->hash == fetched[index].hash) RemoveTree(copy.parent_path());
   });
 
   // For what follows, a touched file has its latest stamp.
   for (const auto& [name, file] : touched) ledger.Set(name, file);
-  Vanished vanished(ledger, listed);
-  for (const std::string& hash : hashes) {
-    if (!hash.empty()) vanished.Expect(hash);
+  std::vector<std::string> missing;
+  if (present < ledger.files().size()) {
+    for (const auto& entry : ledger.files()) {
+      if (!IsListed(listed, entry.first)) missing.push_back(entry.first);
+    }
   }
-  vanished.Collect();
   bool learned = false;
+  for (const std::string& name : missing) {
+    if (ledger.Find(name)->stamp.ends_with(kGone)) continue;
+    TakenFile& gone = touched[name] = *ledger.Find(name);
+    gone.stamp += kGone;
+    ledger.Set(name, gone);
+    learned = true;
+  }
+  Renames renames(ledger, listed, context.cancel);
+  for (const TakenFile& now : fetched) {
+    if (!now.hash.empty()) renames.Expect(now);
+  }
+  renames.Collect(missing);
   for (size_t index = 0; index < suspects.size(); ++index) {
     const ListedFile& file = *suspects[index];
-    const TakenFile now{hashes[index], file.stamp};
+    const TakenFile& now = fetched[index];
     const TakenFile* taken = ledger.Find(file.name);
     if (now.hash.empty()) {
       changes.unfinished.push_back(file.name);
@@ -130,9 +206,10 @@ Changes FetchChanges(const query::Context& context, const catalog::Object& table
       touched[file.name] = now;
       learned = true;
     } else {
-      if (taken != nullptr) changes.outdated.push_back(file.name);
+      if (taken != nullptr)
+        changes.outdated.push_back({file.name, file.name, taken->stamp.ends_with(kGone)});
       changes.replacing += taken != nullptr ? 1 : 0;
-      FollowRename(file, vanished.With(now.hash), ledger, changes);
+      renames.Follow(file, now, copy_of(index), changes);
       changes.parts.push_back({file.name, copy_of(index)});
     }
     ledger.Set(file.name, now);

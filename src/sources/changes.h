@@ -13,9 +13,16 @@
 
 namespace lakana::sources {
 
+// A file that was taken before, and whose rows are now replaced.
+struct Outdated {
+  std::string name;
+  std::string successor;  // The part that replaces them: of that name, unless it was renamed.
+  bool was_gone = false;  // A run in between found no file of that name.
+};
+
 struct Changes {
-  std::vector<ingest::Part> parts;      // New and changed files, copied and not yet read.
-  std::vector<std::string> outdated;    // The names whose rows those replace.
+  std::vector<ingest::Part> parts;  // New and changed files, copied and not yet read.
+  std::vector<Outdated> outdated;
   std::vector<std::string> unfinished;  // Files that are being written.
   std::int64_t replacing = 0;  // How many of the parts were taken before, under their names.
   std::vector<std::string> warnings;

@@ -30,6 +30,9 @@ class FileSet {
   // since it was listed, or is gone.
   virtual bool Fetch(const ListedFile& file, const std::filesystem::path& to,
                      const Cancellation& cancel) = 0;
+  // What the file keeps through edits and renames. It ends in `?` if a later file may get it too.
+  // May be empty, and holds no tab.
+  virtual std::string OriginOf(const ListedFile& file) = 0;
 };
 
 // Where a worker's sources may read.

@@ -14,16 +14,17 @@
 namespace lakana::sources {
 namespace {
 
-// A line with the format and the hash of the rest; then `hash TAB stamp TAB name NUL` for each
-// file.
+// A line with the format and the hash of the rest; then for each file its hash, stamp, origin,
+// size and name, with tabs between them and NUL after.
 std::string HeaderFor(std::string_view body) {
-  return fmt::format("lakana-source-files 1 {}\n", Sha256(body));
+  return fmt::format("lakana-source-files 2 {}\n", Sha256(body));
 }
 
 std::string Encode(const TakenFiles& files) {
   std::string body;
   for (const auto& [name, file] : files) {
-    fmt::format_to(std::back_inserter(body), "{}\t{}\t{}{}", file.hash, file.stamp, name, '\0');
+    fmt::format_to(std::back_inserter(body), "{}\t{}\t{}\t{}\t{}{}", file.hash, file.stamp,
+                   file.origin, file.size, name, '\0');
   }
   return HeaderFor(body) + body;
 }
@@ -41,7 +42,7 @@ TakenFiles Decode(std::string_view bytes, const std::string& place) {
   };
   TakenFiles files;
   while (!body.empty()) {
-    TakenFile file{take('\t'), take('\t')};
+    TakenFile file{take('\t'), take('\t'), take('\t'), ParseInteger(take('\t')).value_or(0)};
     files.emplace(take('\0'), std::move(file));
   }
   return files;

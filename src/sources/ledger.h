@@ -2,6 +2,7 @@
 // so they are committed with its rows, and go wherever the snapshot goes.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -20,8 +21,10 @@ inline constexpr const char* kLedgerProperty = "lakana.source-files";
 std::vector<std::string> LedgerKeys(const iceberg::Snapshot& snapshot);
 
 struct TakenFile {
-  std::string hash;
+  std::string hash;  // Of its content, without gzip.
   std::string stamp;
+  std::string origin;     // As FileSet::OriginOf gave it.
+  std::int64_t size = 0;  // Of what was hashed.
 };
 using TakenFiles = std::unordered_map<std::string, TakenFile>;  // By name.
 
@@ -46,7 +49,7 @@ class Ledger {
   std::string base_key_;  // Empty if that must be rewritten.
 };
 
-// Files that were touched or copied but not changed make no commit, so a worker keeps their new
+// Files that were touched, copied or removed make no commit, so a worker keeps their new
 // stamps in a cache of its own. What is missing or damaged there is empty.
 TakenFiles LoadStamps(const std::filesystem::path& cache);
 void SaveStamps(const TakenFiles& files, const std::filesystem::path& cache,

@@ -139,6 +139,17 @@ class LocalFileSet : public FileSet {
     return as_listed();
   }
 
+  // An inode's number is soon used again, but not with the same time of birth.
+  std::string OriginOf(const ListedFile& file) override {
+    struct statx status{};
+    if (::statx(AT_FDCWD, (project_ / file.name).c_str(), 0, STATX_INO | STATX_BTIME, &status) != 0)
+      return "";
+    const std::string inode = fmt::format("{:x}.", status.stx_ino);
+    if (!file.identity.starts_with(inode)) return "";
+    if ((status.stx_mask & STATX_BTIME) == 0 || status.stx_btime.tv_sec == 0) return inode + "?";
+    return fmt::format("{}{:x}.{:x}", inode, status.stx_btime.tv_sec, status.stx_btime.tv_nsec);
+  }
+
  private:
   using Inode = std::pair<dev_t, ino_t>;
   struct Found {
@@ -212,6 +223,11 @@ class LocalFileSet : public FileSet {
                                  is_link || below_link});
       }
       if (!S_ISDIR(status.st_mode)) continue;
+      if (pattern_.parts().size() == 1 && pattern_.parts()[0] == name) {
+        CheckReach(real / name, folder + name);
+        throw Error(ErrorKind::kInvalid, "the path is a folder",
+                    fmt::format("name the files in it: `{}{}/*`", folder, name));
+      }
       // A wildcard passes over the instance's folder, as it does over a hidden one.
       if (pattern_.parts()[own] != name && IsWithinAny(real / name, forbidden_)) continue;
       if (descends && !is_link) Walk(folder + name + "/", index, listing, below_link);

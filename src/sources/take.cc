@@ -1,6 +1,7 @@
 #include "sources/take.h"
 
 #include <algorithm>
+#include <map>
 
 #include <fmt/format.h>
 
@@ -56,6 +57,7 @@ class Taking {
     log(fmt::format("{} matched; took {} new and {} changed\n", Count(std::ssize(listed), "file"),
                     WithThousands(std::ssize(changes.parts) - changes.replacing),
                     WithThousands(changes.replacing)));
+    if (removed_rows_ > 0) log(fmt::format("removed {}\n", Count(removed_rows_, "earlier row")));
     const std::vector<std::string> all = write_.warnings;
     Shorten(write_.warnings);
     if (write_.warnings.size() < all.size()) {
@@ -151,13 +153,17 @@ class Taking {
   }
 
   void CheckChanges(const std::vector<SchemaChange>& changes,
-                    const std::vector<ingest::Part>& parts) const {
+                    const std::vector<ingest::Part>& parts) {
     for (const SchemaChange& change : changes) {
       if (change.kind == SchemaChange::Kind::kAdded || change.kind == SchemaChange::Kind::kWidened)
         continue;
       throw Error(ErrorKind::kInvalid,
                   change.ToString() + ", which would hide the values taken so far",
                   "restore the type, or read the files again with `lakana run --full-refresh`");
+    }
+    if (source_.evolve_schema) {
+      for (const SchemaChange& change : changes)
+        write_.warnings.push_back("the table changes: " + change.ToString());
     }
     if (changes.empty() || source_.evolve_schema) return;
     std::string message = fmt::format("the columns differ from those of `{}`:", target_.name);
@@ -174,11 +180,40 @@ class Taking {
     throw std::move(error);
   }
 
+  // How many rows each file has in the data files that were just written.
+  std::map<std::string, int64_t> CountNewRows() const {
+    std::vector<fs::path> paths;
+    for (const iceberg::DataFile& file : write_.update.files) paths.emplace_back(file.path);
+    std::map<std::string, int64_t> rows;
+    if (paths.empty()) return rows;
+    const std::string counts = fmt::format(
+        "SELECT {}, count(*) FROM ({}) GROUP BY 1", kFileColumn,
+        engine::ScanFiles({*iceberg::FindField(write_.update.fields, kFileColumn)}, paths));
+    for (const Json& row : context_.engine.Execute(counts, context_.cancel))
+      rows[row.at(0).get<std::string>()] = row.at(1).get<int64_t>();
+    return rows;
+  }
+
+  void WarnOfLostRows(const std::vector<Outdated>& outdated,
+                      std::map<std::string, int64_t> earlier) {
+    std::map<std::string, int64_t> now = CountNewRows();
+    for (const Outdated& file : outdated) {
+      const int64_t had = earlier[file.name];
+      const int64_t has = now[file.successor];
+      removed_rows_ += had;
+      if (had == 0 || (has >= had && !file.was_gone)) continue;
+      write_.warnings.push_back(fmt::format(
+          "{}: {}; the table loses its {}, and gets {}", file.successor,
+          file.was_gone ? "the file was gone, and is back with other content" : "the file shrank",
+          Count(had, "earlier row"), WithThousands(has)));
+    }
+  }
+
   // Drops the data files that have rows of these files, and writes their other rows again.
-  void RemoveRowsOf(const std::vector<std::string>& names) {
+  void RemoveRowsOf(const std::vector<Outdated>& outdated) {
     std::vector<std::string> quoted;
-    quoted.reserve(names.size());
-    for (const std::string& name : names) quoted.push_back(engine::QuoteText(name));
+    quoted.reserve(outdated.size());
+    for (const Outdated& file : outdated) quoted.push_back(engine::QuoteText(file.name));
     const std::string is_outdated = fmt::format("{} IN ({})", kFileColumn, Join(quoted, ", "));
     const std::vector<iceberg::ManifestEntry> live = catalog::LiveEntries(context_.store, table_);
     std::vector<fs::path> paths;
@@ -190,13 +225,19 @@ class Taking {
     catalog::TableUpdate& update = write_.update;
     std::vector<fs::path> mixed;
     const std::string counts =
-        fmt::format("SELECT __file, count(*) FROM ({}) WHERE {} GROUP BY 1 ORDER BY 1",
+        fmt::format("SELECT __file, {}, count(*) FROM ({}) WHERE {} GROUP BY 1, 2", kFileColumn,
                     engine::ScanFilesWithPlaces({*iceberg::FindField(before_, kFileColumn)}, paths),
                     is_outdated);
+    std::map<size_t, int64_t> by_data_file;
+    std::map<std::string, int64_t> by_name;
     for (const Json& row : context_.engine.Execute(counts, context_.cancel)) {
-      const auto index = row.at(0).get<size_t>();
+      by_data_file[row.at(0).get<size_t>()] += row.at(2).get<int64_t>();
+      by_name[row.at(1).get<std::string>()] += row.at(2).get<int64_t>();
+    }
+    WarnOfLostRows(outdated, std::move(by_name));
+    for (const auto& [index, rows] : by_data_file) {
       update.removed.push_back(live.at(index).file.path);
-      if (row.at(1) != live[index].file.record_count) mixed.push_back(paths[index]);
+      if (rows != live[index].file.record_count) mixed.push_back(paths[index]);
     }
     if (mixed.empty()) return;
     const query::BoundQuery kept = query::BindFiles(
@@ -218,6 +259,7 @@ class Taking {
   const bool append_;
   const TempDir folder_;
   query::StagedWrite write_{.rows = 0};
+  int64_t removed_rows_ = 0;
 };
 
 }  // namespace
