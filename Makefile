@@ -31,7 +31,7 @@ test: venv
 	$(PYTEST) -n $(JOBS) $(ARGS)
 
 snapshots: build venv
-	$(PYTEST) -n $(JOBS) tests/test_cases.py tests/test_manual.py --update $(ARGS)
+	$(PYTEST) -n $(JOBS) tests/test_cases.py tests/test_manual.py tests/test_change_page.py --update $(ARGS)
 
 lint: venv
 	@scripts/setup.sh

@@ -4,7 +4,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-from bench import new_file
+from bench import clone, new_file
 from bench.compare import compare, report
 from bench.contenders import HERE, PEERS, Contender, Lakana
 from bench.workloads import WORKLOADS
@@ -23,7 +23,8 @@ def scratch_folder() -> tempfile.TemporaryDirectory[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench")
-    names = [*WORKLOADS, "new-file"]
+    alone = {"new-file": new_file, "clone": clone}
+    names = [*WORKLOADS, *alone]
     parser.add_argument("--workload", action="append", choices=names, help="default: all")
     parser.add_argument("--size", type=positive, help="default: the size that the targets are for")
     parser.add_argument("--rounds", type=positive, default=5)
@@ -34,11 +35,11 @@ def main() -> None:
 
     machine = f"{len(os.sched_getaffinity(0))} {platform.machine()} cores"
     for name in options.workload or names:
-        if name == "new-file":
-            size = options.size or new_file.SIZE
+        if name in alone:
+            size = options.size or alone[name].SIZE
             print(f"\n{name}, size {size}, {options.rounds} rounds; {machine}")
             with scratch_folder() as scratch:
-                print(*new_file.report(size, options.rounds, Path(scratch)), sep="\n")
+                print(*alone[name].report(size, options.rounds, Path(scratch)), sep="\n")
             continue
         workload = WORKLOADS[name]
         size = options.size or workload.size

@@ -28,6 +28,12 @@ def test_the_new_file_workload_takes_each_file_once(environment):
     assert "Each file was taken once." in result.stdout
 
 
+def test_the_clone_workload_checks_its_clones(environment):
+    command = [sys.executable, "-m", "bench", "--workload=clone", "--size=4", "--rounds=1"]
+    result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert "Each clone was whole and fresh" in result.stdout, result.stderr
+
+
 def test_one_missing_row_fails_the_comparison(tmp_path):
     class Careless(BareDuckDB):
         def build(self, tables, folder):

@@ -29,6 +29,7 @@ def asset(
     full_refresh: bool = True,
     decimals: Literal["float", "exact"] = "float",
     lazy: bool = False,
+    pure: bool = False,
     memory: str | None = None,
     cpus: int = 1,
 ) -> Callable[[_Function], _Function]:
@@ -62,6 +63,8 @@ def asset(
         full_refresh: Whether `lakana run --full-refresh` applies to this asset.
         decimals: Whether decimal columns arrive as `Float64`, or exact, as `Decimal`.
         lazy: Whether tables arrive as `polars.LazyFrame`s, which may have any number of rows.
+        pure: Whether the same inputs always give the same result, so that `lakana run --stale`
+            may skip it.
         memory: The most that the task's processes may use together, like `"2GB"`.
         cpus: How many of the run's `--jobs` the task takes.
     """

@@ -199,6 +199,7 @@ _READERS: dict[str, Callable[[str, ast.expr], object]] = {
     "full_refresh": _boolean,
     "decimals": _choice("float", "exact"),
     "lazy": _boolean,
+    "pure": _boolean,
     "memory": _memory,
     "cpus": _cpus,
 }

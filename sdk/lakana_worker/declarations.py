@@ -118,6 +118,8 @@ def _read(tree: ast.Module, declaration: dict[str, object]) -> list[Refusal]:
         if keyword.arg == "inputs" and isinstance(keyword.value, ast.Dict):
             inputs = {ast.literal_eval(key): key for key in keyword.value.keys if key}
     declaration["arguments"] = arguments
+    if "pure" in arguments:
+        declaration["syntax"] = ast.dump(tree)
     declaration["input_lines"] = {name: key.lineno for name, key in inputs.items()}
     if inputs_known:
         refusals += _match_inputs(function, inputs)

@@ -36,13 +36,6 @@ Json AssetsToJson(const project::Manifest& manifest) {
   return assets;
 }
 
-Json UncheckedToJson(const project::TypeReport& types) {
-  Json list = Json::array();
-  for (const auto& [asset, reason] : types.unchecked)
-    list.push_back({{"asset", asset}, {"reason", reason}});
-  return list;
-}
-
 Json RecordToJson(const Call& call, const run::Deployment& deployment,
                   const run::DeployRecord& record) {
   Json json = DeployToJson(call, deployment.project, {record, false, record.changes});
@@ -154,6 +147,13 @@ Json DeployToJson(const Call& call, const std::string& project, const run::Deplo
                {"created_at", FormatTime(result.record.created_at)},
                {"created_by", result.record.created_by}});
   return json;
+}
+
+Json UncheckedToJson(const project::TypeReport& types) {
+  Json list = Json::array();
+  for (const auto& [asset, reason] : types.unchecked)
+    list.push_back({{"asset", asset}, {"reason", reason}});
+  return list;
 }
 
 run::Candidate CompileUpload(const Call& call, bool remember) {

@@ -6,21 +6,88 @@
 #include "api/instance.h"
 #include "api/placement.h"
 #include "api/resources.h"
+#include "base/text.h"
 #include "catalog/artifacts.h"
+#include "catalog/clones.h"
 #include "catalog/drop_environment.h"
+#include "run/cloned_deployments.h"
+#include "run/promotion.h"
 
 namespace lakana::api {
 namespace {
 
 Json ToJson(db::Transaction& tx, const catalog::Environment& environment) {
+  const std::vector<std::string> ancestry = catalog::AncestryOf(tx, environment);
   return {
       {"id", environment.id},
       {"name", environment.name},
       {"protected", catalog::IsProtected(tx, environment)},
-      {"storage_root", environment.storage_root.empty() ? Json() : Json(environment.storage_root)}};
+      {"storage_root", environment.storage_root.empty() ? Json() : Json(environment.storage_root)},
+      {"cloned_from", ancestry.size() > 1 ? Json(ancestry[1]) : Json()}};
+}
+
+// Only who may read all of it learns whether it exists.
+catalog::Environment ReadableSource(db::Transaction& tx, const Call& call) {
+  const catalog::Environment unknown{.name = call.Text("from")};
+  catalog::RequireReadAll(tx, call.caller,
+                          catalog::FindEnvironment(tx, unknown.name).value_or(unknown));
+  return catalog::GetEnvironment(tx, call.caller, unknown.name);
+}
+
+Response Clone(const Call& call) {
+  if (call.Has("storage_root")) {
+    throw Error(ErrorKind::kUsage, "a clone shares its source's files, and so its storage root",
+                "leave out `--storage-root`");
+  }
+  catalog::Environment source;
+  call.database.Read([&](db::Transaction& tx) { source = ReadableSource(tx, call); });
+  RefuseBorrowedRoot(call, source);
+  Json body;
+  call.database.Write([&](db::Transaction& tx) {
+    source = ReadableSource(tx, call);
+    const catalog::Environment clone =
+        catalog::CreateEnvironment(tx, call.Text("name"), source.storage_root);
+    catalog::CloneCatalog(tx, call.caller, source, clone);
+    run::CloneDeployments(tx, source, clone);
+    access::Audit(tx, call.caller, "environment.create", clone.name, clone.name,
+                  {{"from", source.name}});
+    body = ToJson(tx, clone);
+  });
+  return {body};
+}
+
+Response Promote(const Call& call) {
+  call.instance.ReapDeadRuns();
+  catalog::Environment clone;
+  call.database.Read([&](db::Transaction& tx) { clone = ReadableSource(tx, call); });
+  const run::Promotion promotion = run::Promote(call, clone, call.Flag("confirmed"));
+  Json body = {{"from", clone.name},
+               {"to", call.environment.name},
+               {"objects", Json::array()},
+               {"deploys", Json::array()},
+               {"warnings", promotion.warnings}};
+  std::vector<std::string> removed;
+  for (const auto& [name, kind, change] : promotion.objects) {
+    body["objects"].push_back(
+        {{"name", name}, {"kind", catalog::KindName(kind)}, {"change", change}});
+    if (change == "removed") removed.push_back(name);
+  }
+  if (!promotion.published) {
+    return {{{"confirm", fmt::format("Promote {}, and so delete {} in {}?", clone.name,
+                                     Join(removed, ", "), call.environment.name)}}};
+  }
+  for (const auto& [project, deploy] : promotion.projects) {
+    Json json = ToJson(deploy.changes);
+    json.update(
+        {{"project", project}, {"version", deploy.created ? Json(deploy.record.number) : Json()}});
+    body["deploys"].push_back(json);
+  }
+  catalog::SweepArtifacts(call.database, call.store, call.settings);
+  return {body};
 }
 
 Response Create(const Call& call) {
+  if (call.Has("from")) return Clone(call);
   const std::string root = PrepareRoot(call, call.Text("storage_root"), call.cancel);
   Json body;
   call.database.Write([&](db::Transaction& tx) {
@@ -78,7 +145,7 @@ std::vector<Operation> EnvironmentOperations() {
       {"environments.create",
        "POST /environments",
        OnInstance(kManageEnvironment),
-       {name, {"storage_root"}},
+       {name, {"storage_root"}, {"from"}},
        Create},
       {"environments.list",
        "GET /environments",
@@ -86,6 +153,13 @@ std::vector<Operation> EnvironmentOperations() {
        {},
        Reading<List>},
       {"environments.delete", "DELETE /environments/{name}", manage, {name}, Delete},
+      {"environments.promote",
+       "POST /environments/{to}/promotions",
+       OnEnvironment(kDeploy, "to"),
+       {{"from", Parameter::Type::kText, true},
+        {"to", Parameter::Type::kText, true},
+        {"confirmed", Parameter::Type::kFlag}},
+       Promote},
       {"environments.protect",
        "PUT /environments/{name}/protection",
        manage,

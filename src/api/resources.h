@@ -12,11 +12,13 @@ namespace lakana::api {
 std::vector<Operation> ArtifactOperations();
 std::vector<Operation> CheckOperations();
 std::vector<Operation> DeployOperations();
+std::vector<Operation> DiffOperations();
 std::vector<Operation> EnvironmentOperations();
 std::vector<Operation> GrantOperations();  // And that of the audit log.
 std::vector<Operation> ExportOperations();
 std::vector<Operation> LineageOperations();
 std::vector<Operation> NamespaceOperations();
+std::vector<Operation> PlanOperations();
 std::vector<Operation> PolicyOperations();
 std::vector<Operation> PrincipalOperations();  // And those of groups and tokens.
 std::vector<Operation> QueryOperations();
@@ -48,6 +50,7 @@ Response PreviewResponse(const Call& call, const query::BoundQuery& query);
 Response ExportResponse(const Call& call, const query::BoundQuery& query);
 
 Json ErrorsToJson(const std::vector<Error>& errors);
+Json UncheckedToJson(const project::TypeReport& types);
 Json DeployToJson(const Call& call, const std::string& project, const run::DeployResult& result);
 
 // Compiles the uploaded project. `remember` keeps its large files' hashes for the next time.

@@ -7,10 +7,13 @@
 #include "api/instance.h"
 #include "api/resources.h"
 #include "base/ids.h"
+#include "base/install.h"
 #include "base/text.h"
 #include "catalog/policies.h"
 #include "catalog/table_files.h"
+#include "project/layout.h"
 #include "run/code_store.h"
+#include "run/freshness.h"
 #include "run/last_build.h"
 #include "run/run_principal.h"
 #include "run/selection.h"
@@ -54,7 +57,7 @@ void PlanResume(const Call& call, run::RunPlan& plan) {
     }
     for (const run::TaskRecord& task : run::ListTasks(tx, earlier.id)) {
       const auto index = plan.manifest.IndexOf(task.asset);
-      if (task.state == run::kSucceeded) continue;
+      if (task.state == run::kSucceeded || task.state == run::kFresh) continue;
       if (task.only_checks && (index || IsCheckedInput(plan.manifest, task.asset))) {
         plan.checked_anyway.insert(FoldName(task.asset));
       } else if (index) {
@@ -67,6 +70,7 @@ void PlanResume(const Call& call, run::RunPlan& plan) {
     }
     plan.run.resumes = earlier.id;
     plan.run.full_refresh = earlier.full_refresh;
+    plan.run.only_stale = earlier.only_stale;
     plan.run.overrides = earlier.overrides;
     plan.run.atomic = earlier.atomic;
   });
@@ -144,6 +148,13 @@ void PlanVariables(const Call& call, run::RunPlan& plan) {
   plan.run.variables = DumpJson(project::ValuesToJson(plan.manifest.variables));
 }
 
+void PlanStale(const Call& call, run::RunPlan& plan) {
+  if (!plan.run.only_stale) return;
+  const auto reasons =
+      run::FindStale(call, {plan.run.run_as_id, plan.run.run_as}, plan.manifest, plan.selected);
+  for (size_t i = 0; i < reasons.size(); ++i) plan.selected[i] = !reasons[i].empty();
+}
+
 // The question to ask before a full refresh, or "" if it discards no rows.
 std::string PlanFullRefresh(const Call& call, const run::RunPlan& plan,
                             std::vector<Error>& warnings) {
@@ -204,6 +215,56 @@ bool TakesDeployment(const Call& call, const run::Candidate& candidate) {
   return takes;
 }
 
+// Whether compiling the upload would give the deployed manifest again.
+bool IsDeployed(const Call& call, const project::Manifest& deployed) {
+  project::TreeOptions options = call.instance.LoadTreeOptions();
+  const project::Tree tree = project::ReadTree(call.request.upload, options, call.cancel);
+  const auto same = [](const auto& file, const auto& known) {
+    return file.first == known.first && file.second.hash == known.second;
+  };
+  if (!std::ranges::equal(tree.files, deployed.files, same)) return false;
+  project::Findings layout{tree.problems};
+  project::FindAssets(tree, layout);
+  // A clone's deployment may have been compiled with its source's settings.
+  return layout.errors.empty() && deployed.compiler == Version() &&
+         run::SectionOf(call, tree) != call.environment.name;
+}
+
+// A stale run of the deployed files that has nothing to build needs no compile, and so no engine.
+std::optional<run::DeployRecord> PlanNothing(const Call& call, run::RunPlan& plan) {
+  run::Deployment deployment;
+  call.database.Read([&](db::Transaction& tx) {
+    deployment = run::FindDeployment(tx, call, call.Text("project"));
+  });
+  if (!deployment.current || call.request.upload.empty()) return std::nullopt;
+  run::RunPlan trial = plan;
+  try {
+    trial.manifest = run::LoadManifest(call.store, deployment.current->manifest_hash);
+  } catch (const Error&) {
+    return std::nullopt;  // A deploy mends it.
+  }
+  const auto is_sound = [](const project::Asset& asset) { return asset.problems.empty(); };
+  if (!std::ranges::all_of(trial.manifest.assets, is_sound) || !IsDeployed(call, trial.manifest))
+    return std::nullopt;
+  PlanSelection(call, trial);
+  PlanVariables(call, trial);
+  PlanStale(call, trial);
+  if (std::ranges::count(trial.selected, true) > 0) return std::nullopt;
+  plan = std::move(trial);
+  return deployment.current;
+}
+
+Response Launch(const Call& call, run::RunPlan plan, const run::DeployResult& deploy,
+                const std::vector<Error>& warnings) {
+  plan.run.deploy_id = deploy.record.id;
+  plan.run.commit = deploy.record.commit;
+  const Json body = {{"id", plan.run.id},
+                     {"deploy", DeployToJson(call, call.Text("project"), deploy)},
+                     {"warnings", ErrorsToJson(warnings)}};
+  call.instance.StartRun(call, std::move(plan));
+  return {body};
+}
+
 }  // namespace
 
 Response StartRun(const Call& call) {
@@ -212,12 +273,15 @@ Response StartRun(const Call& call) {
   plan.run.full_refresh = call.Flag("full_refresh");
   plan.run.atomic = call.Flag("atomic");
   plan.jobs = JobsOf(call);
+  plan.run.only_stale = call.Flag("stale");
   call.database.Read([&](db::Transaction& tx) {
     const access::Caller principal = run::RunPrincipal(tx, call, call.Text("project"));
     plan.run.run_as_id = principal.id;
     plan.run.run_as = principal.name;
   });
-  call.engine.WarmUp();
+  if (const auto deployed = plan.run.only_stale ? PlanNothing(call, plan) : std::nullopt)
+    return Launch(call, std::move(plan), run::DeployResult{*deployed}, {});
+  if (!plan.run.only_stale || !call.request.upload.empty()) call.engine.WarmUp();
   std::optional<run::Candidate> candidate;
   if (!call.request.upload.empty()) candidate = CompileUpload(call, true);
   const bool rolled_back = candidate && IsRolledBack(call, *candidate);
@@ -242,17 +306,12 @@ Response StartRun(const Call& call) {
   }
   PlanAroundProblems(call, candidate, compilation, plan);
   PlanVariables(call, plan);
+  PlanStale(call, plan);
   const std::string question = PlanFullRefresh(call, plan, compilation.warnings);
   if (!question.empty() && !call.Flag("confirmed")) return {{{"confirm", question}}};
 
   if (candidate) deploy = run::Deploy(call, *candidate);
-  plan.run.deploy_id = deploy.record.id;
-  plan.run.commit = deploy.record.commit;
-  const Json body = {{"id", plan.run.id},
-                     {"deploy", DeployToJson(call, call.Text("project"), deploy)},
-                     {"warnings", ErrorsToJson(compilation.warnings)}};
-  call.instance.StartRun(call, std::move(plan));
-  return {body};
+  return Launch(call, std::move(plan), deploy, compilation.warnings);
 }
 
 }  // namespace lakana::api

@@ -35,6 +35,7 @@ Json ToJson(const run::RunRecord& run) {
                {"run_as", run.run_as},
                {"full_refresh", run.full_refresh},
                {"atomic", run.atomic},
+               {"stale", run.only_stale},
                {"variables", ParseJson(run.variables, "a run's variables")},
                {"resumes", run.resumes.empty() ? Json() : Json(run.resumes)},
                {"note", run.note.empty() ? Json() : Json(run.note)}};
@@ -186,6 +187,7 @@ std::vector<Operation> RunOperations() {
         {"exclude", kTexts},
         {"upstream", kFlag},
         {"downstream", kFlag},
+        {"stale", kFlag},
         {"jobs", kInteger},
         {"full_refresh", kFlag},
         {"atomic", kFlag},

@@ -22,6 +22,11 @@ std::string ContentKey(const Object& artifact, const std::string& hash) {
   return fmt::format("{}/{}/content/{}", kRoot, artifact.id, hash);
 }
 
+// A version that came through a clone or a promotion stays in the folder where it was made.
+std::string ContentKey(const ArtifactVersion& version, const std::string& hash) {
+  return ContentKey(Object{Split(version.listing, '/').at(1)}, hash);
+}
+
 std::string PutJson(storage::ObjectStore& store, const Object& artifact, const Json& json) {
   const std::string bytes = DumpJson(json);
   std::string key = fmt::format("{}/{}/index/{}", kRoot, artifact.id, Sha256(bytes));
@@ -101,7 +106,7 @@ std::set<std::string> ReferencedKeys(db::Database& database, storage::ObjectStor
     for (const ArtifactVersion& version : LoadArtifact(store, artifact).versions) {
       if (!keys.insert(version.listing).second) continue;
       for (const ArtifactFile& file : LoadFiles(store, version))
-        keys.insert(ContentKey(artifact, file.sha256));
+        keys.insert(ContentKey(version, file.sha256));
     }
   }
   return keys;
@@ -196,7 +201,7 @@ fs::path CopyVersion(storage::ObjectStore& store, const Object& artifact,
   fs::path target;
   for (const ArtifactFile& file : LoadFiles(store, version)) {
     cancel.Check();
-    const std::string key = ContentKey(artifact, file.sha256);
+    const std::string key = ContentKey(version, file.sha256);
     target = folder / file.path;
     fs::create_directories(target.parent_path());
     CopyFile(store.LocalPath(key), target);

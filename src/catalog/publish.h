@@ -23,6 +23,9 @@ struct InputVersion {
 // Of all the inputs' policies, as a commit records it; "" if there were none.
 std::string PolicyHashOf(const std::vector<InputVersion>& inputs);
 
+// Names what a reader of a newly staged object gets. A clone, a promotion and a move keep it.
+std::string NewContentId(const Object& object);
+
 struct ObjectChange {
   // The new state, with the version that it was made from.
   Object object;
@@ -30,7 +33,8 @@ struct ObjectChange {
   std::string code_hash;
   // What the change takes, if not WRITE_TABLE or CREATE_TABLE.
   std::optional<access::Right> right;
-  bool replaces = false;  // Whether nothing is left that earlier inputs gave.
+  bool replaces = false;   // Whether nothing is left that earlier inputs gave.
+  std::string content_id;  // If the content isn't new.
 };
 
 struct DeploymentChange {

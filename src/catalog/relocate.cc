@@ -16,11 +16,14 @@ namespace {
 class Relocation {
  public:
   Relocation(storage::ObjectStore& store, const Object& object)
-      : store_(store), object_(object), metadata_(LoadMetadata(store, object)) {}
+      : store_(store),
+        object_(object),
+        metadata_(LoadMetadata(store, object)),
+        old_root_(metadata_.location.substr(0, metadata_.location.rfind('/') + 1)) {}
 
   // Returns the key of the table's metadata.
   std::string Run() {
-    if (metadata_.location == store_.Location(object_.id)) return object_.metadata_key;
+    if (old_root_ == store_.Location("")) return object_.metadata_key;
     for (iceberg::Snapshot& snapshot : metadata_.snapshots) {
       auto manifests = iceberg::ReadManifestList(store_.Get(Key(snapshot.manifest_list)),
                                                  snapshot.manifest_list);
@@ -30,7 +33,7 @@ class Relocation {
     // Older metadata files name the old place.
     metadata_.metadata_log.clear();
     metadata_.Advance("", NowMillis());
-    metadata_.location = store_.Location(object_.id);
+    OwnMetadata(store_, object_, metadata_);
     const std::string key = PutMetadata(store_, object_, metadata_);
     store_.Flush({key});
     return key;
@@ -38,11 +41,11 @@ class Relocation {
 
  private:
   std::string Key(const std::string& old_location) const {
-    if (!old_location.starts_with(metadata_.location + "/")) {
+    if (!old_location.starts_with(old_root_)) {
       throw Error(ErrorKind::kCorrupt,
-                  fmt::format("{} lies outside its table's folder", old_location));
+                  fmt::format("{} lies outside its table's storage", old_location));
     }
-    return object_.id + old_location.substr(metadata_.location.size());
+    return old_location.substr(old_root_.size());
   }
 
   std::string Put(const std::string& bytes) {
@@ -70,6 +73,7 @@ class Relocation {
   storage::ObjectStore& store_;
   const Object& object_;
   iceberg::TableMetadata metadata_;
+  const std::string old_root_;  // A table's files may lie in other tables' folders.
   std::map<std::string, iceberg::ManifestFile> moved_;
 };
 

@@ -63,7 +63,7 @@ void Summarize(Snapshot& snapshot, const Snapshot* parent, const Totals& added,
 }
 
 void AddProperties(Snapshot& snapshot, const Snapshot* parent, const TableUpdate& update) {
-  snapshot.summary.insert(update.properties.begin(), update.properties.end());
+  for (const auto& [name, value] : update.properties) snapshot.summary[name] = value;
   if (parent == nullptr || update.replace) return;
   for (const auto& property : parent->summary) {
     if (property.first.starts_with("lakana.")) snapshot.summary.insert(property);
@@ -223,10 +223,19 @@ void AdoptDataFiles(storage::ObjectStore& store, const Object& object,
   }
 }
 
+void OwnMetadata(storage::ObjectStore& store, const Object& object, TableMetadata& metadata) {
+  if (!metadata.location.ends_with("/" + object.id)) {
+    metadata.uuid = NewUuid();
+    metadata.metadata_log.clear();
+  }
+  metadata.location = store.Location(object.id);
+}
+
 Object StageTable(storage::ObjectStore& store, Object object, TableMetadata metadata,
                   const TableUpdate& update) {
   metadata.Advance(object.metadata_key.empty() ? "" : store.Location(object.metadata_key),
                    NowMillis());
+  OwnMetadata(store, object, metadata);
   metadata.UseSchema(update.fields);
   metadata.last_column_id = std::max(metadata.last_column_id, update.last_column_id);
   if (update.replace || !update.files.empty() || !update.removed.empty() ||

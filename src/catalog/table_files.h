@@ -1,4 +1,5 @@
-// A table's Iceberg files, which lie under `<object id>/` in the store.
+// A table's Iceberg files, which lie under `<object id>/` in the store. Those that it got
+// through a clone or a promotion lie under another id.
 #pragma once
 
 #include <filesystem>
@@ -38,10 +39,14 @@ struct TableUpdate {
   // The paths of live files to drop, as `LiveEntries` gives them. Any other is kCommitConflict.
   // Only the manifests that list them are rewritten.
   std::vector<std::string> removed;
-  // For the snapshot's summary; any of them makes a snapshot. Their names start with `lakana.`,
-  // and later snapshots keep them until one replaces the table's rows.
+  // For the snapshot's summary; any of them makes a snapshot. Later snapshots keep those whose
+  // names start with `lakana.`, until one replaces the table's rows.
   std::map<std::string, std::string> properties;
 };
+
+// Gives `metadata` the object's folder; and a new uuid, if it is still that of a clone's source.
+void OwnMetadata(storage::ObjectStore& store, const Object& object,
+                 iceberg::TableMetadata& metadata);
 
 // Writes the table's next version under new names, durably, and returns `object` pointing to it.
 // Nothing changes for readers until that is published.

@@ -1,6 +1,7 @@
 // Namespaces and environments.
 #include <fmt/format.h>
 
+#include "cli/change_commands.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/session.h"
@@ -64,13 +65,16 @@ std::vector<Command> CatalogCommands() {
        DeleteNamespace},
       {"env", "See and manage environments", "lakana env list"},
       {"env create",
-       "Make an empty environment",
+       "Make an environment: empty, or a clone of another",
        "lakana env create prod && lakana run --env prod",
        {Required("NAME", "Its name"),
+        Value("--from", "OTHER", "Clone this environment, without copying its data"),
         Value("--storage-root", "URL",
               "Where its files go: s3://BUCKET/PREFIX, or an absolute path")},
        [](Session& session) {
-         return Change(session, "environments.create", "Created the environment");
+         return Change(session, "environments.create",
+                       session.Has("from") ? "Cloned " + session.Text("from") + " as"
+                                           : "Created the environment");
        }},
       {"env list", "List environments", "lakana env list", {}, ListEnvironments},
       {"env delete",
@@ -78,6 +82,12 @@ std::vector<Command> CatalogCommands() {
        "lakana env delete staging --yes",
        {Required("NAME", "Its name"), Yes()},
        DeleteEnvironment},
+      {"env promote",
+       "Publish a clone's changed tables and its deployment to its source",
+       "lakana env promote trial prod",
+       {Required("FROM", "The clone"), Required("TO", "The environment that it was cloned from"),
+        Yes()},
+       PromoteEnvironment},
       {"env protect",
        "Let only runs write in an environment",
        "lakana env protect prod",

@@ -2,6 +2,7 @@
 
 #include "base/install.h"
 #include "base/text.h"
+#include "cli/change_commands.h"
 #include "cli/command.h"
 #include "cli/deploy_view.h"
 #include "cli/output.h"
@@ -182,6 +183,11 @@ std::vector<Command> ProjectCommands() {
        "lakana validate",
        {},
        Validate},
+      {"plan",
+       "Show what a deploy would change and break, and which assets are stale",
+       "lakana plan --env prod",
+       {},
+       PlanChange},
       {"deploy", "Check the project, and store it as a new version", "lakana deploy", {}, Deploy},
       {"rollback",
        "Return to an earlier version",

@@ -123,8 +123,8 @@ std::string CountStates(const Json& tasks) {
   for (const Json& task : tasks) ++counts[task["state"]];
   std::vector<std::string> parts;
   for (const std::string_view state :
-       {run::kSucceeded, run::kFailed, run::kUpstreamFailed, run::kDiscarded, run::kCancelled,
-        run::kStaged, run::kRunning, run::kRetrying, run::kPending}) {
+       {run::kSucceeded, run::kFresh, run::kFailed, run::kUpstreamFailed, run::kDiscarded,
+        run::kCancelled, run::kStaged, run::kRunning, run::kRetrying, run::kPending}) {
     if (const auto found = counts.find(state); found != counts.end()) {
       parts.push_back(fmt::format("{} {}", WithThousands(found->second), state));
     }
@@ -133,6 +133,7 @@ std::string CountStates(const Json& tasks) {
 }
 
 void ShowRun(const Json& run) {
+  if (run["stale"] == true && run["tasks"].empty()) return Say("Nothing is stale.");
   const std::string id = Cell(run["id"]).substr(0, 8);
   TextTable table({"asset", "state", "attempt", "time", "rows"}, {2, 3, 4});
   for (const Json& task : run["tasks"]) {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "cli/change_commands.h"
 #include "cli/command.h"
 #include "cli/lineage_view.h"
 #include "cli/output.h"
@@ -143,6 +144,15 @@ std::vector<Command> TableCommands() {
        "lakana table history raw.orders",
        {name},
        History},
+      {"table diff",
+       "Compare a table with itself in another environment, or with a snapshot",
+       "lakana table diff gold.orders --env trial --against-env prod --key id",
+       {name, Value("--against-env", "NAME", "The environment that has the old rows"),
+        Value("--snapshot", "ID", "The snapshot that has the old rows", Option::Type::kInteger),
+        Value("--key", "COLUMN", "Match rows by this column, to find changed ones; repeatable",
+              Option::Type::kTexts),
+        Value("--samples", "N", "Rows to show of each kind (default: 5)", Option::Type::kInteger)},
+       DiffTable},
       {"table lineage",
        "Draw what feeds a table, a view or an artifact",
        "lakana table lineage raw.orders --downstream --depth 2",

@@ -64,7 +64,7 @@ CREATE TABLE namespaces (id TEXT PRIMARY KEY,
 CREATE TABLE objects (id TEXT PRIMARY KEY, environment_id TEXT NOT NULL REFERENCES environments ON DELETE CASCADE,
   namespace_id TEXT NOT NULL REFERENCES namespaces, name TEXT NOT NULL, name_key TEXT NOT NULL,
   version BIGINT NOT NULL, kind TEXT NOT NULL, metadata_key TEXT NOT NULL, view_sql TEXT NOT NULL,
-  view_inputs TEXT NOT NULL, UNIQUE (environment_id, name_key));
+  view_inputs TEXT NOT NULL, content_id TEXT NOT NULL, UNIQUE (environment_id, name_key));
 CREATE INDEX objects_by_namespace ON objects (namespace_id);
 
 -- What made each version of an object. It outlives the object.
@@ -72,6 +72,23 @@ CREATE TABLE commits (object_id TEXT NOT NULL, version BIGINT NOT NULL, name TEX
   committed_at BIGINT NOT NULL, principal_id TEXT NOT NULL, run_id TEXT NOT NULL,
   code_hash TEXT NOT NULL, inputs TEXT NOT NULL, policy_hash TEXT NOT NULL,
   PRIMARY KEY (object_id, version));
+
+-- What an asset's content was built from. One that is only staged has a row beside the published.
+CREATE TABLE builds (environment_id TEXT NOT NULL REFERENCES environments ON DELETE CASCADE,
+  name_key TEXT NOT NULL, content_id TEXT NOT NULL, facts TEXT NOT NULL,
+  manifest_hash TEXT NOT NULL, overrides TEXT NOT NULL,
+  PRIMARY KEY (environment_id, name_key, content_id));
+
+-- `ancestry` lists the names of its source, of that one's, and so on.
+CREATE TABLE clones (environment_id TEXT PRIMARY KEY REFERENCES environments ON DELETE CASCADE,
+  source_id TEXT NOT NULL, ancestry TEXT NOT NULL);
+
+-- These two hold what a clone had when it was made, or last promoted.
+CREATE TABLE clone_objects (environment_id TEXT NOT NULL REFERENCES environments ON DELETE CASCADE,
+  name_key TEXT NOT NULL, content_id TEXT NOT NULL, PRIMARY KEY (environment_id, name_key));
+CREATE TABLE clone_deployments (
+  environment_id TEXT NOT NULL REFERENCES environments ON DELETE CASCADE, project_id TEXT NOT NULL,
+  deploy_id TEXT NOT NULL, source_deploy_id TEXT NOT NULL, PRIMARY KEY (environment_id, project_id));
 
 -- What an object's commits read directly. `is_current` is 0 once what that gave was replaced.
 CREATE TABLE lineage (object_id TEXT NOT NULL, input_id TEXT NOT NULL, is_current BIGINT NOT NULL,
@@ -115,6 +132,7 @@ CREATE TABLE deployments (environment_id TEXT NOT NULL REFERENCES environments O
 
 CREATE TABLE runs (id TEXT PRIMARY KEY, environment_id TEXT NOT NULL REFERENCES environments ON DELETE CASCADE,
   number BIGINT NOT NULL, deploy_id TEXT NOT NULL REFERENCES deploys, principal_id TEXT NOT NULL,
+  only_stale BIGINT NOT NULL DEFAULT 0,
   state TEXT NOT NULL, full_refresh BIGINT NOT NULL, resumes TEXT NOT NULL,
   cancel_requested BIGINT NOT NULL, started_at BIGINT NOT NULL, finished_at BIGINT,
   note TEXT NOT NULL, run_as_id TEXT REFERENCES principals, variables TEXT NOT NULL,

@@ -97,6 +97,8 @@ Json ToJson(const Check& check) {
   json["description"] = check.description;
   json["blocks"] = check.blocks;
   json["hash"] = check.hash;
+  json["code_hash"] = check.code_hash;
+  json["unsteady"] = check.unsteady;
   json["sql_offset"] = check.sql_offset;
   json["variables"] = check.variables;
   json["macros"] = check.macros;
@@ -114,6 +116,8 @@ Check CheckFromJson(const Json& json) {
               .description = json.value("description", ""),
               .blocks = json.value("blocks", true),
               .hash = json.value("hash", ""),
+              .code_hash = json.value("code_hash", ""),
+              .unsteady = json.value("unsteady", ""),
               .sql_offset = json.value("sql_offset", size_t{0}),
               .variables = json.value("variables", Texts()),
               .macros = json.value("macros", Texts()),

@@ -35,6 +35,8 @@ struct Check {
 
   // Of a file.
   std::string hash;
+  std::string code_hash;  // These two are as an asset's.
+  std::string unsteady;
   std::size_t sql_offset = 0;
   std::vector<std::string> variables;
   std::vector<std::string> macros;

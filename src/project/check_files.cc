@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "engine/fingerprint.h"
 #include "engine/parsed_query.h"
 #include "project/front_matter.h"
 #include "project/layout.h"
@@ -78,6 +79,9 @@ void AddCheck(const ReadContext& context, const CheckFile& file, Asset& table,
         findings.Check([&] { ReadEntry(context, entry, check, findings); });
     });
     ReadQuery(context, table, text, check);
+    const engine::Fingerprint fingerprint = engine::FingerprintOf(text.substr(check.sql_offset));
+    check.code_hash = fingerprint.hash;
+    check.unsteady = fingerprint.unsteady;
   });
   for (const Check& other : table.checks) {
     if (FoldName(other.name) != FoldName(check.name)) continue;

@@ -12,6 +12,7 @@
 #include "catalog/names.h"
 #include "project/graph.h"
 #include "project/layout.h"
+#include "project/pure_code.h"
 #include "project/readers.h"
 
 namespace lakana::project {
@@ -148,6 +149,7 @@ Compilation Compile(const CompileInput& input, const Settings& settings, engine:
   ReadCheckFiles(context, input.existing, manifest, checks);
   Append(result.stray_errors, checks.errors);
   Append(result.warnings, checks.warnings);
+  CoverPureAssets(tree, manifest);
   // Until `lakana.yaml` can be read, its variables' uses would only bury the cause.
   if (!project.errors.empty() && config.variables.empty()) {
     const auto follows = [](const Error& error) {

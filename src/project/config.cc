@@ -137,6 +137,20 @@ Metadata Config::DefaultsFor(std::string_view asset) const {
   return merged;
 }
 
+std::string FindSection(std::string_view bytes, const std::vector<std::string>& names) {
+  std::set<std::string> sections;
+  Findings().Check([&] {
+    const YamlNode root = ParseYaml({kConfigFile, DecodeSource(bytes, kConfigFile)});
+    for (const YamlNode& entry : root.Entries()) {
+      if (entry.key != "environments") continue;
+      for (const YamlNode& layer : entry.Entries()) sections.insert(FoldName(layer.key));
+    }
+  });
+  const auto found = std::ranges::find_if(
+      names, [&](const std::string& name) { return sections.contains(FoldName(name)); });
+  return found == names.end() ? "" : *found;
+}
+
 Config ReadConfig(std::string_view bytes, std::string_view environment, const Settings& settings,
                   Findings& findings) {
   Config config;

@@ -27,6 +27,9 @@ struct Config {
   Variables variables;
 };
 
+// The first of `names` that the file has under `environments`; "" for none, or for a broken file.
+std::string FindSection(std::string_view bytes, const std::vector<std::string>& names);
+
 // Checks all of the file, other environments' parts too.
 Config ReadConfig(std::string_view bytes, std::string_view environment, const Settings& settings,
                   Findings& findings);

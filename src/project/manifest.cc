@@ -65,6 +65,9 @@ Asset AssetFromJson(const Json& json) {
   asset.only_checked = json.value("only_checked", false);
   asset.secrets = json.value("secrets", std::vector<std::string>());
   asset.is_artifact = json.value("artifact", false);
+  asset.code_hash = json.value("code_hash", "");
+  asset.unsteady = json.value("unsteady", "");
+  asset.pure = json.value("pure", false);
   asset.keep_versions = Member<int64_t>(json, "keep_versions");
   asset.variables = json.value("variables", std::vector<std::string>());
   asset.macros = json.value("macros", std::vector<std::string>());
@@ -166,6 +169,9 @@ Json ToJson(const Asset& asset) {
   if (!asset.incremental_key.empty()) json["incremental_key"] = asset.incremental_key;
   if (!asset.unique_key.empty()) json["unique_key"] = asset.unique_key;
   if (!asset.lookback.empty()) json["lookback"] = asset.lookback;
+  if (!asset.code_hash.empty()) json["code_hash"] = asset.code_hash;
+  if (!asset.unsteady.empty()) json["unsteady"] = asset.unsteady;
+  if (asset.pure) json["pure"] = true;
   if (asset.is_artifact) json["artifact"] = true;
   if (asset.keep_versions) json["keep_versions"] = *asset.keep_versions;
   if (asset.evolve_schema) json["evolve_schema"] = true;

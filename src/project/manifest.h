@@ -69,6 +69,11 @@ struct Asset {
   std::vector<std::string> variables;
   std::vector<std::string> macros;
 
+  // Of a SQL or a pure Python asset's code, apart from comments and layout.
+  std::string code_hash;
+  std::string unsteady;  // What in its own SQL differs from run to run, such as `now()`.
+  bool pure = false;     // Whether a Python asset reads nothing but its inputs.
+
   std::size_t sql_offset = 0;  // In its decoded file.
   std::string function;
   bool exact_decimals = false;

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "base/hash.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -131,6 +132,8 @@ void ReadDeclaration(const ReadContext& context, const python::SourceFile& file,
       asset.exact_decimals = node.scalar == "exact";
     } else if (name == "lazy") {
       asset.lazy = node.scalar == "true";
+    } else if (name == "pure") {
+      asset.pure = node.scalar == "true";
     } else if (name == "memory") {
       findings.Check([&] { asset.memory = ReadMemory(node); });
     } else if (name == "cpus") {
@@ -158,6 +161,7 @@ void ReadDeclaration(const ReadContext& context, const python::SourceFile& file,
   metadata.Inherit(context.config.DefaultsFor(asset.name));
   metadata.ApplyTo(asset);
   asset.function = declaration.function;
+  if (asset.pure) asset.code_hash = Sha256(declaration.syntax);
   asset.line = std::max(declaration.line, 1);
   asset.problems = std::move(findings.errors);
   if (asset.problems.empty()) CheckRequirements(context.config, {}, asset);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "engine/allow_list.h"
+#include "engine/fingerprint.h"
 #include "engine/parsed_query.h"
 #include "project/front_matter.h"
 #include "project/readers.h"
@@ -99,7 +100,11 @@ std::vector<Error> ReadSqlAsset(const ReadContext& context, Asset& asset) {
     findings.Check([&] { ReadFrontMatter(context, asset, text, block, findings).ApplyTo(asset); });
     metadata_known = findings.errors.empty();
     const bool parsed = findings.Check([&] { columns = ReadQuery(context, asset, text); });
-    if (!parsed && block.ends_early) {
+    if (parsed) {
+      const engine::Fingerprint fingerprint = engine::FingerprintOf(text.substr(asset.sql_offset));
+      asset.code_hash = fingerprint.hash;
+      asset.unsteady = fingerprint.unsteady;
+    } else if (block.ends_early) {
       metadata_known = false;
       findings.errors = {
           Error(ErrorKind::kInvalid, Location::At(asset.path, text, block.yaml_end),

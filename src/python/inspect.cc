@@ -13,7 +13,7 @@ namespace {
 
 Declaration DeclarationFromJson(const Json& json) {
   Declaration declaration{json.value("function", ""), json.value("line", 0),
-                          json.value("summary", "")};
+                          json.value("summary", ""), json.value("syntax", "")};
   const Json arguments = json.value("arguments", Json::object());
   for (const auto& [name, argument] : arguments.items()) {
     declaration.arguments[name] = {DumpJson(argument.at("value")), argument.at("line").get<int>()};

@@ -25,6 +25,7 @@ struct Declaration {
   std::string function;
   int line = 0;         // Of the decorator.
   std::string summary;  // The docstring's first paragraph.
+  std::string syntax;   // Of a pure asset: the file's tree, which has no comments or places.
   std::map<std::string, Argument> arguments;
   std::map<std::string, int> input_lines;  // By parameter: where `inputs` names it.
   // By name, in lower case: where the file first calls `lakana.var` with it as a literal.

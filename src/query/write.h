@@ -31,6 +31,7 @@ struct StagedWrite {
   std::vector<std::string> warnings;
   catalog::TableUpdate update;
   std::optional<std::int64_t> changed_rows;  // Of a merge: those of `rows` that replace one.
+  std::string listing;  // Of a source that left no file for later: sources::HashListing.
 };
 
 // Two of staging's checks, which need no rows. Both throw kQuery. The second returns the position

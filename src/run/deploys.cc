@@ -11,7 +11,9 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "catalog/clones.h"
 #include "catalog/publish.h"
+#include "project/config.h"
 #include "project/git_commit.h"
 #include "run/code_store.h"
 #include "run/type_checks.h"
@@ -44,35 +46,6 @@ Json Definition(const Asset& asset) {
   json.erase("parents");
   json.erase("mentions");
   return json;
-}
-
-DeployChanges Compare(const Manifest& before, const Manifest& after) {
-  DeployChanges changes;
-  std::set<std::string> of_assets;
-  for (const Asset& asset : after.assets) {
-    const Asset* old = before.Find(asset.name);
-    of_assets.insert({asset.path, asset.options_path});
-    if (old == nullptr) {
-      changes.added.push_back(asset.name);
-    } else if (before.files.at(old->path) != after.files.at(asset.path) ||
-               Definition(*old) != Definition(asset)) {
-      changes.changed.push_back(asset.name);
-    }
-  }
-  for (const Asset& asset : before.assets) {
-    of_assets.insert({asset.path, asset.options_path});
-    if (after.Find(asset.name) == nullptr) changes.removed.push_back(asset.name);
-  }
-  if (before.files.empty() || after.files.empty()) return changes;
-  for (const auto& [path, hash] : after.files) {
-    const auto old = before.files.find(path);
-    if (!of_assets.contains(path) && (old == before.files.end() || old->second != hash))
-      changes.files.push_back(path);
-  }
-  for (const auto& [path, hash] : before.files) {
-    if (!of_assets.contains(path) && !after.files.contains(path)) changes.files.push_back(path);
-  }
-  return changes;
 }
 
 // Points the deployment at `deploy_id`, and publishes the descriptions that differ.
@@ -126,11 +99,50 @@ Refusal::Refusal(std::vector<Error> problems, std::vector<Error> warnings)
       problems(std::move(problems)),
       warnings(std::move(warnings)) {}
 
+DeployChanges Compare(const Manifest& before, const Manifest& after) {
+  DeployChanges changes;
+  std::set<std::string> of_assets;
+  for (const Asset& asset : after.assets) {
+    const Asset* old = before.Find(asset.name);
+    of_assets.insert({asset.path, asset.options_path});
+    if (old == nullptr) {
+      changes.added.push_back(asset.name);
+    } else if (before.files.at(old->path) != after.files.at(asset.path) ||
+               Definition(*old) != Definition(asset)) {
+      changes.changed.push_back(asset.name);
+    }
+  }
+  for (const Asset& asset : before.assets) {
+    of_assets.insert({asset.path, asset.options_path});
+    if (after.Find(asset.name) == nullptr) changes.removed.push_back(asset.name);
+  }
+  if (before.files.empty() || after.files.empty()) return changes;
+  for (const auto& [path, hash] : after.files) {
+    const auto old = before.files.find(path);
+    if (!of_assets.contains(path) && (old == before.files.end() || old->second != hash))
+      changes.files.push_back(path);
+  }
+  for (const auto& [path, hash] : before.files) {
+    if (!of_assets.contains(path) && !after.files.contains(path)) changes.files.push_back(path);
+  }
+  return changes;
+}
+
+std::string SectionOf(const query::Context& context, const project::Tree& tree) {
+  std::vector<std::string> names;
+  context.database.Read(
+      [&](db::Transaction& tx) { names = catalog::AncestryOf(tx, context.environment); });
+  if (names.size() == 1 || !tree.files.contains(project::kConfigFile)) return "";
+  return project::FindSection(tree.Read(project::kConfigFile), names);
+}
+
 Candidate CompileTree(const query::Context& context, const std::filesystem::path& root,
                       project::TreeOptions& options) {
   Candidate candidate{.tree = project::ReadTree(root, options, context.cancel)};
   project::CompileInput input{candidate.tree, context.environment.name, {}, &candidate.deployed};
   const std::string name = project::ProjectName(root);
+  if (auto section = SectionOf(context, candidate.tree); !section.empty())
+    input.environment = section;
   context.database.Read([&](db::Transaction& tx) {
     candidate.deployment = FindDeployment(tx, context, name);
     input.existing = catalog::ListObjects(tx, context.environment);
@@ -183,6 +195,28 @@ DeployResult Deploy(const query::Context& context, Candidate& candidate) {
     deployment = ReadDeployment(context, deployment.project);
     candidate.deployed = DeployedManifest(context, deployment);
   }
+}
+
+DeployResult AdoptDeploy(db::Transaction& tx, const query::Context& context, Deployment deployment,
+                         const Manifest& before, const std::optional<DeployRecord>& other,
+                         const Manifest& after) {
+  DeployResult result;
+  result.changes = Compare(before, after);
+  std::optional<std::string> id;
+  if (other) {
+    id = NewId();
+    result.created = true;
+    result.record = {
+        *id,          0, other->manifest_hash, NowMillis(), context.caller.name, result.changes, 0,
+        other->commit};
+    InsertDeploy(tx, context, deployment, result.record);
+    SaveCommit(tx, result.record);
+  }
+  Switch(tx, context, deployment, id, after, result.changes);
+  access::Audit(tx, context.caller, other ? "deployment.deploy" : "deployment.undeploy",
+                context.environment.name, deployment.project,
+                {{"version", other ? result.record.number : CurrentDeploy(deployment).number}});
+  return result;
 }
 
 DeployResult Rollback(const query::Context& context, const std::string& project,

@@ -31,6 +31,12 @@ struct Candidate {
   bool sees_all = true;                   // and whether that is all of them.
 };
 
+DeployChanges Compare(const project::Manifest& before, const project::Manifest& after);
+
+// For a clone, the entry under `environments` that configures it: its own, or else its source's.
+// Otherwise "".
+std::string SectionOf(const query::Context& context, const project::Tree& tree);
+
 // Changes nothing.
 Candidate CompileTree(const query::Context& context, const std::filesystem::path& root,
                       project::TreeOptions& options);
@@ -43,6 +49,11 @@ struct DeployResult {
 
 // Stores the candidate as it is, problems and all, unless it is already deployed.
 DeployResult Deploy(const query::Context& context, Candidate& candidate);
+
+// Deploys what `other`, of an environment in the same store, did; or undeploys, if there is none.
+DeployResult AdoptDeploy(db::Transaction& tx, const query::Context& context, Deployment deployment,
+                         const project::Manifest& before, const std::optional<DeployRecord>& other,
+                         const project::Manifest& after);
 
 // To the version that the current one replaced, unless `number` names another.
 DeployResult Rollback(const query::Context& context, const std::string& project,

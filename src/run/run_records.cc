@@ -21,7 +21,7 @@ std::vector<RunRecord> SelectRuns(db::Transaction& tx, std::string_view rest,
                "SELECT r.id, deploy_id, full_refresh, resumes, state, note, started_at, "
                "finished_at, "
                "j.name, d.number, p.name, a.id, a.name, d.git_commit, variables, overrides, "
-               "is_atomic "
+               "is_atomic, only_stale "
                "FROM runs r JOIN deploys d ON d.id = r.deploy_id "
                "JOIN principals a ON a.id = r.run_as_id "
                "JOIN projects j ON j.id = d.project_id JOIN principals p ON p.id = r.principal_id "
@@ -34,6 +34,7 @@ std::vector<RunRecord> SelectRuns(db::Transaction& tx, std::string_view rest,
                     row[13].Text(), row[14].Text()});
     runs.back().overrides = ParseJson(row[15].Text(), "a run's variables");
     runs.back().atomic = row[16].Integer() != 0;
+    runs.back().only_stale = row[17].Integer() != 0;
   }
   return runs;
 }
@@ -77,11 +78,12 @@ void InsertRun(db::Transaction& tx, const query::Context& context, const RunReco
           .Integer();
   tx.Execute(
       "INSERT INTO runs (id, environment_id, number, deploy_id, principal_id, state, full_refresh, "
-      "resumes, cancel_requested, started_at, note, variables, overrides, run_as_id, is_atomic) "
-      "VALUES (?, ?, ?, ?, ?, 'running', ?, ?, 0, ?, '', ?, ?, ?, ?)",
+      "resumes, cancel_requested, started_at, note, variables, overrides, run_as_id, is_atomic, "
+      "only_stale) "
+      "VALUES (?, ?, ?, ?, ?, 'running', ?, ?, 0, ?, '', ?, ?, ?, ?, ?)",
       {run.id, environment, last + 1, run.deploy_id, context.caller.id, run.full_refresh ? 1 : 0,
        run.resumes, NowMillis(), run.variables, DumpJson(run.overrides), run.run_as_id,
-       run.atomic ? 1 : 0});
+       run.atomic ? 1 : 0, run.only_stale ? 1 : 0});
   access::Audit(tx, context.caller, "run.start", context.environment.name, run.id.substr(0, 8),
                 {{"id", run.id}, {"run_as", run.run_as}});
   int64_t sequence = 0;

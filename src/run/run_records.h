@@ -19,6 +19,7 @@ inline constexpr std::string_view kRetrying = "retrying";
 inline constexpr std::string_view kStaged = "staged";  // In an atomic run, until that ends.
 inline constexpr std::string_view kDiscarded = "discarded";
 inline constexpr std::string_view kSucceeded = "succeeded";
+inline constexpr std::string_view kFresh = "fresh";  // Not built, since its table wouldn't change.
 inline constexpr std::string_view kFailed = "failed";
 inline constexpr std::string_view kUpstreamFailed = "upstream_failed";
 inline constexpr std::string_view kCancelled = "cancelled";
@@ -41,6 +42,7 @@ struct RunRecord {
   std::string variables = "{}";        // A JSON object of every value that it ran with.
   std::vector<std::string> overrides;  // Each `name=value` that was applied to the manifest.
   bool atomic = false;
+  bool only_stale = false;
 };
 
 struct TaskRecord {

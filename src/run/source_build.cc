@@ -27,6 +27,11 @@ sources::Reach ReachOf(const query::Context& context) {
 
 }  // namespace
 
+std::string ListSourceFiles(const query::Context& context, const project::Asset& asset) {
+  const auto files = sources::OpenFileSet(sources::Pattern(asset.source_path), ReachOf(context));
+  return sources::HashListing(files->List(context.cancel));
+}
+
 query::StagedWrite BuildSource(const query::Context& context, const Build& build,
                                const catalog::Object& target) {
   const project::Asset& asset = build.asset;

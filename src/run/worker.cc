@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "catalog/artifacts.h"
 #include "run/build_asset.h"
+#include "run/freshness.h"
 #include "run/run_checks.h"
 #include "run/run_principal.h"
 
@@ -77,6 +78,7 @@ Worker::Worker(const query::Context& context, const project::Manifest& manifest,
 
 std::optional<Error> Worker::Attempt(const project::Asset& asset, int attempt) {
   try {
+    if (attempt == 1 && SkipIfFresh(asset)) return std::nullopt;
     std::string token;
     context_.database.Write(
         [&](db::Transaction& tx) {
@@ -104,10 +106,23 @@ std::optional<Error> Worker::Attempt(const project::Asset& asset, int attempt) {
   }
 }
 
+bool Worker::SkipIfFresh(const project::Asset& asset) {
+  if (!run_.only_stale || asset.only_checked || !IsFresh(context_, run_, manifest_, asset))
+    return false;
+  context_.database.Write(
+      [&](db::Transaction& tx) {
+        EndTask(tx, run_.id, {asset.name, std::string(kFresh)});
+        AppendLog(tx, run_.id, asset.name, 0, "not run: its inputs didn't change\n");
+      },
+      db::Durability::kRelaxed);
+  return true;
+}
+
 void Worker::BuildAndPublish(const query::Context& task, const project::Asset& asset, int attempt) {
   AttemptLog log(context_.database, run_.id, asset.name, attempt);
   std::unique_ptr<db::Hold> lease;
   if (asset.is_artifact) lease = catalog::LeaseArtifacts(context_.database);
+  const Facts observed = ObserveInputs(context_, run_, manifest_, asset);
   query::StagedWrite write;
   try {
     if (!asset.problems.empty()) throw Error(asset.problems.front());
@@ -140,6 +155,7 @@ void Worker::BuildAndPublish(const query::Context& task, const project::Asset& a
           catalog::Publish(tx, task.caller, task.environment,
                            {.objects = {*write.change}, .run_id = run_.id});
         }
+        if (!asset.only_checked) RecordBuild(tx, context_, run_, manifest_, asset, observed, write);
         access::RevokeTaskTokens(tx, run_.id, asset.name);
       },
       run_.atomic ? db::Durability::kRelaxed : db::Durability::kDurable);

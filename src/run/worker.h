@@ -30,6 +30,8 @@ class Worker {
   // Throws if a check blocks, and adds the others' warnings to `write`.
   void Check(const query::Context& task, const project::Asset& asset, int attempt,
              query::StagedWrite& write) const;
+  // In a stale run, ends the task unbuilt if nothing above it has changed after all.
+  bool SkipIfFresh(const project::Asset& asset);
   void BuildAndPublish(const query::Context& task, const project::Asset& asset, int attempt);
 
   const query::Context& context_;

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/files.h"
+#include "base/hash.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "engine/parquet_writer.h"
@@ -53,6 +54,7 @@ class Taking {
     Changes changes = FetchChanges(context_, target_, files, listed, ledger, folder_.path());
     write_.warnings = std::move(changes.warnings);
     CheckIsComplete(changes, listed.empty());
+    if (changes.unfinished.empty()) write_.listing = HashListing(listed);
     if (!append_ || !changes.parts.empty()) Stage(changes, ledger);
     log(fmt::format("{} matched; took {} new and {} changed\n", Count(std::ssize(listed), "file"),
                     WithThousands(std::ssize(changes.parts) - changes.replacing),
@@ -263,6 +265,13 @@ class Taking {
 };
 
 }  // namespace
+
+std::string HashListing(const std::vector<ListedFile>& listed) {
+  std::string text;
+  for (const ListedFile& file : listed)
+    text.append(file.stamp).append("\t").append(file.name) += '\0';
+  return Sha256(text);
+}
 
 query::StagedWrite TakeFiles(const query::Context& context, const catalog::Object& target,
                              const Source& source, const Reach& reach,

@@ -19,6 +19,9 @@ struct Source {
   bool evolve_schema = false;
 };
 
+// Changes whenever a file comes, goes or may have changed.
+std::string HashListing(const std::vector<ListedFile>& listed);
+
 // With no new or changed file, an incremental source has no change. A race with another writer of
 // `target` ends in kCommitConflict when the change is published.
 query::StagedWrite TakeFiles(const query::Context& context, const catalog::Object& target,

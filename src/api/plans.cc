@@ -1,0 +1,86 @@
+// What a deploy of the working tree, and a stale run after it, would do. Nothing is changed.
+#include "access/principals.h"
+#include "api/resources.h"
+#include "run/column_impact.h"
+#include "run/freshness.h"
+
+namespace lakana::api {
+namespace {
+
+// A protected environment may have no run principal yet, which is for a run to refuse.
+access::Caller PrincipalOf(const Call& call, const run::Deployment& deployment) {
+  access::Caller principal = call.caller;
+  if (deployment.run_as.empty()) return principal;
+  call.database.Read([&](db::Transaction& tx) {
+    const access::Principal bound = access::GetPrincipal(tx, call.caller, deployment.run_as);
+    principal = {bound.id, bound.name};
+  });
+  return principal;
+}
+
+using Reasons = std::vector<std::vector<run::StaleReason>>;
+
+Json StaleAssets(const project::Manifest& manifest, const Reasons& reasons) {
+  Json stale = Json::array();
+  for (size_t i = 0; i < reasons.size(); ++i) {
+    if (reasons[i].empty()) continue;
+    Json list = Json::array();
+    for (const auto& [kind, text] : reasons[i]) list.push_back({{"kind", kind}, {"message", text}});
+    stale.push_back({{"asset", manifest.assets[i].name}, {"reasons", list}});
+  }
+  return stale;
+}
+
+Json Columns(const Call& call, const run::Candidate& candidate, const Reasons& reasons) {
+  std::vector<bool> stale;
+  for (const auto& list : reasons) stale.push_back(!list.empty());
+  const run::ColumnImpact impact = run::FindColumnImpact(call, candidate, stale);
+  Json json = {{"columns", Json::array()}, {"broken", Json::array()}};
+  for (const auto& [table, column, before, after] : impact.changes) {
+    const char* kept = after.empty() ? "removed" : "retyped";
+    json["columns"].push_back({{"table", table},
+                               {"column", column},
+                               {"change", before.empty() ? "added" : kept},
+                               {"before", before.empty() ? Json() : Json(before)},
+                               {"after", after.empty() ? Json() : Json(after)}});
+  }
+  for (const auto& [table, column, needs] : impact.broken)
+    json["broken"].push_back({{"table", table}, {"column", column}, {"needs", needs}});
+  return json;
+}
+
+Response Plan(const Call& call) {
+  const run::Candidate candidate = CompileUpload(call, false);
+  const project::Compilation& compilation = candidate.compilation;
+  if (!compilation.project_errors.empty())
+    throw run::Refusal(compilation.AllErrors(), compilation.AllWarnings());
+  const auto& deployed = candidate.deployment.current;
+  Json body = {{"project", compilation.manifest.project},
+               {"environment", call.environment.name},
+               {"deployed_version", deployed ? Json(deployed->number) : Json()},
+               {"assets", compilation.manifest.assets.size()}};
+  body.update(ToJson(run::Compare(candidate.deployed, compilation.manifest)));
+  const Reasons reasons =
+      run::FindStale(call, PrincipalOf(call, candidate.deployment), compilation.manifest,
+                     std::vector(compilation.manifest.assets.size(), true));
+  body.update(Columns(call, candidate, reasons));
+  body["stale"] = StaleAssets(compilation.manifest, reasons);
+  body["unchecked"] = UncheckedToJson(compilation.types);
+  body["problems"] = ErrorsToJson(compilation.AllErrors());
+  body["warnings"] = ErrorsToJson(compilation.AllWarnings());
+  return {body};
+}
+
+}  // namespace
+
+std::vector<Operation> PlanOperations() {
+  return {
+      {"deploys.plan",
+       "POST /environments/{environment}/plans",
+       OnEnvironment(access::Right::kDeploy),
+       {},
+       Plan},
+  };
+}
+
+}  // namespace lakana::api

@@ -1,0 +1,263 @@
+#include "query/diff.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "catalog/table_files.h"
+#include "engine/table_types.h"
+#include "query/policies.h"
+
+namespace lakana::query {
+namespace {
+
+using engine::Column;
+using Indexes = std::vector<size_t>;
+
+const Column* FindColumn(const BoundQuery& rows, const std::string& name) {
+  const auto found = std::ranges::find(rows.columns, FoldColumn(name),
+                                       [](const Column& other) { return FoldColumn(other.name); });
+  return found == rows.columns.end() ? nullptr : &*found;
+}
+
+Json ColumnChanges(const DiffSide& before, const DiffSide& after) {
+  Json changes = Json::array();
+  const auto type_in = [](const DiffSide& side, const std::string& name) {
+    const Column* column = side.rows ? FindColumn(*side.rows, name) : nullptr;
+    return column == nullptr ? Json() : Json(engine::DisplayType(column->type));
+  };
+  for (const DiffSide* side : {&after, &before}) {
+    if (!side->rows) continue;
+    for (const Column& column : side->rows->columns) {
+      const Json from = type_in(before, column.name);
+      const Json to = type_in(after, column.name);
+      if (from == to || (side == &before && !to.is_null())) continue;
+      const char* kept = to.is_null() ? "removed" : "retyped";
+      changes.push_back({{"column", column.name},
+                         {"change", from.is_null() ? "added" : kept},
+                         {"before", from},
+                         {"after", to}});
+    }
+  }
+  return changes;
+}
+
+// Values of two types are compared as text, since a cast to one of them could hide a difference.
+std::string AsComparableText(const std::string& value, const engine::SqlType& type) {
+  std::string text = fmt::format("CAST({} AS VARCHAR)", value);
+  if (type.name != "DECIMAL" && type.name != "DOUBLE" && type.name != "FLOAT") return text;
+  return fmt::format(R"(regexp_replace({}, '(\.\d*[1-9])0+$|\.0+$', '\1'))", text);
+}
+
+// `pattern` for each of the columns, whose numbers stand for its `{0}`.
+std::string Each(const Indexes& columns, std::string_view pattern,
+                 std::string_view between = ", ") {
+  std::vector<std::string> parts;
+  parts.reserve(columns.size());
+  for (const size_t i : columns) parts.push_back(fmt::format(fmt::runtime(pattern), i));
+  return Join(parts, between);
+}
+
+// Its SQL has the two sides as `__before` and `__after`, with the shared columns `c0`, `c1`, ...
+class Comparison {
+ public:
+  Comparison(const Context& context, const DiffSide& before, const DiffSide& after, int64_t samples)
+      : context_(context),
+        before_(before),
+        after_(after),
+        old_(before.rows ? *before.rows : after.rows.value()),
+        new_(after.rows ? *after.rows : old_),
+        samples_(samples) {
+    std::vector<std::string> old_items;
+    std::vector<std::string> new_items;
+    for (const Column& column : new_.columns) {
+      const Column* other = FindColumn(old_, column.name);
+      if (other == nullptr) continue;
+      const bool alike = other->type.ToString() == column.type.ToString();
+      const auto item = [&](const BoundQuery& rows, const Column& own) {
+        const std::string value = engine::PositionalName(&own - rows.columns.data());
+        return fmt::format("{} AS c{}", alike ? value : AsComparableText(value, own.type),
+                           names_.size());
+      };
+      old_items.push_back(item(old_, *other));
+      new_items.push_back(item(new_, column));
+      all_.push_back(names_.size());
+      names_.push_back(column.name);
+    }
+    const auto select = [&](const DiffSide& side, const BoundQuery& rows, const auto& items) {
+      return fmt::format(
+          "FROM ({}) WHERE {}",
+          engine::SelectFrom(rows.sql, rows.columns.size(), items.empty() ? "1" : Join(items, ", "))
+              .text(),
+          side.rows.has_value());
+    };
+    sides_ = fmt::format("WITH __before AS NOT MATERIALIZED ({}), __after AS NOT MATERIALIZED ({})",
+                         select(before, old_, old_items), select(after, new_, new_items));
+  }
+
+  Json Run(const std::vector<std::string>& key_names) {
+    const Indexes key = FindKey(key_names);
+    Json diff = {{"key", Json::array()},
+                 {"schema", ColumnChanges(before_, after_)},
+                 {"columns", names_},
+                 {"rows_before", CountRows(before_, "__before", key)},
+                 {"rows_after", CountRows(after_, "__after", key)}};
+    for (const size_t i : key) diff["key"].push_back(names_[i]);
+    diff.update(
+        {{"added", diff["rows_after"]},
+         {"removed", diff["rows_before"]},
+         {"changed", nullptr},
+         {"changed_columns", Json::object()},
+         {"samples",
+          {{"added", Json::array()}, {"removed", Json::array()}, {"changed", Json::array()}}}});
+    if (!key.empty()) {
+      CompareByKey(key, diff);
+    } else if (!all_.empty()) {
+      CompareWholeRows(diff);
+    }
+    return diff;
+  }
+
+ private:
+  Indexes FindKey(const std::vector<std::string>& names) const {
+    Indexes key;
+    for (const std::string& name : names) {
+      const auto found = std::ranges::find(names_, FoldColumn(name), FoldColumn);
+      if (found == names_.end()) {
+        const std::string nearest = Suggest(name, names_);
+        throw Error(ErrorKind::kQuery,
+                    fmt::format("the key `{}` is not a column of both sides", name),
+                    nearest.empty() ? "they share " + Join(names_, ", ") : nearest);
+      }
+      const size_t index = found - names_.begin();
+      if (std::ranges::count(key, index) == 0) key.push_back(index);
+    }
+    return key;
+  }
+
+  // The one row of a query that follows the sides' definitions.
+  Json Ask(const std::string& rest) const {
+    engine::SplicedSql sql(sides_ + rest);
+    sql.Include(old_.sql);
+    sql.Include(new_.sql);
+    return sql.Execute(context_.engine, context_.cancel).at(0);
+  }
+
+  Json CountRows(const DiffSide& side, std::string_view rows, const Indexes& key) const {
+    if (key.empty()) return Ask(fmt::format(" SELECT count(*) FROM {}", rows)).at(0);
+    const Json counts = Ask(fmt::format(
+        " SELECT count(*), count_if(n > 1)::BIGINT FROM (SELECT count(*) AS n FROM {} GROUP BY {})",
+        rows, Each(key, "c{0}")));
+    if (counts.at(1).is_null() || counts.at(1) == 0) return counts.at(0);
+    throw Error(ErrorKind::kQuery,
+                fmt::format("the key doesn't identify a row: {}, it repeats for {}", side.label,
+                            Count(counts.at(1), "value")),
+                "add a `--key`, or leave the key out to compare whole rows");
+  }
+
+  // The first rows of `__diff` that meet `condition`, as one list.
+  std::string Samples(const std::string& values, std::string_view condition,
+                      const std::string& order) const {
+    return fmt::format(
+        "(SELECT coalesce(list([{0}] ORDER BY {2}), []) FROM "
+        "(FROM __diff WHERE {1} ORDER BY {2} LIMIT {3}))",
+        values, condition, order, samples_);
+  }
+
+  void CompareWholeRows(Json& diff) const {
+    const std::string columns = Each(all_, "c{0}");
+    const std::string texts = Each(all_, "CAST(c{0} AS VARCHAR)");
+    const Json row = Ask(fmt::format(
+        ", __diff AS MATERIALIZED (SELECT {0}, sum(side) AS n FROM (SELECT *, -1 AS side FROM "
+        "__before UNION ALL SELECT *, 1 FROM __after) GROUP BY {0} HAVING n <> 0) "
+        "SELECT coalesce(sum(greatest(n, 0)), 0)::BIGINT, "
+        "coalesce(sum(greatest(-n, 0)), 0)::BIGINT, {1}, {2} FROM __diff",
+        columns, Samples(texts, "n > 0", columns), Samples(texts, "n < 0", columns)));
+    diff["added"] = row.at(0);
+    diff["removed"] = row.at(1);
+    diff["samples"]["added"] = row.at(2);
+    diff["samples"]["removed"] = row.at(3);
+  }
+
+  void CompareByKey(const Indexes& key, Json& diff) const {
+    const std::string olds = Each(all_, "CAST(b{0} AS VARCHAR)");
+    const std::string news = Each(all_, "CAST(a{0} AS VARCHAR)");
+    const Json row = Ask(fmt::format(
+        ", __diff AS MATERIALIZED (SELECT {}, a.here AS is_now, b.here AS was "
+        "FROM (SELECT *, true AS here FROM __after) a "
+        "FULL JOIN (SELECT *, true AS here FROM __before) b ON {} "
+        "WHERE a.here IS NULL OR b.here IS NULL OR {}) "
+        "SELECT count(*) - count(was), count(*) - count(is_now), "
+        "count(*) FILTER (was AND is_now), [{}], {}, {}, {} FROM __diff",
+        Each(all_, "a.c{0} AS a{0}, b.c{0} AS b{0}"),
+        Each(key, "a.c{0} IS NOT DISTINCT FROM b.c{0}", " AND "),
+        Each(all_, "a.c{0} IS DISTINCT FROM b.c{0}", " OR "),
+        Each(all_, "count(CASE WHEN was AND is_now AND a{0} IS DISTINCT FROM b{0} THEN 1 END)"),
+        Samples(news, "was IS NULL", Each(key, "a{0}")),
+        Samples(olds, "is_now IS NULL", Each(key, "b{0}")),
+        Samples(fmt::format("[{}], [{}]", olds, news), "was AND is_now", Each(key, "a{0}"))));
+    diff.update({{"added", row.at(0)}, {"removed", row.at(1)}, {"changed", row.at(2)}});
+    for (const size_t i : all_) {
+      if (row.at(3).at(i) != 0) diff["changed_columns"][names_[i]] = row.at(3).at(i);
+    }
+    diff["samples"]["added"] = row.at(4);
+    diff["samples"]["removed"] = row.at(5);
+    for (const Json& pair : row.at(6))
+      diff["samples"]["changed"].push_back({{"before", pair.at(0)}, {"after", pair.at(1)}});
+  }
+
+  const Context& context_;
+  const DiffSide& before_;
+  const DiffSide& after_;
+  const BoundQuery& old_;  // A side that doesn't exist has the other's columns.
+  const BoundQuery& new_;
+  const int64_t samples_;
+  std::vector<std::string> names_;
+  Indexes all_;
+  std::string sides_;
+};
+
+}  // namespace
+
+BoundQuery BindSnapshot(const Context& context, const std::string& name, int64_t snapshot_id) {
+  catalog::Object table;
+  catalog::CallerPolicies policies;
+  context.database.Read([&](db::Transaction& tx) {
+    table = catalog::GetObject(tx, context.caller, context.environment, name);
+    policies = catalog::PoliciesFor(tx, context.caller, table);
+  });
+  if (table.IsView()) {
+    throw Error(ErrorKind::kInvalid,
+                fmt::format("`{}` is a view, which has no snapshots", table.name));
+  }
+  iceberg::TableMetadata metadata;
+  std::string scan;
+  try {
+    metadata = catalog::LoadMetadata(context.store, table);
+    metadata.current_snapshot_id = snapshot_id;
+    if (const iceberg::Snapshot* snapshot = metadata.CurrentSnapshot()) {
+      metadata.current_schema_id = snapshot->schema_id;
+      scan = catalog::ScanTable(context.store, metadata);
+    }
+  } catch (const Error& error) {
+    if (policies.Any()) throw engine::HiddenFileError(error.kind);
+    throw;
+  }
+  if (scan.empty()) {
+    throw Error(ErrorKind::kNotFound,
+                fmt::format("`{}` has no snapshot {}", table.name, snapshot_id),
+                fmt::format("`lakana table history {}` lists them", table.name));
+  }
+  BoundQuery rows{.sql = SelectUnder(policies, table, metadata.CurrentSchema().fields, scan)};
+  rows.columns = rows.sql.Describe(context.engine, context.cancel);
+  return rows;
+}
+
+Json Diff(const Context& context, const DiffSide& before, const DiffSide& after,
+          const std::vector<std::string>& key, int64_t samples) {
+  return Comparison(context, before, after, samples).Run(key);
+}
+
+}  // namespace lakana::query

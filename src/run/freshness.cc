@@ -1,0 +1,396 @@
+#include "run/freshness.h"
+
+#include <algorithm>
+#include <optional>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "base/hash.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "catalog/policies.h"
+#include "catalog/staging.h"
+#include "engine/fingerprint.h"
+#include "project/graph.h"
+#include "run/source_build.h"
+
+namespace lakana::run {
+namespace {
+
+using project::Asset;
+using project::AssetKind;
+using project::Manifest;
+
+constexpr std::string_view kInput = "input:";
+constexpr std::string_view kPolicies = "policies:";
+constexpr const char* kFiles = "files";
+
+struct Record {
+  std::string content_id;
+  Facts facts;
+};
+
+// That of its table as it is, if there is one.
+std::optional<Record> FindBuild(db::Transaction& tx, const catalog::Environment& environment,
+                                const std::string& asset) {
+  const auto row = tx.QueryOne(
+      "SELECT b.content_id, facts FROM builds b LEFT JOIN objects o ON o.environment_id = "
+      "b.environment_id "
+      "AND o.name_key = b.name_key WHERE b.environment_id = ? AND b.name_key = ? "
+      "ORDER BY CASE WHEN o.content_id = b.content_id THEN 0 ELSE 1 END LIMIT 1",
+      {environment.id, FoldName(asset)});
+  if (!row) return std::nullopt;
+  Facts facts = ParseJson((*row)[1].Text(), "a build's record");
+  return Record{(*row)[0].Text(), std::move(facts)};
+}
+
+std::string ValueOf(const Facts& facts, const std::string& key) {
+  const auto found = facts.find(key);
+  return found == facts.end() ? "" : found->second;
+}
+
+// A key counts unless it is listed here, so that a new one errs towards stale.
+std::string ConfigurationHash(const Asset& asset) {
+  Json json = ToJson(asset);
+  for (const char* key :
+       {"path",      "line",     "sql_offset",   "options_path",   "texts",       "column_docs",
+        "parents",   "mentions", "problems",     "retries",        "retry_delay", "timeout",
+        "memory",    "cpus",     "full_refresh", "inputs",         "variables",   "macros",
+        "code_hash", "unsteady", "inferred",     "column_lineage", "checks"}) {
+    json.erase(key);
+  }
+  return Sha256(DumpJson(json));
+}
+
+std::string ChecksHash(const Asset& asset) {
+  std::set<std::string> checks;
+  for (const project::Check& check : asset.checks) {
+    checks.insert(DumpJson(
+        Json::array({check.name, check.blocks, check.code_hash, check.columns, check.values,
+                     check.inputs.empty() ? "" : check.inputs.front().name})));
+  }
+  return checks.empty() ? "" : Sha256(Join({checks.begin(), checks.end()}, ""));
+}
+
+// Those of the asset and of its checks.
+std::set<std::string> VariablesOf(const Asset& asset) {
+  std::set<std::string> names(asset.variables.begin(), asset.variables.end());
+  for (const project::Check& check : asset.checks)
+    names.insert(check.variables.begin(), check.variables.end());
+  return names;
+}
+
+std::set<std::string> MacrosOf(const Asset& asset) {
+  std::set<std::string> names(asset.macros.begin(), asset.macros.end());
+  for (const project::Check& check : asset.checks)
+    names.insert(check.macros.begin(), check.macros.end());
+  return names;
+}
+
+// What an asset is given to read. A Python incremental is handed its own table's highest key.
+std::vector<std::string> InputsOf(const Asset& asset) {
+  std::vector<std::string> names;
+  names.reserve(asset.inputs.size());
+  for (const project::Input& input : asset.inputs) names.push_back(input.name);
+  if (asset.kind == AssetKind::kPython &&
+      asset.materialization == project::Materialization::kIncremental) {
+    names.push_back(asset.name);
+  }
+  return names;
+}
+
+// Judges assets within one transaction, and asks it nothing twice.
+class Judge {
+ public:
+  Judge(db::Transaction& tx, const query::Context& context, const RunRecord& run,
+        const Manifest& manifest)
+      : tx_(tx),
+        environment_(context.environment),
+        principal_{run.run_as_id, run.run_as},
+        staged_{run.atomic ? run.id : ""},
+        manifest_(manifest) {}
+
+  struct State {
+    std::string content_id;  // Empty if there is no such object.
+    std::string policies;
+    std::string unsteady;  // Of a view.
+    std::vector<std::string> view_inputs;
+  };
+
+  const State& StateOf(const std::string& key) {
+    const auto [found, is_new] = states_.try_emplace(key);
+    if (is_new) found->second = Load(key);
+    return found->second;
+  }
+
+  // The folded names of all that the asset and its checks read, each with the input that leads to
+  // it.
+  std::map<std::string, std::string> Reach(const Asset& asset) {
+    std::map<std::string, std::string> reach;
+    std::vector<std::string> open;
+    const auto add = [&](const std::string& name, const std::string& input) {
+      if (const auto [entry, is_new] = reach.emplace(FoldName(name), input); is_new)
+        open.push_back(entry->first);
+    };
+    const auto go_beneath = [&] {
+      while (!open.empty()) {
+        const std::string key = std::move(open.back());
+        open.pop_back();
+        for (const std::string& name : StateOf(key).view_inputs) add(name, reach.at(key));
+      }
+    };
+    for (const std::string& name : InputsOf(asset)) add(name, name);
+    go_beneath();
+    // Its checks see its own table as it ends up.
+    const auto [own, only_checked] = reach.emplace(FoldName(asset.name), asset.name);
+    for (const project::Check& check : asset.checks) {
+      for (const project::Input& input : check.inputs) add(input.name, input.name);
+    }
+    go_beneath();
+    if (only_checked) reach.erase(own);
+    return reach;
+  }
+
+  Facts InputFacts(const Asset& asset) {
+    Facts facts;
+    for (const auto& [key, input] : Reach(asset)) {
+      const State& state = StateOf(key);
+      facts[std::string(kInput) + key] = state.content_id;
+      if (!state.policies.empty()) facts[std::string(kPolicies) + key] = state.policies;
+    }
+    return facts;
+  }
+
+  Facts OwnFacts(const Asset& asset) {
+    Facts facts = {{"configuration", ConfigurationHash(asset)}};
+    if (!asset.checks.empty()) facts["checks"] = ChecksHash(asset);
+    facts["code"] =
+        asset.kind == AssetKind::kSeed ? manifest_.files.at(asset.path) : asset.code_hash;
+    for (const std::string& name : VariablesOf(asset))
+      facts["variable:" + name] = Sha256(manifest_.variables.at(name).Literal());
+    for (const std::string& name : MacrosOf(asset)) facts["macro:" + name] = MacroOf(name).hash;
+    return facts;
+  }
+
+  // All but a source's files. `listing` gets what those were.
+  std::vector<StaleReason> Reasons(const Asset& asset, std::string& listing) {
+    if (!asset.problems.empty()) return {{"problem", "it has a problem"}};
+    const std::string& content_id = StateOf(FoldName(asset.name)).content_id;
+    const std::optional<Record> build = FindBuild(tx_, environment_, asset.name);
+    if (!build) return {{"unbuilt", "it was never built"}};
+    if (content_id.empty()) return {{"table", "its table is gone"}};
+    if (asset.kind == AssetKind::kPython && !asset.pure)
+      return {{"python", "it is Python, and doesn't say `pure=True`"}};
+    listing = ValueOf(build->facts, kFiles);
+    std::vector<StaleReason> reasons = Differences(asset, build->facts);
+    if (content_id != build->content_id)
+      reasons.push_back({"table", "its table was written since its last success"});
+    if (std::string text = Unsteady(asset); !text.empty()) reasons.push_back({"volatile", text});
+    return reasons;
+  }
+
+ private:
+  State Load(const std::string& key) const {
+    State state;
+    std::optional<catalog::Object> object = catalog::FindStaged(tx_, staged_, key);
+    if (object) {
+      state.content_id = catalog::NewContentId(*object);
+    } else {
+      object = catalog::FindObject(tx_, environment_, key);
+      if (!object) return state;
+      state.content_id =
+          tx_.Query("SELECT content_id FROM objects WHERE id = ?", {object->id})[0][0].Text();
+    }
+    state.policies = catalog::PoliciesFor(tx_, principal_, *object).Hash();
+    if (object->IsView()) state.unsteady = engine::FingerprintOf(object->view_sql).unsteady;
+    state.view_inputs = object->view_inputs;
+    return state;
+  }
+
+  const engine::Fingerprint& MacroOf(const std::string& name) {
+    const auto [found, is_new] = macros_.try_emplace(name);
+    const engine::Macro& macro = manifest_.macros.at(name);
+    if (is_new)
+      found->second =
+          engine::FingerprintOf(macro.text.substr(macro.begin, macro.end - macro.begin));
+    return found->second;
+  }
+
+  // It names only what the asset itself names, since the reader may not see beneath a view.
+  std::vector<StaleReason> Differences(const Asset& asset, const Facts& then) {
+    Facts now = OwnFacts(asset);
+    now.merge(InputFacts(asset));
+    std::vector<StaleReason> reasons;
+    const auto add = [&](const char* kind, std::string text) {
+      if (std::ranges::count(reasons, text, &StaleReason::text) == 0)
+        reasons.push_back({kind, std::move(text)});
+    };
+    const auto differs = [&](const std::string& key) {
+      return ValueOf(now, key) != ValueOf(then, key);
+    };
+    // What only new code uses isn't worth a reason of its own.
+    const bool edited = differs("code") || differs("checks");
+    const auto changed = [&](const std::string& key) {
+      return differs(key) && (!edited || then.contains(key));
+    };
+    if (differs("code"))
+      add("code", asset.kind == AssetKind::kSeed ? "its file changed" : "its code changed");
+    if (differs("configuration")) add("configuration", "its configuration changed");
+    if (differs("checks")) add("checks", "its checks changed");
+    for (const std::string& name : VariablesOf(asset)) {
+      if (changed("variable:" + name)) add("variable", fmt::format("${} changed", name));
+    }
+    for (const std::string& name : MacrosOf(asset)) {
+      if (changed("macro:" + name)) add("macro", fmt::format("the macro {} changed", name));
+    }
+    for (const auto& [key, input] : Reach(asset)) {
+      const std::string what = key == FoldName(input) ? input : "what " + input + " reads";
+      if (changed(std::string(kInput) + key)) add("input", what + " changed");
+      if (then.contains(std::string(kInput) + key) && differs(std::string(kPolicies) + key))
+        add("policy", fmt::format("its principal's policies on {} changed", what));
+    }
+    return reasons;
+  }
+
+  std::string Unsteady(const Asset& asset) {
+    if (!asset.unsteady.empty()) return "it uses " + asset.unsteady;
+    for (const project::Check& check : asset.checks) {
+      if (!check.unsteady.empty())
+        return fmt::format("its check {} uses {}", check.name, check.unsteady);
+    }
+    for (const std::string& name : MacrosOf(asset)) {
+      if (const std::string& what = MacroOf(name).unsteady; !what.empty())
+        return fmt::format("it uses {}, through the macro {}", what, name);
+    }
+    for (const auto& [key, input] : Reach(asset)) {
+      if (const std::string& what = StateOf(key).unsteady; !what.empty())
+        return fmt::format("it uses {}, through the view {}", what, input);
+    }
+    return "";
+  }
+
+  db::Transaction& tx_;
+  const catalog::Environment& environment_;
+  const access::Caller principal_;
+  const catalog::StagedScope staged_;
+  const Manifest& manifest_;
+  std::map<std::string, State> states_;
+  std::map<std::string, engine::Fingerprint> macros_;
+};
+
+// Outside any transaction.
+void JudgeFiles(const query::Context& context, const Asset& asset, const std::string& listing,
+                std::vector<StaleReason>& reasons) {
+  if (asset.kind != AssetKind::kSource || !reasons.empty()) return;
+  try {
+    if (ListSourceFiles(context, asset) != listing)
+      reasons.push_back({kFiles, "its files changed"});
+  } catch (const Error& error) {
+    if (error.kind == ErrorKind::kCancelled) throw;
+    reasons.push_back({kFiles, "its files can't be listed from here"});
+  }
+}
+
+void MarkDescendants(const Manifest& manifest, const std::vector<bool>& selected,
+                     std::vector<std::vector<StaleReason>>& reasons) {
+  std::vector<size_t> open;
+  std::vector<bool> reached(reasons.size());
+  for (size_t i = 0; i < reasons.size(); ++i) {
+    reached[i] = !reasons[i].empty();
+    if (reached[i]) open.push_back(i);
+  }
+  if (open.empty()) return;
+  const project::Edges children = project::Reversed(project::ParentsOf(manifest));
+  for (size_t next = 0; next < open.size(); ++next) {
+    const Asset& parent = manifest.assets[open[next]];
+    for (const size_t child : children[open[next]]) {
+      // A table outside the selection stays as it is, but a view passes a change on.
+      const bool passes = manifest.assets[child].materialization == project::Materialization::kView;
+      if (reached[child] || (!selected[child] && !passes)) continue;
+      reached[child] = true;
+      open.push_back(child);
+      if (selected[child]) reasons[child] = {{"upstream", parent.name + " may change"}};
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::vector<StaleReason>> FindStale(const query::Context& context,
+                                                const access::Caller& principal,
+                                                const Manifest& manifest,
+                                                const std::vector<bool>& selected) {
+  std::vector<std::vector<StaleReason>> reasons(manifest.assets.size());
+  std::vector<std::string> listings(reasons.size());
+  RunRecord run;
+  run.run_as_id = principal.id;
+  run.run_as = principal.name;
+  context.database.Read([&](db::Transaction& tx) {
+    Judge judge(tx, context, run, manifest);
+    for (size_t i = 0; i < reasons.size(); ++i) {
+      if (selected[i]) reasons[i] = judge.Reasons(manifest.assets[i], listings[i]);
+    }
+  });
+  for (size_t i = 0; i < reasons.size(); ++i) {
+    if (selected[i]) JudgeFiles(context, manifest.assets[i], listings[i], reasons[i]);
+  }
+  MarkDescendants(manifest, selected, reasons);
+  return reasons;
+}
+
+bool IsFresh(const query::Context& context, const RunRecord& run, const Manifest& manifest,
+             const Asset& asset) {
+  std::vector<StaleReason> reasons;
+  std::string listing;
+  context.database.Read([&](db::Transaction& tx) {
+    reasons = Judge(tx, context, run, manifest).Reasons(asset, listing);
+  });
+  JudgeFiles(context, asset, listing, reasons);
+  return reasons.empty();
+}
+
+Facts ObserveInputs(const query::Context& context, const RunRecord& run, const Manifest& manifest,
+                    const Asset& asset) {
+  Facts facts;
+  context.database.Read(
+      [&](db::Transaction& tx) { facts = Judge(tx, context, run, manifest).InputFacts(asset); });
+  return facts;
+}
+
+void RecordBuild(db::Transaction& tx, const query::Context& context, const RunRecord& run,
+                 const Manifest& manifest, const Asset& asset, const Facts& observed,
+                 const query::StagedWrite& write) {
+  Judge judge(tx, context, run, manifest);
+  const std::string own = FoldName(asset.name);
+  const std::string content_id =
+      write.change ? catalog::NewContentId(write.change->object) : judge.StateOf(own).content_id;
+  if (content_id.empty()) return;
+  Facts facts = judge.OwnFacts(asset);
+  facts.insert(observed.begin(), observed.end());
+  if (!write.listing.empty()) facts[kFiles] = write.listing;
+  tx.Execute(
+      "DELETE FROM builds WHERE environment_id = ? AND name_key = ? AND (content_id = ? OR "
+      "content_id NOT IN "
+      "(SELECT content_id FROM objects WHERE environment_id = ? AND name_key = ?))",
+      {context.environment.id, own, content_id, context.environment.id, own});
+  tx.Execute(
+      "INSERT INTO builds (environment_id, name_key, content_id, facts, manifest_hash, overrides) "
+      "SELECT environment_id, ?, ?, ?, manifest_hash, ? FROM deploys WHERE id = ?",
+      {own, content_id, DumpJson(facts), DumpJson(run.overrides), run.deploy_id});
+}
+
+std::map<std::string, std::string> RecordedInputs(db::Transaction& tx,
+                                                  const catalog::Environment& environment,
+                                                  const std::string& asset) {
+  const Facts facts = FindBuild(tx, environment, asset).value_or(Record()).facts;
+  std::map<std::string, std::string> inputs;
+  for (const auto& [key, value] : facts) {
+    if (!key.starts_with(kInput)) continue;
+    const std::string name = key.substr(kInput.size());
+    inputs[name] = ValueOf(facts, std::string(kPolicies) + name);
+  }
+  return inputs;
+}
+
+}  // namespace lakana::run
