@@ -25,7 +25,8 @@ lakana_folder(python ${toml_LINK_LIBRARIES})
 lakana_folder(project)
 lakana_folder(run)
 lakana_folder(api)
-lakana_folder(cli)
+lakana_folder(server)
+lakana_folder(cli ${toml_LINK_LIBRARIES})
 
 set_source_files_properties(src/base/install.cc PROPERTIES
   COMPILE_DEFINITIONS LAKANA_VERSION="${LAKANA_VERSION}" SKIP_PRECOMPILE_HEADERS ON)

@@ -10,8 +10,9 @@ pkg_check_modules(utf8proc REQUIRED libutf8proc)
 pkg_check_modules(toml REQUIRED tomlplusplus)
 pkg_check_modules(yaml REQUIRED yaml-0.1)
 pkg_check_modules(pugixml REQUIRED pugixml)
-# Only their headers: loading these two would slow the start of every command.
+# Only their headers: loading these would slow the start of every command.
 pkg_check_modules(curl REQUIRED libcurl>=7.85)
+pkg_check_modules(microhttpd REQUIRED libmicrohttpd>=0.9.75)
 pkg_check_modules(pq REQUIRED libpq)
 
 set(DUCKDB_ROOT "$ENV{DUCKDB_ROOT}" CACHE PATH "A folder that holds libduckdb.so and duckdb.h")

@@ -16,6 +16,7 @@ build python3-venv        python:ensurepip
 build libcli11-dev        CLI/CLI.hpp
 build libcurl4-openssl-dev curl/curl.h
 build libfmt-dev          fmt/format.h
+build libmicrohttpd-dev   microhttpd.h
 build libpq-dev           pg_config
 build libpugixml-dev      pugixml.hpp
 build libsodium-dev       sodium.h

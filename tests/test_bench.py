@@ -68,3 +68,9 @@ def test_the_memory_benchmark_checks_its_results(environment):
     command = [sys.executable, "-m", "bench.python_memory", "--rows=100", "--mebibytes=1"]
     result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     assert result.stdout.endswith("The results are right.\n"), result.stderr
+
+
+def test_the_server_benchmark_checks_its_answers(environment):
+    command = [sys.executable, "-m", "bench.server_load", "--clients=4", "--seconds=0.5"]
+    result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert result.stdout.endswith("Every answer was right.\n"), result.stderr

@@ -7,10 +7,10 @@ import pytest
 
 from harness.case_file import read_cases
 from harness.case_runner import play
+from harness.served import Served
 
 FOLDER = Path(__file__).parent / "cases"
 CASES = [case for path in sorted(FOLDER.rglob("*.test")) for case in read_cases(path)]
-STORING = {"access", "checks", "deploys", "descriptions", "incremental", "merge", "runs", "tables"}
 
 
 def case_id(case):
@@ -24,8 +24,9 @@ def test_case(case, project, request):
         pytest.fail(difference, pytrace=False)
 
 
-@pytest.mark.parametrize("case", [c for c in CASES if c.path.stem in STORING], ids=case_id)
-def test_case_on_postgres_and_s3(case, project, shared_storage):
+@pytest.mark.parametrize("case", [c for c in CASES if not c.is_embedded_only()], ids=case_id)
+def test_case_on_a_server_with_postgres_and_s3(case, project, shared_storage):
     project.env |= shared_storage
+    Served(project)
     if difference := play(case, project):
         pytest.fail(difference, pytrace=False)

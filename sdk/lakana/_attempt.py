@@ -16,6 +16,7 @@ Key = int | decimal.Decimal | datetime.date | datetime.datetime
 highest_key: Key | None = None
 is_incremental = True
 artifact_folder: str | None = None  # Empty in a task that makes a table.
+client_socket: int | None = None  # The descriptor through which `Client()` reaches the worker.
 
 
 def output_dir() -> Path:

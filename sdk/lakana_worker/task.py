@@ -45,6 +45,7 @@ class Request:
     output: str
     # Holds `line`, the function's, once that is known; then `done` or `error`.
     report: str
+    client_socket: int  # An inherited descriptor, or -1.
     sandbox_hint: str  # Empty without a sandbox.
 
 
@@ -52,6 +53,9 @@ def main(request_path: str) -> None:
     with open(request_path, encoding="utf-8") as file:
         request = Request(**json.load(file))
     take_secrets()
+    if request.client_socket >= 0:
+        os.set_inheritable(request.client_socket, False)
+        _attempt.client_socket = request.client_socket
     # A crash or a timeout leaves the stack in the log.
     faulthandler.enable()
     faulthandler.register(signal.SIGTERM, chain=True)

@@ -13,7 +13,10 @@ using catalog::ArtifactVersion;
 catalog::Object Lookup(const Call& call) {
   catalog::Object artifact;
   call.database.Read([&](db::Transaction& tx) {
-    artifact = catalog::GetArtifact(tx, call.caller, call.environment, call.Name("name"));
+    const auto staged = catalog::FindStaged(tx, call.staged, call.Name("name"));
+    artifact = staged && staged->IsArtifact()
+                   ? *staged
+                   : catalog::GetArtifact(tx, call.caller, call.environment, call.Name("name"));
   });
   return artifact;
 }
@@ -83,7 +86,7 @@ Response List(const Call& call) {
   return {body};
 }
 
-Response Upload(const Call& call) {
+Response AddVersion(const Call& call) {
   std::string stored_for;
   ArtifactVersion version;
   return Change(call, [&](Json& body) {
@@ -163,7 +166,8 @@ std::vector<Operation> ArtifactOperations() {
        "GET /environments/{environment}/artifacts/{name}/content",
        OnObject(kReadTable).AlsoForTasks(),
        {name, {"version", kInteger}},
-       Download},
+       Download,
+       kDownloads},
       {"artifacts.drop",
        "DELETE /environments/{environment}/artifacts/{name}",
        OnObject(kDropTable),
@@ -173,7 +177,8 @@ std::vector<Operation> ArtifactOperations() {
        "POST /environments/{environment}/artifacts/{name}/versions",
        ToWrite("name").AlsoForTasks(),
        {name},
-       Upload},
+       AddVersion,
+       {Upload::kFileOrFolder}},
       {"artifacts.versions",
        "GET /environments/{environment}/artifacts/{name}/versions",
        OnObject(kReadTable).AlsoForTasks(),

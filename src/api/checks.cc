@@ -141,7 +141,8 @@ std::vector<Operation> CheckOperations() {
        "GET /environments/{environment}/runs/{run}/checks/{check}/rows",
        OnEnvironment(kReadEnvironment),
        {{"run"}, {"check", kText, true}, {"format"}, {"escape_formulas", kFlag}},
-       Rows},
+       Rows,
+       kDownloads},
   };
 }
 

@@ -157,9 +157,12 @@ Json UncheckedToJson(const project::TypeReport& types) {
 }
 
 run::Candidate CompileUpload(const Call& call, bool remember) {
-  project::TreeOptions options = call.instance.LoadTreeOptions();
+  if (call.request.upload.empty() || !fs::is_directory(call.request.upload))
+    throw Error(ErrorKind::kUsage, "the request lacks a project", "send a tar of its folder");
+  project::TreeOptions options{.is_upload = true};
+  if (!call.request.is_from_wire) options = call.instance.LoadTreeOptions();
   run::Candidate candidate = run::CompileTree(call, call.request.upload, options);
-  if (remember) call.instance.SaveTreeOptions(options);
+  if (remember && !options.is_upload) call.instance.SaveTreeOptions(options);
   return candidate;
 }
 
@@ -172,12 +175,14 @@ std::vector<Operation> DeployOperations() {
        "POST /environments/{environment}/validations",
        OnEnvironment(kDeploy),
        {},
-       Validate},
+       Validate,
+       {Upload::kProject}},
       {"deploys.create",
        "POST /environments/{environment}/deploys",
        OnEnvironment(kDeploy),
        {},
-       Create},
+       Create,
+       {Upload::kProject}},
       {"deploys.list",
        "GET /environments/{environment}/projects/{project}/deploys",
        OnEnvironment(kReadEnvironment).AlsoForTasks(),

@@ -137,7 +137,8 @@ std::vector<Operation> ExportOperations() {
         {"exclude", kTexts},
         {"format", kText, true},
         {"escape_formulas", kFlag}},
-       Export},
+       Export,
+       kDownloads},
   };
 }
 

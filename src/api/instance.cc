@@ -1,5 +1,6 @@
 #include "api/instance.h"
 
+#include <algorithm>
 #include <thread>
 
 #include "api/placement.h"
@@ -51,6 +52,11 @@ void SweepScratch(const fs::path& parent) {
 }  // namespace
 
 Instance::Instance(InstanceOptions options) : options_(std::move(options)) {
+  if (options_.serve_task) {
+    task_server_ = [this](const query::Context& task, int socket) {
+      options_.serve_task(*this, task, socket);
+    };
+  }
   std::error_code failure;
   if (fs::create_directories(options_.folder, failure); failure) {
     throw Error(ErrorKind::kStorage,
@@ -81,10 +87,15 @@ Instance::Instance(InstanceOptions options) : options_(std::move(options)) {
 }
 
 query::Services Instance::services() {
-  return {options_.settings, *database_,
-          *stores_,          *engine_,
-          scratch_->path(),  options_.serves_one_project,
-          options_.folder,   options_.folder / kKeyFile};
+  return {options_.settings,
+          *database_,
+          *stores_,
+          *engine_,
+          scratch_->path(),
+          options_.serves_one_project,
+          options_.folder,
+          options_.folder / kKeyFile,
+          task_server_ ? &task_server_ : nullptr};
 }
 
 project::TreeOptions Instance::LoadTreeOptions() const {
@@ -101,18 +112,36 @@ project::TreeOptions Instance::LoadTreeOptions() const {
 
 void Instance::SaveTreeOptions(const project::TreeOptions& options) {
   if (options.known_hashes.empty()) return;
-  WriteFile(scratch_->path() / kHashes, DumpJson(options.known_hashes));
-  MoveFile(scratch_->path() / kHashes, options_.folder / kHashes);
+  const TempDir staging(scratch_->path());
+  WriteFile(staging.path() / kHashes, DumpJson(options.known_hashes));
+  MoveFile(staging.path() / kHashes, options_.folder / kHashes);
 }
 
 void Instance::StartRun(const query::Context& context, run::RunPlan plan) {
   ReapDeadRuns();
-  runs_.push_back(
-      std::make_unique<run::LocalRun>(context, std::move(plan), options_.folder / kRunLocks));
+  auto run = std::make_shared<run::LocalRun>(
+      context.Under(options_.stop != nullptr ? *options_.stop : context.cancel), std::move(plan),
+      options_.folder / kRunLocks);
+  const std::scoped_lock lock(runs_mutex_);
+  runs_.push_back(std::move(run));
+}
+
+std::vector<std::shared_ptr<run::LocalRun>> Instance::OwnRuns() {
+  const std::scoped_lock lock(runs_mutex_);
+  return runs_;
+}
+
+void Instance::ForgetEndedRuns() {
+  // A run holds its lock file to the very end.
+  std::vector<std::shared_ptr<run::LocalRun>> ended = OwnRuns();
+  std::erase_if(ended,
+                [&](auto& run) { return fs::exists(options_.folder / kRunLocks / run->id()); });
+  const std::scoped_lock lock(runs_mutex_);
+  std::erase_if(runs_, [&](auto& run) { return std::ranges::count(ended, run) > 0; });
 }
 
 void Instance::WaitForRun(const std::string& id, Millis longest) {
-  for (const auto& run : runs_) {
+  for (const auto& run : OwnRuns()) {
     if (run->id() != id) continue;
     run->Wait(longest);
     return;

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -14,12 +16,18 @@
 
 namespace lakana::api {
 
+class Instance;
+
 struct InstanceOptions {
   std::filesystem::path folder;
   bool serves_one_project = false;
   Settings settings;
+  // What stops runs, which then outlive the calls that started them. Else that call's own does.
+  const Cancellation* stop = nullptr;
+  std::function<void(Instance&, const query::Context&, int)> serve_task;  // A query::TaskServer.
 };
 
+// Thread-safe.
 class Instance {
  public:
   // Makes the instance on first use, and takes up one that was moved or copied.
@@ -35,15 +43,21 @@ class Instance {
   // Returns sooner if the run is this process's and ends.
   void WaitForRun(const std::string& id, Millis longest);
   void ReapDeadRuns();
+  // Frees what this process's ended runs still hold.
+  void ForgetEndedRuns();
 
  private:
+  std::vector<std::shared_ptr<run::LocalRun>> OwnRuns();
+
   InstanceOptions options_;
+  query::TaskServer task_server_;
   std::optional<TempDir> scratch_;
   std::optional<FileLock> scratch_lock_;
   std::optional<db::Database> database_;
   std::optional<storage::Stores> stores_;
   std::optional<engine::Engine> engine_;
-  std::vector<std::unique_ptr<run::LocalRun>> runs_;
+  std::mutex runs_mutex_;
+  std::vector<std::shared_ptr<run::LocalRun>> runs_;  // Guarded by runs_mutex_.
 };
 
 }  // namespace lakana::api

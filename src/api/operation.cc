@@ -115,8 +115,11 @@ Response Invoke(Instance& instance, const Operation& operation, const Request& r
   try {
     Admit(operation, call);
     RefuseBorrowedRoot(call, call.environment);
-    return operation.handler(
-        {query::OpenContext(call, call.caller, call.environment, cancel), instance, request});
+    Call admitted{query::OpenContext(call, call.caller, call.environment, cancel), instance,
+                  request};
+    // A task of an atomic run reads what the tasks before it have staged.
+    if (call.caller.task) admitted.staged = {call.caller.task->run_id, ""};
+    return operation.handler(admitted);
   } catch (const Error& error) {
     access::AuditDenial(call.database, call.caller, call.environment.name, operation.name, error);
     throw;

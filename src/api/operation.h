@@ -26,6 +26,7 @@ struct Request {
   access::Caller caller;                   // From LocalCaller, or from access::Authenticate.
   std::optional<std::string> act_as;       // The principal that an instance admin acts as.
   std::optional<std::string> break_glass;  // The reason for a write in a protected environment.
+  bool is_from_wire = false;  // Then `upload` is an unpacked copy, which anyone may have made.
 };
 
 struct Response {
@@ -57,12 +58,22 @@ struct Call : query::Context {
   std::optional<std::int64_t> Integer(const char* name) const;
 };
 
+enum class Upload : std::uint8_t { kNone, kFile, kFileOrFolder, kProject };
+
+// The files that travel with a call. A server passes on no others.
+struct Transfer {
+  Upload upload = Upload::kNone;
+  bool downloads = false;
+};
+inline constexpr Transfer kDownloads{.downloads = true};
+
 struct Operation {
   std::string_view name;
   std::string_view route;  // Its method, and its path under /api/v1.
   Needs needs;
   std::vector<Parameter> parameters;
   Response (*handler)(const Call&);
+  Transfer transfer = {};
 };
 
 const std::vector<Operation>& AllOperations();
@@ -72,7 +83,6 @@ const Operation& FindOperation(std::string_view name);
 access::Caller LocalCaller(Instance& instance);
 
 // Checks the parameters and the right, and then runs the operation. A refusal is audited.
-// `cancel` must outlive a run that it starts.
 Response Invoke(Instance& instance, const Operation& operation, const Request& request,
                 const Cancellation& cancel);
 

@@ -118,12 +118,20 @@ Response PreviewResponse(const Call& call, const query::BoundQuery& query) {
 }
 
 Response ExportResponse(const Call& call, const query::BoundQuery& query) {
-  const query::ExportOptions options{query::ParseResultFormat(call.Text("format")),
-                                     call.Flag("escape_formulas")};
+  query::ExportOptions options{query::ParseResultFormat(call.Text("format")),
+                               call.Flag("escape_formulas")};
+  const int64_t limit = call.settings.max_result_rows;
+  if (call.request.is_from_wire && !call.caller.is_local)
+    options.row_limit = std::min(limit, INT64_MAX / 2) + 1;
   Response response{.folder = TempDir(call.scratch)};
   response.download = response.folder->path() / "result";
-  response.body = {{"columns", ColumnsToJson(query)},
-                   {"rows", query::ExportRows(call, query, options, response.download)}};
+  const int64_t rows = query::ExportRows(call, query, options, response.download);
+  if (rows == options.row_limit) {
+    throw Error(ErrorKind::kTooLarge, "the result has more than " + Count(limit, "row"),
+                "narrow the query, store it with `--into` and use `lakana export`, or raise "
+                "LAKANA_QUERY_LIMITS__MAX_RESULT_ROWS");
+  }
+  response.body = {{"columns", ColumnsToJson(query)}, {"rows", rows}};
   return response;
 }
 
@@ -141,7 +149,8 @@ std::vector<Operation> QueryOperations() {
        "POST /environments/{environment}/queries/export",
        Somewhere(kSubmitQuery).AlsoForTasks(),
        {sql, {"format", kText, true}, {"escape_formulas", kFlag}},
-       Export},
+       Export,
+       kDownloads},
       {"queries.write",
        "POST /environments/{environment}/queries/write",
        Somewhere(kSubmitQuery).AlsoForTasks(),
@@ -151,7 +160,8 @@ std::vector<Operation> QueryOperations() {
        "POST /environments/{environment}/tables/{table}/load",
        ToWrite("table").AlsoForTasks(),
        {{"table", kText, true}, {"file", kText, true}, {"mode"}, {"columns"}, {"choices", kObject}},
-       Load},
+       Load,
+       {Upload::kFile}},
   };
 }
 

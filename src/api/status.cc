@@ -24,7 +24,7 @@ Response Status(const Call& call) {
   });
   const Json python = ToJson(python::CheckReadiness(call.settings, call.cancel));
   return {{{"id", id},
-           {"kind", "embedded"},
+           {"kind", call.caller.is_local ? "embedded" : "server"},
            {"folder", is_admin ? Json(call.folder.string()) : Json()},
            {"version", Version()},
            {"python_assets", python}}};

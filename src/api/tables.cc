@@ -26,7 +26,10 @@ Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(t
 catalog::Object Lookup(const Call& call) {
   catalog::Object object;
   call.database.Read([&](db::Transaction& tx) {
-    object = catalog::GetObject(tx, call.caller, call.environment, call.Name("name"));
+    const auto staged = catalog::FindStaged(tx, call.staged, call.Name("name"));
+    object = staged && !staged->IsArtifact()
+                 ? *staged
+                 : catalog::GetObject(tx, call.caller, call.environment, call.Name("name"));
   });
   return object;
 }

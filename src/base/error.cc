@@ -17,24 +17,16 @@ namespace lakana {
 namespace {
 
 // In the order of ErrorKind.
-constexpr std::array<ErrorTraits, 18> kTraits = {{
-    {"failed", 1, 422, false},
-    {"transient", 1, 500, true},
-    {"usage", 2, 400, false},
-    {"unauthenticated", 4, 401, false},
-    {"forbidden", 5, 403, false},
-    {"not_found", 6, 404, false},
-    {"conflict", 7, 409, false},
-    {"commit_conflict", 7, 409, true},
-    {"invalid", 8, 400, false},
-    {"query", 9, 422, false},
-    {"too_large", 10, 413, false},
-    {"out_of_memory", 10, 507, true},
-    {"unavailable", 11, 503, true},
-    {"storage", 1, 500, true},
-    {"corrupt", 1, 500, false},
-    {"timeout", 9, 504, true},
-    {"cancelled", 130, 499, false},
+constexpr std::array<ErrorTraits, 19> kTraits = {{
+    {"failed", 1, 422, false},          {"transient", 1, 500, true},
+    {"usage", 2, 400, false},           {"no_credentials", 3, 401, false},
+    {"unauthenticated", 4, 401, false}, {"forbidden", 5, 403, false},
+    {"not_found", 6, 404, false},       {"conflict", 7, 409, false},
+    {"commit_conflict", 7, 409, true},  {"invalid", 8, 400, false},
+    {"query", 9, 422, false},           {"too_large", 10, 413, false},
+    {"out_of_memory", 10, 507, true},   {"unavailable", 11, 503, true},
+    {"storage", 1, 500, true},          {"corrupt", 1, 500, false},
+    {"timeout", 9, 504, true},          {"cancelled", 130, 499, false},
     {"internal", 1, 500, false},
 }};
 static_assert(kTraits.size() == static_cast<size_t>(ErrorKind::kInternal) + 1);

@@ -16,6 +16,7 @@ enum class ErrorKind : std::uint8_t {
   kFailed,           // A deploy, a validation or a task failed, and would again.
   kTransient,        // A task failed in a way that another attempt may not repeat.
   kUsage,            // A wrong command line, or a missing confirmation.
+  kNoCredentials,    // A server is named, and there is no token for it.
   kUnauthenticated,  // The caller is unknown.
   kForbidden,
   kNotFound,

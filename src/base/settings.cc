@@ -44,8 +44,13 @@ constexpr auto kSettings = std::to_array<SettingSpec>({
      "doubles from 0.1 s.",
      &Settings::s3_retries},
     {"LAKANA_QUERY_LIMITS__MAX_RESULT_ROWS", kCount, "1000000",
-     "The most rows that a Python asset takes in one input. Never limits a table or an export.",
+     "The most rows that a Python asset takes in one input, or a server returns for a query. Never "
+     "limits a table, or `lakana export`.",
      &Settings::max_result_rows, 1},
+    {"LAKANA_QUERY_LIMITS__TIMEOUT_SECONDS", kDuration, "900",
+     "The time for a server's answer to a request. On a team server, also an asset's default "
+     "`timeout`.",
+     &Settings::query_timeout, 1},
     {"LAKANA_QUERY_LIMITS__MEMORY_LIMIT", kSize, "",
      "The SQL engine's memory; past it, the engine spills to disk. By default 80% of the "
      "machine or container.",
@@ -53,8 +58,8 @@ constexpr auto kSettings = std::to_array<SettingSpec>({
     {"LAKANA_QUERY_LIMITS__THREADS", kCount, "", "The SQL engine's threads. By default one a core.",
      &Settings::threads, 1},
     {"LAKANA_RUN__MAX_TIMEOUT_SECONDS", kDuration, "43200",
-     "The highest `timeout` that an asset may ask for, and its default.", &Settings::max_timeout,
-     1},
+     "The highest `timeout` that an asset may ask for; except on a team server, also its default.",
+     &Settings::max_timeout, 1},
     {"LAKANA_RUN__MAX_RETRIES", kCount, "5", "The most `retries` that an asset may ask for.",
      &Settings::max_retries},
     {"LAKANA_RUN__KILL_GRACE", kDuration, "10",
@@ -99,9 +104,28 @@ constexpr auto kSettings = std::to_array<SettingSpec>({
      "The longest that a task's token lives. A task fails at once if this is below its timeout, "
      "the kill grace and 60 s.",
      &Settings::task_token_max_ttl, 1},
+    {"LAKANA_SERVER__MAX_BODY_BYTES", kSize, "4MiB", "The size of a request that is no upload.",
+     &Settings::server_max_body_bytes, 1},
+    {"LAKANA_SERVER__MAX_UPLOAD_BYTES", kSize, "11GiB",
+     "The size of one uploaded data file, artifact or project.", &Settings::server_max_upload_bytes,
+     1},
+    {"LAKANA_SERVER__MAX_CONNECTIONS", kCount, "512", "The most open connections.",
+     &Settings::server_max_connections, 1},
+    {"LAKANA_SERVER__MAX_QUERIES", kCount, "64",
+     "The most queries, uploads and downloads that a server works on at once.",
+     &Settings::server_max_queries, 1},
+    {"LAKANA_SERVER__IDLE_TIMEOUT_SECONDS", kDuration, "60",
+     "How long a server waits for a client that sends or reads nothing.",
+     &Settings::server_idle_timeout, 1},
+    {"LAKANA_SERVER__TLS_CERTIFICATE", kText, "",
+     "The PEM file of the server's certificate and its chain. With it, the server speaks only "
+     "HTTPS.",
+     nullptr, 0, &Settings::server_tls_certificate},
+    {"LAKANA_SERVER__TLS_KEY", kText, "", "The PEM file of that certificate's private key.",
+     nullptr, 0, &Settings::server_tls_key},
     {"LAKANA_SOURCES__ROOTS", kText, "",
      "The only folders that sources may read: absolute, with commas between them. By default "
-     "any but the instance's own.",
+     "any but the instance's own; on a team server, none.",
      nullptr, 0, &Settings::source_roots},
     // No member holds it: it is read where it is used.
     {"LAKANA_SECRETS__MASTER_KEY", kText, "",
@@ -150,6 +174,10 @@ Settings Settings::From(const std::map<std::string, std::string>& variables,
         fmt::format("{} is not a setting{}{}", name, nearest.empty() ? "" : "; ", nearest));
   }
   return settings;
+}
+
+int64_t Settings::DefaultTimeout() const {
+  return team_worker ? std::min(query_timeout, max_timeout) : max_timeout;
 }
 
 std::map<std::string, std::string> ProcessEnvironment() {

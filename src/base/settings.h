@@ -41,10 +41,22 @@ struct Settings {
   std::string no_proxy;
   std::string ca_bundle;
   std::string source_roots;
+  std::int64_t query_timeout = 0;
+  std::int64_t server_max_body_bytes = 0;
+  std::int64_t server_max_upload_bytes = 0;
+  std::int64_t server_max_connections = 0;
+  std::int64_t server_max_queries = 0;
+  std::int64_t server_idle_timeout = 0;
+  std::string server_tls_certificate;
+  std::string server_tls_key;
 
   // No variable sets these: whoever starts the worker does.
   std::string project_folder;  // What sources' relative paths start from. Empty if there is none.
-  bool team_worker = false;    // Then sources read nothing unless `source_roots` allows it.
+  // Then sources read only `source_roots`, and Python tasks only `read_paths`.
+  bool team_worker = false;
+
+  // For an asset that gives none.
+  std::int64_t DefaultTimeout() const;
 
   // Throws kUsage, naming the variable. Unknown names are added to `warnings`.
   static Settings From(const std::map<std::string, std::string>& variables,

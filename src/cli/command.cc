@@ -177,7 +177,8 @@ const std::vector<Option>& GlobalOptions() {
       Flag("--break-glass", "Write by hand in a protected environment; audited"),
       Value("--reason", "TEXT", "Why, for `--break-glass`"),
       Value("-C", "DIR", "Run as if started in this folder"),
-      Flag("--local", "Use the embedded instance, even if LAKANA_URL is set"),
+      Value("--profile", "NAME", "Use the server that `lakana login` saved under this name"),
+      Flag("--local", "Use the embedded instance, whatever server is set"),
       Flag("--verbose", "Show what the program does"),
       Flag("--version", "Show the version"),
   };
@@ -201,6 +202,7 @@ const std::vector<Command>& AllCommands() {
              PolicyCommands,
              SecretCommands,
              InstanceCommands,
+             ServerCommands,
              CompletionCommands,
          }) {
       std::ranges::move(group(), std::back_inserter(all));

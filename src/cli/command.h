@@ -66,6 +66,7 @@ std::vector<Command> GrantCommands();
 std::vector<Command> PolicyCommands();
 std::vector<Command> SecretCommands();
 std::vector<Command> InstanceCommands();
+std::vector<Command> ServerCommands();
 std::vector<Command> CompletionCommands();
 
 struct Invocation {

@@ -14,8 +14,10 @@ namespace lakana::cli {
 namespace {
 
 int Status(Session& session) {
-  const Json status = session.Call("instance.status").body;
+  Json status = session.Call("instance.status").body;
+  status["url"] = session.Remote() != nullptr ? Json(session.Remote()->url) : Json();
   return session.Finish(status, [&] {
+    if (!status["url"].is_null()) Print(fmt::format("server         {}\n", Cell(status["url"])));
     Print(fmt::format(
         "instance       {} ({})\nfolder         {}\nversion        {}\nPython assets  {}\n",
         Cell(status["id"]), Cell(status["kind"]),

@@ -9,6 +9,7 @@
 #include "cli/completion.h"
 #include "cli/manual.h"
 #include "cli/output.h"
+#include "cli/server_commands.h"
 #include "cli/session.h"
 #include "engine/engine_main.h"
 #include "python/task.h"
@@ -55,7 +56,8 @@ bool AsksForJson(const std::vector<std::string>& words) {
   const auto pair = [](auto& first, auto& second) {
     return first == "--output" && second == "json";
   };
-  return std::ranges::adjacent_find(words, pair) != words.end() ||
+  return (!words.empty() && words[0] == "__client") ||
+         std::ranges::adjacent_find(words, pair) != words.end() ||
          std::ranges::count(words, "--output=json") > 0;
 }
 
@@ -100,6 +102,7 @@ int Main(const std::vector<std::string>& words) {
       Print(ManualPage(words[1]));
       return 0;
     }
+    if (words.size() == 2 && words[0] == "__client") return HelpPythonClient(words[1], g_interrupt);
     Invocation invocation = ParseCommandLine(words);
     if (invocation.command == nullptr) return 0;
     Session session(std::move(invocation.arguments), g_interrupt);

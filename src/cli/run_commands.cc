@@ -21,12 +21,25 @@ Json GetRun(Session& session, const Json& which = Json::object()) {
   return run;
 }
 
-// A run that this process works on ends by itself on Ctrl-C, and is followed to that end.
+// Embedded, the run has heard Ctrl-C itself.
+void CancelOnServer(Session& session, const Json& id) {
+  try {
+    if (session.Remote() != nullptr) session.Call("runs.cancel", {{"run", id}});
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::kConflict) throw;  // It has just ended.
+  }
+}
+
+// A run that this command started ends on Ctrl-C, and is followed to that end.
 void Follow(Session& session, const Json& id, bool ours) {
   RunProgress progress;
   Json run = {{"cursor", 0}};
+  if (ours) session.OutlastInterrupt();
+  bool has_cancelled = false;
   do {
     if (!ours) session.interrupt().Check();
+    if (session.interrupt().Cancelled() && !std::exchange(has_cancelled, true))
+      CancelOnServer(session, id);
     run =
         session.Call("runs.get", {{"run", id}, {"after", run["cursor"]}, {"wait_ms", kPollMillis}})
             .body;

@@ -11,7 +11,9 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/output.h"
+#include "cli/profiles.h"
 #include "project/compile.h"
+#include "server/serve.h"
 
 namespace lakana::cli {
 
@@ -52,18 +54,25 @@ fs::path Session::ProjectRoot() const {
 
 std::string Session::ProjectName() const { return project::ProjectName(ProjectRoot()); }
 
+const server::Remote* Session::Remote() {
+  if (!has_chosen_ && !Has("local"))
+    remote_ = ChooseRemote(Member<std::string>(arguments_, "profile"));
+  has_chosen_ = true;
+  return remote_ ? &*remote_ : nullptr;
+}
+
+api::InstanceOptions Session::EmbeddedOptions() const {
+  const auto chosen = EnvironmentVariable("LAKANA_DATA_DIR");
+  const fs::path folder = chosen ? fs::path(*chosen) : ProjectRoot() / ".lakana";
+  return {folder, !chosen, settings_, &interrupt_,
+          [](api::Instance& instance, const query::Context& task, int socket) {
+            server::ServeSocket(instance, task.caller, task.environment.name, socket);
+          }};
+}
+
 api::Instance& Session::Instance() {
   if (instance_) return *instance_;
-  // Falling back to the embedded instance would write to another place than the user meant.
-  for (const char* variable : {"LAKANA_URL", "LAKANA_PROFILE"}) {
-    if (!EnvironmentVariable(variable) || Has("local")) continue;
-    throw Error(ErrorKind::kUnavailable,
-                fmt::format("{} is set, but this release can't use a server", variable),
-                "unset it, or pass `--local`");
-  }
-  const auto chosen = EnvironmentVariable("LAKANA_DATA_DIR");
-  api::InstanceOptions options{chosen ? fs::path(*chosen) : ProjectRoot() / ".lakana", !chosen,
-                               settings_};
+  api::InstanceOptions options = EmbeddedOptions();
   if (leave_no_instance_ && !fs::exists(options.folder)) {
     options.folder = temporary_.emplace(fs::temp_directory_path(), "lakana-").path();
   }
@@ -74,8 +83,7 @@ api::Instance& Session::Instance() {
 api::Response Session::Call(std::string_view operation, const Json& more, const fs::path& upload) {
   const api::Operation& declared = api::FindOperation(operation);
   api::Request request{Json::object(), upload,
-                       Has("env") ? Text("env") : std::string(catalog::kDefaultEnvironment),
-                       api::LocalCaller(Instance())};
+                       Has("env") ? Text("env") : std::string(catalog::kDefaultEnvironment)};
   if (Has("as")) request.act_as = Text("as");
   if (Has("break_glass")) request.break_glass = Text("reason");
   for (const api::Parameter& parameter : declared.parameters) {
@@ -83,6 +91,12 @@ api::Response Session::Call(std::string_view operation, const Json& more, const 
     if (arguments_.contains(key)) request.parameters[key] = arguments_[key];
   }
   request.parameters.update(more);
+  if (const server::Remote* remote = Remote()) {
+    const Cancellation never;
+    return server::InvokeRemote(*remote, declared, request,
+                                outlasts_interrupt_ ? never : interrupt_);
+  }
+  request.caller = api::LocalCaller(Instance());
   return api::Invoke(Instance(), declared, request, interrupt_);
 }
 

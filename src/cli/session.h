@@ -10,6 +10,11 @@
 
 #include "api/operation.h"
 #include "base/settings.h"
+#include "server/remote.h"
+
+namespace lakana::api {
+struct InstanceOptions;
+}  // namespace lakana::api
 
 namespace lakana::cli {
 
@@ -38,6 +43,13 @@ class Session {
   // Makes the project's folder the start of sources' relative paths. Must come before any Call.
   void ReadSourcesFromProject() { settings_.project_folder = ProjectRoot(); }
 
+  // The server that calls go to. Null for the embedded instance.
+  const server::Remote* Remote();
+  api::InstanceOptions EmbeddedOptions() const;
+
+  // Lets calls to a server go on after Ctrl-C, in the moment that the process has left.
+  void OutlastInterrupt() { outlasts_interrupt_ = true; }
+
   // Gives the operation `more`, and each argument that it declares a parameter for.
   api::Response Call(std::string_view operation, const Json& more = Json::object(),
                      const std::filesystem::path& upload = {});
@@ -58,6 +70,9 @@ class Session {
   const Cancellation& interrupt_;
   Settings settings_;
   bool leave_no_instance_ = false;
+  bool outlasts_interrupt_ = false;
+  bool has_chosen_ = false;
+  std::optional<server::Remote> remote_;
   std::optional<TempDir> temporary_;
   std::unique_ptr<api::Instance> instance_;
 };

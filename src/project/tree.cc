@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "project/ignore.h"
 #include "project/source_files.h"
+#include "project/upload.h"
 #include "storage/export_target.h"
 
 namespace lakana::project {
@@ -159,6 +160,7 @@ void Tree::Copy(const std::string& path, const fs::path& to) const {
 
 Tree ReadTree(const fs::path& root, TreeOptions& options, const Cancellation& cancel) {
   Tree tree{root};
+  if (options.is_upload) TakeSendersNotes(tree);
   IgnoreRules exports;
   exports.Add("", "*.[dD][uU][cC][kK][dD][bB]\n*.[dD][uU][cC][kK][dD][bB].wal");
   Walker(tree, options, cancel).Walk("", exports, exports);

@@ -18,6 +18,7 @@ struct TreeOptions {
   std::filesystem::path excluded;  // The instance's own folder, wherever it is.
   // Large files' hashes, by what `stat` said of them. ReadTree uses and renews it.
   std::map<std::string, std::string> known_hashes;
+  bool is_upload = false;  // See upload.h.
 };
 
 struct Tree {
@@ -36,6 +37,7 @@ struct Tree {
   std::vector<Error> problems;        // Links among assets, and files that can't be read.
   std::vector<Error> links;           // Other links, which are left out.
   std::vector<Error> warnings;
+  std::optional<std::string> commit;  // For an upload: the one that its sender named, or "".
 };
 
 Tree ReadTree(const std::filesystem::path& root, TreeOptions& options, const Cancellation& cancel);

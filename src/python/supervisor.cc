@@ -1,6 +1,7 @@
 // The supervisor's descriptors: 0 is a socket to the worker, where a byte asks for SIGTERM and the
 // end asks for SIGKILL; 1 and 2 are the log; 3 is a pipe that it alone holds, so that the worker
-// sees it exit; 4, if the first argument is `--confine`, is the command's Landlock ruleset.
+// sees it exit; 4, if the first argument is `--confine`, is the command's Landlock ruleset;
+// and 5 is the command's own, if it has one.
 #include "python/supervisor.h"
 
 #include <fcntl.h>
@@ -41,9 +42,9 @@ constexpr int kCannotRun = 127;
       std::perror("can't enter the sandbox");
       ::_exit(kCannotRun);
     }
-    ::close(kRulesetFd);
     arguments.erase(arguments.begin());
   }
+  ::close(kRulesetFd);
   ::setsid();
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (!is_apart && ::getppid() != supervisor) ::_exit(kCannotRun);
@@ -195,6 +196,10 @@ int RunSupervised(Command command, const Supervision& supervision) {
   std::vector descriptors = {their_control.get(), log.write.get(), log.write.get(),
                              alive.write.get()};
   if (supervision.ruleset >= 0) descriptors.push_back(supervision.ruleset);
+  if (supervision.client_socket >= 0) {
+    descriptors.resize(kClientFd, -1);
+    descriptors.push_back(supervision.client_socket);
+  }
   Subprocess supervisor(command, descriptors);
   their_control.Close();
   log.write.Close();

@@ -9,6 +9,8 @@
 
 namespace lakana::python {
 
+inline constexpr int kClientFd = 5;
+
 struct Supervision {
   // Takes standard output and standard error, as they come.
   std::function<void(std::string_view)> output;
@@ -17,6 +19,7 @@ struct Supervision {
   std::int64_t grace_seconds = 0;  // From SIGTERM to SIGKILL.
   int ruleset = -1;                // A Landlock ruleset that confines the command, if any.
   std::int64_t memory = 0;  // Past this many bytes, kills at once and throws. 0 for no limit.
+  int client_socket = -1;   // If given, the command has it as kClientFd.
 };
 
 // The status, as Subprocess::Wait gives it. Whether this returns or throws, all that the command

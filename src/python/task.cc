@@ -13,6 +13,7 @@
 #include "base/json.h"
 #include "python/attempts.h"
 #include "python/cache_folder.h"
+#include "python/client_door.h"
 #include "python/memory_limit.h"
 #include "python/network.h"
 #include "python/sandbox.h"
@@ -46,7 +47,7 @@ class Attempt {
     std::optional<Sandbox> sandbox;
     if (UsesSandbox(settings)) {
       const TaskFolders folders{.instance = host.instance_folders,
-                                .is_team_worker = host.is_team_worker,
+                                .is_team_worker = host.is_team_worker || settings.team_worker,
                                 .python = FindPython(cancel).path,
                                 .readable = readable,
                                 .writable = {In("tmp"), In("out")}};
@@ -62,6 +63,7 @@ class Attempt {
                         {"inputs", inputs},
                         {"artifacts", artifacts},
                         {"output_dir", task_.take_artifact ? In(kOutputDir).string() : ""},
+                        {"client_socket", task_.serve_client ? kClientFd : -1},
                         {"sandbox_hint", sandbox ? sandbox->hint : ""},
                         {"output", In("out/output.parquet").string()},
                         {"report", In("out/report.json").string()}}));
@@ -78,9 +80,13 @@ class Attempt {
     // The runner removes the file before it imports the user's code.
     if (!task_.secrets.empty()) WriteFile(In("tmp/secrets.json"), DumpJson(task_.secrets));
     secrets::Redactor redactor(task_.secrets);
+    std::optional<ClientDoor> door;
+    if (task_.serve_client) door.emplace(task_.serve_client);
     const int status = RunSupervised(
         command, {[&](std::string_view text) { log.Write(redactor.Next(text)); }, should_terminate,
-                  settings.kill_grace, sandbox ? sandbox->ruleset.fd() : -1, task_.memory});
+                  settings.kill_grace, sandbox ? sandbox->ruleset.fd() : -1, task_.memory,
+                  door ? door->tasks_end() : -1});
+    door.reset();
     log.Write(redactor.Next("", /*is_last=*/true));
 
     const Json report = ReadReport();

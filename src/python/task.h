@@ -53,6 +53,8 @@ struct Task {
   std::function<void(const std::filesystem::path&)> take_artifact;
   // Takes the output of the build and of the process as it comes, already cut to the limit.
   std::function<void(std::string_view)> log;
+  // Answers `Client()` on a thread of its own, until its socket is shut down.
+  std::function<void(int socket)> serve_client;
 };
 
 // Where tasks run.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -16,6 +17,11 @@
 
 namespace lakana::query {
 
+struct Context;
+
+// Answers a Python task's `Client()` on `socket`, as the context's caller, until that is shut down.
+using TaskServer = std::function<void(const Context& task, int socket)>;
+
 struct Services {
   const Settings& settings;
   db::Database& database;
@@ -28,6 +34,7 @@ struct Services {
   // Holds all of the instance's own files, so Python tasks are kept out of it.
   std::filesystem::path folder;
   std::filesystem::path key_file;  // Holds the secrets' master key, unless the environment does.
+  const TaskServer* task_server = nullptr;
 };
 
 struct Context : Services {

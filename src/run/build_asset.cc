@@ -148,7 +148,7 @@ query::StagedWrite BuildByKind(const query::Context& context, const Build& build
     const bool merges = asset.materialization == Materialization::kMerge;
     query::RefuseUnderPolicy(context, target, merges ? "a merge" : "an incremental write");
   }
-  const int64_t timeout = asset.policy.timeout.value_or(context.settings.max_timeout);
+  const int64_t timeout = asset.policy.timeout.value_or(context.settings.DefaultTimeout());
   if (asset.is_artifact) return RunArtifactAsset(context, build, target, timeout);
   if (asset.kind == project::AssetKind::kPython)
     return BuildPython(context, build, target, timeout);

@@ -86,7 +86,9 @@ DeployRecord WithCommit(const query::Context& context, const Candidate& candidat
   std::vector<std::string> files;
   files.reserve(manifest.files.size());
   for (const auto& [path, hash] : manifest.files) files.push_back(path);
-  record.commit = project::FindCommit(candidate.tree.root, files, context.cancel);
+  const project::Tree& tree = candidate.tree;
+  record.commit =
+      tree.commit ? *tree.commit : project::FindCommit(tree.root, files, context.cancel);
   if (!record.commit.empty())
     context.database.Write([&](db::Transaction& tx) { SaveCommit(tx, record); });
   return record;

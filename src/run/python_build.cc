@@ -149,6 +149,8 @@ std::vector<catalog::InputVersion> RunFunction(
     }
     return files;
   };
+  if (context.task_server != nullptr)
+    task.serve_client = [&](int socket) { (*context.task_server)(context, socket); };
   GiveSecrets(context, asset, task);
   build.python.Run(task, context.cancel);
   return versions;

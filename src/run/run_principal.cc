@@ -13,7 +13,7 @@ namespace {
 
 int64_t NeededSeconds(const Settings& settings, const project::Asset& asset) {
   constexpr int64_t kMargin = 60;
-  return asset.policy.timeout.value_or(settings.max_timeout) + settings.kill_grace + kMargin;
+  return asset.policy.timeout.value_or(settings.DefaultTimeout()) + settings.kill_grace + kMargin;
 }
 
 int64_t Lifetime(const Settings& settings, const project::Asset& asset) {

@@ -8,7 +8,7 @@ PRELUDES = Path(__file__).resolve().parents[1] / "cases/preludes"
 INDENT = "  "
 # The indented lines under these are the output that they must give.
 CHECKS = {"$", "sql", "pyiceberg", "show"}
-ACTIONS = {"write", "remove", "env", "lock", "setup"}
+ACTIONS = {"write", "remove", "env", "lock", "setup", "embedded"}
 
 
 @dataclass
@@ -28,6 +28,9 @@ class Case:
     path: Path
     name: str
     steps: list[Step]
+
+    def is_embedded_only(self):
+        return any(step.verb == "embedded" for step in self.steps)
 
 
 def read_steps(path):
@@ -53,6 +56,8 @@ def expand(step):
         if checks := [inner for inner in prelude if inner.verb in CHECKS]:
             raise ValueError(f"{checks[0]}: a prelude can't check output")
         return [expanded for inner in prelude for expanded in expand(inner)]
+    if step.verb == "embedded" and not step.argument:
+        raise ValueError(f"{step}: say why it can't apply to a server")
     if step.verb not in CHECKS | ACTIONS:
         raise ValueError(f"{step}: unknown step")
     return [step]

@@ -29,6 +29,8 @@ UNSTABLE = [
 
 def stable(text, project):
     """`text`, with what differs from one run to the next replaced by markers."""
+    if root := project.env.get("LAKANA_STORAGE__ROOT"):  # One case serves both passes.
+        text = text.replace(root, f"file://{project.path}/.lakana/warehouse")
     text = text.replace(str(project.path), "[PROJECT]")
     for pattern, marker in UNSTABLE:
         text = re.sub(pattern, marker, text)
@@ -89,6 +91,8 @@ def play_step(step, project):
         case "env":
             name, value = step.argument.split("=", 1)
             project.env[name] = value
+            if project.server:
+                project.server.restart()
         case "lock":
             project.lock()
         case "setup":

@@ -34,6 +34,7 @@ class Project:
         self.path = Path(path)
         self.env = dict(env)
         self.program = LAKANA
+        self.server = None  # A harness.served.Served, once commands go to one.
         self._shared_lock = shared_lock
         self._started = []
         self._markers = None

@@ -1,0 +1,114 @@
+"""`Client`, and a query's result."""
+
+import os
+import shutil
+import socket
+import tempfile
+import weakref
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, cast
+
+from lakana import _attempt, _profiles
+from lakana._artifacts import Artifacts
+from lakana._connections import ToEmbedded, ToServer, ToWorker, Way
+from lakana._runs import Deploys, Runs
+from lakana._tables import Tables, pyarrow_parquet
+from lakana._transport import Transport
+from lakana.errors import _error
+from lakana.types import Column, Identity
+
+if TYPE_CHECKING:
+    import polars
+
+
+class Result:
+    """A query's rows. They lie in a temporary Parquet file, for as long as this object lives."""
+
+    def __init__(self, file: IO[bytes], columns: list[Column], rows: int) -> None:
+        self._file = file
+        weakref.finalize(self, file.close)
+        self.columns = columns
+        self.rows = rows
+
+    def __repr__(self) -> str:
+        columns = ", ".join(f"{column['name']} {column['type']}" for column in self.columns)
+        return f"<Result rows={self.rows} ({columns})>"
+
+    def to_polars(self) -> "polars.DataFrame":
+        import polars
+
+        return polars.read_parquet(self._file.name, glob=False)
+
+    def to_arrow(self) -> Any:
+        """A `pyarrow.Table`."""
+        return pyarrow_parquet().ParquetFile(self._file.name).read()
+
+    def write_parquet(self, path: str | os.PathLike[str]) -> None:
+        shutil.copyfile(self._file.name, path)
+
+
+class Client:
+    """Reaches an instance: the one that the command line would, or inside a task, the task's.
+
+    Args:
+        url: A server. By default LAKANA_URL, else a profile's, else the embedded instance.
+        token: By default LAKANA_TOKEN.
+        profile: A name from `lakana login`. By default LAKANA_PROFILE, or the default profile.
+        local: Whether to use the embedded instance, whatever server is set.
+        environment: For every call that names none. By default `dev`, or the task's.
+        folder: A folder of the project. By default the working folder.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        profile: str | None = None,
+        local: bool = False,
+        environment: str | None = None,
+        folder: str | os.PathLike[str] = ".",
+    ) -> None:
+        place = Path(folder).absolute()
+        if not place.is_dir():
+            raise _error("usage", f"there is no folder {place}")
+        if local + (url is not None) + (profile is not None) > 1:
+            raise _error("usage", "give only one of `url`, `profile` and `local`")
+        way: Way
+        if _attempt.client_socket is not None and url is None:
+            way = ToWorker(socket.socket(fileno=os.dup(_attempt.client_socket)))
+        elif server := not local and _profiles.choose_server(url, token, profile):
+            way = ToServer(*server)
+        else:
+            way = ToEmbedded(place)
+        self._transport = Transport(way, environment)
+        self.tables = Tables(self._transport)
+        self.artifacts = Artifacts(self._transport)
+        self.deploys = Deploys(self._transport, place)
+        self.runs = Runs(self._transport, self.deploys)
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """On the embedded instance, this cancels the runs that it started."""
+        self._transport.close()
+
+    def sql(self, query: str, environment: str | None = None) -> Result:
+        """Runs one SELECT."""
+        file = tempfile.NamedTemporaryFile(prefix="lakana-", suffix=".parquet")  # noqa: SIM115
+        try:
+            route = "POST /environments/{environment}/queries/export"
+            result = self._transport.download(
+                route, file, environment=environment, query=query, format="parquet"
+            )
+        except BaseException:
+            file.close()
+            raise
+        return Result(file, result["columns"], result["rows"])
+
+    def whoami(self) -> Identity:
+        return cast(Identity, self._transport.call("GET /whoami"))

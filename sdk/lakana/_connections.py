@@ -1,0 +1,124 @@
+"""The three ways to an instance. Each gives HTTP connections."""
+
+import contextlib
+import http.client
+import os
+import re
+import socket
+import ssl
+import subprocess
+import tempfile
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from lakana import _program
+from lakana.errors import LakanaError, _error
+
+_CONNECT_SECONDS = 10
+_BLOCK = 256 << 10
+
+
+class Way:
+    prefix = ""  # Of every path.
+    token: str | None = None
+
+    def connect(self) -> http.client.HTTPConnection:
+        raise NotImplementedError
+
+    def explain(self, error: Exception) -> LakanaError:
+        """Why a connection failed."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        pass
+
+
+class ToServer(Way):
+    def __init__(self, url: str, token: str) -> None:
+        self.url = url.strip().rstrip("/")
+        self.token = token.lstrip("\ufeff").strip()
+        if not re.fullmatch(r"https?://[^\s@?#]+", self.url):
+            message = "a server's URL starts with https:// or http://, and has no password or query"
+            raise _error("usage", message)
+        if not re.fullmatch("[!-~]+", self.token):
+            raise _error("no_credentials", f"the token for {self.url} is not one word")
+        self.prefix = urlsplit(self.url).path
+
+    def connect(self) -> http.client.HTTPConnection:
+        host = urlsplit(self.url).netloc
+        connection = http.client.HTTPConnection(host, timeout=_CONNECT_SECONDS, blocksize=_BLOCK)
+        if self.url.startswith("https:"):
+            trust = ssl.create_default_context()
+            connection = http.client.HTTPSConnection(
+                host, timeout=_CONNECT_SECONDS, blocksize=_BLOCK, context=trust
+            )
+        connection.connect()
+        connection.sock.settimeout(None)  # The server times its queries.
+        connection.sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        return connection
+
+    def explain(self, error: Exception) -> LakanaError:
+        hint = "check the URL, and that the server is running"
+        return _error("unavailable", f"no answer from {self.url}: {error}", hint)
+
+
+class ToWorker(Way):
+    """Asks for each connection on a Unix socket. The other side is src/server/serve.cc."""
+
+    def __init__(self, control: socket.socket) -> None:
+        self.control = control
+        control.settimeout(None)
+
+    def connect(self) -> http.client.HTTPConnection:
+        self.control.sendall(b"c")
+        _, descriptors, _, _ = socket.recv_fds(self.control, 1, 1)
+        if not descriptors:
+            raise ConnectionResetError
+        os.set_inheritable(descriptors[0], False)
+        connection = http.client.HTTPConnection("localhost", blocksize=_BLOCK)
+        connection.auto_open = 0
+        connection.sock = socket.socket(fileno=descriptors[0])
+        connection.sock.settimeout(None)
+        return connection
+
+    def explain(self, error: Exception) -> LakanaError:
+        return _error("unavailable", f"the task's worker doesn't answer: {error}")
+
+    def close(self) -> None:
+        self.control.close()
+
+
+class ToEmbedded(ToWorker):
+    """Through a child process, which ends when we do."""
+
+    def __init__(self, folder: Path) -> None:
+        command = _program.command("serve")
+        ours, theirs = socket.socketpair()
+        super().__init__(ours)
+        self.owner = os.getpid()
+        self.said = tempfile.TemporaryFile()  # noqa: SIM115
+        with theirs:
+            # In a session of its own, so that interrupting a notebook's cell doesn't end it.
+            self.child = subprocess.Popen(
+                command,
+                cwd=folder,
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=self.said,
+                start_new_session=True,
+            )
+
+    def explain(self, error: Exception) -> LakanaError:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.child.wait(_CONNECT_SECONDS)
+            self.said.seek(0)
+            return _program.failure(self.said.read())
+        return _error("unavailable", f"the embedded instance doesn't answer: {error}")
+
+    def close(self) -> None:
+        if os.getpid() == self.owner:
+            self.control.shutdown(socket.SHUT_RDWR)  # A fork may hold a copy.
+            self.child.terminate()
+            self.child.wait()
+        self.said.close()
+        super().close()

@@ -1,0 +1,196 @@
+"""`Client.deploys` and `Client.runs`."""
+
+import builtins
+import contextlib
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import IO, cast
+
+from lakana import _attempt, _program
+from lakana._transport import Transport
+from lakana.errors import _error
+from lakana.types import Deploy, DeployWithAssets, LogEntry, Run, RunSummary
+
+_ENVIRONMENT = "/environments/{environment}"
+_PROJECT = _ENVIRONMENT + "/projects/{project}"
+_RUNS = _ENVIRONMENT + "/runs"
+_POLL_MS = 250
+
+
+def _texts(values: str | Sequence[str]) -> list[str]:
+    return [values] if isinstance(values, str) else list(values)
+
+
+def _id(run: str | RunSummary | None) -> str | None:
+    if run == "":  # It must not come to mean the latest.
+        raise _error("usage", "the run's id is empty")
+    return run["id"] if isinstance(run, dict) else run
+
+
+class Deploys:
+    """`project` is by default the one around the client's folder, or else the only one deployed."""
+
+    def __init__(self, transport: Transport, folder: Path) -> None:
+        self._call = transport.call
+        self._folder = folder
+
+    def create(self, *, environment: str | None = None) -> Deploy:
+        """Deploys the project around the client's folder. Problems raise `FailedError`."""
+        with self._packed() as upload:
+            route = f"POST {_ENVIRONMENT}/deploys"
+            return cast(Deploy, self._call(route, upload, environment=environment))
+
+    def list(
+        self, project: str | None = None, *, environment: str | None = None
+    ) -> builtins.list[Deploy]:
+        """Newest first."""
+        project = self._name(project, environment)
+        found = self._call(f"GET {_PROJECT}/deploys", environment=environment, project=project)
+        return cast(list[Deploy], found)
+
+    def get(
+        self,
+        project: str | None = None,
+        *,
+        version: int | None = None,
+        environment: str | None = None,
+    ) -> DeployWithAssets:
+        """By default the current version."""
+        project = self._name(project, environment)
+        route = f"GET {_PROJECT}/deploy"
+        found = self._call(route, environment=environment, project=project, version=version)
+        return cast(DeployWithAssets, found)
+
+    def rollback(
+        self,
+        project: str | None = None,
+        *,
+        version: int | None = None,
+        environment: str | None = None,
+    ) -> Deploy:
+        """By default to the version that the current one replaced."""
+        project = self._name(project, environment)
+        route = f"PUT {_PROJECT}/deployment"
+        done = self._call(route, environment=environment, project=project, version=version)
+        return cast(Deploy, done)
+
+    @contextlib.contextmanager
+    def _packed(self) -> Iterator[IO[bytes]]:
+        if _attempt.client_socket is not None:
+            raise _error("forbidden", "a task can't deploy")
+        with tempfile.TemporaryFile() as archive:
+            _program.ask("pack", self._folder, archive)
+            yield archive
+
+    def _name(self, project: str | None, environment: str | None) -> str:
+        if project is not None:
+            return project
+        upward = (self._folder, *self._folder.parents)
+        if _attempt.client_socket is None and any((up / "lakana.yaml").exists() for up in upward):
+            return _program.ask("name", self._folder).decode()
+        found = self._call(f"GET {_ENVIRONMENT}/deployments", environment=environment)
+        names: list[str] = [each["project"] for each in found]
+        if len(names) == 1:
+            return names[0]
+        hint = f"pass `project`: {', '.join(names)}" if names else "deploy one first"
+        raise _error("usage", f"the environment has {len(names)} projects", hint)
+
+
+class Runs:
+    """`run` is a run, its id or a unique start of that. None means the latest."""
+
+    def __init__(self, transport: Transport, deploys: Deploys) -> None:
+        self._call = transport.call
+        self._deploys = deploys
+
+    def start(
+        self,
+        select: str | Sequence[str] = (),
+        *,
+        exclude: str | Sequence[str] = (),
+        upstream: bool = False,
+        downstream: bool = False,
+        variables: Mapping[str, str] = {},
+        full_refresh: bool = False,
+        jobs: int | None = None,
+        deploy: bool = False,
+        project: str | None = None,
+        environment: str | None = None,
+    ) -> Run:
+        """Starts a run of the deployed version, and doesn't wait for it.
+
+        `variables` are text, as for `--var`. `full_refresh` discards rows without asking. With
+        `deploy`, the project around the client's folder is deployed first, as by `lakana run`.
+        """
+        if deploy and project is not None:
+            raise _error("usage", "`deploy` takes the project around the client's folder")
+        with self._deploys._packed() if deploy else contextlib.nullcontext() as upload:
+            started = self._call(
+                f"POST {_RUNS}",
+                upload,
+                environment=environment,
+                project=self._deploys._name(project, environment),
+                select=_texts(select),
+                exclude=_texts(exclude),
+                upstream=upstream,
+                downstream=downstream,
+                var=[f"{name}={value}" for name, value in variables.items()],
+                full_refresh=full_refresh,
+                confirmed=full_refresh,
+                jobs=jobs,
+            )
+        return self.get(started["id"], environment=environment)
+
+    def get(self, run: str | RunSummary | None = None, *, environment: str | None = None) -> Run:
+        return cast(Run, self._call(f"GET {_RUNS}/{{run}}", environment=environment, run=_id(run)))
+
+    def list(self, limit: int = 20, *, environment: str | None = None) -> builtins.list[RunSummary]:
+        """Newest first."""
+        found = self._call(f"GET {_RUNS}", environment=environment, limit=limit)
+        return cast(list[RunSummary], found)
+
+    def wait(
+        self,
+        run: str | RunSummary | None = None,
+        *,
+        timeout: float | None = None,
+        check: bool = True,
+        environment: str | None = None,
+    ) -> Run:
+        """Returns the run once it has ended. With `check`, only a success; else `FailedError`.
+
+        After `timeout` seconds it raises `TimeoutError`, and the run goes on.
+        """
+        start = time.monotonic()
+        route = f"GET {_RUNS}/{{run}}"
+        seen = self._call(route, environment=environment, run=_id(run))
+        while seen["state"] == "running":
+            if timeout is not None and time.monotonic() - start >= timeout:
+                raise TimeoutError(f"run {seen['id'][:8]} is still running")
+            news = {"after": seen["cursor"], "wait_ms": _POLL_MS}
+            seen = self._call(route, environment=environment, run=seen["id"], **news)
+        ended = self.get(seen["id"], environment=environment)
+        if not check or ended["state"] == "succeeded":
+            return ended
+        lines = [f"run {ended['id'][:8]} {ended['state']}"]
+        lines += [f"{t['asset']}: {t['error']['message']}" for t in ended["tasks"] if t["error"]]
+        raise _error("failed", "\n".join(lines), run=ended)
+
+    def log(
+        self,
+        run: str | RunSummary | None = None,
+        *,
+        task: str | None = None,
+        environment: str | None = None,
+    ) -> builtins.list[LogEntry]:
+        """What has been logged so far."""
+        route = f"GET {_RUNS}/{{run}}/logs"
+        found = self._call(route, environment=environment, run=_id(run), task=task)
+        return cast(list[LogEntry], found["entries"])
+
+    def cancel(self, run: str | RunSummary | None = None, *, environment: str | None = None) -> Run:
+        """Stops the run, and returns it once it has ended."""
+        asked = self._call(f"POST {_RUNS}/{{run}}/cancel", environment=environment, run=_id(run))
+        return self.wait(asked["id"], check=False, environment=environment)

@@ -1,0 +1,146 @@
+"""`Client.tables`."""
+
+import builtins
+import importlib
+import os
+import sys
+import tempfile
+from collections.abc import Mapping
+from typing import IO, Any, cast
+
+from lakana._transport import Transport
+from lakana.errors import _error
+from lakana.types import Lineage, Table, TableSummary, Written
+
+_TABLES = "/environments/{environment}/tables"
+
+
+def pyarrow_parquet() -> Any:
+    return importlib.import_module("pyarrow.parquet")
+
+
+def _is_a(value: object, module: str, *classes: str) -> bool:
+    """Imports nothing: whoever has such a value has imported its module."""
+    loaded = sys.modules.get(module)
+    return loaded is not None and isinstance(value, tuple(getattr(loaded, c) for c in classes))
+
+
+def _write_parquet(data: Any, path: str) -> None:
+    if _is_a(data, "polars", "LazyFrame"):
+        data.sink_parquet(path)
+    elif _is_a(data, "polars", "DataFrame"):
+        data.write_parquet(path)
+    elif _is_a(data, "pyarrow", "Table", "RecordBatch"):
+        pyarrow_parquet().write_table(sys.modules["pyarrow"].table(data), path)
+    else:
+        hint = "give a Polars frame, a PyArrow table, or a data file's path"
+        raise _error("usage", f"a {type(data).__name__} can't be written to a table", hint)
+
+
+def _column(column: Any) -> str:
+    match column:
+        case (str(name), str(kind)) | {"name": str(name), "type": str(kind)}:
+            return '"{}":{}'.format(name.replace('"', '""'), kind)
+    hint = 'give a Polars or PyArrow schema, or pairs such as `[("id", "long")]`'
+    raise _error("usage", f"{column!r} is not a column's name and type", hint)
+
+
+class Tables:
+    """Names are `namespace.name`. `data` is a Polars frame, a PyArrow table, or a file's path."""
+
+    def __init__(self, transport: Transport) -> None:
+        self._call = transport.call
+
+    def create(self, name: str, schema: object, *, environment: str | None = None) -> Written:
+        """Makes an empty table, from a Polars or PyArrow schema, or `[("id", "long"), ...]`."""
+        if _is_a(schema, "pyarrow", "Schema"):
+            return self._load(name, cast(Any, schema).empty_table(), "create", environment)
+        if isinstance(schema, Mapping) and not all(isinstance(v, str) for v in schema.values()):
+            frame = importlib.import_module("polars").DataFrame(schema=schema)
+            return self._load(name, frame, "create", environment)
+        pairs: Any = schema.items() if isinstance(schema, Mapping) else schema
+        columns = ",".join(map(_column, pairs))
+        made = self._call(f"POST {_TABLES}", environment=environment, name=name, columns=columns)
+        return {
+            "table": made["name"],
+            "rows": 0,
+            "columns": [{"name": c["name"], "type": c["type"]} for c in made["columns"]],
+        }
+
+    def append(self, name: str, data: object, *, environment: str | None = None) -> Written:
+        """Adds the rows in one snapshot, as `lakana load --mode append` does."""
+        return self._load(name, data, "append", environment)
+
+    def replace(self, name: str, data: object, *, environment: str | None = None) -> Written:
+        """Replaces the rows in one snapshot, as `lakana load --mode replace` does."""
+        return self._load(name, data, "replace", environment)
+
+    def get(self, name: str, *, environment: str | None = None) -> Table:
+        return cast(
+            Table, self._call(f"GET {_TABLES}/{{name}}", environment=environment, name=name)
+        )
+
+    def list(
+        self, namespace: str | None = None, *, environment: str | None = None
+    ) -> builtins.list[TableSummary]:
+        found = self._call(f"GET {_TABLES}", environment=environment, namespace=namespace)
+        return cast(list[TableSummary], found)
+
+    def describe(
+        self,
+        name: str,
+        text: str | None,
+        *,
+        column: str | None = None,
+        environment: str | None = None,
+    ) -> Table:
+        """Sets the table's description, or a column's. None brings back the project's."""
+        table = self._call(
+            f"PUT {_TABLES}/{{name}}/description",
+            environment=environment,
+            name=name,
+            column=column,
+            text=text,
+            reset=text is None,
+        )
+        return cast(Table, table)
+
+    def delete(self, name: str, *, environment: str | None = None) -> None:
+        self._call(f"DELETE {_TABLES}/{{name}}", environment=environment, name=name)
+
+    def lineage(
+        self,
+        name: str,
+        *,
+        downstream: bool = False,
+        depth: int | None = None,
+        environment: str | None = None,
+    ) -> Lineage:
+        """The tables that it was made from, or with `downstream`, those made from it."""
+        lineage = self._call(
+            f"GET {_TABLES}/{{name}}/lineage",
+            environment=environment,
+            name=name,
+            downstream=downstream,
+            depth=depth,
+        )
+        return cast(Lineage, lineage)
+
+    def _load(self, name: str, data: object, mode: str, environment: str | None) -> Written:
+        def send(upload: IO[bytes], file: str) -> Written:
+            route = f"POST {_TABLES}/{{table}}/load"
+            return cast(
+                Written,
+                self._call(
+                    route, upload, environment=environment, table=name, mode=mode, file=file
+                ),
+            )
+
+        if isinstance(data, str | os.PathLike):
+            with open(data, "rb") as upload:
+                return send(upload, os.path.basename(data))
+        with tempfile.TemporaryDirectory(prefix="lakana-") as folder:
+            path = os.path.join(folder, "frame.parquet")
+            _write_parquet(data, path)
+            with open(path, "rb") as upload:
+                return send(upload, "frame.parquet")

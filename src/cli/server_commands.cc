@@ -1,0 +1,194 @@
+// Serving an instance, and logging in to one.
+#include "cli/server_commands.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "api/instance.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "cli/profiles.h"
+#include "cli/session.h"
+#include "project/upload.h"
+#include "python/readiness.h"
+#include "python/task.h"
+#include "server/serve.h"
+
+namespace lakana::cli {
+namespace {
+
+constexpr const char* kDefaultHost = "127.0.0.1";
+constexpr int64_t kDefaultPort = 8765;
+constexpr const char* kFirstProfile = "default";
+
+// Each connection may hold files, and links to the database and the engine.
+void RaiseFileLimit() {
+  constexpr rlim_t kWanted = 16'384;
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = std::max(limit.rlim_cur, std::min(limit.rlim_max, kWanted));
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+int StartServer(Session& session) {
+  const std::string host = session.Has("host") ? session.Text("host") : kDefaultHost;
+  api::InstanceOptions options = session.EmbeddedOptions();
+  server::Listener listener = server::Listen(host, session.arguments().value("port", kDefaultPort));
+  // A project's own instance, on loopback, is still its owner's.
+  const bool is_personal = options.serves_one_project && listener.is_loopback;
+  if (is_personal) options.settings.project_folder = session.ProjectRoot();
+  options.settings.team_worker = !is_personal;
+  options.serves_one_project = false;  // Any project may be deployed to it.
+  // Settings that no run could start with stop the server instead.
+  const python::TaskRunner checked(options.settings, {});
+  RaiseFileLimit();
+  api::Instance instance(std::move(options));
+  const auto announce = [&](const server::Started& started) {
+    const std::string url =
+        fmt::format("{}://{}:{}", started.has_tls ? "https" : "http",
+                    host.find(':') == std::string::npos ? host : "[" + host + "]", listener.port);
+    const std::string folder = instance.services().folder;
+    const bool is_first = !started.token_file.empty();
+    if (!started.has_tls && !listener.is_loopback) {
+      LogWarning(
+          "tokens and data travel unencrypted: set LAKANA_SERVER__TLS_CERTIFICATE and "
+          "LAKANA_SERVER__TLS_KEY, or put a proxy with TLS in front");
+    }
+    if (session.WantsJson()) {
+      Print(DumpJson({{"url", url},
+                      {"folder", folder},
+                      {"mode", is_personal ? "personal" : "team"},
+                      {"token_file", is_first ? Json(started.token_file.string()) : Json()}}) +
+            "\n");
+      return;
+    }
+    Say(fmt::format("Serving {} at {}, as a {} server. Ctrl-C stops it.", folder, url,
+                    is_personal ? "personal" : "team"));
+    if (is_first) {
+      Say(
+          fmt::format("The first admin's token is in {0}. Log in with it:\n\n  lakana login --url "
+                      "{1} --token-stdin < '{0}'\n",
+                      started.token_file.string(), url));
+    }
+    Say("Python assets: " +
+        python::Describe(python::CheckReadiness(session.settings(), session.interrupt())));
+  };
+  server::ServePort(instance, std::move(listener.socket), session.interrupt(), announce);
+  return 0;
+}
+
+bool IsSafeForTokens(const std::string& url) {
+  return url.starts_with("https://") ||
+         std::ranges::any_of(std::array{"http://127.0.0.1", "http://localhost", "http://[::1]"},
+                             [&](const std::string& start) {
+                               return url == start || url.starts_with(start + ":");
+                             });
+}
+
+std::string ProfileName(const Session& session, const std::string& otherwise) {
+  const std::string name = session.Has("profile")
+                               ? session.Text("profile")
+                               : EnvironmentVariable("LAKANA_PROFILE").value_or(otherwise);
+  if (!name.empty() && EscapeControls(name) == name) return name;
+  throw Error(ErrorKind::kUsage, fmt::format("`{}` can't be a profile's name", name));
+}
+
+int Login(Session& session) {
+  if (!session.Has("url") || !session.Has("token_stdin")) {
+    throw Error(ErrorKind::kUsage, "a login needs `--url` and `--token-stdin`",
+                "as in `lakana login --url https://lakana.example.com --token-stdin < token.txt`");
+  }
+  const std::string name = ProfileName(session, kFirstProfile);
+  if (IsTerminal(STDIN_FILENO)) Say("Paste the token, then press Enter and Ctrl-D.");
+  std::string token = session.ReadInput();
+  if (token.starts_with("\xFF\xFE")) token = DecodeSource(token, "the token");  // PowerShell's.
+  const server::Remote remote = MakeRemote(session.Text("url"), token);
+  if (!IsSafeForTokens(remote.url)) LogWarning("over http://, the token travels unencrypted");
+  const api::Request request{.environment = std::string(catalog::kDefaultEnvironment)};
+  const Json me = server::InvokeRemote(remote, api::FindOperation("principals.whoami"), request,
+                                       session.interrupt())
+                      .body;
+  Profiles profiles = Profiles::Load();
+  profiles.by_name[name] = remote;
+  if (name == kFirstProfile || session.Has("default")) profiles.default_name = name;
+  profiles.Save();
+  const bool is_default = profiles.default_name == name;
+  const Json result = {
+      {"profile", name}, {"url", remote.url}, {"principal", me["name"]}, {"default", is_default}};
+  return session.Finish(result, [&] {
+    Say(fmt::format("Logged in to {} as {}. {}", remote.url, Cell(me["name"]),
+                    is_default ? "Commands now go there, unless you pass `--local`."
+                               : fmt::format("Commands go there with `--profile {}`.", name)));
+  });
+}
+
+int Logout(Session& session) {
+  Profiles profiles = Profiles::Load();
+  const std::string name =
+      ProfileName(session, profiles.default_name.empty() ? kFirstProfile : profiles.default_name);
+  if (profiles.by_name.erase(name) == 0 && profiles.default_name != name) {
+    std::vector<std::string> names;
+    for (const auto& [other, remote] : profiles.by_name) names.push_back(other);
+    throw Error(ErrorKind::kNotFound, fmt::format("there is no profile `{}`", name),
+                names.empty() ? "" : "name one with `--profile`: " + Join(names, ", "));
+  }
+  if (profiles.default_name == name) profiles.default_name.clear();
+  profiles.Save();
+  return session.Finish({{"profile", name}}, [&] {
+    Say(fmt::format("Removed the profile {}. Its token works until `lakana token revoke` ends it.",
+                    name));
+  });
+}
+
+}  // namespace
+
+int HelpPythonClient(std::string_view job, const Cancellation& interrupt) {
+  Session session(Json::object(), interrupt);
+  if (job == "name") {
+    Print(session.ProjectName());
+  } else if (job == "pack") {
+    project::PackProject(session.ProjectRoot(), STDOUT_FILENO, interrupt);
+  } else if (job == "serve") {
+    api::InstanceOptions options = session.EmbeddedOptions();
+    try {
+      options.settings.project_folder = session.ProjectRoot();
+    } catch (const Error& error) {
+      LogDebug(error.message);  // LAKANA_DATA_DIR needs no project.
+    }
+    api::Instance instance(std::move(options));
+    server::ServeSocket(instance, api::LocalCaller(instance),
+                        std::string(catalog::kDefaultEnvironment), STDIN_FILENO);
+  } else {
+    throw Error(ErrorKind::kUsage, "this program and the `lakana` package are of other releases");
+  }
+  return 0;
+}
+
+std::vector<Command> ServerCommands() {
+  return {
+      {"server", "Share an instance over HTTP", "lakana server start"},
+      {"server start",
+       "Serve the embedded instance, and work on its runs, until stopped",
+       "lakana server start --port 8765",
+       {Value("--host", "ADDRESS", "The address to listen on (default: 127.0.0.1)"),
+        Value("--port", "N", "The port; 0 takes a free one (default: 8765)",
+              Option::Type::kInteger)},
+       StartServer},
+      {"login",
+       "Check a server's token, and save it as a profile",
+       "lakana login --url https://lakana.example.com --token-stdin < token.txt",
+       {Value("--url", "URL", "The server"),
+        Flag("--token-stdin", "Read the token from standard input"),
+        Flag("--default", "Make it the default profile, though `--profile` names it")},
+       Login},
+      {"logout", "Remove a profile, and its token from this machine", "lakana logout", {}, Logout},
+  };
+}
+
+}  // namespace lakana::cli

@@ -1,0 +1,89 @@
+#include "project/upload.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "base/files.h"
+#include "base/hash.h"
+#include "base/json.h"
+#include "base/settings.h"
+#include "base/tar.h"
+#include "project/git_commit.h"
+
+namespace lakana::project {
+namespace {
+
+constexpr const char* kNotes = ".lakana/upload.json";  // No deploy takes that folder.
+constexpr uintmax_t kLongestNotes = 4 << 20;
+
+constexpr auto kFindings = std::to_array<std::pair<const char*, std::vector<Error> Tree::*>>(
+    {{"problems", &Tree::problems}, {"links", &Tree::links}, {"warnings", &Tree::warnings}});
+
+// With the files that decide what a deploy takes, even if they ignore themselves.
+std::set<std::string> FilesToSend(const Tree& tree) {
+  std::set<std::string> paths = {kConfigFile};
+  std::set<fs::path> folders = {""};
+  for (const auto& [path, file] : tree.files) {
+    paths.insert(path);
+    fs::path folder = path;
+    while (folders.insert(folder = folder.parent_path()).second) {
+    }
+  }
+  for (const fs::path& folder : folders) {
+    for (const char* name : {".gitignore", ".lakanaignore"}) {
+      if (fs::is_regular_file(tree.root / folder / name)) paths.insert(folder / name);
+    }
+  }
+  return paths;
+}
+
+}  // namespace
+
+void PackProject(const fs::path& root, int fd, const Cancellation& cancel) {
+  TreeOptions options;
+  if (const auto folder = EnvironmentVariable("LAKANA_DATA_DIR"))
+    options.excluded = fs::weakly_canonical(fs::absolute(*folder));
+  const Tree tree = ReadTree(root, options, cancel);
+  std::vector<std::string> deployed;
+  deployed.reserve(tree.files.size());
+  for (const auto& [path, file] : tree.files) deployed.push_back(path);
+  Json notes = {{"commit", FindCommit(root, deployed, cancel)}};
+  for (const auto& [key, findings] : kFindings) {
+    for (const Error& error : tree.*findings) notes[key].push_back(ToJson(error));
+  }
+  // The folder's name is the project's, unless lakana.yaml gives one.
+  const std::string top = root.has_filename() ? root.filename().string() + "/" : "project/";
+  TarWriter tar(fd);
+  tar.AddBytes(top + kNotes, DumpJson(notes));
+  for (const std::string& path : FilesToSend(tree)) {
+    cancel.Check();
+    tar.AddFile(top + path, root / path);
+  }
+  tar.Finish();
+}
+
+void TakeSendersNotes(Tree& tree) {
+  constexpr size_t kLongestCommit = 64;
+  // Always set: git must never run in a folder that someone else filled.
+  tree.commit = "";
+  if (!fs::is_regular_file(tree.root / kConfigFile)) {
+    throw Error(ErrorKind::kInvalid, "the uploaded folder has no lakana.yaml",
+                "send a tar of the project's folder");
+  }
+  const fs::path file = tree.root / kNotes;
+  if (!fs::is_regular_file(file) || fs::file_size(file) > kLongestNotes) return;
+  try {
+    const Json notes = Json::parse(ReadFile(file));
+    const std::string commit = notes.value("commit", "");
+    if (commit.size() <= kLongestCommit && FromHex(commit)) tree.commit = commit;
+    for (const auto& [key, findings] : kFindings) {
+      if (!notes.contains(key)) continue;
+      for (const Json& error : notes[key]) (tree.*findings).push_back(ErrorFromJson(error));
+    }
+  } catch (const Json::exception&) {
+    throw Error(ErrorKind::kInvalid, std::string("the upload's ") + kNotes + " is damaged");
+  }
+}
+
+}  // namespace lakana::project

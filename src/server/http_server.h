@@ -1,0 +1,82 @@
+// HTTP/1.1 through libmicrohttpd, which is loaded on first use. Each connection has a thread.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/cancel.h"
+#include "base/files.h"
+#include "base/http.h"
+
+namespace lakana::server {
+
+struct HttpHead {
+  std::string method;
+  std::string path;   // Still percent-encoded,
+  std::string query;  // as is this.
+  HttpHeaders headers;
+  bool is_over_limit = false;  // Whether its connection is one too many.
+
+  // Empty if it is absent.
+  std::string Header(const std::string& name) const;
+};
+
+struct HttpReply {
+  int status = 200;
+  HttpHeaders headers;
+  std::string body;
+  Fd file;  // If set, a regular file that is streamed after the body.
+};
+
+// One request. Its methods don't throw.
+class Exchange {
+ public:
+  virtual ~Exchange() = default;
+
+  // A reply from here is sent without reading the body.
+  virtual std::optional<HttpReply> Begin() = 0;
+  // False drops the connection.
+  virtual bool Receive(std::string_view bytes) = 0;
+  // `cancel` stops when the client leaves, or the server does.
+  virtual HttpReply Finish(const Cancellation& cancel) = 0;
+};
+
+struct HttpOptions {
+  Fd listener;                  // Without one, connections come only from Adopt.
+  std::string tls_certificate;  // Both as PEM text.
+  std::string tls_key;
+  std::int64_t max_connections = 0;
+  std::int64_t idle_seconds = 0;  // 0 for no limit.
+};
+
+class HttpServer {
+ public:
+  using Handler = std::function<std::unique_ptr<Exchange>(HttpHead)>;
+
+  HttpServer(HttpOptions options, Handler handler);
+  HttpServer(const HttpServer&) = delete;
+  HttpServer& operator=(const HttpServer&) = delete;
+  // Cancels the requests, and waits for them.
+  ~HttpServer();
+
+  void Adopt(Fd connection);
+
+ private:
+  class Daemon;
+  std::unique_ptr<Daemon> daemon_;
+};
+
+struct Listener {
+  Fd socket;
+  int port = 0;
+  bool is_loopback = false;
+};
+
+// Port 0 takes a free one.
+Listener Listen(const std::string& host, std::int64_t port);
+
+}  // namespace lakana::server

@@ -1,0 +1,31 @@
+// What a server counts, in Prometheus's text format. It names nothing of any user's.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "base/clock.h"
+
+namespace lakana::server {
+
+// Thread-safe.
+class Metrics {
+ public:
+  // `operation` must outlive this object.
+  void Record(std::string_view operation, int status, SteadyClock::duration elapsed);
+  std::string Render(std::int64_t active_queries) const;
+
+ private:
+  struct Totals {
+    std::map<int, std::int64_t> by_status;
+    double seconds = 0;
+  };
+
+  mutable std::mutex mutex_;
+  std::map<std::string_view, Totals> operations_;  // Guarded by mutex_.
+};
+
+}  // namespace lakana::server

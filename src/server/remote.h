@@ -1,0 +1,20 @@
+// Calls an operation on a server, as api::Invoke does in this process.
+#pragma once
+
+#include <string>
+
+#include "api/operation.h"
+
+namespace lakana::server {
+
+struct Remote {
+  std::string url;  // With no `/` at its end.
+  std::string token;
+};
+
+// The caller is the token's, and a list comes whole. Throws what the operation threw, or
+// kUnavailable.
+api::Response InvokeRemote(const Remote& remote, const api::Operation& operation,
+                           const api::Request& request, const Cancellation& cancel);
+
+}  // namespace lakana::server

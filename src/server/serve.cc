@@ -1,0 +1,134 @@
+#include "server/serve.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <optional>
+#include <thread>
+
+#include <fmt/format.h>
+
+#include "access/tokens.h"
+#include "api/instance.h"
+#include "server/service.h"
+
+namespace lakana::server {
+namespace {
+
+constexpr const char* kTokenFile = "admin-token";
+constexpr int64_t kSocketConnections = 64;
+constexpr int64_t kMostCount = 1'000'000;  // The library's counts and seconds are narrow.
+constexpr Millis kHousekeeping{100};
+
+std::string ReadPem(const std::string& path, std::string_view setting) {
+  if (path.empty())
+    throw Error(ErrorKind::kUsage, fmt::format("TLS also needs LAKANA_SERVER__{}", setting));
+  std::string text;
+  try {
+    text = ReadFile(path);
+  } catch (const Error& error) {
+    throw Error(ErrorKind::kUsage, fmt::format("LAKANA_SERVER__{}: {}", setting, error.message));
+  }
+  if (!text.empty()) return text;
+  throw Error(ErrorKind::kUsage, fmt::format("LAKANA_SERVER__{}: {} is empty", setting, path));
+}
+
+// Once in an instance's life: deleting the file, or revoking the token, brings no new one.
+fs::path WriteFirstToken(api::Instance& instance) {
+  const query::Services services = instance.services();
+  std::string token;
+  services.database.Write([&](db::Transaction& tx) {
+    token.clear();
+    if (tx.QueryOne("SELECT 1 FROM instance WHERE name = 'first_token'")) return;
+    const access::Caller admin = access::GetCaller(tx, access::kAdmin);
+    const access::Token issued = access::IssueToken(
+        tx, admin, access::GetPrincipal(tx, admin, admin.name), "first-start", std::nullopt);
+    tx.Execute("INSERT INTO instance VALUES ('first_token', ?)", {issued.id});
+    token = issued.text;
+  });
+  if (token.empty()) return {};
+  fs::path file = services.folder / kTokenFile;
+  fs::remove(file);
+  WriteAll(OpenFile(file, O_WRONLY | O_CREAT | O_EXCL, 0600).get(), token + "\n", file.native());
+  Sync(file);
+  Sync(services.folder);
+  return file;
+}
+
+bool AwaitByte(int socket) {
+  char byte = 0;
+  ssize_t count = 0;
+  while ((count = ::read(socket, &byte, 1)) < 0 && errno == EINTR) {
+  }
+  return count == 1;
+}
+
+// Returns our end of it. Never waits for a peer that doesn't read.
+Fd SendConnection(int control) {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw SystemError("can't make a socket");
+  Fd ours(ends[0]);
+  const Fd theirs(ends[1]);
+  char byte = 0;
+  iovec data{&byte, 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> rights{};
+  msghdr message{.msg_iov = &data,
+                 .msg_iovlen = 1,
+                 .msg_control = rights.data(),
+                 .msg_controllen = rights.size()};
+  cmsghdr* header = CMSG_FIRSTHDR(&message);
+  header->cmsg_len = CMSG_LEN(sizeof(int));
+  header->cmsg_level = SOL_SOCKET;
+  header->cmsg_type = SCM_RIGHTS;
+  std::memcpy(CMSG_DATA(header), &ends[1], sizeof(int));
+  if (::sendmsg(control, &message, MSG_NOSIGNAL | MSG_DONTWAIT) != 1)
+    throw SystemError("can't hand over a connection");
+  return ours;
+}
+
+}  // namespace
+
+void ServePort(api::Instance& instance, Fd listener, const Cancellation& stop,
+               const std::function<void(const Started&)>& announce) {
+  const Settings& settings = instance.services().settings;
+  HttpOptions options;
+  options.listener = std::move(listener);
+  options.max_connections = std::min(settings.server_max_connections, kMostCount);
+  options.idle_seconds = std::min(settings.server_idle_timeout, kMostCount);
+  Started started{!settings.server_tls_certificate.empty() || !settings.server_tls_key.empty()};
+  if (started.has_tls) {
+    options.tls_certificate = ReadPem(settings.server_tls_certificate, "TLS_CERTIFICATE");
+    options.tls_key = ReadPem(settings.server_tls_key, "TLS_KEY");
+  }
+  Service service(instance);
+  const HttpServer server(std::move(options),
+                          [&](HttpHead head) { return service.Open(std::move(head)); });
+  started.token_file = WriteFirstToken(instance);
+  announce(started);
+  while (!stop.Cancelled()) {
+    std::this_thread::sleep_for(kHousekeeping);
+    instance.ForgetEndedRuns();
+  }
+}
+
+void ServeSocket(api::Instance& instance, const access::Caller& caller,
+                 const std::string& environment, int control) {
+  if (!AwaitByte(control)) return;  // Most tasks never ask.
+  Service service(instance, caller, environment);
+  HttpOptions options;
+  options.max_connections = kSocketConnections;
+  HttpServer server(std::move(options),
+                    [&](HttpHead head) { return service.Open(std::move(head)); });
+  do {
+    server.Adopt(SendConnection(control));
+    instance.ForgetEndedRuns();
+  } while (AwaitByte(control));
+}
+
+}  // namespace lakana::server

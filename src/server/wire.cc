@@ -1,0 +1,82 @@
+#include "server/wire.h"
+
+#include <algorithm>
+
+#include "base/http.h"
+#include "base/text.h"
+#include "run/deploys.h"
+
+namespace lakana::server {
+
+std::string EncodePairs(const Pairs& pairs) {
+  std::vector<std::string> parts;
+  parts.reserve(pairs.size());
+  for (const auto& [key, value] : pairs) parts.push_back(key + "=" + PercentEncode(value));
+  return Join(parts, "&");
+}
+
+Pairs DecodePairs(std::string_view text) {
+  Pairs pairs;
+  for (const std::string& part : Split(ReplaceAll(text, "+", " "), '&')) {
+    if (part.empty()) continue;
+    const size_t equals = part.find('=');
+    pairs.emplace_back(PercentDecode(part.substr(0, equals)),
+                       equals == std::string::npos ? "" : PercentDecode(part.substr(equals + 1)));
+  }
+  return pairs;
+}
+
+bool Route::HasParametersInBody() const {
+  return method != "GET" && method != "DELETE" && operation->transfer.upload == api::Upload::kNone;
+}
+
+const char* Route::UploadType() const {
+  return operation->transfer.upload == api::Upload::kFile ? kFileType : kTarType;
+}
+
+const std::vector<Route>& AllRoutes() {
+  static const std::vector<Route> kRoutes = [] {
+    std::vector<Route> routes;
+    for (const api::Operation& operation : api::AllOperations()) {
+      const std::vector<std::string> words = Split(operation.route, ' ');
+      routes.push_back({&operation, words[0], words[1], Split(words[1].substr(1), '/')});
+    }
+    return routes;
+  }();
+  return kRoutes;
+}
+
+const Route& RouteOf(const api::Operation& operation) {
+  return *std::ranges::find(AllRoutes(), &operation, &Route::operation);
+}
+
+std::string PlaceholderOf(const std::string& segment) {
+  return segment.starts_with('{') ? segment.substr(1, segment.size() - 2) : "";
+}
+
+Json CurrentErrorToJson() {
+  try {
+    throw;
+  } catch (const run::Refusal& refusal) {
+    Json json = ToJson(refusal);
+    json["problems"] = json["warnings"] = Json::array();
+    for (const Error& problem : refusal.problems) json["problems"].push_back(ToJson(problem));
+    for (const Error& warning : refusal.warnings) json["warnings"].push_back(ToJson(warning));
+    return {{"error", json}};
+  } catch (...) {
+    return {{"error", ToJson(CurrentError())}};
+  }
+}
+
+void ThrowFromJson(const Json& json) {
+  const Json& error = json.at("error");
+  if (!error.contains("problems")) throw ErrorFromJson(error);
+  const auto read = [&](const char* key) {
+    std::vector<Error> errors;
+    for (const Json& each : error.at(key)) errors.push_back(ErrorFromJson(each));
+    return errors;
+  };
+  throw run::Refusal(read("problems"), read("warnings"));
+}
+
+}  // namespace lakana::server
