@@ -79,7 +79,8 @@ std::vector<Operation> PlanOperations() {
        "POST /environments/{environment}/plans",
        OnEnvironment(access::Right::kDeploy),
        {},
-       Plan},
+       Plan,
+       {Upload::kProject}},
   };
 }
 

@@ -1,7 +1,5 @@
 #include "api/run_start.h"
 
-#include <sched.h>
-
 #include <fmt/format.h>
 
 #include "api/instance.h"
@@ -24,11 +22,8 @@ namespace {
 
 size_t JobsOf(const Call& call) {
   constexpr int64_t kMaxJobs = 256;
-  cpu_set_t cores;
-  const int64_t jobs =
-      call.Integer("jobs").value_or(::sched_getaffinity(0, sizeof cores, &cores) == 0
-                                        ? std::min<int64_t>(CPU_COUNT(&cores), kMaxJobs)
-                                        : 1);
+  if (!call.Has("jobs")) return 0;
+  const int64_t jobs = call.Integer("jobs").value_or(0);
   if (jobs < 1 || jobs > kMaxJobs)
     throw Error(ErrorKind::kUsage, fmt::format("`--jobs` must be from 1 to {}", kMaxJobs));
   return jobs;

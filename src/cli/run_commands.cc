@@ -149,8 +149,8 @@ std::vector<Command> RunCommands() {
   using enum Option::Type;
   const Option which =
       Optional("RUN", "The run's id, or a unique start of it (default: the latest)");
-  const Option jobs =
-      Value("--jobs", "N", "Assets to build at once (default: one a core)", kInteger);
+  const Option jobs = Value(
+      "--jobs", "N", "Assets to build at once (default: one a core, or two in SQL)", kInteger);
   const Option no_deploy =
       Flag("--no-deploy", "Run the deployed version, whatever the working tree holds");
   return {

@@ -34,10 +34,15 @@ bool NeedsNoOptions(const std::vector<iceberg::Field>& fields,
   const auto is_float = [](const iceberg::Field& field) {
     return field.type.id == iceberg::TypeId::kFloat || field.type.id == iceberg::TypeId::kDouble;
   };
+  // Only its place in the query's text tells `id_1` from a second `id` that DuckDB renamed.
+  const auto looks_renamed = [](const iceberg::Field& field) {
+    return ParseInteger(field.name.substr(field.name.rfind('_') + 1)).has_value();
+  };
   const auto looks_partitioned = [](const std::filesystem::path& file) {
     return file.native().find('=') != std::string::npos;
   };
   return std::ranges::none_of(fields, is_nested) && std::ranges::none_of(fields, is_float) &&
+         std::ranges::none_of(fields, looks_renamed) &&
          std::ranges::none_of(files, looks_partitioned);
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/install.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "catalog/names.h"
 #include "project/graph.h"
@@ -136,10 +137,16 @@ Compilation Compile(const CompileInput& input, const Settings& settings, engine:
   context.definitions = manifest.Definitions();
   Append(result.project_errors, macros.errors);
   Append(result.warnings, macros.warnings);
+  std::vector<std::vector<Error>> sql_warnings(manifest.assets.size());
+  ParallelFor(manifest.assets.size(), UsableCores(), [&](size_t i) {
+    Asset& asset = manifest.assets[i];
+    if (asset.kind == AssetKind::kSql && asset.problems.empty())
+      sql_warnings[i] = ReadSqlAsset(context, asset);
+  });
+  for (const std::vector<Error>& warnings : sql_warnings) Append(result.warnings, warnings);
   std::vector<Asset*> python_assets;
   for (Asset& asset : manifest.assets) {
     if (!asset.problems.empty()) continue;
-    if (asset.kind == AssetKind::kSql) Append(result.warnings, ReadSqlAsset(context, asset));
     if (asset.kind == AssetKind::kSeed) Append(result.warnings, ReadSeed(context, asset));
     if (asset.kind == AssetKind::kSource) Append(result.warnings, ReadSource(context, asset));
     if (asset.kind == AssetKind::kPython) python_assets.push_back(&asset);

@@ -7,6 +7,7 @@
 #include "access/audit.h"
 #include "access/tokens.h"
 #include "base/ids.h"
+#include "base/parallel.h"
 #include "base/units.h"
 #include "catalog/artifacts.h"
 #include "run/machine.h"
@@ -19,6 +20,13 @@ namespace {
 constexpr int64_t kDefaultRetries = 0;
 constexpr int64_t kDefaultRetryDelaySeconds = 30;
 constexpr Millis kCancelCheck{50};
+
+// Unless `--jobs` says otherwise, two SQL tasks share a core: one computes while the other syncs.
+int64_t ThreadsPerJob(const RunPlan& plan) { return plan.jobs == 0 ? 2 : 1; }
+
+size_t Threads(const RunPlan& plan) {
+  return ThreadsPerJob(plan) * (plan.jobs == 0 ? UsableCores() : plan.jobs);
+}
 
 RunPlan WithCheckTasks(RunPlan plan) {
   AddCheckTasks(plan.manifest, plan.selected, plan.checked_anyway);
@@ -38,9 +46,11 @@ LocalRun::LocalRun(const query::Context& context, RunPlan plan, const fs::path& 
       scheduler_(project::ParentsOf(plan_.manifest), plan_.selected) {
   std::vector<Resources> demands;
   demands.reserve(plan_.manifest.assets.size());
-  for (const project::Asset& asset : plan_.manifest.assets)
-    demands.push_back({asset.cpus, asset.memory});
-  scheduler_.Share({static_cast<int64_t>(plan_.jobs), MachineMemory()}, std::move(demands));
+  for (const project::Asset& asset : plan_.manifest.assets) {
+    const bool shares = plan_.jobs == 0 && asset.kind == project::AssetKind::kSql;
+    demands.push_back({shares ? 1 : asset.cpus * ThreadsPerJob(plan_), asset.memory});
+  }
+  scheduler_.Share({static_cast<int64_t>(Threads(plan_)), MachineMemory()}, std::move(demands));
 
   std::vector<std::string> assets;
   std::vector<std::string> only_checked;
@@ -82,7 +92,8 @@ void LocalRun::Supervise() {
   const auto finished = [&] { return scheduler_.Finished(); };
   try {
     const auto tasks = static_cast<size_t>(std::ranges::count(plan_.selected, true));
-    while (workers.size() < std::min(plan_.jobs, tasks)) workers.emplace_back([this] { Work(); });
+    while (workers.size() < std::min(Threads(plan_), tasks))
+      workers.emplace_back([this] { Work(); });
     while (!cancel_.Stopped()) {
       if (std::unique_lock lock(mutex_); ending_.wait_for(lock, kCancelCheck, finished)) break;
       context_.database.Read([&](db::Transaction& tx) {

@@ -20,7 +20,7 @@ struct RunPlan {
   RunRecord run;
   project::Manifest manifest;
   std::vector<bool> selected;
-  std::size_t jobs = 1;
+  std::size_t jobs = 0;  // 0 for what suits the machine.
   // By FoldName: tables whose checks run even if no selected asset reads them.
   std::set<std::string> checked_anyway;
 };
