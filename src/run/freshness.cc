@@ -190,6 +190,18 @@ class Judge {
     return reasons;
   }
 
+  std::vector<StaleReason> Departures(const Asset& asset) {
+    const std::optional<Record> build = FindBuild(tx_, environment_, asset.name);
+    if (!build || !asset.problems.empty()) return {{"unbuilt", "no run built it"}};
+    if (StateOf(FoldName(asset.name)).content_id != build->content_id)
+      return {{"table", "its table was written since its last success"}};
+    std::vector<StaleReason> reasons = Differences(asset, build->facts);
+    std::erase_if(reasons, [](const StaleReason& reason) {
+      return reason.kind == "input" || reason.kind == "policy";
+    });
+    return reasons;
+  }
+
  private:
   State Load(const std::string& key) const {
     State state;
@@ -378,6 +390,11 @@ void RecordBuild(db::Transaction& tx, const query::Context& context, const RunRe
       "INSERT INTO builds (environment_id, name_key, content_id, facts, manifest_hash, overrides) "
       "SELECT environment_id, ?, ?, ?, manifest_hash, ? FROM deploys WHERE id = ?",
       {own, content_id, DumpJson(facts), DumpJson(run.overrides), run.deploy_id});
+}
+
+std::vector<StaleReason> FindDepartures(db::Transaction& tx, const query::Context& context,
+                                        const Manifest& manifest, const Asset& asset) {
+  return Judge(tx, context, RunRecord(), manifest).Departures(asset);
 }
 
 std::map<std::string, std::string> RecordedInputs(db::Transaction& tx,

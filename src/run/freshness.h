@@ -40,6 +40,12 @@ void RecordBuild(db::Transaction& tx, const query::Context& context, const RunRe
                  const project::Manifest& manifest, const project::Asset& asset,
                  const Facts& observed, const query::StagedWrite& write);
 
+// How the asset's table differs from what a run of `manifest` leaves, its inputs aside: it wasn't
+// built, was written since, or was built by other code, checks or variables.
+std::vector<StaleReason> FindDepartures(db::Transaction& tx, const query::Context& context,
+                                        const project::Manifest& manifest,
+                                        const project::Asset& asset);
+
 // What an asset's last success read, through views too: the hash of its policies, by folded name.
 std::map<std::string, std::string> RecordedInputs(db::Transaction& tx,
                                                   const catalog::Environment& environment,

@@ -18,6 +18,7 @@
 #include "run/cloned_deployments.h"
 #include "run/code_store.h"
 #include "run/freshness.h"
+#include "run/promotion_vetting.h"
 #include "run/run_records.h"
 
 namespace lakana::run {
@@ -55,7 +56,10 @@ class Promoter {
   Promotion Run(bool may_remove) {
     target_.database.Read([&](db::Transaction& tx) { Survey(tx); });
     for (const DeploymentPair& pair : deployments_) ReadProject(pair);
-    target_.database.Read([&](db::Transaction& tx) { Check(tx); });
+    target_.database.Read([&](db::Transaction& tx) {
+      Check(tx);
+      Vet(tx);
+    });
     if (!dropped_.empty() && !may_remove) return result_;
     for (const std::string& key : written_) Stage(key);
     target_.database.Write([&](db::Transaction& tx) {
@@ -201,6 +205,16 @@ class Promoter {
     for (const std::string& key : written_) CheckPolicies(tx, key);
   }
 
+  void Vet(db::Transaction& tx) {
+    for (const Project& project : projects_) {
+      const PromotedProject promoted{project.before,
+                                     project.switches ? project.after : project.before,
+                                     project.pair->in_target.run_as};
+      std::ranges::move(VetPromotion(tx, clone_, target_, promoted, written_),
+                        std::back_inserter(result_.warnings));
+    }
+  }
+
   // Neither the caller's policies in the clone, nor the run principal's in the target, may be
   // escaped by way of a promotion.
   void CheckPolicies(db::Transaction& tx, const std::string& key) const {
@@ -299,8 +313,10 @@ class Promoter {
       if (std::ranges::any_of(kept, [&](const auto& other) { return SamePolicy(policy, other); }))
         continue;
       result_.warnings.push_back(
-          fmt::format("{}: `{}` keeps its own policies, which lack the {} {}", source.name, To(),
-                      catalog::KindName(policy.kind), policy.id));
+          fmt::format("{}: `{}` keeps its own policies, which lack the {}{} for `{}`", source.name,
+                      To(), catalog::KindName(policy.kind),
+                      policy.column_name.empty() ? "" : " on `" + policy.column_name + "`",
+                      policy.subject_name));
     }
   }
 
