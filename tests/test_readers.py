@@ -186,7 +186,7 @@ def test_schema_changes(project):
     frame = pl.scan_iceberg(table.metadata_location)
     assert frame.filter(pl.col("f") > 0.3).collect()["id"].to_list() == [1]
 
-    # A name that comes back is a new column, and so is the last that a struct shared with old files.
+    # A name that comes back is a new column, as is the last that a struct shared with old files.
     incremental(project, "SELECT 6000000000 AS id, 'y' AS gone, {'c': false} AS s")
     assert project.rows("SELECT gone, s.c FROM gold.t") == [
         (None, None),

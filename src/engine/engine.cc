@@ -31,9 +31,10 @@ Command EngineCommand(const EngineOptions& options) {
   command.environment.emplace().emplace("TZ", "UTC");  // And no credential.
   // DuckDB frees and takes again many small blocks for each statement, and large ones for each row
   // group. glibc's defaults give most of them back in between.
-  command.environment->emplace("GLIBC_TUNABLES",
-                               "glibc.malloc.tcache_count=2048:glibc.malloc.mxfast=0:"
-                               "glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=134217728");
+  command.environment->emplace(
+      "GLIBC_TUNABLES",
+      "glibc.malloc.tcache_count=2048:glibc.malloc.mxfast=0:"
+      "glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=134217728");
   return command;
 }
 

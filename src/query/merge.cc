@@ -46,7 +46,7 @@ bool HoldsFloat(const iceberg::Type& type) {
 
 // To SQL, -0.0 equals 0.0, but writing one over the other is a change.
 std::string Differs(const std::string& column, const iceberg::Type& type) {
-  const std::string distinct = fmt::format("o.{0} IS DISTINCT FROM b.{0}", column);
+  std::string distinct = fmt::format("o.{0} IS DISTINCT FROM b.{0}", column);
   if (!HoldsFloat(type)) return distinct;
   return fmt::format(fmt::runtime(type.IsNested() ? "{0} OR o.{1}::VARCHAR <> b.{1}::VARCHAR"
                                                   : "{0} OR (o.{1} = 0 AND signbit(o.{1}) <> "

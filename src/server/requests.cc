@@ -139,7 +139,7 @@ void ReadBody(RoutedRequest& routed, std::string_view body) {
   // By its content, since `curl -d` calls JSON a form too.
   if (Trim(body).starts_with('{') || Trim(body).starts_with('[')) {
     Json object = ParseObject(body, "the request's body");
-    for (auto item : object.items()) {
+    for (const auto& item : object.items()) {
       if (!item.value().is_null()) Set(routed, item.key(), std::move(item.value()));
     }
   } else {
