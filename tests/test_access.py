@@ -88,21 +88,22 @@ def test_the_audit_log_has_every_change_and_no_failed_one(project):
         ("admin", "environment.protect"),
         ("admin", "deployment.deploy"),
         ("admin", "run.start"),
+        ("etl", "namespace.create"),
         ("etl", "table.create"),
         ("admin", "table.drop"),
         ("admin", "access.act_as"),
         ("etl", "access.denied"),
     ]
-    assert entries[7]["detail"]["run"] == entries[6]["detail"]["id"]
-    assert entries[8]["detail"]["break_glass"] == "oops"
-    assert (entries[10]["impersonator"], entries[10]["detail"]["right"]) == ("admin", "DEPLOY")
+    assert entries[8]["detail"]["run"] == entries[6]["detail"]["id"]
+    assert entries[9]["detail"]["break_glass"] == "oops"
+    assert (entries[11]["impersonator"], entries[11]["detail"]["right"]) == ("admin", "DEPLOY")
     assert "sw0rdfish" not in str(entries)
 
     def numbers(options):
         return [entry["sequence"] for entry in project.json("audit", "list", *options.split())]
 
-    assert numbers("--principal ETL --since 1h") == [11, 8]
-    assert numbers("--action table --object gold") == [9, 8]
+    assert numbers("--principal ETL --since 1h") == [12, 9, 8]
+    assert numbers("--action table --object gold") == [10, 9]
     assert numbers("--object gol") == []
     assert numbers("--env dev --before 6 --limit 2") == [5, 4]
 

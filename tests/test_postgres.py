@@ -1,11 +1,13 @@
 """What differs on PostgreSQL: its URL, its restarts, and processes that share nothing else."""
 
+import contextlib
 import json
 import threading
 
 import pytest
 
 from harness.relay import tcp_relay
+from harness.servers import Postgres
 
 
 @pytest.fixture
@@ -75,13 +77,22 @@ def test_a_lost_reply_to_a_commit_is_settled(project, postgres, url, cut, code, 
     assert project.rows("SELECT count(*) FROM raw.t") == [(rows,)]
 
 
-def test_pooled_connections_survive_a_restart(project, postgres, url, tmp_path):
+@pytest.fixture
+def own_postgres():
+    """The shared one would take long to recover all that other tests wrote."""
+    with contextlib.closing(Postgres()) as server:
+        server.start()
+        yield server
+
+
+def test_pooled_connections_survive_a_restart(project, own_postgres):
+    postgres = own_postgres
+    project.env["LAKANA_DATABASE__URL"] = postgres.url()
     project.lakana("env", "list")
     load = project.start("load", "/dev/stdin", "raw.t", stdin=-1)
     # Past the pipe's size, so the write ends only once the command is connected and reading.
     load.stdin.write("n\n" + "1\n" * 100_000)
     load.stdin.flush()
-    postgres.sql("CHECKPOINT")  # Or it would replay all that the other tests wrote.
     postgres.stop()
     restart = threading.Timer(0.5, postgres.start)
     restart.start()

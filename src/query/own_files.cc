@@ -50,7 +50,7 @@ std::vector<fs::path> OwnFilesOf(const Context& context, const BoundQuery& table
   for (const iceberg::ManifestEntry& entry : catalog::LiveEntries(context.store, metadata))
     files.push_back(context.store.LocalPath(context.store.KeyOf(entry.file.path)));
   // Whatever binding put around the bare scan, such as a policy, or a commit since, shows here.
-  if (files.empty() || table.sql.text() != engine::ScanFiles(fields, files)) return {};
+  if (files.empty() || table.sql.text() != catalog::ScanTable(context.store, metadata)) return {};
   if (!AreAlike(context, files, fields)) return {};
   const BoundQuery first = BindFiles(context, engine::ScanParquet(files.front()));
   if (engine::ToJson(first.columns) != engine::ToJson(table.columns)) return {};

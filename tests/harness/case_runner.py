@@ -34,6 +34,8 @@ def stable(text, project):
     text = text.replace(str(project.path), "[PROJECT]")
     for pattern, marker in UNSTABLE:
         text = re.sub(pattern, marker, text)
+    if "#  time (UTC)" in text:  # A server's first token moves the audit log's numbers.
+        text = re.sub(r"(?m)^ *\d+(?=  \[TIME\])", "[ID]", text)
     if "[ELAPSED]" in text or "[ID]  " in text:  # Their widths move a table's other columns.
         text = re.sub(r"(?<=\S) {2,}", "  ", text)
     return text
