@@ -62,7 +62,8 @@ std::string BadRowsSql(const std::string& table, const Check& check) {
   if (check.kind != CheckKind::kUnique)
     return fmt::format("SELECT * {} WHERE {}", From(table), IsBad(table, check));
   return fmt::format(
-      "SELECT * {0} WHERE {1} QUALIFY count(*) OVER (PARTITION BY {2}) > 1 ORDER BY {2}",
+      "SELECT * {0} WHERE {1} QUALIFY count(*) OVER (PARTITION BY {2}) > 1 ORDER BY {2}, "
+      "COLUMNS(*)",
       From(table), HasKey(table, check), JoinColumns(table, check, ", "));
 }
 
