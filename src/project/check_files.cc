@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include <fmt/format.h>
 
@@ -9,6 +8,7 @@
 #include "engine/parsed_query.h"
 #include "project/front_matter.h"
 #include "project/layout.h"
+#include "project/query_inputs.h"
 #include "project/readers.h"
 #include "query/bind.h"
 
@@ -49,12 +49,7 @@ void ReadQuery(const ReadContext& context, const Asset& table, const std::string
                                           context.cancel, context.definitions);
     check.variables = query.variables;
     check.macros = query.macros;
-    std::set<std::string> seen;
-    for (const engine::TableReference& input : query.tables) {
-      if (!seen.insert(FoldName(input.name)).second) continue;
-      const Location place = Location::At("", text, check.sql_offset + input.begin);
-      check.inputs.push_back({input.name, place.line, place.column});
-    }
+    check.inputs = InputsOf(query, text, check.sql_offset);
   } catch (Error& error) {
     query::LocateError(error, check.path, text, check.sql_offset);
     if (!error.location) error.location = Location::Line(check.path, text, check.line);

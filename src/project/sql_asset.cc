@@ -1,4 +1,3 @@
-#include <set>
 
 #include <fmt/format.h>
 
@@ -7,6 +6,7 @@
 #include "engine/fingerprint.h"
 #include "engine/parsed_query.h"
 #include "project/front_matter.h"
+#include "project/query_inputs.h"
 #include "project/readers.h"
 #include "query/bind.h"
 
@@ -64,12 +64,7 @@ std::vector<std::string> ReadQuery(const ReadContext& context, Asset& asset,
                                           context.cancel, context.definitions);
     asset.variables = query.variables;
     asset.macros = query.macros;
-    std::set<std::string> seen;
-    for (const engine::TableReference& table : query.tables) {
-      if (!seen.insert(FoldName(table.name)).second) continue;
-      const Location place = Location::At("", text, asset.sql_offset + table.begin);
-      asset.inputs.push_back({table.name, place.line, place.column});
-    }
+    asset.inputs = InputsOf(query, text, asset.sql_offset);
     asset.parsed = std::make_shared<engine::ParsedQuery>(query);
     return query.named_columns;
   } catch (Error& error) {

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "base/hash.h"
+#include "base/http.h"
 #include "base/text.h"
 
 namespace lakana::python {
@@ -20,17 +20,6 @@ std::string_view CredentialsOf(std::string_view url) {
   if (scheme == std::string_view::npos) return {};
   const std::string_view rest = url.substr(scheme + 3);
   return rest.substr(0, rest.substr(0, rest.find('/')).rfind('@') + 1);  // npos + 1 is 0.
-}
-
-std::string PercentDecode(std::string_view text) {
-  std::string decoded;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const std::optional<std::string> byte =
-        text[at] == '%' ? FromHex(AsciiLower(text.substr(at + 1, 2))) : std::nullopt;
-    decoded += byte.value_or(std::string(1, text[at]));
-    if (byte) at += 2;
-  }
-  return decoded;
 }
 
 void CheckUrl(const char* variable, const std::string& url) {

@@ -46,11 +46,13 @@ std::vector<fs::path> OwnFilesOf(const Context& context, const BoundQuery& table
   if (!object || object->IsView() || object->IsArtifact()) return {};
   const iceberg::TableMetadata metadata = catalog::LoadMetadata(context.store, *object);
   const std::vector<iceberg::Field>& fields = metadata.CurrentSchema().fields;
+  const std::vector<iceberg::ManifestEntry> entries = catalog::LiveEntries(context.store, metadata);
   std::vector<fs::path> files;
-  for (const iceberg::ManifestEntry& entry : catalog::LiveEntries(context.store, metadata))
+  for (const iceberg::ManifestEntry& entry : entries)
     files.push_back(context.store.LocalPath(context.store.KeyOf(entry.file.path)));
   // Whatever binding put around the bare scan, such as a policy, or a commit since, shows here.
-  if (files.empty() || table.sql.text() != catalog::ScanTable(context.store, metadata)) return {};
+  if (files.empty() || table.sql.text() != catalog::ScanEntries(context.store, metadata, entries))
+    return {};
   if (!AreAlike(context, files, fields)) return {};
   const BoundQuery first = BindFiles(context, engine::ScanParquet(files.front()));
   if (engine::ToJson(first.columns) != engine::ToJson(table.columns)) return {};
