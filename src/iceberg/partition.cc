@@ -1,0 +1,35 @@
+#include "iceberg/partition.h"
+
+#include <algorithm>
+
+#include "base/json.h"
+
+namespace lakana::iceberg {
+
+bool PartitionSpec::IsPartitioned() const {
+  return std::ranges::any_of(fields, [](auto& field) { return field.transform != "void"; });
+}
+
+Json ToJson(const PartitionSpec& spec) {
+  Json fields = Json::array();
+  for (const PartitionField& field : spec.fields) {
+    fields.push_back({{"source-id", field.source_id},
+                      {"field-id", field.id},
+                      {"name", field.name},
+                      {"transform", field.transform}});
+  }
+  return {{"spec-id", spec.id}, {"fields", std::move(fields)}};
+}
+
+PartitionSpec PartitionSpecFromJson(const Json& json) {
+  PartitionSpec spec{.id = json.is_array() ? 0 : Member<int>(json, "spec-id").value_or(0)};
+  int last_id = kNeverPartitioned;
+  for (const Json& field : json.is_array() ? json : json.at("fields")) {
+    const int id = Member<int>(field, "field-id").value_or(last_id + 1);
+    last_id = std::max(last_id, id);
+    spec.fields.push_back({field.at("source-id"), id, field.at("name"), field.at("transform")});
+  }
+  return spec;
+}
+
+}  // namespace lakana::iceberg

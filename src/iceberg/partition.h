@@ -1,0 +1,44 @@
+// How a table's rows are divided among its files.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json_fwd.h"
+
+namespace lakana::iceberg {
+
+// A table's `last-partition-id` until it has a partition field.
+inline constexpr int kNeverPartitioned = 999;
+
+struct PartitionField {
+  int source_id = 0;
+  int id = 0;
+  std::string name;
+  std::string transform;  // As in the JSON: `day`, `bucket[16]`. It may be one that we don't know.
+
+  bool operator==(const PartitionField& other) const = default;
+};
+
+struct PartitionSpec {
+  int id = 0;
+  std::vector<PartitionField> fields;
+
+  // Whether it has a field that isn't `void`.
+  bool IsPartitioned() const;
+  bool operator==(const PartitionSpec& other) const = default;
+};
+
+// A file's values, by partition field id; nothing is NULL. Each is in the binary form of a bound,
+// but with 8 bytes for every integer and float, so that a promotion changes none.
+using Partition = std::map<int, std::optional<std::string>>;
+
+// `{"spec-id": ..., "fields": [...]}`
+Json ToJson(const PartitionSpec& spec);
+// Also takes version 1's bare array of fields. Missing field ids count up from 1000, and a missing
+// spec id is 0. Throws Json's exceptions.
+PartitionSpec PartitionSpecFromJson(const Json& json);
+
+}  // namespace lakana::iceberg
