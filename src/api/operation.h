@@ -19,6 +19,12 @@ namespace lakana::api {
 
 class Instance;
 
+// The part of a list that is asked for.
+struct Paging {
+  std::size_t size = 0;  // 0 for all of it.
+  std::string token;     // Empty for the first page.
+};
+
 struct Request {
   Json parameters = Json::object();
   std::filesystem::path upload;  // A data file or a project's folder, for operations that take one.
@@ -27,12 +33,15 @@ struct Request {
   std::optional<std::string> act_as;       // The principal that an instance admin acts as.
   std::optional<std::string> break_glass;  // The reason for a write in a protected environment.
   bool is_from_wire = false;  // Then `upload` is an unpacked copy, which anyone may have made.
+  Paging paging;
 };
 
 struct Response {
   Json body;
   std::filesystem::path download;  // A result too large for the body,
   std::optional<TempDir> folder;   // and what holds it.
+  // Set by a handler that gives just the page: the next one's token, or "". See pages.h.
+  std::optional<std::string> next_page;
 };
 
 struct Parameter {
@@ -81,6 +90,10 @@ const Operation& FindOperation(std::string_view name);
 
 // Whoever can open an embedded instance's folder is its `admin`.
 access::Caller LocalCaller(Instance& instance);
+
+// Throws what Invoke would for the parameters or the right, so that an upload needn't be read
+// first.
+void CheckAhead(Instance& instance, const Operation& operation, const Request& request);
 
 // Checks the parameters and the right, and then runs the operation. A refusal is audited.
 Response Invoke(Instance& instance, const Operation& operation, const Request& request,

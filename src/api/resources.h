@@ -22,6 +22,7 @@ std::vector<Operation> PlanOperations();
 std::vector<Operation> PolicyOperations();
 std::vector<Operation> PrincipalOperations();  // And those of groups and tokens.
 std::vector<Operation> QueryOperations();
+std::vector<Operation> RepoOperations();
 std::vector<Operation> RunOperations();
 std::vector<Operation> SecretOperations();  // And those of package indexes.
 std::vector<Operation> StatusOperations();

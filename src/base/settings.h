@@ -41,6 +41,14 @@ struct Settings {
   std::string no_proxy;
   std::string ca_bundle;
   std::string source_roots;
+  std::string export_roots;
+  std::string repo_roots;
+  std::string git_https_proxy;
+  std::string git_no_proxy;
+  std::string git_ca_bundle;
+  std::string git_known_hosts;
+  std::int64_t git_timeout = 0;
+  std::int64_t git_max_bytes = 0;
   std::int64_t query_timeout = 0;
   std::int64_t server_max_body_bytes = 0;
   std::int64_t server_max_upload_bytes = 0;

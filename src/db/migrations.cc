@@ -130,6 +130,11 @@ CREATE TABLE deployments (environment_id TEXT NOT NULL REFERENCES environments O
   deploy_id TEXT REFERENCES deploys, run_as_id TEXT REFERENCES principals,
   PRIMARY KEY (environment_id, project_id));
 
+-- The project whose deployment has an asset of this name.
+CREATE TABLE producers (environment_id TEXT NOT NULL REFERENCES environments ON DELETE CASCADE,
+  name_key TEXT NOT NULL, project_id TEXT NOT NULL REFERENCES projects,
+  PRIMARY KEY (environment_id, name_key));
+
 CREATE TABLE runs (id TEXT PRIMARY KEY, environment_id TEXT NOT NULL REFERENCES environments ON DELETE CASCADE,
   number BIGINT NOT NULL, deploy_id TEXT NOT NULL REFERENCES deploys, principal_id TEXT NOT NULL,
   only_stale BIGINT NOT NULL DEFAULT 0,
@@ -168,6 +173,17 @@ CREATE TABLE task_logs (run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE, 
 -- `sealed` is the nonce and the ciphertext, in hexadecimal.
 CREATE TABLE secrets (name TEXT PRIMARY KEY, version BIGINT NOT NULL, created_at BIGINT NOT NULL,
   updated_at BIGINT NOT NULL, is_index_credential BIGINT NOT NULL, sealed TEXT NOT NULL);
+
+-- Secrets that are, or were, a repository's credential.
+CREATE TABLE repo_credentials (name TEXT PRIMARY KEY REFERENCES secrets ON DELETE CASCADE);
+
+CREATE TABLE repos (name TEXT PRIMARY KEY, kind TEXT NOT NULL, url TEXT NOT NULL,
+  folder TEXT NOT NULL, credential_secret TEXT REFERENCES secrets, known_hosts TEXT NOT NULL);
+
+-- A row lasts while a deploy waits for it. It is a worker's until `leased_until`.
+CREATE TABLE repo_fetches (id TEXT PRIMARY KEY, repo TEXT NOT NULL, git_ref TEXT NOT NULL,
+  storage_root TEXT NOT NULL, expires_at BIGINT NOT NULL, attempt BIGINT NOT NULL,
+  leased_until BIGINT NOT NULL, outcome TEXT);
 
 CREATE TABLE package_indexes (name TEXT PRIMARY KEY, url TEXT NOT NULL UNIQUE,
   credential_secret TEXT REFERENCES secrets)
