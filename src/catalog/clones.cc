@@ -22,16 +22,23 @@ Contents ToContents(const std::vector<db::Row>& rows) {
 Ids CloneObjects(db::Transaction& tx, const access::Caller& caller, const Environment& source,
                  const Environment& clone) {
   Ids spaces;
-  for (const Namespace& space : ListNamespaces(tx, source))
-    spaces[space.id] = EnsureNamespace(tx, caller, clone, space.name).id;
+  for (const Namespace& space : ListNamespaces(tx, source)) {
+    const std::string& id = spaces[space.id] = EnsureNamespace(tx, caller, clone, space.name).id;
+    tx.Execute(
+        "UPDATE namespaces SET properties = (SELECT properties FROM namespaces WHERE id = ?) "
+        "WHERE id = ?",
+        {space.id, id});
+  }
   Ids ids;
   for (const db::Row& row :
        tx.Query("SELECT id, namespace_id FROM objects WHERE environment_id = ?", {source.id})) {
     const std::string& id = ids[row[0].Text()] = NewId();
     tx.Execute(
         "INSERT INTO objects (id, environment_id, namespace_id, name, name_key, version, kind, "
-        "metadata_key, view_sql, view_inputs, content_id) SELECT ?, ?, ?, name, name_key, version, "
-        "kind, metadata_key, view_sql, view_inputs, content_id FROM objects WHERE id = ?",
+        "metadata_key, view_sql, view_inputs, view_metadata, content_id) SELECT ?, ?, ?, name, "
+        "name_key, version, "
+        "kind, metadata_key, view_sql, view_inputs, view_metadata, content_id FROM objects WHERE "
+        "id = ?",
         {id, clone.id, spaces.at(row[1].Text()), row[0]});
   }
   return ids;

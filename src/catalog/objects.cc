@@ -18,8 +18,8 @@ namespace lakana::catalog {
 namespace {
 
 constexpr std::string_view kSelect =
-    "SELECT id, name, version, kind, metadata_key, view_sql, view_inputs FROM objects "
-    "WHERE environment_id = ? ";
+    "SELECT id, name, version, kind, metadata_key, view_sql, view_inputs, view_metadata "
+    "FROM objects WHERE environment_id = ? ";
 
 // In the order of ObjectKind.
 constexpr std::array<std::string_view, 3> kKinds = {"table", "view", "artifact"};
@@ -32,6 +32,7 @@ Object FromRow(const db::Row& row) {
                 row[4].Text(),
                 row[5].Text()};
   if (object.IsView()) object.view_inputs = ParseJson(row[6].Text(), "a view's inputs");
+  if (object.IsView()) object.view_metadata = row[7].Text();
   return object;
 }
 

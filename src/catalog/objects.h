@@ -24,6 +24,9 @@ struct Object {
   std::string metadata_key;  // Of a table, a view that was one, or an artifact.
   std::string view_sql;
   std::vector<std::string> view_inputs;  // The names that the view's SQL reads.
+  // Of a view that another engine made: Iceberg's JSON. `view_sql` is then empty, unless it has
+  // SQL in DuckDB's dialect.
+  std::string view_metadata;
 
   bool IsView() const { return kind == ObjectKind::kView; }
   bool IsArtifact() const { return kind == ObjectKind::kArtifact; }

@@ -27,15 +27,20 @@ void PublishObject(db::Transaction& tx, const access::Caller& caller,
                         object.name);
   const std::string content_id =
       change.content_id.empty() ? NewContentId(object) : change.content_id;
-  db::Row values = {object.name,     KindName(object.kind),        object.metadata_key,
-                    object.view_sql, DumpJson(object.view_inputs), content_id,
+  db::Row values = {object.name,
+                    KindName(object.kind),
+                    object.metadata_key,
+                    object.view_sql,
+                    DumpJson(object.view_inputs),
+                    content_id,
+                    object.view_metadata,
                     object.id};
   int64_t changed = 0;
   if (object.Exists()) {
     values.emplace_back(object.version);
     changed = tx.Execute(
         "UPDATE objects SET name = ?, kind = ?, metadata_key = ?, view_sql = ?, view_inputs = ?, "
-        "content_id = ?, version = version + 1 WHERE id = ? AND version = ?",
+        "content_id = ?, view_metadata = ?, version = version + 1 WHERE id = ? AND version = ?",
         values);
   } else {
     const std::string space = ParentName(object.name);
@@ -44,9 +49,10 @@ void PublishObject(db::Transaction& tx, const access::Caller& caller,
     values.insert(values.end(), {environment.id, EnsureNamespace(tx, caller, environment, space).id,
                                  FoldName(object.name)});
     changed = tx.Execute(
-        "INSERT INTO objects (name, kind, metadata_key, view_sql, view_inputs, content_id, id, "
-        "environment_id, "
-        "namespace_id, name_key, version) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1) ON CONFLICT DO "
+        "INSERT INTO objects (name, kind, metadata_key, view_sql, view_inputs, content_id, "
+        "view_metadata, id, environment_id, "
+        "namespace_id, name_key, version) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1) ON CONFLICT "
+        "DO "
         "NOTHING",
         values);
   }
@@ -88,7 +94,8 @@ void PublishDeployment(db::Transaction& tx, const Environment& environment,
 }  // namespace
 
 std::string NewContentId(const Object& object) {
-  return Sha256(object.IsView() ? object.view_sql : object.metadata_key).substr(0, 32);
+  return Sha256(object.IsView() ? object.view_sql + object.view_metadata : object.metadata_key)
+      .substr(0, 32);
 }
 
 std::string PolicyHashOf(const std::vector<InputVersion>& inputs) {

@@ -58,13 +58,15 @@ CREATE TABLE storage_roots (root TEXT PRIMARY KEY);
 
 CREATE TABLE namespaces (id TEXT PRIMARY KEY,
   environment_id TEXT NOT NULL REFERENCES environments ON DELETE CASCADE, parent_id TEXT REFERENCES namespaces,
-  name TEXT NOT NULL, name_key TEXT NOT NULL, UNIQUE (environment_id, name_key));
+  name TEXT NOT NULL, name_key TEXT NOT NULL, properties TEXT NOT NULL DEFAULT '{}',
+  UNIQUE (environment_id, name_key));
 
 -- Tables and views. A view that was a table keeps its metadata, and so its column ids.
 CREATE TABLE objects (id TEXT PRIMARY KEY, environment_id TEXT NOT NULL REFERENCES environments ON DELETE CASCADE,
   namespace_id TEXT NOT NULL REFERENCES namespaces, name TEXT NOT NULL, name_key TEXT NOT NULL,
   version BIGINT NOT NULL, kind TEXT NOT NULL, metadata_key TEXT NOT NULL, view_sql TEXT NOT NULL,
-  view_inputs TEXT NOT NULL, content_id TEXT NOT NULL, UNIQUE (environment_id, name_key));
+  view_inputs TEXT NOT NULL, view_metadata TEXT NOT NULL DEFAULT '', content_id TEXT NOT NULL,
+  UNIQUE (environment_id, name_key));
 CREATE INDEX objects_by_namespace ON objects (namespace_id);
 
 -- What made each version of an object. It outlives the object.

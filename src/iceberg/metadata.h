@@ -1,16 +1,21 @@
-// A table's metadata file: its schemas and its snapshots. Unpartitioned, unsorted, one branch.
+// A table's metadata file, in format version 1 or 2. All that the format defines survives a read
+// and a write.
 #pragma once
 
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "iceberg/partition.h"
 #include "iceberg/schema.h"
 
 namespace lakana::iceberg {
+
+inline constexpr const char* kMainBranch = "main";
 
 struct Snapshot {
   std::int64_t id = 0;
@@ -19,10 +24,48 @@ struct Snapshot {
   std::int64_t timestamp_ms = 0;
   std::string manifest_list;
   int schema_id = 0;
-  std::map<std::string, std::string> summary;
+  std::map<std::string, std::string> summary;  // Always has `operation`.
 
   // A number of the summary, such as `total-records`; 0 if it is absent.
   std::int64_t Number(const std::string& key) const;
+};
+
+// A branch or a tag.
+struct SnapshotRef {
+  std::int64_t snapshot_id = 0;
+  bool is_tag = false;
+  std::optional<std::int64_t> max_ref_age_ms;
+  std::optional<std::int64_t> max_snapshot_age_ms;
+  std::optional<std::int64_t> min_snapshots_to_keep;
+
+  bool operator==(const SnapshotRef& other) const = default;
+};
+
+struct SortField {
+  int source_id = 0;
+  std::string transform;
+  bool descending = false;
+  bool nulls_first = false;
+
+  bool operator==(const SortField& other) const = default;
+};
+
+struct SortOrder {
+  int id = 0;  // 0 is the one with no fields.
+  std::vector<SortField> fields;
+};
+
+// A table's or a partition's statistics, which we keep and never read.
+struct StatisticsFile {
+  std::int64_t snapshot_id = 0;
+  std::string path;
+  std::string rest;  // Its other members, as a JSON object.
+};
+
+// When a snapshot became the current one.
+struct SnapshotLogEntry {
+  std::int64_t timestamp_ms = 0;
+  std::int64_t snapshot_id = 0;
 };
 
 struct MetadataLogEntry {
@@ -39,16 +82,38 @@ struct TableMetadata {
   std::vector<Schema> schemas;
   int current_schema_id = 0;
   std::map<std::string, std::string> properties;
-  std::vector<Snapshot> snapshots;  // Oldest first.
+  std::vector<Snapshot> snapshots;  // Oldest first, of all branches.
   std::optional<std::int64_t> current_snapshot_id;
   std::vector<MetadataLogEntry> metadata_log;
+  int format_version = 2;  // A table of version 1 is written as 2 once it has a sequence number.
+  std::vector<PartitionSpec> specs = {PartitionSpec{}};
+  int default_spec_id = 0;
+  int last_partition_id = kNeverPartitioned;
+  std::vector<SortOrder> sort_orders = {SortOrder{}};
+  int default_sort_order_id = 0;
+  // Setting `current_snapshot_id` is enough: when the metadata is written, `main` follows it, and
+  // the log gets an entry for it at `last_updated_ms`.
+  std::map<std::string, SnapshotRef> refs;
+  std::vector<SnapshotLogEntry> snapshot_log;  // Oldest first.
+  std::vector<StatisticsFile> statistics;
+  std::vector<StatisticsFile> partition_statistics;
 
   const Schema& CurrentSchema() const;
+  const PartitionSpec& DefaultSpec() const;
   const Snapshot* CurrentSnapshot() const;
+  // Each gives null for an unknown id.
+  const Schema* FindSchema(int id) const;
+  const PartitionSpec* FindSpec(int id) const;
+  const Snapshot* FindSnapshot(std::int64_t id) const;
+  // Of the current snapshot's data files, whatever its delete files take away.
   std::int64_t Rows() const;
 
-  // Makes these fields the current schema, adding one only if none is the same.
+  // Makes these fields the current schema, adding one only if none is the same. Columns keep their
+  // docs, and identifier fields stay so while all are required. The default sort order ends when it
+  // loses a column.
   void UseSchema(const std::vector<Field>& fields);
+  // With their refs, their statistics, and the log up to the last of them.
+  void RemoveSnapshots(const std::set<std::int64_t>& ids);
   // Starts the version that follows the one in `previous_file`. Time never steps back.
   void Advance(const std::string& previous_file, std::int64_t now_ms);
 };
@@ -56,5 +121,15 @@ struct TableMetadata {
 std::string WriteMetadata(const TableMetadata& metadata);
 // Throws kCorrupt, naming `path`.
 TableMetadata ReadMetadata(std::string_view bytes, std::string_view path);
+
+// The parts, as the REST protocol carries them too. The readers throw Error or Json's exceptions.
+Json ToJson(const TableMetadata& metadata);
+// One that names no schema gets `schema_id`.
+Snapshot SnapshotFromJson(const Json& json, int schema_id);
+SnapshotRef RefFromJson(const Json& json);
+SortOrder SortOrderFromJson(const Json& json);
+StatisticsFile StatisticsFromJson(const Json& json);
+// Fields with no id are numbered after `last_id`.
+PartitionSpec NumberedSpecFromJson(Json json, int last_id);
 
 }  // namespace lakana::iceberg

@@ -17,55 +17,59 @@ constexpr std::array<std::string_view, 12> kPlainNames = {
     "boolean", "int",       "long",        "float",  "double", "date",
     "time",    "timestamp", "timestamptz", "string", "uuid",   "binary"};
 
-Json TypeToJson(const Type& type);
-Type TypeFromJson(const Json& json);
+using Docs = std::map<int, std::string>;
 
-Json FieldsToJson(const std::vector<Field>& fields) {
+Json TypeToJson(const Type& type, const Docs& docs);
+Type TypeFromJson(const Json& json, Docs& docs);
+
+Json FieldsToJson(const std::vector<Field>& fields, const Docs& docs) {
   Json list = Json::array();
   for (const Field& field : fields) {
     Json& json = list.emplace_back();
     json["id"] = field.id;
     json["name"] = field.name;
     json["required"] = field.required;
-    json["type"] = TypeToJson(field.type);
+    json["type"] = TypeToJson(field.type, docs);
+    if (const auto doc = docs.find(field.id); doc != docs.end()) json["doc"] = doc->second;
   }
   return list;
 }
 
-Json TypeToJson(const Type& type) {
+Json TypeToJson(const Type& type, const Docs& docs) {
   if (!type.IsNested()) return type.ToString();
   if (type.id == TypeId::kStruct)
-    return {{"type", "struct"}, {"fields", FieldsToJson(type.fields)}};
+    return {{"type", "struct"}, {"fields", FieldsToJson(type.fields, docs)}};
   Json json = {{"type", type.id == TypeId::kList ? "list" : "map"}};
   for (const Field& part : type.fields) {
-    json[part.name] = TypeToJson(part.type);
+    json[part.name] = TypeToJson(part.type, docs);
     json[part.name + "-id"] = part.id;
     if (part.name != "key") json[part.name + "-required"] = part.required;
   }
   return json;
 }
 
-std::vector<Field> FieldsFromJson(const Json& json) {
+std::vector<Field> FieldsFromJson(const Json& json, Docs& docs) {
   std::vector<Field> fields;
   for (const Json& field : json.at("fields")) {
-    fields.push_back(
-        {field.at("id"), field.at("name"), TypeFromJson(field.at("type")), field.at("required")});
+    fields.push_back({field.at("id"), field.at("name"), TypeFromJson(field.at("type"), docs),
+                      field.at("required")});
+    if (auto doc = Member<std::string>(field, "doc")) docs[fields.back().id] = std::move(*doc);
   }
   return fields;
 }
 
-Type TypeFromJson(const Json& json) {
+Type TypeFromJson(const Json& json, Docs& docs) {
   if (json.is_string()) {
     if (auto type = ParsePrimitive(json.get<std::string>())) return *type;
     throw Error(ErrorKind::kCorrupt, fmt::format("{} is not an Iceberg v2 type", DumpJson(json)));
   }
   const auto part = [&](const std::string& name) {
-    return Field{json.at(name + "-id"), name, TypeFromJson(json.at(name)),
+    return Field{json.at(name + "-id"), name, TypeFromJson(json.at(name), docs),
                  json.value(name + "-required", true)};
   };
   if (json.at("type") == "list") return {.id = TypeId::kList, .fields = {part("element")}};
   if (json.at("type") == "map") return {.id = TypeId::kMap, .fields = {part("key"), part("value")}};
-  return {.id = TypeId::kStruct, .fields = FieldsFromJson(json)};
+  return {.id = TypeId::kStruct, .fields = FieldsFromJson(json, docs)};
 }
 
 }  // namespace
@@ -138,12 +142,29 @@ const Field* FieldIndex::Find(std::string_view name) const {
   return found == by_key_.end() ? nullptr : found->second;
 }
 
+std::map<int, const Field*> FieldsById(const std::vector<Field>& fields) {
+  std::map<int, const Field*> by_id;
+  for (const Field& field : fields) {
+    by_id.emplace(field.id, &field);
+    by_id.merge(FieldsById(field.type.fields));
+  }
+  return by_id;
+}
+
 Json ToJson(const Schema& schema) {
-  return {{"type", "struct"}, {"schema-id", schema.id}, {"fields", FieldsToJson(schema.fields)}};
+  Json json = {{"type", "struct"}, {"schema-id", schema.id}};
+  json["fields"] = FieldsToJson(schema.fields, schema.docs);
+  if (!schema.identifier_field_ids.empty())
+    json["identifier-field-ids"] = schema.identifier_field_ids;
+  return json;
 }
 
 Schema SchemaFromJson(const Json& json) {
-  return {json.value("schema-id", 0), FieldsFromJson(json)};
+  Schema schema{json.value("schema-id", 0)};
+  schema.fields = FieldsFromJson(json, schema.docs);
+  if (auto ids = Member<std::vector<int>>(json, "identifier-field-ids"))
+    schema.identifier_field_ids = std::move(*ids);
+  return schema;
 }
 
 }  // namespace lakana::iceberg

@@ -59,7 +59,13 @@ struct Field {
 struct Schema {
   int id = 0;
   std::vector<Field> fields;
+  // Only other engines set these two.
+  std::map<int, std::string> docs;  // By field id.
+  std::vector<int> identifier_field_ids;
 };
+
+// Every field, nested ones too, by id. Must not outlive `fields`.
+std::map<int, const Field*> FieldsById(const std::vector<Field>& fields);
 
 // A type that isn't nested, by its name in Iceberg's JSON.
 std::optional<Type> ParsePrimitive(std::string_view name);

@@ -77,6 +77,7 @@ StagedWrite StageTransfer(const Context& context, const catalog::Object& source,
   target.kind = source.kind;
   target.view_sql = source.view_sql;
   target.view_inputs = source.view_inputs;
+  target.view_metadata = source.view_metadata;
   // A new view takes the metadata too, since the policies that come along name its columns.
   if (source.IsArtifact() || (source.IsView() && !target.Exists())) {
     target.metadata_key = source.metadata_key;

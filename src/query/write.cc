@@ -231,6 +231,7 @@ StagedWrite StageView(const catalog::Object& target, const BoundQuery& query, st
   view.kind = catalog::ObjectKind::kView;
   view.view_sql = std::move(sql);
   view.view_inputs = query.names;
+  view.view_metadata.clear();
   return {.change = catalog::ObjectChange{
               .object = std::move(view), .inputs = query.inputs, .replaces = true}};
 }
