@@ -6,6 +6,8 @@
 #include "api/placement.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "db/bulletin.h"
+#include "run/local_run.h"
 
 namespace lakana::api {
 namespace {
@@ -84,6 +86,14 @@ Instance::Instance(InstanceOptions options) : options_(std::move(options)) {
                                         options_.settings.memory_limit,
                                         options_.settings.threads});
   SettleIn(services());
+}
+
+Instance::~Instance() = default;
+
+db::Bulletin& Instance::bulletin() {
+  std::call_once(bulletin_started_,
+                 [&] { bulletin_ = std::make_unique<db::Bulletin>(*database_); });
+  return *bulletin_;
 }
 
 query::Services Instance::services() {

@@ -12,7 +12,15 @@
 #include "base/files.h"
 #include "project/tree.h"
 #include "query/context.h"
-#include "run/local_run.h"
+#include "run/run_plan.h"
+
+namespace lakana::db {
+class Bulletin;
+}  // namespace lakana::db
+
+namespace lakana::run {
+class LocalRun;
+}  // namespace lakana::run
 
 namespace lakana::api {
 
@@ -25,6 +33,8 @@ struct InstanceOptions {
   // What stops runs, which then outlive the calls that started them. Else that call's own does.
   const Cancellation* stop = nullptr;
   std::function<void(Instance&, const query::Context&, int)> serve_task;  // A query::TaskServer.
+  // Whether runs are left to workers, as a server's are. Else threads of this process do them.
+  bool queues_runs = false;
 };
 
 // Thread-safe.
@@ -32,15 +42,20 @@ class Instance {
  public:
   // Makes the instance on first use, and takes up one that was moved or copied.
   explicit Instance(InstanceOptions options);
+  Instance(const Instance&) = delete;
+  Instance& operator=(const Instance&) = delete;
+  ~Instance();
 
   query::Services services();
+  // What is announced in the database from its first use on.
+  db::Bulletin& bulletin();
 
   // With the hashes that earlier deploys remembered.
   project::TreeOptions LoadTreeOptions() const;
   void SaveTreeOptions(const project::TreeOptions& options);
 
   void StartRun(const query::Context& context, run::RunPlan plan);
-  // Returns sooner if the run is this process's and ends.
+  // Returns sooner if the run ends.
   void WaitForRun(const std::string& id, Millis longest);
   void ReapDeadRuns();
   // Frees what this process's ended runs still hold.
@@ -56,6 +71,8 @@ class Instance {
   std::optional<db::Database> database_;
   std::optional<storage::Stores> stores_;
   std::optional<engine::Engine> engine_;
+  std::once_flag bulletin_started_;
+  std::unique_ptr<db::Bulletin> bulletin_;
   std::mutex runs_mutex_;
   std::vector<std::shared_ptr<run::LocalRun>> runs_;  // Guarded by runs_mutex_.
 };

@@ -27,6 +27,10 @@ struct Settings {
   std::int64_t max_timeout = 0;
   std::int64_t max_retries = 0;
   std::int64_t kill_grace = 0;
+  std::int64_t lease = 0;
+  std::int64_t lease_renewal = 0;
+  std::int64_t drain_grace = 0;
+  std::string server_url;  // For engines outside the worker. Empty if it isn't known.
   std::int64_t task_token_max_ttl = 0;
   std::string sandbox;
   std::string read_paths;  // Joined by `:`.

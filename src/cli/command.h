@@ -68,6 +68,7 @@ std::vector<Command> PolicyCommands();
 std::vector<Command> SecretCommands();
 std::vector<Command> InstanceCommands();
 std::vector<Command> ServerCommands();
+std::vector<Command> WorkerCommands();
 std::vector<Command> CompletionCommands();
 
 struct Invocation {

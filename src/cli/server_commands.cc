@@ -8,6 +8,7 @@
 
 #include <fmt/format.h>
 
+#include "api/duties.h"
 #include "api/instance.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -79,6 +80,7 @@ int StartServer(Session& session) {
     Say("Python assets: " +
         python::Describe(python::CheckReadiness(session.settings(), session.interrupt())));
   };
+  const api::DutyThreads duties(instance, session.interrupt());
   server::ServePort(instance, std::move(listener.socket), session.interrupt(), announce);
   return 0;
 }

@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -56,8 +57,9 @@ class Transaction {
 
   // The database's clock, in milliseconds: the one that all machines share.
   virtual std::int64_t Now() = 0;
-  // Wakes every Listener, in every process, once this transaction has committed.
-  virtual void Announce() = 0;
+  // Tells every Listener, in every process, once this transaction has committed. `channel` is one
+  // of our own words, in lower-case letters and `_`.
+  virtual void Announce(std::string_view channel) = 0;
   virtual bool HasTable(std::string_view name) = 0;
 
   std::optional<Row> QueryOne(std::string_view sql, const Row& parameters = {}) {
@@ -71,13 +73,18 @@ enum class Durability : bool {
   kRelaxed,  // Survives our death. For progress that nothing depends on.
 };
 
+struct News {
+  std::set<std::string> channels;
+  bool on_any = false;  // Something may have been announced, on a channel that isn't known.
+};
+
 // Hears of what was announced since it was made. For one thread.
 class Listener {
  public:
   virtual ~Listener() = default;
 
-  // Whether there may be news. It sends no query, so short waits are cheap.
-  virtual bool Wait(std::chrono::milliseconds longest) = 0;
+  // It sends no query, so short waits are cheap.
+  virtual News Wait(std::chrono::milliseconds longest) = 0;
 };
 
 // A named lock, held across transactions until this object or its process ends.

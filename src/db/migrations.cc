@@ -146,13 +146,35 @@ CREATE TABLE runs (id TEXT PRIMARY KEY, environment_id TEXT NOT NULL REFERENCES 
   overrides TEXT NOT NULL, is_atomic BIGINT NOT NULL DEFAULT 0, UNIQUE (environment_id, number));
 CREATE INDEX runs_by_state ON runs (state);
 
--- The queue. `sequence` rises within a run with each change, so that followers ask for the new.
+-- `sequence` rises within a run with each change, so that followers ask for the new.
 CREATE TABLE tasks (run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE, name_key TEXT NOT NULL,
   name TEXT NOT NULL, sequence BIGINT NOT NULL, state TEXT NOT NULL,
   attempt BIGINT NOT NULL, started_at BIGINT, finished_at BIGINT, row_count BIGINT,
   error TEXT, warnings TEXT, only_checks BIGINT NOT NULL DEFAULT 0,
   PRIMARY KEY (run_id, name_key));
 CREATE INDEX tasks_by_sequence ON tasks (run_id, sequence);
+
+-- `expires_at` is on the database's clock. A worker that stops takes its row along.
+CREATE TABLE workers (id TEXT PRIMARY KEY, host TEXT NOT NULL, pid BIGINT NOT NULL,
+  version TEXT NOT NULL, jobs BIGINT NOT NULL, in_server BIGINT NOT NULL,
+  python_assets TEXT NOT NULL, state TEXT NOT NULL, started_at BIGINT NOT NULL,
+  renewed_at BIGINT NOT NULL, expires_at BIGINT NOT NULL);
+
+-- The active runs that are left to workers. `jobs` is 0 for no limit.
+CREATE TABLE queued_runs (run_id TEXT PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
+  queued_at BIGINT NOT NULL, jobs BIGINT NOT NULL, manifest_hash TEXT NOT NULL,
+  impersonator TEXT NOT NULL);
+
+-- Their tasks that haven't ended, by `place` in the order in which they should go. The last one has
+-- no name, and ends the run. `waits` counts the rows that have this one among their `children`.
+CREATE TABLE queue (run_id TEXT NOT NULL REFERENCES queued_runs ON DELETE CASCADE,
+  place BIGINT NOT NULL, name TEXT NOT NULL, children TEXT NOT NULL, waits BIGINT NOT NULL,
+  is_sql BIGINT NOT NULL, cpus BIGINT NOT NULL, memory BIGINT NOT NULL, retries BIGINT,
+  retry_delay BIGINT, attempt BIGINT NOT NULL DEFAULT 0, retry_at BIGINT NOT NULL DEFAULT 0,
+  worker_id TEXT NOT NULL DEFAULT '', PRIMARY KEY (run_id, place));
+CREATE INDEX queue_ready ON queue (run_id, place) WHERE waits = 0 AND worker_id = '';
+CREATE INDEX queue_held ON queue (run_id) WHERE worker_id <> '';
+CREATE INDEX queue_retries ON queue (retry_at) WHERE retry_at > 0;
 
 -- A row lasts until it is published, or its task or its run fails.
 CREATE TABLE staged_changes (run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,

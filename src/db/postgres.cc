@@ -34,7 +34,10 @@ class PostgresConnection : public Connection {
     return link_.Run(sql, parameters).changed;
   }
   int64_t Now() final { return Query(fmt::format("SELECT {}", kClock))[0][0].Integer(); }
-  void Announce() final { announced_ = true; }
+  void Announce(std::string_view channel) final {
+    const std::string notice = fmt::format("NOTIFY lakana, '{}';", channel);
+    if (notices_.find(notice) == std::string::npos) notices_ += notice;
+  }
   bool HasTable(std::string_view name) final {
     return QueryOne("SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = ?",
                     {name})
@@ -43,7 +46,7 @@ class PostgresConnection : public Connection {
 
   bool Begin(std::optional<Durability> write) final {
     writing_ = write.has_value();
-    announced_ = false;
+    notices_.clear();
     const char* relax = write == Durability::kRelaxed ? "; SET LOCAL synchronous_commit = off" : "";
     try {
       link_.RunScript(write ? fmt::format("{}{}", kBeginWrite, relax)
@@ -64,7 +67,7 @@ class PostgresConnection : public Connection {
       link_.RunScript(fmt::format(
           "INSERT INTO receipts VALUES ('{}', {}, {}) ON CONFLICT (connection_id) DO UPDATE SET "
           "number = excluded.number, written_at = excluded.written_at; {} COMMIT",
-          id_, ++writes_, kClock, announced_ ? "NOTIFY lakana;" : ""));
+          id_, ++writes_, kClock, notices_));
     } catch (const Error&) {
       if (link_.IsOpen() || !FindReceipt()) throw;
     }
@@ -101,23 +104,23 @@ class PostgresConnection : public Connection {
   const std::string id_ = NewId();
   int64_t writes_ = 0;
   bool writing_ = false;
-  bool announced_ = false;
+  std::string notices_;
 };
 
 class PostgresListener : public Listener {
  public:
   explicit PostgresListener(std::string url) : url_(std::move(url)) { Subscribe(); }
 
-  bool Wait(Millis longest) override {
+  News Wait(Millis longest) override {
     try {
-      if (link_) return link_->WaitForNotice(longest);
+      if (link_) return {link_->WaitForNotices(longest)};
       std::this_thread::sleep_for(longest);
       Subscribe();
-      return true;  // We were deaf for a while.
+      return {.on_any = true};  // We were deaf for a while.
     } catch (const Error& error) {
       LogDebug(error.message);
       link_.reset();
-      return false;
+      return {};
     }
   }
 

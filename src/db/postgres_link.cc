@@ -161,15 +161,18 @@ Outcome PostgresLink::RunScript(const std::string& sql) {
   return Take(handle_.get(), Pq().PQexec(handle_.get(), sql.c_str()));
 }
 
-bool PostgresLink::WaitForNotice(Millis longest) {
+std::set<std::string> PostgresLink::WaitForNotices(Millis longest) {
   const auto drain = [&] {
-    bool any = false;
-    for (; PGnotify* notice = Pq().PQnotifies(handle_.get()); any = true) Pq().PQfreemem(notice);
-    return any;
+    std::set<std::string> payloads;
+    while (PGnotify* notice = Pq().PQnotifies(handle_.get())) {
+      payloads.insert(notice->extra);
+      Pq().PQfreemem(notice);
+    }
+    return payloads;
   };
-  if (drain()) return true;
+  if (auto payloads = drain(); !payloads.empty()) return payloads;
   pollfd fd{Pq().PQsocket(handle_.get()), POLLIN};
-  if (::poll(&fd, 1, static_cast<int>(longest.count())) <= 0) return false;
+  if (::poll(&fd, 1, static_cast<int>(longest.count())) <= 0) return {};
   if (Pq().PQconsumeInput(handle_.get()) == 0) {
     throw Error(ErrorKind::kUnavailable, "PostgreSQL closed the connection");
   }

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,8 +30,8 @@ class PostgresLink {
   Outcome Run(std::string_view sql, const Row& parameters);
   // Several statements in one round trip. The outcome is the last one's.
   Outcome RunScript(const std::string& sql);
-  // Whether a notification came.
-  bool WaitForNotice(Millis longest);
+  // The payloads of the notifications that came.
+  std::set<std::string> WaitForNotices(Millis longest);
 
   bool IsOpen() const;
 

@@ -63,7 +63,7 @@ class SqliteConnection : public Connection {
   }
 
   int64_t Now() final { return NowMillis(); }
-  void Announce() final { announced_ = true; }
+  void Announce(std::string_view /*channel*/) final { announced_ = true; }
   bool HasTable(std::string_view name) final {
     return QueryOne("SELECT 1 FROM sqlite_master WHERE name = ?", {name}).has_value();
   }
@@ -146,12 +146,12 @@ class SqliteListener : public Listener {
     }
   }
 
-  bool Wait(Millis longest) override {
+  News Wait(Millis longest) override {
     pollfd fd{events_.get(), POLLIN};
-    if (::poll(&fd, 1, static_cast<int>(longest.count())) <= 0) return false;
+    if (::poll(&fd, 1, static_cast<int>(longest.count())) <= 0) return {};
     std::array<char, 4096> events{};
     ReadSome(events_.get(), events.data(), events.size(), "the database's announcements");
-    return true;
+    return {.on_any = true};
   }
 
  private:

@@ -28,11 +28,6 @@ size_t Threads(const RunPlan& plan) {
   return ThreadsPerJob(plan) * (plan.jobs == 0 ? UsableCores() : plan.jobs);
 }
 
-RunPlan WithCheckTasks(RunPlan plan) {
-  AddCheckTasks(plan.manifest, plan.selected, plan.checked_anyway);
-  return plan;
-}
-
 }  // namespace
 
 LocalRun::LocalRun(const query::Context& context, RunPlan plan, const fs::path& lock_folder)
@@ -52,16 +47,9 @@ LocalRun::LocalRun(const query::Context& context, RunPlan plan, const fs::path& 
   }
   scheduler_.Share({static_cast<int64_t>(Threads(plan_)), MachineMemory()}, std::move(demands));
 
-  std::vector<std::string> assets;
-  std::vector<std::string> only_checked;
-  for (size_t i = 0; i < plan_.selected.size(); ++i) {
-    const project::Asset& asset = plan_.manifest.assets[i];
-    if (plan_.selected[i]) (asset.only_checked ? only_checked : assets).push_back(asset.name);
-  }
   try {
-    context_.database.Write(
-        [&](db::Transaction& tx) { InsertRun(tx, context_, plan_.run, assets, only_checked); },
-        db::Durability::kRelaxed);
+    context_.database.Write([&](db::Transaction& tx) { RecordPlan(tx, context_, plan_); },
+                            db::Durability::kRelaxed);
   } catch (...) {
     RemoveTree(lock_path_);
     throw;

@@ -5,25 +5,16 @@
 #include <condition_variable>
 #include <filesystem>
 #include <mutex>
-#include <set>
 #include <string>
 #include <thread>
 #include <vector>
 
 #include "base/files.h"
+#include "run/run_plan.h"
 #include "run/scheduler.h"
 #include "run/worker.h"
 
 namespace lakana::run {
-
-struct RunPlan {
-  RunRecord run;
-  project::Manifest manifest;
-  std::vector<bool> selected;
-  std::size_t jobs = 0;  // 0 for what suits the machine.
-  // By FoldName: tables whose checks run even if no selected asset reads them.
-  std::set<std::string> checked_anyway;
-};
 
 class LocalRun {
  public:

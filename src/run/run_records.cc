@@ -118,6 +118,8 @@ void FinishRun(db::Transaction& tx, const std::string& run_id, std::string_view 
       "WHERE run_id = ? AND state IN ('pending', 'running', 'retrying')",
       {LastTaskSequence(tx, run_id), run_id});
   access::RevokeTaskTokens(tx, run_id);
+  tx.Execute("DELETE FROM queued_runs WHERE run_id = ?", {run_id});
+  tx.Announce(kRunEnded);
 }
 
 void RequestCancel(db::Transaction& tx, const std::string& run_id) {

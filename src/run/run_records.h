@@ -24,6 +24,9 @@ inline constexpr std::string_view kFailed = "failed";
 inline constexpr std::string_view kUpstreamFailed = "upstream_failed";
 inline constexpr std::string_view kCancelled = "cancelled";
 
+// The channel on which the end of any run is announced.
+inline constexpr std::string_view kRunEnded = "run_ended";
+
 struct RunRecord {
   std::string id;
   std::string deploy_id;

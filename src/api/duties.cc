@@ -1,0 +1,54 @@
+#include "api/duties.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "api/instance.h"
+#include "base/log.h"
+#include "db/bulletin.h"
+
+namespace lakana::api {
+namespace {
+
+constexpr Millis kPauseAfterFailure{5'000};
+constexpr Millis kLongestSleep{86'400'000};
+
+std::vector<Duty> AllDuties() {
+  std::vector<Duty> duties;
+  return duties;
+}
+
+void Keep(const Duty& duty, Instance& instance, const Cancellation& stop,
+          const std::stop_token& ending) {
+  db::Subscription news(instance.bulletin(), {duty.channels.begin(), duty.channels.end()});
+  const std::stop_callback wake(ending, [&] { news.Wake(); });
+  std::string last_failure;
+  while (!stop.Cancelled()) {
+    Millis sleep = kPauseAfterFailure;
+    try {
+      sleep = duty.perform(instance, stop);
+      last_failure.clear();
+    } catch (...) {
+      const std::string failure = fmt::format("{}: {}", duty.name, CurrentError().Render());
+      if (!stop.Cancelled() && failure != last_failure) LogWarning(failure);
+      last_failure = failure;
+    }
+    news.Wait(std::min(sleep, kLongestSleep));
+  }
+}
+
+}  // namespace
+
+DutyThreads::DutyThreads(Instance& instance, const Cancellation& stop) : stop_(&stop) {
+  instance.bulletin();  // Here its failure can be thrown.
+  for (const Duty& duty : AllDuties()) {
+    threads_.emplace_back([this, duty, &instance](const std::stop_token& ending) {
+      Keep(duty, instance, stop_, ending);
+    });
+  }
+}
+
+DutyThreads::~DutyThreads() { stop_.Cancel(); }
+
+}  // namespace lakana::api

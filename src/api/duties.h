@@ -1,0 +1,38 @@
+// Periodic work that every worker does besides its tasks, a server's own worker too.
+#pragma once
+
+#include <string_view>
+#include <thread>
+#include <vector>
+
+#include "base/cancel.h"
+
+namespace lakana::api {
+
+class Instance;
+
+// Every worker runs every duty, so a duty claims its work in the database.
+struct Duty {
+  std::string_view name;  // For the log.
+  // Does what is due, and returns how long to sleep. It is called at the start, and never twice at
+  // once in a process. If it throws, that is logged, and it is called again a few seconds later.
+  Millis (*perform)(Instance& instance, const Cancellation& stop);
+  // `Transaction::Announce` on one of these ends the sleep. On SQLite any announcement does, so
+  // announce only when something has changed.
+  std::vector<std::string_view> channels = {};
+};
+
+// Gives each duty a thread, until `stop` or the end of this object.
+class DutyThreads {
+ public:
+  DutyThreads(Instance& instance, const Cancellation& stop);
+  DutyThreads(const DutyThreads&) = delete;
+  DutyThreads& operator=(const DutyThreads&) = delete;
+  ~DutyThreads();
+
+ private:
+  Cancellation stop_;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace lakana::api

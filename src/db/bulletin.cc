@@ -1,0 +1,52 @@
+#include "db/bulletin.h"
+
+#include <utility>
+
+namespace lakana::db {
+namespace {
+
+constexpr Millis kStopCheck{200};
+
+}  // namespace
+
+Bulletin::Bulletin(Database& database)
+    : thread_([this, listener = database.Listen()](const std::stop_token& stop) {
+        while (!stop.stop_requested()) Relay(listener->Wait(kStopCheck));
+      }) {}
+
+void Bulletin::Relay(const News& news) {
+  const std::scoped_lock lock(mutex_);
+  for (Subscription* subscription : subscriptions_) {
+    for (const std::string& channel : subscription->channels_) {
+      if (!news.on_any && !news.channels.contains(channel)) continue;
+      subscription->heard_.insert(channel);
+      subscription->changed_.notify_all();
+    }
+  }
+}
+
+Subscription::Subscription(Bulletin& bulletin, std::set<std::string> channels)
+    : bulletin_(bulletin), channels_(std::move(channels)) {
+  const std::scoped_lock lock(bulletin_.mutex_);
+  bulletin_.subscriptions_.insert(this);
+}
+
+Subscription::~Subscription() {
+  const std::scoped_lock lock(bulletin_.mutex_);
+  bulletin_.subscriptions_.erase(this);
+}
+
+std::set<std::string> Subscription::Wait(Millis longest) {
+  std::unique_lock lock(bulletin_.mutex_);
+  changed_.wait_for(lock, longest, [&] { return woken_ || !heard_.empty(); });
+  woken_ = false;
+  return std::exchange(heard_, {});
+}
+
+void Subscription::Wake() {
+  const std::scoped_lock lock(bulletin_.mutex_);
+  woken_ = true;
+  changed_.notify_all();
+}
+
+}  // namespace lakana::db

@@ -1,0 +1,23 @@
+#include "run/run_plan.h"
+
+#include "run/run_checks.h"
+
+namespace lakana::run {
+
+RunPlan WithCheckTasks(RunPlan plan) {
+  AddCheckTasks(plan.manifest, plan.selected, plan.checked_anyway);
+  return plan;
+}
+
+void RecordPlan(db::Transaction& tx, const query::Context& context, const RunPlan& plan) {
+  std::vector<std::string> assets;
+  std::vector<std::string> only_checked;
+  for (size_t i = 0; i < plan.selected.size(); ++i) {
+    const project::Asset& asset = plan.manifest.assets[i];
+    if (plan.selected[i]) (asset.only_checked ? only_checked : assets).push_back(asset.name);
+  }
+  InsertRun(tx, context, plan.run, assets, only_checked);
+  if (plan.on_record) plan.on_record(tx);
+}
+
+}  // namespace lakana::run
