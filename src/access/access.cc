@@ -30,7 +30,7 @@ bool InScope(const TaskScope& task, Right right, const Target& target) {
       return is_input();
     case Right::kWriteTable:
     case Right::kCreateTable:
-      return table && FoldName(target.name) == task.output;
+      return table && !task.reads_only && FoldName(target.name) == task.output;
     case Right::kReadEnvironment:
     case Right::kUseSecret:
       return true;

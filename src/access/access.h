@@ -31,6 +31,8 @@ struct TaskScope {
   std::set<std::string> inputs;
   std::string output;
   bool appends = false;  // Whether the asset is incremental.
+  bool makes_artifact = false;
+  bool reads_only = false;  // Then it neither writes `output`, nor sees what the attempt staged.
 };
 
 struct Caller {

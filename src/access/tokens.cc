@@ -58,6 +58,8 @@ Caller Authenticate(db::Transaction& tx, std::string_view token) {
   json.at("environment_id").get_to(scope->environment_id);
   json.at("inputs").get_to(scope->inputs);
   json.at("appends").get_to(scope->appends);
+  json.at("makes_artifact").get_to(scope->makes_artifact);
+  json.at("reads_only").get_to(scope->reads_only);
   caller.task = std::move(scope);
   return caller;
 }
@@ -124,7 +126,9 @@ std::string IssueTaskToken(db::Transaction& tx, const std::string& principal_id,
   std::string token = NewToken(kOfTask, id);
   const Json json = {{"environment_id", scope.environment_id},
                      {"inputs", scope.inputs},
-                     {"appends", scope.appends}};
+                     {"appends", scope.appends},
+                     {"makes_artifact", scope.makes_artifact},
+                     {"reads_only", scope.reads_only}};
   tx.Execute(
       "INSERT INTO task_tokens (id, principal_id, run_id, output_key, hash, scope, expires_at) "
       "VALUES (?, ?, ?, ?, ?, ?, ?)",
@@ -136,6 +140,10 @@ std::string IssueTaskToken(db::Transaction& tx, const std::string& principal_id,
 void RenewTaskToken(db::Transaction& tx, const TaskScope& scope, int64_t lifetime_seconds) {
   tx.Execute("UPDATE task_tokens SET expires_at = ? WHERE id = ?",
              {After(lifetime_seconds), scope.token_id});
+}
+
+void RevokeTaskToken(db::Transaction& tx, const TaskScope& scope) {
+  tx.Execute("DELETE FROM task_tokens WHERE id = ?", {scope.token_id});
 }
 
 void RevokeTaskTokens(db::Transaction& tx, const std::string& run_id, std::string_view output) {

@@ -39,6 +39,7 @@ std::string IssueTaskToken(db::Transaction& tx, const std::string& principal_id,
                            const TaskScope& scope, std::int64_t lifetime_seconds);
 // Starts its lifetime anew.
 void RenewTaskToken(db::Transaction& tx, const TaskScope& scope, std::int64_t lifetime_seconds);
+void RevokeTaskToken(db::Transaction& tx, const TaskScope& scope);
 // Belongs in the transaction that ends the attempt at `output`; or the run, for an empty one.
 void RevokeTaskTokens(db::Transaction& tx, const std::string& run_id, std::string_view output = {});
 

@@ -162,6 +162,9 @@ class World {
                         const std::string& output, int64_t seconds = 60) {
     access::TaskScope scope{"", "run", Do("environments.list", Json::object())[0]["id"], inputs,
                             output};
+    scope.makes_artifact = output == "raw.a";
+    // What a task writes is staged, and a run owns that.
+    scope.run_id = Do("runs.get", Json::object())["id"];
     std::string token;
     database().Write([&](db::Transaction& tx) {
       token = access::IssueTaskToken(tx, principal.id, scope, seconds);
@@ -330,7 +333,7 @@ TEST(ATaskToken, IsNoMoreThanItsPrincipalAndEndsWithItsAttempt) {
     const catalog::Environment other = *catalog::FindEnvironment(tx, "other");
     EXPECT_FALSE(catalog::Guard(tx, task, other).MayOnObject(Right::kReadTable, "raw.t"));
     EXPECT_FALSE(catalog::Guard(tx, task, other).MayOnEnvironment(Right::kReadEnvironment));
-    access::RevokeTaskTokens(tx, "run", "raw.t");
+    access::RevokeTaskTokens(tx, task.task->run_id, "raw.t");
   });
   EXPECT_EQ(read(), "forbidden");
   EXPECT_THROW(world.Authenticate(token), Error);

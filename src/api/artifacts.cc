@@ -51,7 +51,7 @@ Response Change(const Call& call, const std::function<catalog::ObjectChange(Json
       try {
         call.database.Write([&](db::Transaction& tx) {
           lease->Check();
-          catalog::Publish(tx, call.caller, call.environment, changes);
+          catalog::PublishOrStage(tx, call.caller, call.environment, changes);
         });
         break;
       } catch (const Error& error) {
@@ -92,7 +92,7 @@ Response AddVersion(const Call& call) {
   return Change(call, [&](Json& body) {
     catalog::Object artifact;
     call.database.Read([&](db::Transaction& tx) {
-      artifact = catalog::FindOrNewObject(tx, call.environment, call.Name("name"),
+      artifact = catalog::FindWriteTarget(tx, call.caller, call.environment, call.Name("name"),
                                           catalog::ObjectKind::kArtifact);
     });
     if (std::exchange(stored_for, artifact.id) != artifact.id) {

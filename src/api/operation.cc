@@ -117,8 +117,7 @@ Response Invoke(Instance& instance, const Operation& operation, const Request& r
     RefuseBorrowedRoot(call, call.environment);
     Call admitted{query::OpenContext(call, call.caller, call.environment, cancel), instance,
                   request};
-    // A task of an atomic run reads what the tasks before it have staged.
-    if (call.caller.task) admitted.staged = {call.caller.task->run_id, ""};
+    admitted.staged = catalog::ScopeOf(call.caller);
     return operation.handler(admitted);
   } catch (const Error& error) {
     access::AuditDenial(call.database, call.caller, call.environment.name, operation.name, error);

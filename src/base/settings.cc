@@ -135,6 +135,9 @@ constexpr auto kSettings = std::to_array<SettingSpec>({
      nullptr, 0, &Settings::server_tls_certificate},
     {"LAKANA_SERVER__TLS_KEY", kText, "", "The PEM file of that certificate's private key.",
      nullptr, 0, &Settings::server_tls_key},
+    {"LAKANA_SPARK__REMOTE", kText, "",
+     "The Spark Connect server for assets with `engine: spark`, as in `sc://HOST:15002`.", nullptr,
+     0, &Settings::spark_remote},
     {"LAKANA_SOURCES__ROOTS", kText, "",
      "The only places that sources may read: absolute folders and `s3://BUCKET/PREFIX`, with "
      "commas between them. By default any but the instance's own; on a team server, none.",

@@ -44,6 +44,7 @@ struct Settings {
   std::string https_proxy;
   std::string no_proxy;
   std::string ca_bundle;
+  std::string spark_remote;
   std::string source_roots;
   std::string export_roots;
   std::string repo_roots;

@@ -1,12 +1,16 @@
 #include "catalog/staging.h"
 
+#include <fmt/format.h>
+
 #include "base/json.h"
 #include "base/text.h"
+#include "catalog/guard.h"
 
 namespace lakana::catalog {
 namespace {
 
-std::string WriteChange(const ObjectChange& change) {
+// `writes` counts those of one attempt that the change sums up.
+std::string WriteChange(const ObjectChange& change, int64_t writes) {
   Json inputs = Json::array();
   for (const InputVersion& input : change.inputs)
     inputs.push_back({input.object_id, input.version, input.policy_hash, input.beneath_view});
@@ -14,7 +18,8 @@ std::string WriteChange(const ObjectChange& change) {
                    {"inputs", inputs},
                    {"code_hash", change.code_hash},
                    {"right", change.right ? Json(NameOf(*change.right)) : Json()},
-                   {"replaces", change.replaces}});
+                   {"replaces", change.replaces},
+                   {"writes", writes}});
 }
 
 ObjectChange ReadChange(const db::Value& body) {
@@ -30,15 +35,60 @@ ObjectChange ReadChange(const db::Value& body) {
   return change;
 }
 
-}  // namespace
+int64_t WritesOf(const db::Value& body) {
+  return ParseJson(body.Text(), "a staged change").at("writes");
+}
 
-void Stage(db::Transaction& tx, const StagedScope& owner, const ObjectChange& change, bool shared) {
+void PutRow(db::Transaction& tx, const StagedScope& owner, const ObjectChange& change, bool shared,
+            int64_t writes) {
   tx.Execute(
       "INSERT INTO staged_changes (run_id, name_key, task_key, is_shared, body) "
       "VALUES (?, ?, ?, ?, ?) ON CONFLICT (run_id, name_key) DO UPDATE SET "
       "task_key = excluded.task_key, is_shared = excluded.is_shared, body = excluded.body",
       {owner.run_id, FoldName(change.object.name), FoldName(owner.task), shared ? 1 : 0,
-       WriteChange(change)});
+       WriteChange(change, writes)});
+}
+
+std::optional<db::Row> OwnRow(db::Transaction& tx, const access::TaskScope& task) {
+  return tx.QueryOne(
+      "SELECT body FROM staged_changes WHERE run_id = ? AND name_key = ? AND is_shared = 0",
+      {task.run_id, task.output});
+}
+
+// The row keeps the version that the attempt's first write was made from.
+void StageWithAttempt(db::Transaction& tx, const access::Caller& caller,
+                      const Environment& environment, ObjectChange change) {
+  const access::TaskScope& task = *caller.task;
+  Object& object = change.object;
+  const Guard guard(tx, caller, environment);
+  guard.RequireToWrite(object.name);
+  if (change.right) guard.RequireOnObject(*change.right, object.name);
+  if (object.IsView() || object.IsArtifact() != task.makes_artifact) {
+    throw Error(
+        ErrorKind::kForbidden,
+        fmt::format("the asset `{}` makes {}, so its task can write no {}", object.name,
+                    task.makes_artifact ? "an artifact" : "a table", KindName(object.kind)));
+  }
+  const auto current = FindObject(tx, environment, ScopeOf(caller), object.name);
+  if (current ? current->id != object.id || current->version != object.version : object.Exists()) {
+    throw Error(
+        ErrorKind::kCommitConflict,
+        fmt::format("another writer changed `{}` meanwhile; nothing was written", object.name),
+        "try again");
+  }
+  int64_t earlier = 0;
+  if (const auto row = OwnRow(tx, task)) {
+    earlier = WritesOf((*row)[0]);
+    change.replaces = change.replaces || ReadChange((*row)[0]).replaces;
+  }
+  object.version -= earlier;
+  PutRow(tx, ScopeOf(caller), change, false, earlier + 1);
+}
+
+}  // namespace
+
+void Stage(db::Transaction& tx, const StagedScope& owner, const ObjectChange& change, bool shared) {
+  PutRow(tx, owner, change, shared, 1);
 }
 
 void DiscardStaged(db::Transaction& tx, const StagedScope& owner) {
@@ -65,7 +115,7 @@ std::optional<Object> FindStaged(db::Transaction& tx, const StagedScope& scope,
       {scope.run_id, FoldName(name), FoldName(scope.task)});
   if (!row) return std::nullopt;
   Object object = ReadChange((*row)[0]).object;
-  ++object.version;
+  object.version += WritesOf((*row)[0]);
   return object;
 }
 
@@ -73,6 +123,33 @@ std::optional<Object> FindObject(db::Transaction& tx, const Environment& environ
                                  const StagedScope& scope, std::string_view name) {
   if (auto staged = FindStaged(tx, scope, name)) return staged;
   return FindObject(tx, environment, name);
+}
+
+StagedScope ScopeOf(const access::Caller& caller) {
+  if (!caller.task) return {};
+  return {caller.task->run_id, caller.task->reads_only ? "" : caller.task->output};
+}
+
+bool HasStaged(db::Transaction& tx, const access::Caller& caller, std::string_view name) {
+  const auto& task = caller.task;
+  return task && !task->reads_only && FoldName(name) == task->output && OwnRow(tx, *task);
+}
+
+Object FindWriteTarget(db::Transaction& tx, const access::Caller& caller,
+                       const Environment& environment, std::string_view name, ObjectKind kind) {
+  const auto staged =
+      HasStaged(tx, caller, name) ? FindStaged(tx, ScopeOf(caller), name) : std::nullopt;
+  if (!staged) return FindOrNewObject(tx, environment, name, kind);
+  if (staged->IsArtifact() != (kind == ObjectKind::kArtifact)) throw NameHeld(*staged);
+  return *staged;
+}
+
+void PublishOrStage(db::Transaction& tx, const access::Caller& caller,
+                    const Environment& environment, const ChangeSet& changes) {
+  if (!caller.task) return Publish(tx, caller, environment, changes);
+  if (changes.deployment) throw Error(ErrorKind::kForbidden, "a task token can't deploy");
+  for (const ObjectChange& change : changes.objects)
+    StageWithAttempt(tx, caller, environment, change);
 }
 
 std::vector<Object> ListStagedObjects(db::Transaction& tx, const Environment& environment) {

@@ -37,6 +37,19 @@ std::optional<Object> FindStaged(db::Transaction& tx, const StagedScope& scope,
 std::optional<Object> FindObject(db::Transaction& tx, const Environment& environment,
                                  const StagedScope& scope, std::string_view name);
 
+// What a caller's reads see: for a task token, its attempt's writes and what its run has shared.
+StagedScope ScopeOf(const access::Caller& caller);
+// Whether `name` is the output of the caller's attempt, which has staged a write to it.
+bool HasStaged(db::Transaction& tx, const access::Caller& caller, std::string_view name);
+// What the caller's write starts from: what its attempt has staged, or else as FindOrNewObject.
+Object FindWriteTarget(db::Transaction& tx, const access::Caller& caller,
+                       const Environment& environment, std::string_view name,
+                       ObjectKind kind = ObjectKind::kTable);
+// Publish; but a task token's write is only staged, for its worker to take when the attempt ends.
+// Either way it checks the rights, and throws kCommitConflict if the object has changed since.
+void PublishOrStage(db::Transaction& tx, const access::Caller& caller,
+                    const Environment& environment, const ChangeSet& changes);
+
 // Of every run. Whatever deletes files must keep theirs.
 std::vector<Object> ListStagedObjects(db::Transaction& tx, const Environment& environment);
 

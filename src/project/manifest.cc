@@ -68,6 +68,7 @@ Asset AssetFromJson(const Json& json) {
   asset.code_hash = json.value("code_hash", "");
   asset.unsteady = json.value("unsteady", "");
   asset.pure = json.value("pure", false);
+  asset.on_spark = json.value("engine", "") == "spark";
   asset.keep_versions = Member<int64_t>(json, "keep_versions");
   asset.variables = json.value("variables", std::vector<std::string>());
   asset.macros = json.value("macros", std::vector<std::string>());
@@ -172,6 +173,7 @@ Json ToJson(const Asset& asset) {
   if (!asset.code_hash.empty()) json["code_hash"] = asset.code_hash;
   if (!asset.unsteady.empty()) json["unsteady"] = asset.unsteady;
   if (asset.pure) json["pure"] = true;
+  if (asset.on_spark) json["engine"] = "spark";
   if (asset.is_artifact) json["artifact"] = true;
   if (asset.keep_versions) json["keep_versions"] = *asset.keep_versions;
   if (asset.evolve_schema) json["evolve_schema"] = true;

@@ -74,6 +74,7 @@ struct Asset {
   std::string unsteady;  // What in its own SQL differs from run to run, such as `now()`.
   bool pure = false;     // Whether a Python asset reads nothing but its inputs.
 
+  bool on_spark = false;       // Whether it says `engine: spark`.
   std::size_t sql_offset = 0;  // In its decoded file.
   std::string function;
   bool exact_decimals = false;

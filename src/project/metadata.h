@@ -35,6 +35,7 @@ struct Metadata {
   std::optional<std::string> lookback;
   std::optional<bool> evolve_schema;
   std::optional<bool> full_refresh;
+  bool on_spark = false;
   std::vector<Check> checks;
 
   // Takes the defaults for whatever wasn't said.

@@ -61,7 +61,7 @@ WriteResult WriteNow(const Context& context, const std::string& name, WriteMode 
     catalog::Object target;
     context.database.Read([&](db::Transaction& tx) {
       context.Guard(tx).RequireToWrite(name);
-      target = catalog::FindOrNewObject(tx, context.environment, name);
+      target = catalog::FindWriteTarget(tx, context.caller, context.environment, name);
     });
     CheckMode(target, mode);
     if (!RestageAppend(context, target, write)) {
@@ -79,7 +79,7 @@ WriteResult WriteNow(const Context& context, const std::string& name, WriteMode 
     context.cancel.Check();
     try {
       context.database.Write([&](db::Transaction& tx) {
-        catalog::Publish(tx, context.caller, context.environment, {{*write.change}});
+        catalog::PublishOrStage(tx, context.caller, context.environment, {{*write.change}});
       });
       write.warnings.insert(write.warnings.end(), broken.begin(), broken.end());
       return {write.change->object, write};

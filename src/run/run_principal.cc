@@ -64,6 +64,7 @@ std::string IssueTaskToken(db::Transaction& tx, const query::Context& context, c
   for (const project::Input& input : asset.inputs) scope.inputs.insert(FoldName(input.name));
   scope.output = FoldName(asset.name);
   scope.appends = asset.materialization == project::Materialization::kIncremental;
+  scope.makes_artifact = asset.is_artifact;
   return access::IssueTaskToken(tx, run.run_as_id, scope, Lifetime(context.settings, asset));
 }
 
