@@ -10,6 +10,7 @@ pkg_check_modules(utf8proc REQUIRED libutf8proc)
 pkg_check_modules(toml REQUIRED tomlplusplus)
 pkg_check_modules(yaml REQUIRED yaml-0.1)
 pkg_check_modules(pugixml REQUIRED pugixml)
+find_library(cctz_LIBRARY NAMES libcctz.a cctz REQUIRED)
 # Only their headers: loading these would slow the start of every command.
 pkg_check_modules(curl REQUIRED libcurl>=7.85)
 pkg_check_modules(microhttpd REQUIRED libmicrohttpd>=0.9.75)

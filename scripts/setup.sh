@@ -3,7 +3,7 @@
 # Usage: setup.sh [--no-sudo] [build] [test] [lint]      (by default, all three)
 set -euo pipefail
 
-# What needs it, Debian's package, and the program, header or Python module that shows it is there.
+# What needs it, Debian's package, and the program, header, file or Python module that shows it is there.
 # `speed` is for builds too, but they work without it.
 packages="
 build g++                 c++
@@ -13,6 +13,7 @@ build ninja-build         ninja
 build pkg-config          pkg-config
 build npm                 npm
 build python3-venv        python:ensurepip
+build libcctz-dev         cctz/time_zone.h
 build libcli11-dev        CLI/CLI.hpp
 build libcurl4-openssl-dev curl/curl.h
 build libfmt-dev          fmt/format.h
@@ -25,9 +26,11 @@ build libtomlplusplus-dev toml++/toml.h
 build libutf8proc-dev     utf8proc.h
 build libyaml-dev         yaml.h
 build nlohmann-json3-dev  nlohmann/json.hpp
+build tzdata              /usr/share/zoneinfo/Europe/Oslo
 build zlib1g-dev          zlib.h
 speed ccache              ccache
 speed mold                mold
+test  docker-compose      docker-compose
 test  git                 git
 test  libgmock-dev        gmock/gmock.h
 test  libgtest-dev        gtest/gtest.h
@@ -46,6 +49,7 @@ is_present() {
   case $1 in
     python:*) python3 -c "import ${1#python:}" ;;
     *.h | *.hpp) printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | c++ -E -x c++ - ;;
+    /*) test -e "$1" ;;
     postgres) compgen -G '/usr/lib/postgresql/*/bin/postgres' || command -v postgres ;;
     *) command -v "$1" ;;
   esac &>/dev/null

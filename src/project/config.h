@@ -25,6 +25,7 @@ struct Config {
   std::vector<std::string> required_fields;
   bool column_docs = false;
   Variables variables;
+  std::map<std::string, Job> jobs;
 };
 
 // The first of `names` that the file has under `environments`; "" for none, or for a broken file.

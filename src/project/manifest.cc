@@ -213,12 +213,15 @@ namespace {
 std::string WriteDefinitions(const Manifest& manifest) {
   Json checked_inputs = Json::array();
   for (const Asset& table : manifest.checked_inputs) checked_inputs.push_back(ToJson(table));
+  Json jobs = Json::array();
+  for (const Job& job : manifest.jobs) jobs.push_back(ToJson(job));
   // Asset by asset, so that a large project is never one large tree.
   std::string out = DumpJson({{"version", kManifestVersion},
                               {"project", manifest.project},
                               {"compiler", manifest.compiler},
                               {"variables", ToJson(manifest.variables)},
                               {"macros", MacrosToJson(manifest.macros)},
+                              {"jobs", jobs},
                               {"checked_inputs", checked_inputs},
                               {"files", manifest.files}});
   out.back() = ',';
@@ -269,6 +272,8 @@ Manifest ReadManifest(std::string_view bytes) {
       to.result = engine::ColumnsFromJson(inferred.at(1));
       for (const Json& column : inferred.at(2)) to.columns.emplace_back(column.at(0), column.at(1));
     }
+    for (const Json& job : json.value("jobs", Json::array()))
+      manifest.jobs.push_back(JobFromJson(job));
     manifest.variables = VariablesFromJson(json.at("variables"));
     for (const auto& [name, macro] : json.at("macros").items())
       manifest.macros[name] = MacroFromJson(name, macro);

@@ -16,6 +16,7 @@
 #include "engine/parsed_query.h"
 #include "ingest/data_file.h"
 #include "project/check.h"
+#include "project/job.h"
 #include "project/variables.h"
 
 namespace lakana::project {
@@ -119,6 +120,7 @@ struct Manifest {
 
   Variables variables;  // In the deploy's environment.
   std::map<std::string, engine::Macro> macros;
+  std::vector<Job> jobs;  // In order of their names.
 
   // The tables that have checks but aren't the project's, in the same order.
   std::vector<Asset> checked_inputs;

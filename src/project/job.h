@@ -1,0 +1,46 @@
+// An entry under `jobs` in `lakana.yaml`: a named run, and when it starts and what follows it.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "base/json_fwd.h"
+
+namespace lakana::project {
+
+struct JobExport {
+  std::string to;  // Empty if the job has no export. May hold `{environment}`.
+  std::string format;
+  std::vector<std::string> select;  // None means the assets that the job names.
+  std::vector<std::string> exclude;
+  bool escape_formulas = false;
+};
+
+struct Job {
+  std::string name;
+  std::string description;
+  std::vector<std::string> select;
+  std::vector<std::string> exclude;
+  bool upstream = false;
+  bool downstream = false;
+  bool stale = false;
+  bool atomic = false;
+  bool full_refresh = false;
+
+  std::string cron;  // Empty if it has no schedule.
+  std::string timezone;
+  std::string webhook;  // A secret's name. Empty if it notifies nobody.
+  std::string webhook_format;
+  JobExport export_step;
+
+  // Of each pattern, and under "" of the job. Only while it is compiled.
+  std::map<std::string, Location> places;
+};
+
+// As `lakana.yaml` spells it, with every default filled in.
+Json ToJson(const Job& job);
+Job JobFromJson(const Json& json);
+
+}  // namespace lakana::project
