@@ -135,6 +135,10 @@ constexpr auto kSettings = std::to_array<SettingSpec>({
      nullptr, 0, &Settings::server_tls_certificate},
     {"LAKANA_SERVER__TLS_KEY", kText, "", "The PEM file of that certificate's private key.",
      nullptr, 0, &Settings::server_tls_key},
+    {"LAKANA_SERVER__HOST_NAMES", kText, "",
+     "The names by which browsers reach the web page, with commas between them. `localhost` and IP "
+     "addresses always work.",
+     nullptr, 0, &Settings::server_host_names},
     {"LAKANA_SPARK__REMOTE", kText, "",
      "The Spark Connect server for assets with `engine: spark`, as in `sc://HOST:15002`.", nullptr,
      0, &Settings::spark_remote},

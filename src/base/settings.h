@@ -62,6 +62,7 @@ struct Settings {
   std::int64_t server_idle_timeout = 0;
   std::string server_tls_certificate;
   std::string server_tls_key;
+  std::string server_host_names;  // Joined by `,`.
 
   // No variable sets these: whoever starts the worker does.
   std::string project_folder;  // What sources' relative paths start from. Empty if there is none.

@@ -39,6 +39,10 @@ CREATE TABLE tokens (id TEXT PRIMARY KEY, principal_id TEXT NOT NULL REFERENCES 
   name TEXT NOT NULL, hash TEXT NOT NULL, created_at BIGINT NOT NULL, expires_at BIGINT,
   revoked_at BIGINT);
 
+-- A browser that signed in with a token.
+CREATE TABLE sessions (hash TEXT PRIMARY KEY,
+  token_id TEXT NOT NULL REFERENCES tokens ON DELETE CASCADE, expires_at BIGINT NOT NULL);
+
 -- A row lasts as long as its attempt.
 CREATE TABLE task_tokens (id TEXT PRIMARY KEY, principal_id TEXT NOT NULL REFERENCES principals,
   run_id TEXT NOT NULL, output_key TEXT NOT NULL, hash TEXT NOT NULL, scope TEXT NOT NULL,
