@@ -43,6 +43,19 @@ constexpr auto kSettings = std::to_array<SettingSpec>({
      "How often a request is sent again when S3 is unreachable, failing or throttling. The wait "
      "doubles from 0.1 s.",
      &Settings::s3_retries},
+    {"LAKANA_MAINTENANCE__INTERVAL", kDuration, "21600",
+     "The time between an instance's own rounds of maintenance. 0 turns them off.",
+     &Settings::maintenance_interval},
+    {"LAKANA_MAINTENANCE__KEEP_DAYS", kCount, "7",
+     "How many days a snapshot is kept after a newer one took its place.",
+     &Settings::maintenance_keep_days},
+    {"LAKANA_MAINTENANCE__KEEP_LAST", kCount, "5",
+     "How many of a table's newest snapshots are kept, however old.",
+     &Settings::maintenance_keep_last, 1},
+    {"LAKANA_MAINTENANCE__GRACE", kDuration, "86400",
+     "How long a file must be known to be unused before it is deleted. Keep it above the longest "
+     "query, and the longest read or write of another engine.",
+     &Settings::maintenance_grace},
     {"LAKANA_QUERY_LIMITS__MAX_RESULT_ROWS", kCount, "1000000",
      "The most rows that a Python asset takes in one input, or a server returns for a query. Never "
      "limits a table, or `lakana export`.",

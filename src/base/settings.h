@@ -24,6 +24,10 @@ struct Settings {
   std::int64_t cache_bytes = 0;
   std::string s3_addressing;
   std::int64_t s3_retries = 0;
+  std::int64_t maintenance_interval = 0;  // 0 leaves maintenance to `table maintain`.
+  std::int64_t maintenance_keep_days = 0;
+  std::int64_t maintenance_keep_last = 0;
+  std::int64_t maintenance_grace = 0;
   std::int64_t max_timeout = 0;
   std::int64_t max_retries = 0;
   std::int64_t kill_grace = 0;

@@ -13,13 +13,14 @@
 #include "catalog/lineage.h"
 #include "catalog/names.h"
 #include "catalog/policies.h"
+#include "catalog/unused_files.h"
 
 namespace lakana::catalog {
 namespace {
 
 constexpr std::string_view kSelect =
-    "SELECT id, name, version, kind, metadata_key, view_sql, view_inputs, view_metadata "
-    "FROM objects WHERE environment_id = ? ";
+    "SELECT id, name, version, kind, metadata_key, view_sql, view_inputs, view_metadata, "
+    "(SELECT max(number) FROM collections) FROM objects WHERE environment_id = ? ";
 
 // In the order of ObjectKind.
 constexpr std::array<std::string_view, 3> kKinds = {"table", "view", "artifact"};
@@ -31,6 +32,7 @@ Object FromRow(const db::Row& row) {
                 static_cast<ObjectKind>(std::ranges::find(kKinds, row[3].Text()) - kKinds.begin()),
                 row[4].Text(),
                 row[5].Text()};
+  object.next_collection = row[8].Integer() + 1;
   if (object.IsView()) object.view_inputs = ParseJson(row[6].Text(), "a view's inputs");
   if (object.IsView()) object.view_metadata = row[7].Text();
   return object;
@@ -73,7 +75,12 @@ Object FindOrNewObject(db::Transaction& tx, const Environment& environment, std:
                        ObjectKind kind) {
   CheckTableName(name);
   auto object = FindObject(tx, environment, name);
-  if (!object) return {NewId(), std::string(name), 0, kind};
+  if (!object) {
+    return {.id = NewId(),
+            .name = std::string(name),
+            .kind = kind,
+            .next_collection = NextCollection(tx)};
+  }
   if (object->IsArtifact() == (kind == ObjectKind::kArtifact)) return std::move(*object);
   throw NameHeld(*object);
 }

@@ -24,6 +24,8 @@ struct Object {
   std::string metadata_key;  // Of a table, a view that was one, or an artifact.
   std::string view_sql;
   std::vector<std::string> view_inputs;  // The names that the view's SQL reads.
+  // As of when it was looked up: the first that can find a file written since. 0 if unknown.
+  std::int64_t next_collection = 0;
   // Of a view that another engine made: Iceberg's JSON. `view_sql` is then empty, unless it has
   // SQL in DuckDB's dialect.
   std::string view_metadata;
@@ -55,7 +57,8 @@ Error NameHeld(const Object& object);
 Error ObjectNotFound(db::Transaction& tx, const access::Caller& caller,
                      const Environment& environment, std::string_view name);
 
-// Checks the right, deletes its rows in the database, and audits that. Its files stay.
+// Checks the right, deletes its rows in the database, and audits that. The collector takes its
+// files.
 void DropObject(db::Transaction& tx, const access::Caller& caller, const Environment& environment,
                 const Object& object);
 

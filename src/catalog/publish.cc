@@ -13,6 +13,7 @@
 #include "catalog/lineage.h"
 #include "catalog/names.h"
 #include "catalog/namespaces.h"
+#include "catalog/unused_files.h"
 
 namespace lakana::catalog {
 namespace {
@@ -25,6 +26,7 @@ void PublishObject(db::Transaction& tx, const access::Caller& caller,
   guard.RequireOnObject(change.right.value_or(object.Exists() ? access::Right::kWriteTable
                                                               : access::Right::kCreateTable),
                         object.name);
+  RequireUnswept(tx, environment, object);
   const std::string content_id =
       change.content_id.empty() ? NewContentId(object) : change.content_id;
   db::Row values = {object.name,

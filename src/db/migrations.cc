@@ -77,7 +77,16 @@ CREATE INDEX objects_by_namespace ON objects (namespace_id);
 CREATE TABLE commits (object_id TEXT NOT NULL, version BIGINT NOT NULL, name TEXT NOT NULL,
   committed_at BIGINT NOT NULL, principal_id TEXT NOT NULL, run_id TEXT NOT NULL,
   code_hash TEXT NOT NULL, inputs TEXT NOT NULL, policy_hash TEXT NOT NULL,
-  PRIMARY KEY (object_id, version));
+  is_maintenance BIGINT NOT NULL DEFAULT 0, PRIMARY KEY (object_id, version));
+
+-- A storage root's last collection, and the last whose finds were condemned. The numbers rise
+-- across all roots.
+CREATE TABLE collections (root TEXT PRIMARY KEY, number BIGINT NOT NULL,
+  swept_number BIGINT NOT NULL);
+
+-- Files that nothing referred to, since the collection `number`. A condemned one may be gone.
+CREATE TABLE unused_files (root TEXT NOT NULL, file_key TEXT NOT NULL, number BIGINT NOT NULL,
+  found_at BIGINT NOT NULL, is_condemned BIGINT NOT NULL, PRIMARY KEY (root, file_key));
 
 -- What an asset's content was built from. One that is only staged has a row beside the published.
 CREATE TABLE builds (environment_id TEXT NOT NULL REFERENCES environments ON DELETE CASCADE,

@@ -219,9 +219,6 @@ void CheckNode(const TokenizedSql& sql, const Json& node) {
   if (found == node.end() || !found->is_string()) return;
   const auto& type = found->get_ref<const std::string&>();
   if (type == "TABLE_FUNCTION") CheckTableFunction(node);
-  if (type == "BASE_TABLE" && node.contains("at_clause")) {
-    throw QueryError(OffsetOf(node), "a query reads a table as it is now: `AT` is not supported");
-  }
   if (IsKnownNode(type)) return;
   if (type == "SHOW_REF") {
     if (node.value("show_type", "") == "SUMMARY" && node.contains("query")) return;

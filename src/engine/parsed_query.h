@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,12 +20,21 @@ struct TextEdit {
   std::string text;
 };
 
+// `AT (VERSION => value)` or `AT (TIMESTAMP => value)`, which is bytes [begin, end) of the query.
+struct AtClause {
+  bool by_time = false;
+  std::size_t begin = 0;
+  std::size_t value_begin = 0;  // The value ends before the closing bracket.
+  std::size_t end = 0;
+};
+
 struct TableReference {
   std::string name;  // As written, its parts joined by dots.
   std::size_t begin = 0;
   std::size_t end = 0;
   std::string before;  // What must stand around a subquery that takes the name's place.
   std::string after;
+  std::optional<AtClause> at;  // None for the table as it is now.
 };
 
 struct ParsedQuery {

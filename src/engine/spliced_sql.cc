@@ -48,6 +48,7 @@ SplicedSql::SplicedSql(const ParsedQuery& query, const std::vector<std::string>&
     const TableReference& table = query.tables[i];
     edits.push_back({table.begin, table.end,
                      fmt::format(" {}({}){} ", table.before, selects.at(i), table.after)});
+    if (table.at) edits.push_back({table.at->begin, table.at->end, " "});
   }
   std::ranges::sort(edits, {}, &TextEdit::begin);
   edits.push_back({query.text.size(), query.text.size()});

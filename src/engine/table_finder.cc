@@ -154,6 +154,7 @@ class TableFinder {
       bound_.insert(&source);
       const Path path = PathOf(source);
       const size_t table = IsCte(path) ? kNoTable : AddTable(source, path, !alias.empty());
+      if (source.contains("at_clause")) AddAtClause(source, table);
       if (!alias.empty()) return;
       const Binding added{FoldName(path.back()), table};
       for (const Binding& other : scopes_.back()) {
@@ -189,6 +190,37 @@ class TableFinder {
     }
     tables_.push_back({std::move(reference), path, aliased});
     return tables_.size() - 1;
+  }
+
+  // The tree has no position for the clause, which follows the table's name and alias.
+  void AddAtClause(const Json& node, size_t table) {
+    if (table == kNoTable) {
+      throw QueryError(OffsetOf(node), "a CTE has no snapshots, so it takes no `AT`",
+                       "put `AT (...)` after the tables that it reads");
+    }
+    TableReference& reference = tables_[table].reference;
+    const auto opens_clause = [&](size_t token) {
+      return sql_.Is(token, "AT") && sql_.Is(token + 1, "(") && sql_.Is(token + 3, "=");
+    };
+    size_t first = sql_.IndexAt(reference.end);
+    while (first < sql_.tokens.size() && !opens_clause(first)) ++first;
+    size_t last = first + 1;
+    for (int depth = 1; depth > 0 && ++last < sql_.tokens.size();) {
+      if (sql_.Is(last, "(")) ++depth;
+      if (sql_.Is(last, ")")) --depth;
+    }
+    const bool by_time = sql_.Is(first + 2, "TIMESTAMP");
+    if (last >= sql_.tokens.size() || (!by_time && !sql_.Is(first + 2, "VERSION"))) {
+      throw QueryError(OffsetOf(node), "this `AT` can't be read",
+                       "write `AT (VERSION => id)` or `AT (TIMESTAMP => time)`");
+    }
+    reference.at = {by_time, sql_.tokens[first].begin, sql_.tokens[first + 4].end,
+                    sql_.tokens[last].end};
+    // The value runs apart from the query, where no name in it would be resolved.
+    if (DumpJson(node.at("at_clause")).find(R"("class":"SUBQUERY")") != std::string::npos) {
+      throw QueryError(reference.at->begin, "`AT` takes a constant, not a subquery",
+                       "write the value, or use a variable");
+    }
   }
 
   // The parser keeps no position for the table of `SUMMARIZE t`.

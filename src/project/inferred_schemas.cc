@@ -9,6 +9,7 @@
 #include "engine/column_flow.h"
 #include "engine/substitution.h"
 #include "query/bind.h"
+#include "query/time_travel.h"
 
 namespace lakana::project {
 
@@ -46,7 +47,8 @@ class InferredSchemas::Resolver {
     std::vector<std::string> selects;
     size_t bytes = 0;
     for (const engine::TableReference& table : query.tables) {
-      bytes += selects.emplace_back(Select(table.name, depth)).size();
+      selects.push_back(table.at ? schemas_.SelectPast(query, table) : Select(table.name, depth));
+      bytes += selects.back().size();
       if (bytes > query::kMaxExpandedBytes || depth > query::kMaxViewDepth)
         throw Error(ErrorKind::kTooLarge, "its views are too large to write out");
     }
@@ -121,6 +123,15 @@ Knowledge InferredSchemas::Of(const std::vector<std::string>& names) {
 
 std::string InferredSchemas::Select(const std::string& name) {
   return Resolver(*this).Select(name, 0);
+}
+
+std::string InferredSchemas::SelectPast(const engine::ParsedQuery& query,
+                                        const engine::TableReference& table) const {
+  const catalog::Object* object = Existing(table.name);
+  if (object == nullptr)
+    throw Error(ErrorKind::kNotFound, fmt::format("`{}` has no snapshot yet", table.name));
+  const query::Moment moment = query::MomentOf(context_, query, table.at.value());
+  return engine::StandIn(query::MetadataAt(context_, *object, moment).CurrentSchema().fields);
 }
 
 const catalog::Object* InferredSchemas::Existing(const std::string& name) const {

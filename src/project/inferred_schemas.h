@@ -46,6 +46,9 @@ class InferredSchemas {
   Knowledge Of(const std::vector<std::string>& names);
   // A SELECT with the name's columns and no rows. REQUIRES: they are known.
   std::string Select(const std::string& name);
+  // Likewise with those of the snapshot that `table.at` names. Throws if there is none.
+  std::string SelectPast(const engine::ParsedQuery& query,
+                         const engine::TableReference& table) const;
   const catalog::Object* Existing(const std::string& name) const;
 
   void SetUnknown(const std::string& name, Knowledge knowledge);

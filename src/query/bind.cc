@@ -1,5 +1,6 @@
 #include "query/bind.h"
 
+#include <deque>
 #include <map>
 
 #include <fmt/format.h>
@@ -8,6 +9,7 @@
 #include "catalog/table_files.h"
 #include "engine/substitution.h"
 #include "query/policies.h"
+#include "query/time_travel.h"
 
 namespace lakana::query {
 namespace {
@@ -43,9 +45,11 @@ class Resolver {
 
   engine::SplicedSql Splice(const engine::ParsedQuery& query) {
     std::vector<std::string> selects;
+    std::vector<const engine::SplicedSql*> parts;
     size_t bytes = 0;
     for (const engine::TableReference& table : query.tables) {
-      bytes += selects.emplace_back(Select(table.name).text()).size();
+      parts.push_back(table.at ? &SelectPast(query, table) : &Select(table.name));
+      bytes += selects.emplace_back(parts.back()->text()).size();
       if (bytes > kMaxExpandedBytes) {
         throw Error(ErrorKind::kTooLarge,
                     "with its views and files written out, the query passes 64 MiB",
@@ -53,7 +57,7 @@ class Resolver {
       }
     }
     engine::SplicedSql sql(query, selects);
-    for (const engine::TableReference& table : query.tables) sql.Include(Select(table.name));
+    for (const engine::SplicedSql* part : parts) sql.Include(*part);
     return sql;
   }
 
@@ -64,8 +68,13 @@ class Resolver {
     // A policy on what has become a view refuses the read.
     if (!object.IsView() || pinned.policies.Any())
       return pinned.select = SelectTable(context_, object, pinned.policies);
-    return pinned.select =
-               Splice(engine::ParseView(object.view_sql, context_.engine, context_.cancel));
+    try {
+      return pinned.select =
+                 Splice(engine::ParseView(object.view_sql, context_.engine, context_.cancel));
+    } catch (Error& error) {
+      error.offset.reset();  // It is one into the view's SQL.
+      throw;
+    }
   }
 
   std::vector<catalog::InputVersion> Versions() const {
@@ -92,6 +101,18 @@ class Resolver {
     catalog::CallerPolicies policies;
     engine::SplicedSql select;
   };
+
+  const engine::SplicedSql& SelectPast(const engine::ParsedQuery& query,
+                                       const engine::TableReference& table) {
+    const Pinned& pinned = pinned_.at(FoldName(table.name));
+    try {
+      const Moment moment = MomentOf(context_, query, table.at.value());
+      return past_.emplace_back(SelectAt(context_, pinned.object, pinned.policies, moment));
+    } catch (Error& error) {
+      if (!error.offset) error.offset = table.begin;
+      throw;
+    }
+  }
 
   std::optional<catalog::Object> Find(db::Transaction& tx, const std::string& name) const {
     if (recalled_ == nullptr) return context_.Find(tx, name);
@@ -132,6 +153,7 @@ class Resolver {
   bool is_query_;
   const std::vector<catalog::Object>* recalled_ = nullptr;
   std::map<std::string, Pinned> pinned_;
+  std::deque<engine::SplicedSql> past_;
 };
 
 }  // namespace

@@ -6,9 +6,8 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "catalog/table_files.h"
 #include "engine/table_types.h"
-#include "query/policies.h"
+#include "query/time_travel.h"
 
 namespace lakana::query {
 namespace {
@@ -228,29 +227,8 @@ BoundQuery BindSnapshot(const Context& context, const std::string& name, int64_t
     table = catalog::GetObject(tx, context.caller, context.environment, name);
     policies = catalog::PoliciesFor(tx, context.caller, table);
   });
-  if (table.IsView()) {
-    throw Error(ErrorKind::kInvalid,
-                fmt::format("`{}` is a view, which has no snapshots", table.name));
-  }
-  iceberg::TableMetadata metadata;
-  std::string scan;
-  try {
-    metadata = catalog::LoadMetadata(context.store, table);
-    metadata.current_snapshot_id = snapshot_id;
-    if (const iceberg::Snapshot* snapshot = metadata.CurrentSnapshot()) {
-      metadata.current_schema_id = snapshot->schema_id;
-      scan = catalog::ScanTable(context.store, metadata);
-    }
-  } catch (const Error& error) {
-    if (policies.Any()) throw engine::HiddenFileError(error.kind);
-    throw;
-  }
-  if (scan.empty()) {
-    throw Error(ErrorKind::kNotFound,
-                fmt::format("`{}` has no snapshot {}", table.name, snapshot_id),
-                fmt::format("`lakana table history {}` lists them", table.name));
-  }
-  BoundQuery rows{.sql = SelectUnder(policies, table, metadata.CurrentSchema().fields, scan)};
+  BoundQuery rows{.sql =
+                      SelectAt(context, table, policies, {.version = std::to_string(snapshot_id)})};
   rows.columns = rows.sql.Describe(context.engine, context.cancel);
   return rows;
 }

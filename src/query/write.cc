@@ -239,6 +239,7 @@ StagedWrite StageView(const catalog::Object& target, const BoundQuery& query, st
 bool RestageAppend(const Context& context, const catalog::Object& target, StagedWrite& write) {
   if (!write.change || write.update.replace || !write.update.removed.empty() ||
       write.changed_rows || write.change->object.id != target.id || target.IsView() ||
+      write.change->object.next_collection != target.next_collection ||
       Reads(write.change->inputs, target)) {
     return false;
   }

@@ -109,7 +109,8 @@ Trace ColumnTracer::TraceQuery(const engine::ParsedQuery& query, const LastBuild
   std::vector<std::string> selects;
   for (const engine::TableReference& table : query.tables) {
     const Object* input = Input(table.name, build);
-    if (input == nullptr || schemas_.Of({table.name}).key.empty()) return {};
+    // An older snapshot's columns aren't those of today's table.
+    if (input == nullptr || table.at || schemas_.Of({table.name}).key.empty()) return {};
     selects.push_back(engine::TracedInput(schemas_.Select(table.name), NumberOf(input, trace)));
   }
   auto columns =

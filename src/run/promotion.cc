@@ -195,7 +195,13 @@ class Promoter {
     const auto versions = [](const DeploymentPair& pair) {
       return std::pair(pair.in_clone.version, pair.in_target.version);
     };
+    // Maintenance keeps a table's content, but lets go of the files that we would share.
+    const Objects sources = ObjectsOf(tx, clone_.environment);
+    const auto was_rewritten = [&](const std::string& key) {
+      return sources.at(key).metadata_key != in_clone_.at(key).metadata_key;
+    };
     if (catalog::ContentsOf(tx, clone_.environment) != clone_contents_ ||
+        std::ranges::any_of(written_, was_rewritten) ||
         !std::ranges::equal(PairDeployments(tx, clone_, target_), deployments_, {}, versions,
                             versions) ||
         catalog::ContentsOf(tx, target_.environment) != target_contents_) {
@@ -253,7 +259,7 @@ class Promoter {
   void Stage(const std::string& key) {
     target_.cancel.Check();
     const Object& source = in_clone_.at(key);
-    Object target{NewId()};
+    Object target{.id = NewId(), .next_collection = source.next_collection};
     if (in_target_.contains(key) && !dropped_.contains(key)) target = in_target_.at(key);
     query::StagedWrite write = query::StageTransfer(target_, source, target);
     for (const std::string& warning : write.warnings)

@@ -60,14 +60,19 @@ class LocalStore : public ObjectStore {
 
   void Remove(const std::string& key) override { fs::remove(folder_ / key); }
 
-  std::vector<std::string> List(const std::string& folder) override {
-    std::vector<std::string> keys;
-    if (!Exists(folder)) return keys;
-    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder_ / folder)) {
-      if (entry.path().filename().native().starts_with(kPartial) && folder.empty()) continue;
-      if (entry.is_regular_file()) keys.push_back(entry.path().lexically_relative(folder_));
+  void PruneFolder(const std::string& folder) override {
+    std::error_code gone;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder_ / folder, gone)) {
+      if (entry.is_directory(gone) && !entry.is_symlink(gone))
+        PruneFolder(fs::path(folder) / entry.path().filename());
     }
-    return keys;
+    ::rmdir((folder_ / folder).c_str());
+  }
+
+  std::vector<StoredObject> ListSized(const std::string& folder) override {
+    std::vector<StoredObject> objects;
+    AddObjects(folder.empty() ? "" : folder + "/", objects);
+    return objects;
   }
 
   bool Exists(const std::string& key) override { return fs::exists(folder_ / key); }
@@ -76,6 +81,25 @@ class LocalStore : public ObjectStore {
   std::string Location(const std::string& key) const override { return location_ + key; }
 
  private:
+  // Files and folders may vanish meanwhile.
+  void AddObjects(const std::string& prefix, std::vector<StoredObject>& objects) const {
+    std::error_code failure;
+    const fs::directory_iterator entries(folder_ / prefix, failure);
+    if (failure && failure != std::errc::no_such_file_or_directory) {
+      throw Error(ErrorKind::kStorage,
+                  "can't list " + (folder_ / prefix).native() + ": " + failure.message());
+    }
+    for (const fs::directory_entry& entry : entries) {
+      const std::string key = prefix + entry.path().filename().native();
+      if (key.starts_with(kPartial) || key == "lost+found") continue;
+      if (entry.is_directory(failure) && !entry.is_symlink(failure)) {
+        AddObjects(key + "/", objects);
+      } else if (const auto bytes = entry.file_size(failure); !failure) {
+        objects.push_back({key, static_cast<int64_t>(bytes)});
+      }
+    }
+  }
+
   fs::path Prepare(const std::string& key) const {
     fs::path path = folder_ / key;
     fs::create_directories(path.parent_path());

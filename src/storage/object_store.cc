@@ -17,4 +17,10 @@ std::string ObjectStore::KeyOf(std::string_view location) const {
               fmt::format("{} lies outside this instance's storage, {}", location, root));
 }
 
+std::vector<std::string> ObjectStore::List(const std::string& folder) {
+  std::vector<std::string> keys;
+  for (StoredObject& object : ListSized(folder)) keys.push_back(std::move(object.key));
+  return keys;
+}
+
 }  // namespace lakana::storage

@@ -1,6 +1,7 @@
 // Where tables' files and deployed code live. An object never changes once it is written.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -11,6 +12,11 @@ namespace lakana::storage {
 
 // Holds the id of the instance that owns the root. The one object that may change.
 inline constexpr const char* kMarkerKey = "lakana-instance";
+
+struct StoredObject {
+  std::string key;
+  std::int64_t bytes = 0;
+};
 
 // Keys are relative to the store's root, and joined by `/`. Thread-safe. Failures throw kStorage.
 class ObjectStore {
@@ -29,9 +35,12 @@ class ObjectStore {
 
   // Only for what nothing refers to any more.
   virtual void Remove(const std::string& key) = 0;
+  // Removes `folder` and those in it, as far as they hold no object.
+  virtual void PruneFolder(const std::string& /*folder*/) {}
 
   // The keys that start with `folder/`; all of them for "".
-  virtual std::vector<std::string> List(const std::string& folder) = 0;
+  std::vector<std::string> List(const std::string& folder);
+  virtual std::vector<StoredObject> ListSized(const std::string& folder) = 0;
   virtual bool Exists(const std::string& key) = 0;
   virtual std::string Get(const std::string& key) = 0;
   // A path that the engine can read the object at, for as long as this store lives.

@@ -54,14 +54,15 @@ class S3Store : public ObjectStore {
     cache_.Forget(Location(key));
   }
 
-  std::vector<std::string> List(const std::string& folder) override {
-    std::vector<std::string> keys;
+  std::vector<StoredObject> ListSized(const std::string& folder) override {
+    std::vector<StoredObject> objects;
     for (const S3Object& object :
          client_.List(PathOf(folder.empty() ? "" : folder + "/"), cancel_)) {
       // Consoles show a folder by an empty object.
-      if (!object.key.ends_with('/')) keys.push_back(object.key.substr(prefix_.key.size()));
+      if (!object.key.ends_with('/'))
+        objects.push_back({object.key.substr(prefix_.key.size()), object.bytes});
     }
-    return keys;
+    return objects;
   }
 
   bool Exists(const std::string& key) override { return client_.Exists(PathOf(key), cancel_); }

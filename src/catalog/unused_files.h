@@ -1,0 +1,27 @@
+// What keeps a commit from pointing at a file that the collector deletes.
+//
+// A collection notes the files that nothing refers to. A later one condemns those that still are
+// unused, and then deletes them. The database orders that step with every commit.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "catalog/objects.h"
+#include "storage/object_store.h"
+
+namespace lakana::catalog {
+
+std::int64_t NextCollection(db::Transaction& tx);
+
+// Throws kCommitConflict if a file that was written after `object` was looked up may have been
+// condemned.
+void RequireUnswept(db::Transaction& tx, const Environment& environment, const Object& object);
+
+// For files that were written before the object that will refer to them was looked up, such as
+// another engine's. Call it after that look-up. Throws kConflict if one is condemned or missing.
+void KeepFiles(db::Database& database, storage::ObjectStore& store,
+               const std::vector<std::string>& keys);
+
+}  // namespace lakana::catalog
