@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/ids.h"
 #include "engine/scan.h"
+#include "iceberg/required.h"
 
 namespace lakana::catalog {
 namespace {
@@ -223,9 +224,15 @@ void AdoptDataFiles(storage::ObjectStore& store, const Object& object,
   }
 }
 
+std::string UuidOf(const Object& object) {
+  std::string uuid = object.id;
+  for (const size_t at : {8, 13, 18, 23}) uuid.insert(at, "-");
+  return uuid;
+}
+
 void OwnMetadata(storage::ObjectStore& store, const Object& object, TableMetadata& metadata) {
   if (!metadata.location.ends_with("/" + object.id)) {
-    metadata.uuid = NewUuid();
+    metadata.uuid = UuidOf(object);
     metadata.metadata_log.clear();
   }
   metadata.location = store.Location(object.id);
@@ -236,7 +243,7 @@ Object StageTable(storage::ObjectStore& store, Object object, TableMetadata meta
   metadata.Advance(object.metadata_key.empty() ? "" : store.Location(object.metadata_key),
                    NowMillis());
   OwnMetadata(store, object, metadata);
-  metadata.UseSchema(update.fields);
+  metadata.UseSchema(iceberg::KeepRequired(metadata, update.fields, update.files));
   metadata.last_column_id = std::max(metadata.last_column_id, update.last_column_id);
   if (update.replace || !update.files.empty() || !update.removed.empty() ||
       !update.properties.empty()) {

@@ -44,6 +44,9 @@ struct TableUpdate {
   std::map<std::string, std::string> properties;
 };
 
+// Made from its id, so that other engines see one uuid before a clone's first write and after.
+std::string UuidOf(const Object& object);
+
 // Gives `metadata` the object's folder; and a new uuid, if it is still that of a clone's source.
 void OwnMetadata(storage::ObjectStore& store, const Object& object,
                  iceberg::TableMetadata& metadata);

@@ -132,6 +132,10 @@ std::string ViewSql(std::string_view sql, const Definitions& definitions, Engine
 }
 
 ParsedQuery ParseView(std::string_view view_sql, Engine& engine, const Cancellation& cancel) {
+  if (view_sql.empty()) {
+    throw Error(ErrorKind::kQuery, "another engine made the view, with no SQL in DuckDB's dialect",
+                "make it again with `lakana sql --into NAME --mode view`, or as an asset");
+  }
   if (AsciiUpper(view_sql.substr(0, 6)) != "CREATE") return ParseQuery(view_sql, engine, cancel);
   std::vector<StatementSpan> spans = SplitStatements(view_sql);
   const std::string_view sql = view_sql.substr(spans.back().begin);

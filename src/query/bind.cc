@@ -135,6 +135,12 @@ class Resolver {
     auto object = Find(tx, name);
     if (!object || object->IsArtifact())  // This says why it can't be read.
       object = catalog::GetObject(tx, context_.caller, context_.environment, name);
+    if (object->IsView() && object->view_sql.empty()) {
+      throw Error(
+          ErrorKind::kQuery,
+          fmt::format("another engine made the view `{}`, with no SQL in DuckDB's dialect", name),
+          "the same text can mean something else here; make a view of your own");
+    }
     Pinned& pinned = pinned_[FoldName(name)] = {std::move(*object)};
     pinned.policies = catalog::PoliciesFor(tx, context_.caller, pinned.object);
     for (const std::string& input : pinned.object.view_inputs) {
