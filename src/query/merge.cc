@@ -54,6 +54,13 @@ std::string Differs(const std::string& column, const iceberg::Type& type) {
                      distinct, column);
 }
 
+// The rows of `scan`, less those at the places that `from` lists. DuckDB takes a scan by field id
+// for one row, so for an ANTI JOIN it would hash the whole table instead of the list.
+std::string Without(const std::string& scan, const std::string& place, const std::string& from) {
+  return fmt::format("FROM ({}) WHERE (__file << 40) + __row NOT IN (SELECT {} FROM {})", scan,
+                     place, from);
+}
+
 class Merger {
  public:
   Merger(const Context& context, const MergeBatch& batch, fs::path folder)
@@ -90,9 +97,8 @@ class Merger {
     merged.new_rows = batch_rows_ - same_rows - merged.changed_rows;
     if (same_rows == batch_rows_) return {};
     if (same_rows > 0) {
-      merged.added = Write(fmt::format("FROM ({}) b ANTI JOIN (FROM ({}) WHERE NOT changed) m "
-                                       "ON b.__file = m.batch_file AND b.__row = m.batch_row",
-                                       batch_scan_, matches),
+      merged.added = Write(Without(batch_scan_, "(batch_file << 40) + batch_row",
+                                   fmt::format("({}) WHERE NOT changed", matches)),
                            "changes");
     }
     if (merged.changed_rows == 0) return merged;
@@ -103,12 +109,10 @@ class Merger {
     for (const size_t index : touched) {
       merged.removed.push_back(files.emplace_back(candidates_.at(index))->path);
     }
+    const std::string place = fmt::format(
+        "((list_position([{}], old_file) - 1)::BIGINT << 40) + old_row", fmt::join(touched, ", "));
     std::ranges::move(
-        Write(fmt::format("FROM ({}) o ANTI JOIN (SELECT ((list_position([{}], old_file) - "
-                          "1)::BIGINT << 40) + old_row AS place FROM ({}) WHERE changed) m "
-                          "ON (o.__file << 40) + o.__row = m.place",
-                          Scan(files), fmt::join(touched, ", "), matches),
-              "kept"),
+        Write(Without(Scan(files), place, fmt::format("({}) WHERE changed", matches)), "kept"),
         std::back_inserter(merged.added));
     return merged;
   }
