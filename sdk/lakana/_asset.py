@@ -25,6 +25,7 @@ def asset(
     incremental_key: str | None = None,
     unique_key: str | Sequence[str] = (),
     lookback: str | float | None = None,
+    partition_by: str | Sequence[str] = (),
     evolve_schema: bool = False,
     full_refresh: bool = True,
     decimals: Literal["float", "exact"] = "float",
@@ -59,6 +60,7 @@ def asset(
         incremental_key: For an incremental, the column whose values rise with new rows.
         unique_key: The columns that identify a row, which replaces the table's with that key.
         lookback: How far below the highest `incremental_key` to start, like `"3d"` or `100`.
+        partition_by: How rows are divided among files, as in `["day(ts)", "bucket(16, id)"]`.
         evolve_schema: Whether the table follows a result with other columns or types.
         full_refresh: Whether `lakana run --full-refresh` applies to this asset.
         decimals: Whether decimal columns arrive as `Float64`, or exact, as `Decimal`.

@@ -195,6 +195,7 @@ _READERS: dict[str, Callable[[str, ast.expr], object]] = {
     "incremental_key": _text,
     "unique_key": _columns,
     "lookback": _lookback,
+    "partition_by": _columns,
     "evolve_schema": _boolean,
     "full_refresh": _boolean,
     "decimals": _choice("float", "exact"),

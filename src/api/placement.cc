@@ -73,7 +73,7 @@ void ClaimOwnRoot(const query::Services& services, Facts& facts, const Cancellat
       SetFact(tx, "former_folder", facts["folder"]);
       SetFact(tx, "former_id", facts["id"]);
     });
-    catalog::RelocateTables(services.database, *store);
+    catalog::RelocateTables(services.database, *store, services.engine, services.scratch, cancel);
   }
   const std::string id = NewId();
   store->Put(storage::kMarkerKey, id);

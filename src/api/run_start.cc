@@ -174,7 +174,10 @@ std::string PlanFullRefresh(const Call& call, const run::RunPlan& plan,
       continue;
     }
     const int64_t rows =
-        table && !table->IsView() ? catalog::LoadMetadata(call.store, *table).Rows() : 0;
+        table && !table->IsView()
+            ? catalog::CountRows(call.store, catalog::LoadMetadata(call.store, *table), call.engine,
+                                 call.cancel)
+            : 0;
     if (rows > 0) losses.push_back(fmt::format("{} ({})", asset.name, Count(rows, "row")));
   }
   return losses.empty() ? "" : "Discard and rebuild the rows of " + Join(losses, ", ") + "?";

@@ -99,7 +99,8 @@ Json Summary(const Call& call, const catalog::Object& object, const catalog::Tex
   if (!policies.Any()) json["metadata_location"] = call.store.Location(object.metadata_key);
   AddOrExplain(json, [&] {
     const iceberg::TableMetadata metadata = MetadataOf(call, object);
-    if (!policies.HidesRows()) json["rows"] = metadata.Rows();
+    if (!policies.HidesRows())
+      json["rows"] = catalog::CountRows(call.store, metadata, call.engine, call.cancel);
     json["snapshot_id"] = OrNull(metadata.current_snapshot_id);
   });
   return json;
@@ -209,12 +210,14 @@ Response History(const Call& call) {
     const auto count = [&](const char* key) {
       return counted ? Json(snapshot.Number(key)) : Json();
     };
+    // Only reading such a snapshot would tell.
+    const bool has_deletes = snapshot.Number("total-delete-files") > 0;
     body.push_back({{"snapshot_id", snapshot.id},
                     {"committed_at", FormatTime(snapshot.timestamp_ms)},
                     {"operation", snapshot.summary.at("operation")},
                     {"added_rows", count("added-records")},
                     {"deleted_rows", count("deleted-records")},
-                    {"rows", count("total-records")},
+                    {"rows", has_deletes ? Json() : count("total-records")},
                     {"schema_id", snapshot.schema_id}});
   }
   return {body};

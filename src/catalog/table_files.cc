@@ -8,26 +8,19 @@
 
 #include "base/clock.h"
 #include "base/ids.h"
-#include "engine/scan.h"
+#include "catalog/manifests.h"
+#include "iceberg/partitioning.h"
 #include "iceberg/required.h"
 
 namespace lakana::catalog {
 namespace {
 
 using iceberg::EntryStatus;
+using iceberg::FileContent;
 using iceberg::ManifestEntry;
 using iceberg::ManifestFile;
 using iceberg::Snapshot;
 using iceberg::TableMetadata;
-
-constexpr const char* kEngineName = "lakana";
-
-std::vector<ManifestFile> Manifests(storage::ObjectStore& store, const TableMetadata& metadata) {
-  const Snapshot* snapshot = metadata.CurrentSnapshot();
-  if (snapshot == nullptr) return {};
-  return iceberg::ReadManifestList(store.Get(store.KeyOf(snapshot->manifest_list)),
-                                   snapshot->manifest_list);
-}
 
 struct Totals {
   int64_t files = 0;
@@ -35,32 +28,61 @@ struct Totals {
   int64_t bytes = 0;
 };
 
-Totals Sum(const std::vector<ManifestEntry>& entries, EntryStatus status) {
+Totals Sum(const std::vector<ManifestEntry>& entries, EntryStatus status, FileContent content) {
   Totals totals;
   for (const ManifestEntry& entry : entries) {
-    if (entry.status != status) continue;
+    if (entry.status != status || entry.file.content != content) continue;
     totals = {totals.files + 1, totals.rows + entry.file.record_count,
               totals.bytes + entry.file.size_bytes};
   }
   return totals;
 }
 
-void Summarize(Snapshot& snapshot, const Snapshot* parent, const Totals& added,
-               const Totals& deleted) {
-  snapshot.summary = {{"operation", deleted.files == 0 ? "append" : "overwrite"},
-                      {"engine-name", kEngineName},
-                      {"total-delete-files", "0"},
-                      {"total-position-deletes", "0"},
-                      {"total-equality-deletes", "0"}};
-  const auto put = [&](const std::string& what, const char* removal, int64_t more, int64_t fewer) {
-    const int64_t before = parent != nullptr ? parent->Number("total-" + what) : 0;
-    snapshot.summary["added-" + what] = std::to_string(more);
-    if (deleted.files > 0) snapshot.summary[removal + what] = std::to_string(fewer);
-    snapshot.summary["total-" + what] = std::to_string(before + more - fewer);
+// What this snapshot adds and removes, and the totals that follow from its parent's.
+void SummarizeChanges(Snapshot& snapshot, const Snapshot* parent, const TableUpdate& update,
+                      const std::vector<ManifestEntry>& entries) {
+  const Totals added = Sum(entries, EntryStatus::kAdded, FileContent::kData);
+  const Totals deleted = Sum(entries, EntryStatus::kDeleted, FileContent::kData);
+  const Totals positions = Sum(entries, EntryStatus::kDeleted, FileContent::kPositionDeletes);
+  const Totals equalities = Sum(entries, EntryStatus::kDeleted, FileContent::kEqualityDeletes);
+  const int64_t delete_files = positions.files + equalities.files;
+  const int64_t removed_bytes = deleted.bytes + positions.bytes + equalities.bytes;
+  const char* change = deleted.files + delete_files == 0 ? "append" : "overwrite";
+  snapshot.summary = {{"operation", update.rewrite ? "replace" : change},
+                      {"engine-name", kEngineName}};
+  const auto put = [&](const char* key, int64_t number) {
+    snapshot.summary[key] = std::to_string(number);
   };
-  put("data-files", "deleted-", added.files, deleted.files);
-  put("records", "deleted-", added.rows, deleted.rows);
-  put("files-size", "removed-", added.bytes, deleted.bytes);
+  const auto put_total = [&](const char* key, int64_t more, int64_t fewer) {
+    const bool anew = parent == nullptr || update.replace;
+    put(key, more + (anew ? 0 : std::max<int64_t>(parent->Number(key) - fewer, 0)));
+  };
+  put("added-data-files", added.files);
+  put("added-records", added.rows);
+  put("added-files-size", added.bytes);
+  if (deleted.files > 0) {
+    put("deleted-data-files", deleted.files);
+    put("deleted-records", deleted.rows);
+  }
+  if (deleted.files + delete_files > 0) put("removed-files-size", removed_bytes);
+  if (delete_files > 0) put("removed-delete-files", delete_files);
+  put_total("total-files-size", added.bytes, removed_bytes);
+  put_total("total-position-deletes", 0, positions.rows);
+  put_total("total-equality-deletes", 0, equalities.rows);
+}
+
+// The totals that we rely on, which therefore don't come from another writer's.
+void SummarizeManifests(Snapshot& snapshot, const std::vector<ManifestFile>& manifests) {
+  Totals data;
+  Totals deletes;
+  for (const ManifestFile& manifest : manifests) {
+    Totals& totals = manifest.content == iceberg::ManifestContent::kData ? data : deletes;
+    totals.files += manifest.added_files + manifest.existing_files;
+    totals.rows += manifest.added_rows + manifest.existing_rows;
+  }
+  snapshot.summary["total-data-files"] = std::to_string(data.files);
+  snapshot.summary["total-records"] = std::to_string(data.rows);
+  snapshot.summary["total-delete-files"] = std::to_string(deletes.files);
 }
 
 void AddProperties(Snapshot& snapshot, const Snapshot* parent, const TableUpdate& update) {
@@ -71,9 +93,21 @@ void AddProperties(Snapshot& snapshot, const Snapshot* parent, const TableUpdate
   }
 }
 
-ManifestEntry Deleted(const ManifestEntry& old, int64_t snapshot_id) {
-  return {EntryStatus::kDeleted, snapshot_id, old.sequence_number, old.file_sequence_number,
-          iceberg::DataFile{old.file.path, old.file.record_count, old.file.size_bytes}};
+void MarkDeleted(ManifestEntry& entry, int64_t snapshot_id) {
+  entry.status = EntryStatus::kDeleted;
+  entry.snapshot_id = snapshot_id;
+  iceberg::DataFile& file = entry.file;
+  file.column_sizes = file.value_counts = file.null_counts = file.nan_counts = {};
+  file.lower_bounds = file.upper_bounds = {};
+}
+
+// Every live file's entry, as deleted.
+std::vector<ManifestEntry> RemoveAll(storage::ObjectStore& store, const TableMetadata& metadata,
+                                     int64_t snapshot_id) {
+  LiveFiles live = ListFiles(store, metadata);
+  std::ranges::move(live.deletes, std::back_inserter(live.data));
+  for (ManifestEntry& entry : live.data) MarkDeleted(entry, snapshot_id);
+  return std::move(live.data);
 }
 
 // Takes the manifests that list any of `paths` out of `manifests`, and returns their live entries:
@@ -83,12 +117,12 @@ std::vector<ManifestEntry> Remove(storage::ObjectStore& store, std::set<std::str
   std::vector<ManifestEntry> entries;
   // Recent files are the likeliest to change.
   for (size_t i = manifests.size(); i-- > 0 && !paths.empty();) {
-    auto listed = iceberg::ReadManifest(store.Get(store.KeyOf(manifests[i].path)), manifests[i]);
+    auto listed = ReadEntries(store, manifests[i]);
     std::erase_if(listed, [](auto& entry) { return entry.status == EntryStatus::kDeleted; });
     const size_t wanted = paths.size();
     for (ManifestEntry& entry : listed) {
       entry.status = EntryStatus::kExisting;
-      if (paths.erase(entry.file.path) > 0) entry = Deleted(entry, snapshot_id);
+      if (paths.erase(entry.file.path) > 0) MarkDeleted(entry, snapshot_id);
     }
     if (paths.size() == wanted) continue;
     entries.insert(entries.end(), std::make_move_iterator(listed.begin()),
@@ -102,7 +136,7 @@ std::vector<ManifestEntry> Remove(storage::ObjectStore& store, std::set<std::str
   return entries;
 }
 
-// Writes the snapshot's manifest and manifest list.
+// Writes the snapshot's manifests and manifest list.
 Snapshot WriteSnapshot(storage::ObjectStore& store, const Object& object,
                        const TableMetadata& metadata, const TableUpdate& update) {
   Snapshot snapshot{.id = RandomPositive(),
@@ -112,45 +146,36 @@ Snapshot WriteSnapshot(storage::ObjectStore& store, const Object& object,
                     .schema_id = metadata.current_schema_id};
   std::vector<ManifestEntry> entries;
   std::vector<ManifestFile> manifests;
+  const Snapshot* parent = metadata.CurrentSnapshot();
   if (update.replace) {
-    for (const ManifestEntry& old : LiveEntries(store, metadata))
-      entries.push_back(Deleted(old, snapshot.id));
+    entries = RemoveAll(store, metadata, snapshot.id);
   } else {
-    manifests = Manifests(store, metadata);
+    if (parent != nullptr) manifests = ReadManifests(store, *parent);
+    // Our totals would pass a damaged list off as whole.
+    if (parent != nullptr) CheckRowCount(*parent, manifests);
     std::erase_if(manifests, [](auto& manifest) {
       return manifest.added_files + manifest.existing_files == 0;
     });
     entries = Remove(store, {update.removed.begin(), update.removed.end()}, snapshot.id, manifests);
   }
-  int64_t oldest = snapshot.sequence_number;
-  for (const ManifestEntry& entry : entries) {
-    if (entry.status == EntryStatus::kExisting) oldest = std::min(oldest, entry.sequence_number);
-  }
   for (const iceberg::DataFile& file : update.files) {
-    entries.push_back({.status = EntryStatus::kAdded, .snapshot_id = snapshot.id, .file = file});
+    const auto older = update.sequence_numbers.find(file.path);
+    entries.push_back(
+        {.status = EntryStatus::kAdded,
+         .snapshot_id = snapshot.id,
+         .sequence_number = older != update.sequence_numbers.end() ? older->second : 0,
+         .file = file});
   }
-  const Totals added = Sum(entries, EntryStatus::kAdded);
-  const Totals existing = Sum(entries, EntryStatus::kExisting);
-  const Totals deleted = Sum(entries, EntryStatus::kDeleted);
-  Summarize(snapshot, metadata.CurrentSnapshot(), added, deleted);
-  AddProperties(snapshot, metadata.CurrentSnapshot(), update);
-
-  if (!entries.empty()) {
-    const std::string key = fmt::format("{}/metadata/{}-m0.avro", object.id, NewId());
-    const std::string bytes = iceberg::WriteManifest(metadata.CurrentSchema(), entries);
-    store.Put(key, bytes);
-    manifests.push_back({.path = store.Location(key),
-                         .length = static_cast<int64_t>(bytes.size()),
-                         .sequence_number = snapshot.sequence_number,
-                         .min_sequence_number = oldest,
-                         .added_snapshot_id = snapshot.id,
-                         .added_files = added.files,
-                         .existing_files = existing.files,
-                         .deleted_files = deleted.files,
-                         .added_rows = added.rows,
-                         .existing_rows = existing.rows,
-                         .deleted_rows = deleted.rows});
-  }
+  SummarizeChanges(snapshot, parent, update, entries);
+  AddProperties(snapshot, parent, update);
+  // Other readers fail on a manifest whose spec has lost a column, even if nothing in it is live.
+  std::erase_if(entries, [&](const ManifestEntry& entry) {
+    return entry.status == EntryStatus::kDeleted &&
+           !iceberg::FitsColumns(iceberg::SpecOf(metadata, entry.file.spec_id), update.fields);
+  });
+  std::ranges::move(PutManifests(store, object, metadata, snapshot, std::move(entries)),
+                    std::back_inserter(manifests));
+  SummarizeManifests(snapshot, manifests);
   const std::string key = fmt::format("{}/metadata/snap-{}.avro", object.id, snapshot.id);
   store.Put(key, iceberg::WriteManifestList(snapshot, manifests));
   snapshot.manifest_list = store.Location(key);
@@ -166,53 +191,6 @@ TableMetadata LoadMetadata(storage::ObjectStore& store, const Object& object) {
             .properties = {{"write.parquet.compression-codec", "zstd"}}};
   }
   return iceberg::ReadMetadata(store.Get(object.metadata_key), store.Location(object.metadata_key));
-}
-
-std::vector<ManifestEntry> LiveEntries(storage::ObjectStore& store, const TableMetadata& metadata) {
-  std::vector<ManifestEntry> live;
-  int64_t rows = 0;
-  for (const ManifestFile& manifest : Manifests(store, metadata)) {
-    for (ManifestEntry& entry :
-         iceberg::ReadManifest(store.Get(store.KeyOf(manifest.path)), manifest)) {
-      if (entry.status == EntryStatus::kDeleted) continue;
-      rows += entry.file.record_count;
-      live.push_back(std::move(entry));
-    }
-  }
-  if (rows != metadata.Rows()) {
-    throw Error(ErrorKind::kCorrupt,
-                fmt::format("{} lists {} rows, but its snapshot has {}",
-                            metadata.CurrentSnapshot()->manifest_list, rows, metadata.Rows()));
-  }
-  std::ranges::stable_sort(live, {}, &ManifestEntry::sequence_number);
-  return live;
-}
-
-std::string ScanTable(storage::ObjectStore& store, const TableMetadata& metadata) {
-  return ScanEntries(store, metadata, LiveEntries(store, metadata));
-}
-
-std::string ScanEntries(storage::ObjectStore& store, const TableMetadata& metadata,
-                        const std::vector<ManifestEntry>& entries) {
-  std::set<int64_t> alike;  // The snapshots whose files hold just today's columns.
-  for (const Snapshot& snapshot : metadata.snapshots) {
-    const auto writer = snapshot.summary.find("engine-name");
-    if (snapshot.schema_id == metadata.current_schema_id && writer != snapshot.summary.end() &&
-        writer->second == kEngineName) {
-      alike.insert(snapshot.id);
-    }
-  }
-  std::vector<std::string> keys;
-  bool as_written = true;
-  for (const ManifestEntry& entry : entries) {
-    keys.push_back(store.KeyOf(entry.file.path));
-    as_written = as_written && alike.contains(entry.snapshot_id);
-  }
-  store.Prefetch(keys);
-  std::vector<std::filesystem::path> paths;
-  paths.reserve(keys.size());
-  for (const std::string& key : keys) paths.push_back(store.LocalPath(key));
-  return engine::ScanFiles(metadata.CurrentSchema().fields, paths, as_written);
 }
 
 void AdoptDataFiles(storage::ObjectStore& store, const Object& object,
@@ -244,6 +222,7 @@ Object StageTable(storage::ObjectStore& store, Object object, TableMetadata meta
                    NowMillis());
   OwnMetadata(store, object, metadata);
   metadata.UseSchema(iceberg::KeepRequired(metadata, update.fields, update.files));
+  iceberg::FitDefaultSpec(metadata, update.fields);
   metadata.last_column_id = std::max(metadata.last_column_id, update.last_column_id);
   if (update.replace || !update.files.empty() || !update.removed.empty() ||
       !update.properties.empty()) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "catalog/objects.h"
+#include "catalog/table_scan.h"
 #include "iceberg/manifest.h"
 #include "iceberg/metadata.h"
 #include "storage/object_store.h"
@@ -17,16 +18,6 @@ namespace lakana::catalog {
 // For an object that has never been a table, metadata with no schema.
 iceberg::TableMetadata LoadMetadata(storage::ObjectStore& store, const Object& object);
 
-// The current snapshot's data files, oldest first.
-std::vector<iceberg::ManifestEntry> LiveEntries(storage::ObjectStore& store,
-                                                const iceberg::TableMetadata& metadata);
-
-// A SELECT of the current snapshot.
-std::string ScanTable(storage::ObjectStore& store, const iceberg::TableMetadata& metadata);
-// Likewise, of some of its live entries.
-std::string ScanEntries(storage::ObjectStore& store, const iceberg::TableMetadata& metadata,
-                        const std::vector<iceberg::ManifestEntry>& entries);
-
 // Moves local data files into the table's folder, and gives them their new paths.
 void AdoptDataFiles(storage::ObjectStore& store, const Object& object,
                     std::vector<iceberg::DataFile>& files);
@@ -35,13 +26,18 @@ struct TableUpdate {
   std::vector<iceberg::Field> fields;
   int last_column_id = 0;
   bool replace = false;  // Else there is a snapshot only if a file is added or removed.
-  std::vector<iceberg::DataFile> files;  // Adopted.
-  // The paths of live files to drop, as `LiveEntries` gives them. Any other is kCommitConflict.
-  // Only the manifests that list them are rewritten.
+  std::vector<iceberg::DataFile> files;  // Adopted. Each is of one of the metadata's specs.
+  // The paths of live data or delete files to drop, as `ListFiles` gives them. Any other is
+  // kCommitConflict. Only the manifests that list them are rewritten.
   std::vector<std::string> removed;
   // For the snapshot's summary; any of them makes a snapshot. Later snapshots keep those whose
   // names start with `lakana.`, until one replaces the table's rows.
   std::map<std::string, std::string> properties;
+  // The same rows in other files: the snapshot's operation is `replace`.
+  bool rewrite = false;
+  // By path, for added files whose rows are older than this snapshot. It must be the highest of the
+  // files that they came from, or equality deletes that had spared them would take them.
+  std::map<std::string, std::int64_t> sequence_numbers;
 };
 
 // Made from its id, so that other engines see one uuid before a clone's first write and after.

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "engine/partition_key.h"
 #include "engine/quote.h"
 
 namespace lakana::engine {
@@ -177,7 +178,9 @@ duckdb_database OpenDatabase(const EngineOptions& options) {
     // A reader's path is checked both as its glob and as the file that this finds.
     folders.insert(folders.end(), {QuoteText(folder.native()), QuoteFile(folder)});
   }
-  Connection(database).Execute(fmt::format(
+  Connection connection(database);
+  RegisterPartitionFunctions(connection.handle());
+  connection.Execute(fmt::format(
       "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';"
       "SET GLOBAL errors_as_json = true; SET GLOBAL lambda_syntax = 'ENABLE_SINGLE_ARROW';"
       "SET GLOBAL allowed_directories = [{}]; SET GLOBAL enable_external_access = false;"

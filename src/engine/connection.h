@@ -26,6 +26,8 @@ class Connection {
   Json Execute(const std::string& sql);
   void Interrupt();
 
+  duckdb_connection handle() const { return connection_; }
+
  private:
   duckdb_connection connection_ = nullptr;
 };

@@ -17,7 +17,14 @@ namespace lakana::engine {
   X(prepared_statement_column_logical_type) X(prepared_statement_column_name) X(query)          \
   X(result_error) X(set_config) X(string_t_data) X(string_t_length) X(struct_type_child_count)  \
   X(struct_type_child_name) X(struct_type_child_type) X(struct_vector_get_child)                \
-  X(validity_row_is_valid) X(vector_get_data) X(vector_get_validity)
+  X(validity_row_is_valid) X(vector_get_data) X(vector_get_validity)                            \
+  X(create_logical_type) X(create_scalar_function) X(data_chunk_get_column_count)               \
+  X(decimal_internal_type) X(destroy_scalar_function) X(register_scalar_function)               \
+  X(scalar_function_get_bind_data) X(scalar_function_set_bind) X(scalar_function_set_bind_data) \
+  X(scalar_function_set_bind_data_copy) X(scalar_function_set_error)                            \
+  X(scalar_function_set_function) X(scalar_function_set_name)                                   \
+  X(scalar_function_set_return_type) X(scalar_function_set_special_handling)                    \
+  X(scalar_function_set_varargs) X(vector_assign_string_element_len) X(vector_get_column_type)
 // clang-format on
 
 struct DuckDbLibrary {

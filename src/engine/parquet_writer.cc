@@ -1,12 +1,18 @@
 #include "engine/parquet_writer.h"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "base/json.h"
 #include "base/text.h"
+#include "engine/partition_key.h"
 #include "engine/quote.h"
+#include "engine/scan.h"
 #include "engine/table_types.h"
 #include "iceberg/bounds.h"
+#include "iceberg/partitioning.h"
+#include "iceberg/predicate.h"
 
 namespace lakana::engine {
 namespace {
@@ -79,20 +85,96 @@ std::string OneFile(const std::filesystem::path& folder) {
   return QuoteText((folder / "rows.parquet").native()) + " (USE_TMP_FILE false";
 }
 
+std::string FolderOfFiles(const std::filesystem::path& folder) {
+  return fmt::format("{} (FILE_SIZE_BYTES {}, OVERWRITE true", QuoteText(folder.native()),
+                     kTargetFileBytes);
+}
+
+SplicedSql CopySql(const SplicedSql& rows, const std::vector<Field>& fields,
+                   const std::string& target) {
+  return rows.Wrap("COPY (", fmt::format(") TO {}, FORMAT parquet, COMPRESSION zstd, "
+                                         "COMPRESSION_LEVEL 1, FIELD_IDS {{{}}}, RETURN_STATS)",
+                                         target, FieldIds(fields)));
+}
+
+// For a spec that isn't partitioned, though it may have `void` fields.
 std::vector<iceberg::DataFile> Copy(const SplicedSql& rows, const std::vector<Field>& fields,
-                                    const std::string& target, Engine& engine,
-                                    const Cancellation& cancel) {
-  const SplicedSql copy =
-      rows.Wrap("COPY (", fmt::format(") TO {}, FORMAT parquet, COMPRESSION zstd, "
-                                      "COMPRESSION_LEVEL 1, FIELD_IDS {{{}}}, RETURN_STATS)",
-                                      target, FieldIds(fields)));
+                                    const iceberg::PartitionSpec& spec, const std::string& target,
+                                    Engine& engine, const Cancellation& cancel) {
   std::vector<iceberg::DataFile> files;
-  for (const Json& row : copy.Execute(engine, cancel)) {
+  for (const Json& row : CopySql(rows, fields, target).Execute(engine, cancel)) {
     if (row.at(1) == 0) continue;
     iceberg::DataFile& file =
         files.emplace_back(iceberg::DataFile{row.at(0), row.at(1), row.at(2)});
     AddStatistics(row.at(4), fields, "", file);
+    file.spec_id = spec.id;
+    for (const iceberg::PartitionField& field : spec.fields) file.partition[field.id];
   }
+  return files;
+}
+
+// For the files whose folder has only the hash of their key.
+void ReadLongKeys(const std::vector<iceberg::DataFile*>& files, std::vector<Field> fields,
+                  const iceberg::PartitionSpec& spec, Engine& engine, const Cancellation& cancel) {
+  for (size_t i = 0; i < fields.size(); ++i) fields[i].name = PositionalName(i);
+  std::vector<std::filesystem::path> paths;
+  paths.reserve(files.size());
+  for (const iceberg::DataFile* file : files) paths.emplace_back(file->path);
+  const std::string keys =
+      fmt::format("SELECT __file, {} FROM ({}) WHERE __row = 0", PartitionKeySql(spec, fields),
+                  ScanFilesWithPlaces(fields, paths));
+  for (const Json& row : engine.Execute(keys, cancel))
+    files.at(row.at(0))->partition = ParsePartitionKey(spec, row.at(1).get<std::string>()).value();
+}
+
+// So that each of a large write's manifests has a narrow range of the first field.
+void SortByPartition(std::vector<iceberg::DataFile>& files, const std::vector<Field>& fields,
+                     const iceberg::PartitionSpec& spec) {
+  const iceberg::PartitionField& first = spec.fields.front();
+  const auto path = iceberg::PathTo(fields, first.source_id);
+  if (path.empty()) return;
+  const iceberg::Type& source = path.back()->type;
+  const iceberg::Type type = iceberg::TransformOf(first, source).ResultType(source);
+  std::ranges::stable_sort(files, {}, [&](const iceberg::DataFile& file) {
+    const std::optional<std::string>& value = file.partition.at(first.id);
+    return value ? iceberg::RankOf(type, *value) : std::nullopt;
+  });
+}
+
+// The engine sorts the rows by partition, on disk if it must, and has few files open at once.
+std::vector<iceberg::DataFile> CopyPartitioned(const SplicedSql& rows,
+                                               const std::vector<Field>& fields,
+                                               const iceberg::PartitionSpec& spec,
+                                               const std::filesystem::path& folder, Engine& engine,
+                                               const Cancellation& cancel) {
+  std::string column = "__partition";
+  while (iceberg::FindField(fields, column) != nullptr) column += '_';
+  const SplicedSql keyed =
+      rows.Wrap(fmt::format("SELECT *, {} AS {} FROM (",
+                            PartitionFolderSql(PartitionKeySql(spec, fields)), column),
+                ")");
+  // As text, the statistics of many files take a tenth of the memory.
+  const SplicedSql copy =
+      CopySql(keyed, fields, fmt::format("{}, PARTITION_BY ({})", FolderOfFiles(folder), column))
+          .Wrap("WITH __written AS (",
+                ") SELECT filename, count, file_size_bytes, column_statistics::JSON::VARCHAR, "
+                "map_values(partition_keys)[1] FROM __written WHERE count > 0 ORDER BY filename");
+  const Json written = copy.Execute(engine, cancel);
+  std::vector<iceberg::DataFile> files(written.size());
+  std::vector<iceberg::DataFile*> hashed;
+  for (size_t i = 0; i < files.size(); ++i) {
+    const Json& row = written[i];
+    iceberg::DataFile& file = files[i] = {row.at(0), row.at(1), row.at(2)};
+    AddStatistics(Json::parse(row.at(3).get_ref<const std::string&>()), fields, "", file);
+    file.spec_id = spec.id;
+    if (auto partition = ParsePartitionKey(spec, row.at(4).get_ref<const std::string&>())) {
+      file.partition = std::move(*partition);
+    } else {
+      hashed.push_back(&file);
+    }
+  }
+  if (!hashed.empty()) ReadLongKeys(hashed, fields, spec, engine, cancel);
+  SortByPartition(files, fields, spec);
   return files;
 }
 
@@ -101,22 +183,24 @@ std::vector<iceberg::DataFile> Copy(const SplicedSql& rows, const std::vector<Fi
 std::vector<iceberg::DataFile> WriteDataFiles(const WriteRequest& request, Engine& engine,
                                               const Cancellation& cancel) {
   const SplicedSql rows = SelectFrom(request.rows, request.columns.size(), SelectList(request));
-  if (!request.streamed)
-    return CopyToDataFiles(rows, request.fields, request.ordered, request.folder, engine, cancel);
+  if (!request.streamed || request.spec.IsPartitioned()) {
+    return CopyToDataFiles(rows, request.fields, request.ordered, request.folder, engine, cancel,
+                           request.spec);
+  }
   // To keep an order, DuckDB's threads buffer rows by the gigabyte. A streaming window leaves one
   // thread, which keeps it unasked.
   return Copy(rows.Wrap("FROM (", ") QUALIFY row_number() OVER () > 0"), request.fields,
-              OneFile(request.folder) + ", PRESERVE_ORDER false", engine, cancel);
+              request.spec, OneFile(request.folder) + ", PRESERVE_ORDER false", engine, cancel);
 }
 
 std::vector<iceberg::DataFile> CopyToDataFiles(const SplicedSql& rows,
                                                const std::vector<Field>& fields, bool ordered,
                                                const std::filesystem::path& folder, Engine& engine,
-                                               const Cancellation& cancel) {
-  const std::string target = ordered ? OneFile(folder)
-                                     : fmt::format("{} (FILE_SIZE_BYTES {}, OVERWRITE true",
-                                                   QuoteText(folder.native()), kTargetFileBytes);
-  return Copy(rows, fields, target, engine, cancel);
+                                               const Cancellation& cancel,
+                                               const iceberg::PartitionSpec& spec) {
+  if (spec.IsPartitioned()) return CopyPartitioned(rows, fields, spec, folder, engine, cancel);
+  return Copy(rows, fields, spec, ordered ? OneFile(folder) : FolderOfFiles(folder), engine,
+              cancel);
 }
 
 }  // namespace lakana::engine

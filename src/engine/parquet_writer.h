@@ -17,6 +17,8 @@ struct WriteRequest {
   bool ordered = false;                // Keeps the rows' order, by writing one file.
   std::filesystem::path folder;        // An empty one that the engine may write to.
   bool streamed = false;               // As `ordered`, on one thread and in flat memory.
+  // A partitioned one gives each partition files of its own, and keeps no order.
+  iceberg::PartitionSpec spec;
 };
 
 // The files, with their local paths and statistics. No rows give no file.
@@ -27,6 +29,7 @@ std::vector<iceberg::DataFile> WriteDataFiles(const WriteRequest& request, Engin
 std::vector<iceberg::DataFile> CopyToDataFiles(const SplicedSql& rows,
                                                const std::vector<iceberg::Field>& fields,
                                                bool ordered, const std::filesystem::path& folder,
-                                               Engine& engine, const Cancellation& cancel);
+                                               Engine& engine, const Cancellation& cancel,
+                                               const iceberg::PartitionSpec& spec = {});
 
 }  // namespace lakana::engine

@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/text.h"
 #include "engine/quote.h"
 #include "engine/table_types.h"
+#include "engine/values.h"
 
 namespace lakana::engine {
 namespace {
@@ -14,36 +16,81 @@ namespace {
 // Without these, `x > 5` skips a file's NaNs, and a folder named `a=1` adds a column.
 constexpr std::string_view kReaderOptions = "can_have_nan = true, hive_partitioning = false";
 
+using Names = std::optional<std::map<int, std::string>>;
+
+// What finds `field`, which is inside a `parent`, in a file.
+std::string Identifier(const iceberg::Field& field, iceberg::TypeId parent, const Names& names) {
+  if (!names) return std::to_string(field.id);
+  // The reader has names of its own for these.
+  if (parent == iceberg::TypeId::kList) return "'list'";
+  if (parent == iceberg::TypeId::kMap) return QuoteText(field.name);
+  const auto name = names->find(field.id);
+  return QuoteText(name != names->end() ? name->second : fmt::format("__absent{}", field.id));
+}
+
 // Nested fields are matched by name unless they are listed too.
-std::string SchemaMap(const std::vector<iceberg::Field>& fields) {
+std::string SchemaMap(const std::vector<iceberg::Field>& fields, const Names& names = {},
+                      iceberg::TypeId parent = iceberg::TypeId::kStruct) {
   std::vector<std::string> entries;
   entries.reserve(fields.size());
   for (const iceberg::Field& field : fields) {
-    entries.push_back(
-        fmt::format("{}: {{name: {}, type: {}, default_value: NULL{}}}", field.id,
-                    QuoteText(field.name), QuoteText(SqlTypeName(field.type)),
-                    field.type.IsNested() ? ", children: " + SchemaMap(field.type.fields) : ""));
+    const iceberg::Type& type = field.type;
+    entries.push_back(fmt::format(
+        "{}: {{name: {}, type: {}, default_value: NULL{}}}", Identifier(field, parent, names),
+        QuoteText(field.name), QuoteText(SqlTypeName(type)),
+        type.IsNested() ? ", children: " + SchemaMap(type.fields, names, type.id) : ""));
   }
   return fmt::format("map {{{}}}", Join(entries, ", "));
 }
 
+// Files with the same names, and constants for the same columns.
+std::string ScanAlike(const std::vector<iceberg::Field>& fields,
+                      const std::vector<const DescribedFile*>& files) {
+  constexpr std::string_view kIndex = "file_index::BIGINT";
+  std::vector<std::string> items;
+  for (const iceberg::Field& field : fields) {
+    items.push_back(QuoteName(field.name));
+    if (!files.front()->constants.contains(field.id)) continue;
+    std::vector<std::string> values;
+    values.reserve(files.size());
+    for (const DescribedFile* file : files)
+      values.push_back(ValueSql(field.type, file->constants.at(field.id)));
+    items.back() = fmt::format("[{}][{} + 1] AS {}", Join(values, ", "), kIndex, items.back());
+  }
+  std::vector<std::string> paths;
+  std::vector<int64_t> numbers;
+  for (const DescribedFile* file : files) {
+    paths.push_back(QuoteFile(file->path));
+    numbers.push_back(static_cast<int64_t>(file->number));
+  }
+  return fmt::format(
+      "SELECT {}, {} AS __file, file_row_number AS __row FROM read_parquet([{}], schema = {}, {})",
+      Join(items, ", "), PickSql(numbers, kIndex), Join(paths, ", "),
+      SchemaMap(fields, files.front()->names), kReaderOptions);
+}
+
+template <typename Test>
+bool AnyField(const std::vector<iceberg::Field>& fields, const Test& test) {
+  return std::ranges::any_of(fields, [&](const iceberg::Field& field) {
+    return test(field) || AnyField(field.type.fields, test);
+  });
+}
+
+// Only its place in the query's text tells `id_1` from a second `id` that DuckDB renamed.
+bool LooksRenamed(const iceberg::Field& field) {
+  return ParseInteger(field.name.substr(field.name.rfind('_') + 1)).has_value();
+}
+
 // DuckDB takes longer to parse and bind a scan's options than to read a small table.
-bool NeedsNoOptions(const std::vector<iceberg::Field>& fields,
-                    const std::vector<std::filesystem::path>& files) {
-  const auto is_nested = [](const iceberg::Field& field) { return field.type.IsNested(); };
+bool NeedsOptions(const std::vector<iceberg::Field>& fields,
+                  const std::vector<std::filesystem::path>& files) {
   const auto is_float = [](const iceberg::Field& field) {
     return field.type.id == iceberg::TypeId::kFloat || field.type.id == iceberg::TypeId::kDouble;
-  };
-  // Only its place in the query's text tells `id_1` from a second `id` that DuckDB renamed.
-  const auto looks_renamed = [](const iceberg::Field& field) {
-    return ParseInteger(field.name.substr(field.name.rfind('_') + 1)).has_value();
   };
   const auto looks_partitioned = [](const std::filesystem::path& file) {
     return file.native().find('=') != std::string::npos;
   };
-  return std::ranges::none_of(fields, is_nested) && std::ranges::none_of(fields, is_float) &&
-         std::ranges::none_of(fields, looks_renamed) &&
-         std::ranges::none_of(files, looks_partitioned);
+  return AnyField(fields, is_float) || std::ranges::any_of(files, looks_partitioned);
 }
 
 }  // namespace
@@ -61,8 +108,10 @@ std::string ScanFiles(const std::vector<iceberg::Field>& fields,
   parts.reserve(files.size());
   for (const auto& file : files) parts.push_back(QuoteFile(file));
   // `SELECT *` hides the reader's virtual columns, such as `filename`.
-  if (as_written && NeedsNoOptions(fields, files)) {
-    return fmt::format("SELECT * FROM read_parquet([{}])", Join(parts, ", "));
+  // With `schema`, DuckDB takes the files for one row, and so orders joins blindly.
+  if (as_written && !AnyField(fields, LooksRenamed)) {
+    return fmt::format("SELECT * FROM read_parquet([{}]{})", Join(parts, ", "),
+                       NeedsOptions(fields, files) ? fmt::format(", {}", kReaderOptions) : "");
   }
   return fmt::format("SELECT * FROM read_parquet([{}], schema = {}, {})", Join(parts, ", "),
                      SchemaMap(fields), kReaderOptions);
@@ -73,6 +122,41 @@ std::string ScanFilesWithPlaces(const std::vector<iceberg::Field>& fields,
   constexpr std::string_view kStart = "SELECT *";
   return ScanFiles(fields, files)
       .insert(kStart.size(), ", file_index::BIGINT AS __file, file_row_number AS __row");
+}
+
+std::string ScanDescribed(const std::vector<iceberg::Field>& fields,
+                          const std::vector<DescribedFile>& files) {
+  std::map<std::pair<Names, std::vector<int>>, std::vector<const DescribedFile*>> groups;
+  for (const DescribedFile& file : files) {
+    std::vector<int> constant_ids;
+    constant_ids.reserve(file.constants.size());
+    for (const auto& [id, value] : file.constants) constant_ids.push_back(id);
+    groups[{file.names, constant_ids}].push_back(&file);
+  }
+  std::vector<std::string> scans;
+  scans.reserve(groups.size());
+  for (const auto& [layout, alike] : groups) scans.push_back(ScanAlike(fields, alike));
+  return Join(scans, " UNION ALL ");
+}
+
+std::string NameScan(const std::string& select, const std::vector<iceberg::Field>& fields,
+                     bool places) {
+  std::vector<std::string> names;
+  names.reserve(fields.size());
+  for (const iceberg::Field& field : fields) names.push_back(QuoteName(field.name));
+  return fmt::format("SELECT __scan.* FROM ({}) AS __scan({}{})", select, Join(names, ", "),
+                     places ? ", __file, __row" : "");
+}
+
+std::string FieldSql(std::string column, const std::vector<const iceberg::Field*>& path) {
+  for (size_t i = 1; i < path.size(); ++i)
+    column = fmt::format("struct_extract({}, {})", column, QuoteText(path[i]->name));
+  return column;
+}
+
+std::string PickSql(const std::vector<int64_t>& numbers, std::string_view index) {
+  // As text, which parses much faster than a list.
+  return fmt::format("CAST('[{}]' AS BIGINT[])[{} + 1]", fmt::join(numbers, ","), index);
 }
 
 std::string ScanParquet(const std::filesystem::path& file) {

@@ -35,6 +35,7 @@ std::string WithoutScans(std::string text, std::string_view scan) {
 }
 
 std::string WithoutScans(std::string text) {
+  text = WithoutScans(std::move(text), "(SELECT __scan.* FROM ");
   return WithoutScans(WithoutScans(std::move(text), "(SELECT * FROM read_parquet("),
                       R"((SELECT * FROM "temp".main.__barrier_)");
 }

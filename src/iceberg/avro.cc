@@ -1,14 +1,15 @@
 #include "iceberg/avro.h"
 
-#define ZLIB_CONST
-#include <zlib.h>
-
 #include <cstring>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/ids.h"
 #include "base/json.h"
+#include "base/text.h"
+#include "iceberg/avro_codecs.h"
 #include "iceberg/avro_schema.h"
+#include "iceberg/bounds.h"
 
 namespace lakana::iceberg {
 namespace {
@@ -18,8 +19,6 @@ using Node = AvroSchema::Node;
 constexpr std::string_view kMagic = "Obj\x01";
 constexpr size_t kSyncBytes = 16;
 constexpr size_t kBlockBytes = 1 << 20;
-constexpr size_t kMaxInflatedBytes = size_t{1} << 30;
-constexpr int kRawDeflate = -15;
 
 [[noreturn]] void Corrupt(const std::string& why) { throw Error(ErrorKind::kCorrupt, why); }
 
@@ -35,6 +34,35 @@ void PutBytes(std::string& out, const Bytes& bytes) {
   out.append(bytes.begin(), bytes.end());
 }
 
+template <typename T>
+void PutNumber(std::string& out, T number) {
+  out.append(reinterpret_cast<const char*>(&number), sizeof number);
+}
+
+// A decimal grows to the fixed's size.
+void PutFixed(std::string& out, const Node& node, const Json::binary_t& bytes) {
+  if (bytes.empty() || bytes.size() > node.size || (bytes.size() < node.size && !node.is_decimal))
+    Corrupt("a partition's value doesn't fit its type");
+  out.append(node.size - bytes.size(), bytes.front() >= 0x80 ? '\xFF' : '\0');
+  out.append(bytes.begin(), bytes.end());
+}
+
+Json Binary(std::string_view bytes) { return Json::binary({bytes.begin(), bytes.end()}); }
+
+// Decimals and uuids have one form, whichever the writer chose.
+Json FromBytes(const Node& node, std::string_view bytes) {
+  constexpr size_t kUuidText = 36;
+  if (node.is_decimal) {
+    const auto unscaled = DecodeNumber({TypeId::kDecimal}, bytes);
+    if (!unscaled) Corrupt("a decimal is too long");
+    return Binary(EncodeDecimal(*unscaled));
+  }
+  if (node.is_uuid && bytes.size() == kUuidText) {
+    if (const auto raw = FromHex(ReplaceAll(bytes, "-", ""))) return Binary(*raw);
+  }
+  return node.kind == AvroKind::kString ? Json(bytes) : Binary(bytes);
+}
+
 void Encode(std::string& out, const Node& node, const Json& value) {
   static const Json kAbsent;
   switch (node.kind) {
@@ -45,6 +73,15 @@ void Encode(std::string& out, const Node& node, const Json& value) {
       return;
     case AvroKind::kLong:
       PutLong(out, value.get<int64_t>());
+      return;
+    case AvroKind::kFloat:
+      PutNumber(out, value.get<float>());
+      return;
+    case AvroKind::kDouble:
+      PutNumber(out, value.get<double>());
+      return;
+    case AvroKind::kFixed:
+      PutFixed(out, node, value.get_binary());
       return;
     case AvroKind::kBytes:
       PutBytes(out, value.get_binary());
@@ -122,12 +159,10 @@ class Decoder {
       case AvroKind::kDouble:
         return Number<double>();
       case AvroKind::kString:
-        return Bytes();
       case AvroKind::kBytes:
-      case AvroKind::kFixed: {
-        const std::string_view bytes = node.kind == AvroKind::kFixed ? Take(node.size) : Bytes();
-        return Json::binary({bytes.begin(), bytes.end()});
-      }
+        return FromBytes(node, Bytes());
+      case AvroKind::kFixed:
+        return FromBytes(node, Take(node.size));
       case AvroKind::kRecord:
         value = Json::object();
         for (size_t i = 0; i < node.keys.size(); ++i)
@@ -163,41 +198,6 @@ class Decoder {
   std::string_view rest_;
   size_t budget_;
 };
-
-// Feeds all of `input` through an opened zlib stream.
-template <typename Step>
-std::optional<std::string> Pump(z_stream& stream, std::string_view input, const Step& step) {
-  stream.next_in = reinterpret_cast<const Bytef*>(input.data());
-  stream.avail_in = input.size();
-  std::string out;
-  int status = Z_OK;
-  while (status == Z_OK && out.size() < kMaxInflatedBytes) {
-    out.resize(std::max<size_t>(2 * out.size(), 4096));
-    stream.next_out = reinterpret_cast<Bytef*>(out.data()) + stream.total_out;
-    stream.avail_out = out.size() - stream.total_out;
-    status = step();
-  }
-  out.resize(stream.total_out);
-  return status == Z_STREAM_END ? std::optional(std::move(out)) : std::nullopt;
-}
-
-std::string Deflate(std::string_view plain) {
-  z_stream stream{};
-  deflateInit2(&stream, 1, Z_DEFLATED, kRawDeflate, 4, Z_DEFAULT_STRATEGY);
-  auto packed = Pump(stream, plain, [&] { return deflate(&stream, Z_FINISH); });
-  deflateEnd(&stream);
-  if (!packed) throw Error(ErrorKind::kInternal, "can't compress a manifest");
-  return std::move(*packed);
-}
-
-std::string Inflate(std::string_view packed) {
-  z_stream stream{};
-  inflateInit2(&stream, kRawDeflate);
-  auto plain = Pump(stream, packed, [&] { return inflate(&stream, Z_NO_FLUSH); });
-  inflateEnd(&stream);
-  if (!plain) Corrupt("a block doesn't decompress");
-  return std::move(*plain);
-}
 
 // Nearly every file has one of a few schemas, and parsing one costs more than reading the rest.
 AvroSchema CachedSchema(const std::string& json) {
@@ -245,14 +245,10 @@ Json ReadAvro(std::string_view bytes) {
   const std::string_view sync = file.Take(kSyncBytes);
   const AvroSchema schema = CachedSchema(header["avro.schema"]);
   const std::string& codec = header["avro.codec"];
-  if (!codec.empty() && codec != "null" && codec != "deflate") {
-    Corrupt("its Avro codec, " + codec + ", is not supported");
-  }
   Json records = Json::array();
   while (!file.done()) {
     const int64_t count = file.Long();
-    const std::string plain =
-        codec == "deflate" ? Inflate(file.Bytes()) : std::string(file.Bytes());
+    const std::string plain = Decompress(codec, file.Bytes());
     Decoder block(plain);
     for (int64_t i = 0; i < count; ++i) records.push_back(block.Value(schema.root()));
     if (!block.done() || file.Take(kSyncBytes) != sync) Corrupt("a block is damaged");

@@ -1,7 +1,8 @@
 // Avro container files, as much as Iceberg's manifests need. Avro's own C library drops field ids.
 //
 // A datum is JSON: a record is an object whose keys are its fields' ids, so that nothing depends
-// on their names or order; bytes are JSON binary; a union is the value of its branch.
+// on their names or order; bytes are JSON binary, and so are a uuid and a decimal, in its shortest
+// form; a union is the value of its branch.
 #pragma once
 
 #include <map>

@@ -48,7 +48,11 @@ NodePtr Parse(const Json& json, Named& named, int depth) {
   } else if (type == "enum") {
     node->kind = AvroKind::kLong;
   } else {
-    return Parse(type, named, depth + 1);
+    *node = *Parse(type, named, depth + 1);
+  }
+  if (const auto logical = Member<std::string>(json, "logicalType")) {
+    node->is_decimal = logical == "decimal";
+    node->is_uuid = logical == "uuid";
   }
   if (const auto name = Member<std::string>(json, "name")) {
     named.emplace(name->substr(name->rfind('.') + 1), node);

@@ -28,6 +28,8 @@ enum class AvroKind : std::uint8_t {
 struct AvroSchema::Node {
   AvroKind kind = AvroKind::kNull;
   std::size_t size = 0;  // Of a fixed.
+  bool is_decimal = false;
+  bool is_uuid = false;
   // A record's fields, a union's branches, or the items of an array or a map.
   std::vector<std::shared_ptr<const Node>> children;
   std::vector<std::string> keys;  // A record's field ids, or names where there are none.

@@ -84,15 +84,6 @@ std::optional<std::string> FloatBound(std::string_view text, bool upper) {
   return LittleEndian(value);
 }
 
-std::string DecimalBytes(Int128 value) {
-  std::string bytes;
-  do {
-    bytes.insert(bytes.begin(), static_cast<char>(value & 0xFF));
-    value >>= 8;
-  } while (value != ((bytes.front() & 0x80) != 0 ? -1 : 0));
-  return bytes;
-}
-
 std::optional<std::string> StringBound(std::string_view text, bool upper) {
   std::string prefix(Prefix(text, kTruncation));
   if (!upper || prefix.size() == text.size()) return prefix;
@@ -153,7 +144,7 @@ std::optional<std::string> Bound(const Type& type, std::string_view text, bool u
     case TypeId::kDecimal: {
       // Some releases of Polars misread a negative decimal bound, and lose rows by it.
       const auto value = ParseScaled(text, type.scale);
-      return value && *value >= 0 ? std::optional(DecimalBytes(*value)) : std::nullopt;
+      return value && *value >= 0 ? std::optional(EncodeDecimal(*value)) : std::nullopt;
     }
     default:
       return std::nullopt;
@@ -176,6 +167,28 @@ std::optional<Int128> DecodeNumber(const Type& type, std::string_view bytes) {
   Int128 value = (big_endian.front() & 0x80) != 0 ? -1 : 0;
   for (const char byte : big_endian) value = (value << 8) | static_cast<uint8_t>(byte);
   return value;
+}
+
+std::optional<double> DecodeFloat(std::string_view bytes) {
+  const auto bits = DecodeNumber({TypeId::kLong}, bytes);
+  if (!bits) return std::nullopt;
+  if (bytes.size() == 4) return std::bit_cast<float>(static_cast<int32_t>(*bits));
+  return std::bit_cast<double>(static_cast<int64_t>(*bits));
+}
+
+std::string EncodeLong(int64_t value) { return LittleEndian(value); }
+
+std::string EncodeDouble(double value) {
+  return LittleEndian(std::isnan(value) ? double{NAN} : value);
+}
+
+std::string EncodeDecimal(Int128 unscaled) {
+  std::string bytes;
+  do {
+    bytes.insert(bytes.begin(), static_cast<char>(unscaled & 0xFF));
+    unscaled >>= 8;
+  } while (unscaled != ((bytes.front() & 0x80) != 0 ? -1 : 0));
+  return bytes;
 }
 
 std::string FormatDecimal(Int128 unscaled, int scale) {

@@ -1,6 +1,7 @@
 // The lower and upper bounds that a manifest holds for a column, in Iceberg's binary form.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,6 +24,13 @@ Bounds BoundsFromText(const Type& type, std::string_view min, std::string_view m
 // The number in a bound of an integer, date, time, timestamp or decimal (unscaled).
 // It goes by the bound's length, which stays short after a promotion.
 std::optional<Int128> DecodeNumber(const Type& type, std::string_view bytes);
+
+// That of a float or a double, likewise.
+std::optional<double> DecodeFloat(std::string_view bytes);
+
+std::string EncodeLong(std::int64_t value);
+std::string EncodeDouble(double value);  // Every NaN is the same.
+std::string EncodeDecimal(Int128 unscaled);
 
 // `-1.50` for -150 at scale 2.
 std::string FormatDecimal(Int128 unscaled, int scale);

@@ -1,4 +1,5 @@
-// Manifests, which list data files, and manifest lists. Unpartitioned, format version 2.
+// Manifests, which list data files or delete files, and manifest lists. We read format versions 1
+// and 2, and write 2.
 #pragma once
 
 #include <cstdint>
@@ -8,10 +9,14 @@
 #include <string_view>
 #include <vector>
 
+#include "iceberg/partition.h"
 #include "iceberg/schema.h"
 
 namespace lakana::iceberg {
 
+enum class FileContent : std::uint8_t { kData, kPositionDeletes, kEqualityDeletes };
+
+// Also a delete file.
 struct DataFile {
   std::string path;
   std::int64_t record_count = 0;
@@ -23,6 +28,19 @@ struct DataFile {
   std::map<int, std::int64_t> nan_counts;
   std::map<int, std::string> lower_bounds;
   std::map<int, std::string> upper_bounds;
+
+  int spec_id = 0;
+  Partition partition;  // Has each field of that spec.
+  FileContent content = FileContent::kData;
+  std::string format = "PARQUET";  // In upper case.
+  std::vector<int> equality_ids;
+  std::optional<std::string> referenced_data_file;
+  // Kept for other engines.
+  std::vector<std::int64_t> split_offsets;
+  std::optional<int> sort_order_id;
+  std::optional<std::string> key_metadata;  // If it is encrypted.
+
+  bool IsDeletes() const { return content != FileContent::kData; }
 };
 
 enum class EntryStatus : std::uint8_t { kExisting, kAdded, kDeleted };
@@ -30,11 +48,21 @@ enum class EntryStatus : std::uint8_t { kExisting, kAdded, kDeleted };
 struct ManifestEntry {
   EntryStatus status = EntryStatus::kAdded;
   std::int64_t snapshot_id = 0;
-  // An added entry has none in its file: it inherits its manifest's.
+  // In an added entry that is written, 0 stands for its manifest's.
   std::int64_t sequence_number = 0;
   std::int64_t file_sequence_number = 0;
   DataFile file;
 };
+
+// Of one partition field's values in a manifest. The bounds leave out NULL and NaN.
+struct PartitionSummary {
+  bool contains_null = false;
+  std::optional<bool> contains_nan;
+  std::optional<std::string> lower_bound;
+  std::optional<std::string> upper_bound;
+};
+
+enum class ManifestContent : std::uint8_t { kData, kDeletes };
 
 // A row of a manifest list.
 struct ManifestFile {
@@ -49,14 +77,25 @@ struct ManifestFile {
   std::int64_t added_rows = 0;
   std::int64_t existing_rows = 0;
   std::int64_t deleted_rows = 0;
+  bool counted = true;  // Version 1 may leave out the six counts.
+  int spec_id = 0;
+  ManifestContent content = ManifestContent::kData;
+  std::vector<PartitionSummary> partitions;  // In the spec's order,
+  bool summarized = true;                    // unless the writer left them out.
+
+  // Sets the counts.
+  void Count(const std::vector<ManifestEntry>& entries);
 };
 
 struct Snapshot;
+struct TableMetadata;
 
-std::string WriteManifest(const Schema& schema, const std::vector<ManifestEntry>& entries);
+// The entries have the spec and the content that `manifest` names.
+std::string WriteManifest(const TableMetadata& table, const ManifestFile& manifest,
+                          const std::vector<ManifestEntry>& entries);
 std::string WriteManifestList(const Snapshot& snapshot, const std::vector<ManifestFile>& manifests);
 
-// Both throw kCorrupt, naming the file, for what is damaged or what we can't read correctly.
+// Both throw kCorrupt, naming the file, for what is damaged or encrypted.
 std::vector<ManifestEntry> ReadManifest(std::string_view bytes, const ManifestFile& manifest);
 std::vector<ManifestFile> ReadManifestList(std::string_view bytes, std::string_view path);
 

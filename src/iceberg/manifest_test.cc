@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "iceberg/avro.h"
 #include "iceberg/manifest.h"
+#include "iceberg/metadata.h"
 
 namespace lakana::iceberg {
 namespace {
@@ -35,9 +36,10 @@ TEST(Avro, SplitsALargeFileIntoBlocks) {
 class ManifestTest : public testing::Test {
  protected:
   const std::string bytes_ = WriteManifest(
-      {}, {{.snapshot_id = 7,
-            .file = {.path = "a", .record_count = 2, .upper_bounds = {{1, {"\0\xFF", 2}}}}},
-           {EntryStatus::kDeleted, 7, 3, 4, {"b", 5}}});
+      {.schemas = {Schema{}}}, {},
+      {{.snapshot_id = 7,
+        .file = {.path = "a", .record_count = 2, .upper_bounds = {{1, {"\0\xFF", 2}}}}},
+       {EntryStatus::kDeleted, 7, 3, 4, {"b", 5}}});
   const ManifestFile manifest_{
       .path = "m.avro", .length = std::ssize(bytes_), .sequence_number = 9};
 };

@@ -37,7 +37,7 @@ bool LooksLikeFrontMatter(std::string_view comments) {
     const size_t colon = words.find(':');
     const std::string key(Trim(words.substr(0, colon)));
     const bool builds = key == "materialize" || key == "materialized" || key == "incremental_key" ||
-                        key == "unique_key";
+                        key == "unique_key" || key == "partition_by";
     if (colon != kNone && (marked || builds)) return true;
     marked = marked || !Suggest(key, {"lakana"}).empty();
   }

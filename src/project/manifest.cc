@@ -40,6 +40,7 @@ Asset AssetFromJson(const Json& json) {
               .incremental_key = json.value("incremental_key", ""),
               .unique_key = json.value("unique_key", std::vector<std::string>()),
               .lookback = json.value("lookback", ""),
+              .partition_by = json.value("partition_by", std::vector<std::string>()),
               .evolve_schema = json.value("evolve_schema", false),
               .full_refresh = json.value("full_refresh", true),
               .needs_column_docs = json.value("column_docs", false),
@@ -170,6 +171,7 @@ Json ToJson(const Asset& asset) {
   if (!asset.incremental_key.empty()) json["incremental_key"] = asset.incremental_key;
   if (!asset.unique_key.empty()) json["unique_key"] = asset.unique_key;
   if (!asset.lookback.empty()) json["lookback"] = asset.lookback;
+  if (!asset.partition_by.empty()) json["partition_by"] = asset.partition_by;
   if (!asset.code_hash.empty()) json["code_hash"] = asset.code_hash;
   if (!asset.unsteady.empty()) json["unsteady"] = asset.unsteady;
   if (asset.pure) json["pure"] = true;

@@ -62,6 +62,7 @@ struct Asset {
   std::string incremental_key;
   std::vector<std::string> unique_key;
   std::string lookback;  // As written.
+  std::vector<std::string> partition_by;
   bool evolve_schema = false;
   bool full_refresh = true;  // Whether `--full-refresh` applies.
   bool needs_column_docs = false;

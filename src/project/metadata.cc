@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "project/partition_by.h"
 #include "project/short_checks.h"
 
 namespace lakana::project {
@@ -132,6 +133,7 @@ void Metadata::ApplyTo(Asset& asset) const {
   asset.incremental_key = incremental_key.value_or("");
   asset.unique_key = unique_key;
   asset.lookback = lookback.value_or("");
+  asset.partition_by = partition_by;
   asset.evolve_schema = evolve_schema.value_or(false);
 }
 
@@ -156,6 +158,10 @@ void CheckIncrementalKeys(const YamlNode& said, AssetKind kind, const Metadata& 
       findings.errors.push_back(entry.Problem(
           fmt::format("`{}` is only for {}", entry.key, wanted),
           fmt::format("{}, or remove this key", of_both ? "add one of them" : "add " + wanted)));
+    } else if (entry.key == "partition_by" && metadata.materialization == Materialization::kView) {
+      findings.errors.push_back(
+          entry.Problem("a view has no files, so it can't have `partition_by`",
+                        "make it a table, or remove this key"));
     } else if (entry.key == "lookback" && metadata.unique_key.empty()) {
       findings.errors.push_back(entry.Problem(
           "`lookback` needs a `unique_key`, or the rows that it takes again would be doubled",
@@ -197,6 +203,7 @@ void ReadMetadataEntry(const YamlNode& entry, const std::vector<std::string>& ke
   if (key == "incremental_key") metadata.incremental_key = entry.Text();
   if (key == "unique_key") metadata.unique_key = ReadUniqueKey(entry);
   if (key == "lookback") metadata.lookback = ReadLookback(entry);
+  if (key == "partition_by") metadata.partition_by = ReadPartitionBy(entry);
   if (key == "evolve_schema") metadata.evolve_schema = entry.Boolean();
   if (key == "full_refresh") metadata.full_refresh = entry.Boolean();
   if (key == "checks") metadata.checks = ReadShortChecks(entry, findings);

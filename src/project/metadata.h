@@ -33,6 +33,7 @@ struct Metadata {
   std::optional<std::string> incremental_key;
   std::vector<std::string> unique_key;
   std::optional<std::string> lookback;
+  std::vector<std::string> partition_by;
   std::optional<bool> evolve_schema;
   std::optional<bool> full_refresh;
   bool on_spark = false;

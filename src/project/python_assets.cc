@@ -86,7 +86,7 @@ void CheckArtifactKeys(const YamlNode& said, const Asset& asset, Findings& findi
   for (const YamlNode& entry : said.items) {
     const bool of_tables = entry.key == "materialize" || entry.key == "columns" ||
                            entry.key == "column_lineage" || entry.key == "evolve_schema" ||
-                           entry.key == "checks";
+                           entry.key == "checks" || entry.key == "partition_by";
     if (asset.is_artifact ? of_tables : entry.key == "keep_versions") {
       findings.errors.push_back(
           entry.Problem(fmt::format("`{}` is only for {}", entry.key,
@@ -109,7 +109,7 @@ void ReadDeclaration(const ReadContext& context, const python::SourceFile& file,
   static const std::vector<std::string> kKeys = {
       "description",  "owner",      "tags",        "columns",         "retries",
       "retry_delay",  "timeout",    "materialize", "incremental_key", "evolve_schema",
-      "full_refresh", "unique_key", "lookback",    "checks"};
+      "full_refresh", "unique_key", "lookback",    "checks",          "partition_by"};
   Findings findings{declaration.problems};
   const auto source = std::make_shared<const YamlSource>(
       YamlSource{file.path, FindInvalidUtf8(file.bytes) ? "" : file.bytes});

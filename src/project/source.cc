@@ -34,7 +34,8 @@ void ReadEntry(const ReadContext& context, const YamlNode& entry, Asset& asset, 
         fmt::format("a source's `materialize` is table or incremental, not `{}`", entry.scalar),
         Suggest(entry.scalar, {"table", "incremental"}));
   }
-  ReadDataFileEntry(context, entry, {"path", "materialize", "evolve_schema", "full_refresh"}, asset,
+  ReadDataFileEntry(context, entry,
+                    {"path", "materialize", "evolve_schema", "full_refresh", "partition_by"}, asset,
                     metadata, findings);
 }
 

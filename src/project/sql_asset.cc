@@ -18,7 +18,7 @@ Metadata ReadFrontMatter(const ReadContext& context, const Asset& asset, const s
   static const std::vector<std::string> kKeys = {
       "description",   "owner",        "tags",     "materialize", "incremental_key",
       "evolve_schema", "full_refresh", "retries",  "retry_delay", "timeout",
-      "columns",       "unique_key",   "lookback", "checks"};
+      "columns",       "unique_key",   "lookback", "checks",      "partition_by"};
   Metadata metadata;
   const YamlNode root = ParseYaml({asset.path, text}, block.yaml_begin, block.yaml_end);
   if (root.kind == YamlNode::Kind::kScalar && root.scalar.find(':') == std::string::npos) {

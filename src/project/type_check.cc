@@ -16,6 +16,7 @@
 #include "engine/column_flow.h"
 #include "engine/table_types.h"
 #include "iceberg/evolution.h"
+#include "iceberg/partitioning.h"
 #include "project/check_types.h"
 #include "project/graph.h"
 #include "project/places.h"
@@ -245,6 +246,8 @@ class AssetChecker : Shared {
       const std::string setting = named == "lookback" ? named : Between(error.message, "the ", ' ');
       if (asset_.kind != AssetKind::kSql) {
         error.location = Location{asset_.path};
+      } else if (error.message.find("`partition_by`") != std::string::npos) {
+        error.location = PlaceOfSetting(asset_, Text(asset_.path), "partition_by", named);
       } else if (setting == "lookback" || setting.ends_with("_key")) {
         error.location = PlaceOfSetting(asset_, Text(asset_.path), setting, named);
       } else {
@@ -299,6 +302,7 @@ class AssetChecker : Shared {
                                    .unique_key = asset_.unique_key,
                                    .lookback = asset_.lookback};
     const bool keyed = Passes([&] { query::CheckKeys(result, keys); });
+    Passes([&] { iceberg::ResolvePartitionBy(asset_.partition_by, result); });
     iceberg::Evolution evolution = iceberg::Evolve(before, result, table.last_column_id);
     if (keyed && asset_.KeepsRows() && object_ != nullptr && !object_->IsView()) {
       WarnOfRefusal(table, evolution);

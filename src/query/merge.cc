@@ -63,8 +63,14 @@ std::string Without(const std::string& scan, const std::string& place, const std
 
 class Merger {
  public:
-  Merger(const Context& context, const MergeBatch& batch, fs::path folder)
-      : context_(context), batch_(batch), folder_(std::move(folder)), numbered_(batch.fields) {
+  Merger(const Context& context, const iceberg::TableMetadata& table,
+         const catalog::LiveFiles& live, const MergeBatch& batch, fs::path folder)
+      : context_(context),
+        table_(table),
+        live_(live),
+        batch_(batch),
+        folder_(std::move(folder)),
+        numbered_(batch.fields) {
     // Files are read by field id, so these names keep the user's apart from the reader's own.
     for (size_t i = 0; i < numbered_.size(); ++i) numbered_[i].name = PositionalName(i);
     std::vector<fs::path> paths;
@@ -75,10 +81,10 @@ class Merger {
     batch_scan_ = engine::ScanFilesWithPlaces(numbered_, paths);
   }
 
-  MergedFiles Run(const std::vector<iceberg::ManifestEntry>& table) {
-    for (const iceberg::ManifestEntry& entry : table) {
+  MergedFiles Run() {
+    for (const iceberg::ManifestEntry& entry : live_.data) {
       const auto meets = [&](const DataFile& file) { return MayShareKey(entry.file, file); };
-      if (std::ranges::any_of(batch_.files, meets)) candidates_.push_back(&entry.file);
+      if (std::ranges::any_of(batch_.files, meets)) candidates_.push_back(&entry);
     }
     // Before the join, which a key that is repeated on both sides would multiply.
     RefuseRepeatedKey();
@@ -105,9 +111,9 @@ class Merger {
 
     std::vector<size_t> touched = found.at(2);
     std::ranges::sort(touched);
-    std::vector<const DataFile*> files;
+    std::vector<const iceberg::ManifestEntry*> files;
     for (const size_t index : touched) {
-      merged.removed.push_back(files.emplace_back(candidates_.at(index))->path);
+      merged.removed.push_back(files.emplace_back(candidates_.at(index))->file.path);
     }
     const std::string place = fmt::format(
         "((list_position([{}], old_file) - 1)::BIGINT << 40) + old_row", fmt::join(touched, ", "));
@@ -130,12 +136,11 @@ class Merger {
     });
   }
 
-  std::string Scan(const std::vector<const DataFile*>& files) const {
-    std::vector<fs::path> paths;
-    paths.reserve(files.size());
-    for (const DataFile* file : files)
-      paths.push_back(context_.store.LocalPath(context_.store.KeyOf(file->path)));
-    return engine::ScanFilesWithPlaces(numbered_, paths);
+  std::string Scan(const std::vector<const iceberg::ManifestEntry*>& entries) const {
+    catalog::LiveFiles files{.deletes = live_.deletes};
+    files.data.reserve(entries.size());
+    for (const iceberg::ManifestEntry* entry : entries) files.data.push_back(*entry);
+    return catalog::ScanFiles(context_.store, table_, files, {&numbered_, /*places=*/true});
   }
 
   void RefuseRepeatedKey() const {
@@ -206,24 +211,27 @@ class Merger {
       items.push_back(numbered_[i].name + " AS " + engine::QuoteName(batch_.fields[i].name));
     return engine::CopyToDataFiles(
         engine::SplicedSql(fmt::format("SELECT {} {}", Join(items, ", "), from)), batch_.fields,
-        /*ordered=*/false, folder, context_.engine, context_.cancel);
+        /*ordered=*/false, folder, context_.engine, context_.cancel, batch_.spec);
   }
 
   const Context& context_;
+  const iceberg::TableMetadata& table_;
+  const catalog::LiveFiles& live_;
   const MergeBatch& batch_;
   const fs::path folder_;
   std::vector<Field> numbered_;
   std::string batch_scan_;
   int64_t batch_rows_ = 0;
-  std::vector<const DataFile*> candidates_;  // The table's files that may hold a key of the batch.
+  // The table's files that may hold a key of the batch.
+  std::vector<const iceberg::ManifestEntry*> candidates_;
 };
 
 }  // namespace
 
-MergedFiles Merge(const Context& context, const std::vector<iceberg::ManifestEntry>& table,
-                  const MergeBatch& batch, const fs::path& folder) {
+MergedFiles Merge(const Context& context, const iceberg::TableMetadata& table,
+                  const catalog::LiveFiles& live, const MergeBatch& batch, const fs::path& folder) {
   if (batch.files.empty()) return {};
-  return Merger(context, batch, folder).Run(table);
+  return Merger(context, table, live, batch, folder).Run();
 }
 
 }  // namespace lakana::query

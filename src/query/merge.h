@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "iceberg/manifest.h"
+#include "catalog/table_scan.h"
 #include "query/context.h"
 
 namespace lakana::query {
@@ -16,6 +16,7 @@ struct MergeBatch {
   std::vector<iceberg::Field> fields;    // The table's, from now on.
   std::vector<std::size_t> key;          // Positions in `fields`.
   std::vector<iceberg::DataFile> files;  // Local.
+  iceberg::PartitionSpec spec;           // Theirs, and that of all that is written.
 };
 
 struct MergedFiles {
@@ -27,7 +28,8 @@ struct MergedFiles {
 
 // Removes only the files that hold a row which changes, and writes their other rows again, under
 // `folder`. NULL keys match each other. Throws kQuery, showing the key, if the batch repeats one.
-MergedFiles Merge(const Context& context, const std::vector<iceberg::ManifestEntry>& table,
-                  const MergeBatch& batch, const std::filesystem::path& folder);
+MergedFiles Merge(const Context& context, const iceberg::TableMetadata& table,
+                  const catalog::LiveFiles& live, const MergeBatch& batch,
+                  const std::filesystem::path& folder);
 
 }  // namespace lakana::query

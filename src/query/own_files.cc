@@ -46,12 +46,13 @@ std::vector<fs::path> OwnFilesOf(const Context& context, const BoundQuery& table
   if (!object || object->IsView() || object->IsArtifact()) return {};
   const iceberg::TableMetadata metadata = catalog::LoadMetadata(context.store, *object);
   const std::vector<iceberg::Field>& fields = metadata.CurrentSchema().fields;
-  const std::vector<iceberg::ManifestEntry> entries = catalog::LiveEntries(context.store, metadata);
+  const catalog::LiveFiles live = catalog::ListFiles(context.store, metadata);
+  if (!live.deletes.empty()) return {};
   std::vector<fs::path> files;
-  for (const iceberg::ManifestEntry& entry : entries)
+  for (const iceberg::ManifestEntry& entry : live.data)
     files.push_back(context.store.LocalPath(context.store.KeyOf(entry.file.path)));
   // Whatever binding put around the bare scan, such as a policy, or a commit since, shows here.
-  if (files.empty() || table.sql.text() != catalog::ScanEntries(context.store, metadata, entries))
+  if (files.empty() || table.sql.text() != catalog::ScanFiles(context.store, metadata, live))
     return {};
   if (!AreAlike(context, files, fields)) return {};
   const BoundQuery first = BindFiles(context, engine::ScanParquet(files.front()));

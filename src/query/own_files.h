@@ -9,8 +9,8 @@
 namespace lakana::query {
 
 // The data files of `table`, one of BindTables' results, if they hold exactly its rows and columns
-// for any reader of Parquet. None for a view, a table under a policy, an empty table, or one with a
-// file from an older schema or another writer.
+// for any reader of Parquet. None for a view, a table under a policy, an empty table, or one with
+// deletes or a file from an older schema or another writer.
 std::vector<std::filesystem::path> OwnFilesOf(const Context& context, const BoundQuery& table);
 
 }  // namespace lakana::query

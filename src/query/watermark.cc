@@ -7,6 +7,7 @@
 #include "catalog/table_files.h"
 #include "engine/quote.h"
 #include "engine/table_types.h"
+#include "engine/values.h"
 #include "iceberg/bounds.h"
 
 namespace lakana::query {
@@ -18,19 +19,14 @@ std::string Literal(const iceberg::Type& type, const std::string& text) {
   return fmt::format("CAST({} AS {})", engine::QuoteText(text), engine::SqlTypeName(type));
 }
 
-std::string FromBound(const iceberg::Type& type, iceberg::Int128 bound) {
-  const std::string number = iceberg::FormatDecimal(bound, type.scale);
-  if (type.id == kDate) return fmt::format("(DATE '1970-01-01' + {})", number);
-  if (type.id == kTimestamp) return fmt::format("make_timestamp(CAST({} AS BIGINT))", number);
-  if (type.id == kTimestampTz) return fmt::format("make_timestamptz(CAST({} AS BIGINT))", number);
-  return Literal(type, number);
-}
-
+// The highest key in `files`, unless that is NULL or below `least`.
 std::optional<std::string> FromRows(const Context& context, const iceberg::TableMetadata& table,
-                                    const iceberg::Field& key) {
+                                    const iceberg::Field& key, const catalog::LiveFiles& files,
+                                    const std::string& least = "NULL") {
   const Json rows = context.engine.Execute(
-      fmt::format("SELECT CAST(max({}) AS VARCHAR) FROM ({})", engine::QuoteName(key.name),
-                  catalog::ScanTable(context.store, table)),
+      fmt::format("SELECT CAST(max({0}) AS VARCHAR) FROM ({1}) WHERE coalesce({0} >= {2}, true)",
+                  engine::QuoteName(key.name), catalog::ScanFiles(context.store, table, files),
+                  least),
       context.cancel);
   const Json& highest = rows.at(0).at(0);
   return highest.is_null() ? std::nullopt : std::optional(Literal(key.type, highest));
@@ -46,8 +42,11 @@ bool CanBeIncrementalKey(const iceberg::Type& type) {
 std::optional<std::string> HighWaterMark(const Context& context,
                                          const iceberg::TableMetadata& table,
                                          const iceberg::Field& key) {
-  std::optional<iceberg::Int128> highest;
-  for (const iceberg::ManifestEntry& entry : catalog::LiveEntries(context.store, table)) {
+  const catalog::LiveFiles live = catalog::ListFiles(context.store, table);
+  catalog::LiveFiles likely{.deletes = live.deletes};  // Those without a bound, and the highest.
+  const iceberg::ManifestEntry* top = nullptr;
+  iceberg::Int128 highest = 0;
+  for (const iceberg::ManifestEntry& entry : live.data) {
     const iceberg::DataFile& file = entry.file;
     const auto nulls = file.null_counts.find(key.id);
     if (nulls != file.null_counts.end() && nulls->second == file.record_count) continue;
@@ -55,10 +54,21 @@ std::optional<std::string> HighWaterMark(const Context& context,
     const auto bound = bytes == file.upper_bounds.end()
                            ? std::nullopt
                            : iceberg::DecodeNumber(key.type, bytes->second);
-    if (!bound) return FromRows(context, table, key);
-    highest = std::max(highest, bound);
+    if (!bound) {
+      likely.data.push_back(entry);
+    } else if (top == nullptr || *bound >= highest) {
+      top = &entry;
+      highest = *bound;
+    }
   }
-  return highest ? std::optional(FromBound(key.type, *highest)) : std::nullopt;
+  if (top == nullptr)
+    return likely.data.empty() ? std::nullopt : FromRows(context, table, key, likely);
+  std::string bound = engine::ValueSql(key.type, top->file.upper_bounds.at(key.id));
+  // Another writer's bound may be loose, and its row may be deleted.
+  if (likely.data.empty() && live.deletes.empty() && catalog::IsOurOwn(table, *top)) return bound;
+  likely.data.push_back(*top);
+  const std::optional<std::string> reached = FromRows(context, table, key, likely, bound);
+  return reached ? reached : FromRows(context, table, key, live);
 }
 
 void CheckLookback(const iceberg::Field& key, const std::string& lookback) {

@@ -1,6 +1,7 @@
 #include "query/write.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include <fmt/format.h>
@@ -11,6 +12,7 @@
 #include "engine/table_types.h"
 #include "iceberg/evolution.h"
 #include "query/merge.h"
+#include "query/partitioning.h"
 #include "query/watermark.h"
 
 namespace lakana::query {
@@ -191,27 +193,30 @@ StagedWrite StageRows(const Context& context, const catalog::Object& target, con
   if (has_old_rows) write.warnings = WarnOfHiddenValues(evolution.changes);
   const std::vector<size_t> unique_key =
       FindUniqueKey(write.update.fields, options.unique_key, has_old_rows ? &table : nullptr);
+  const int old_spec_id = table.default_spec_id;
+  const iceberg::PartitionSpec spec =
+      ChooseSpec(table, write.update.fields, options.partition_by, write.warnings);
   const TempDir folder(context.scratch);
   write.update.files = engine::WriteDataFiles(
       {has_old_rows && keyed ? NewRows(context, table, write.update.fields, rows, key, options)
                              : rows.sql,
-       rows.columns, write.update.fields, rows.ordered, folder.path(), rows.streamed},
+       rows.columns, write.update.fields, rows.ordered, folder.path(), rows.streamed, spec},
       context.engine, context.cancel);
   for (const iceberg::DataFile& file : write.update.files) *write.rows += file.record_count;
   if (!unique_key.empty()) {
     const bool matches = has_old_rows && *write.rows > 0;
-    MergedFiles merged =
-        Merge(context,
-              matches ? catalog::LiveEntries(context.store, table)
-                      : std::vector<iceberg::ManifestEntry>(),
-              {write.update.fields, unique_key, write.update.files}, folder.path());
+    MergedFiles merged = Merge(
+        context, table, matches ? catalog::ListFiles(context.store, table) : catalog::LiveFiles(),
+        {write.update.fields, unique_key, write.update.files, spec}, folder.path());
     write.update.files = std::move(merged.added);
     write.update.removed = std::move(merged.removed);
     write.rows = merged.new_rows + merged.changed_rows;
     if (append) write.changed_rows = merged.changed_rows;
     if (merged.changed_rows > 0) WarnOfClearedColumns(rows, write);
   }
-  if (append && write.update.files.empty() && write.update.fields == before) return write;
+  if (append && write.update.files.empty() && write.update.fields == before &&
+      spec.id == old_spec_id)
+    return write;
 
   catalog::AdoptDataFiles(context.store, target, write.update.files);
   write.change = {catalog::StageTable(context.store, target, std::move(table), write.update),
@@ -244,7 +249,15 @@ bool RestageAppend(const Context& context, const catalog::Object& target, Staged
     return false;
   }
   iceberg::TableMetadata table = catalog::LoadMetadata(context.store, target);
-  if (table.CurrentSchema().fields != write.update.fields) return false;
+  const auto has_default_spec = [&](const iceberg::DataFile& file) {
+    return file.spec_id == table.default_spec_id &&
+           std::ranges::is_permutation(std::views::keys(file.partition), table.DefaultSpec().fields,
+                                       {}, {}, &iceberg::PartitionField::id);
+  };
+  if (table.CurrentSchema().fields != write.update.fields ||
+      !std::ranges::all_of(write.update.files, has_default_spec)) {
+    return false;
+  }
   write.change->object = catalog::StageTable(context.store, target, std::move(table), write.update);
   return true;
 }

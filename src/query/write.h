@@ -23,6 +23,7 @@ struct WriteOptions {
   bool missing_is_null = false;  // A column that an append leaves out stays, and gets NULLs.
   bool evolve_schema = false;    // Else a result that doesn't fit the table is refused,
   std::string mismatch_hint;     // with this advice.
+  std::optional<std::vector<std::string>> partition_by;  // An asset's; see ChooseSpec.
 };
 
 struct StagedWrite {

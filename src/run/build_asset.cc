@@ -41,7 +41,7 @@ query::StagedWrite StageDescribed(const Asset& asset, const query::BoundQuery& r
 }
 
 query::WriteOptions SqlWriteOptions(const Asset& asset, bool full_refresh) {
-  if (!asset.KeepsRows()) return {.evolve_schema = true};
+  if (!asset.KeepsRows()) return {.evolve_schema = true, .partition_by = asset.partition_by};
   return {.append = !full_refresh,
           .incremental_key = asset.incremental_key,
           .unique_key = asset.unique_key,
@@ -49,7 +49,8 @@ query::WriteOptions SqlWriteOptions(const Asset& asset, bool full_refresh) {
           .evolve_schema = asset.evolve_schema || full_refresh,
           .mismatch_hint =
               "restore the table's columns, allow the change with `evolve_schema: true`, "
-              "or rebuild it with `lakana run --full-refresh`"};
+              "or rebuild it with `lakana run --full-refresh`",
+          .partition_by = asset.partition_by};
 }
 
 query::StagedWrite BuildSql(const query::Context& context, const Build& build,
@@ -113,7 +114,8 @@ query::StagedWrite BuildPython(const query::Context& context, const Build& build
       .mismatch_hint =
           "restore the columns and types that the table has, or let it take the new schema: with "
           "`evolve_schema=True`, with `lakana run --full-refresh`, or by `lakana table delete` and "
-          "another run"};
+          "another run",
+      .partition_by = asset.partition_by};
   return StageDescribed(asset, *rows,
                         [&] { return query::StageRows(context, target, *rows, options); });
 }

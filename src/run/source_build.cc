@@ -36,8 +36,9 @@ query::StagedWrite BuildSource(const query::Context& context, const Build& build
                                const catalog::Object& target) {
   const project::Asset& asset = build.asset;
   const bool incremental = asset.materialization == project::Materialization::kIncremental;
-  const sources::Source source{asset.source_path, asset.path, asset.read_options,
-                               incremental && !build.full_refresh, asset.evolve_schema};
+  const sources::Source source{asset.source_path,   asset.path,
+                               asset.read_options,  incremental && !build.full_refresh,
+                               asset.evolve_schema, asset.partition_by};
   query::StagedWrite write =
       sources::TakeFiles(context, target, source, ReachOf(context), build.log);
   std::vector<std::string> names;

@@ -153,7 +153,8 @@ std::string SelectAs(const query::Context& context, const Part& part,
 }
 
 std::vector<iceberg::DataFile> Write(const query::Context& context,
-                                     const std::vector<Field>& fields, std::span<const Run> runs,
+                                     const std::vector<Field>& fields,
+                                     const iceberg::PartitionSpec& spec, std::span<const Run> runs,
                                      const fs::path& folder) {
   std::vector<std::string> selects;
   for (const Run& run : runs) selects.push_back("(" + run.select + ")");
@@ -161,8 +162,8 @@ std::vector<iceberg::DataFile> Write(const query::Context& context,
   try {
     const query::BoundQuery rows = query::BindFiles(context, Join(selects, " UNION ALL "));
     return engine::WriteDataFiles(
-        {rows.sql, rows.columns, fields, runs[0].bytes <= kMaxBytes, folder}, context.engine,
-        context.cancel);
+        {rows.sql, rows.columns, fields, runs[0].bytes <= kMaxBytes, folder, false, spec},
+        context.engine, context.cancel);
   } catch (const Error& error) {
     if (error.kind != ErrorKind::kQuery && error.kind != ErrorKind::kStorage) throw;
     // Only a Parquet file can still be at fault. Alone, it fails again.
@@ -172,7 +173,7 @@ std::vector<iceberg::DataFile> Write(const query::Context& context,
     }
     for (size_t i = 0; runs.size() > 1 && i < runs.size(); ++i) {
       if (!runs[i].first->clean)
-        Write(context, fields, runs.subspan(i, 1), folder / std::to_string(i));
+        Write(context, fields, spec, runs.subspan(i, 1), folder / std::to_string(i));
     }
     throw;
   }
@@ -213,6 +214,7 @@ std::vector<Field> ReadBatch(const query::Context& context, ingest::DataFile lik
 
 std::vector<iceberg::DataFile> WriteBatch(const query::Context& context,
                                           const std::vector<Field>& fields,
+                                          const iceberg::PartitionSpec& spec,
                                           std::vector<Part>& parts, const fs::path& folder) {
   std::vector<Run> runs = JoinAlike(parts);
   ForEachInParallel(context, runs.size(), [&](size_t index) {
@@ -228,7 +230,7 @@ std::vector<iceberg::DataFile> WriteBatch(const query::Context& context,
   }
   std::vector<iceberg::DataFile> files;
   for (size_t i = 0; i < groups.size(); ++i) {
-    std::ranges::move(Write(context, fields, groups[i], folder / fmt::format("rows-{}", i)),
+    std::ranges::move(Write(context, fields, spec, groups[i], folder / fmt::format("rows-{}", i)),
                       std::back_inserter(files));
   }
   return files;

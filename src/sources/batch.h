@@ -20,6 +20,7 @@ std::vector<iceberg::Field> ReadBatch(const query::Context& context, ingest::Dat
 // Few data files, however many parts there are. They lie below `folder`.
 std::vector<iceberg::DataFile> WriteBatch(const query::Context& context,
                                           const std::vector<iceberg::Field>& fields,
+                                          const iceberg::PartitionSpec& spec,
                                           std::vector<ingest::Part>& parts,
                                           const std::filesystem::path& folder);
 

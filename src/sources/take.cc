@@ -13,6 +13,7 @@
 #include "engine/quote.h"
 #include "engine/scan.h"
 #include "iceberg/evolution.h"
+#include "query/partitioning.h"
 #include "sources/batch.h"
 #include "sources/changes.h"
 
@@ -127,7 +128,9 @@ class Taking {
 
     catalog::TableUpdate& update = write_.update;
     update = {evolution.fields, evolution.last_column_id, !append_};
-    update.files = WriteBatch(context_, update.fields, changes.parts, folder_.path());
+    const iceberg::PartitionSpec spec =
+        query::ChooseSpec(table_, update.fields, source_.partition_by, write_.warnings);
+    update.files = WriteBatch(context_, update.fields, spec, changes.parts, folder_.path());
     for (const iceberg::DataFile& file : update.files) *write_.rows += file.record_count;
     if (!changes.outdated.empty()) RemoveRowsOf(changes.outdated);
     catalog::AdoptDataFiles(context_.store, target_, update.files);
@@ -217,19 +220,14 @@ class Taking {
     quoted.reserve(outdated.size());
     for (const Outdated& file : outdated) quoted.push_back(engine::QuoteText(file.name));
     const std::string is_outdated = fmt::format("{} IN ({})", kFileColumn, Join(quoted, ", "));
-    const std::vector<iceberg::ManifestEntry> live = catalog::LiveEntries(context_.store, table_);
-    std::vector<fs::path> paths;
-    paths.reserve(live.size());
-    for (const iceberg::ManifestEntry& entry : live) {
-      paths.push_back(context_.store.LocalPath(context_.store.KeyOf(entry.file.path)));
-    }
-    if (paths.empty()) return;
+    const catalog::LiveFiles live = catalog::ListFiles(context_.store, table_);
+    if (live.data.empty()) return;
     catalog::TableUpdate& update = write_.update;
-    std::vector<fs::path> mixed;
-    const std::string counts =
-        fmt::format("SELECT __file, {}, count(*) FROM ({}) WHERE {} GROUP BY 1, 2", kFileColumn,
-                    engine::ScanFilesWithPlaces({*iceberg::FindField(before_, kFileColumn)}, paths),
-                    is_outdated);
+    catalog::LiveFiles mixed{.deletes = live.deletes};
+    const std::vector<Field> names = {*iceberg::FindField(before_, kFileColumn)};
+    const std::string counts = fmt::format(
+        "SELECT __file, {}, count(*) FROM ({}) WHERE {} GROUP BY 1, 2", kFileColumn,
+        catalog::ScanFiles(context_.store, table_, live, {&names, /*places=*/true}), is_outdated);
     std::map<size_t, int64_t> by_data_file;
     std::map<std::string, int64_t> by_name;
     for (const Json& row : context_.engine.Execute(counts, context_.cancel)) {
@@ -238,17 +236,19 @@ class Taking {
     }
     WarnOfLostRows(outdated, std::move(by_name));
     for (const auto& [index, rows] : by_data_file) {
-      update.removed.push_back(live.at(index).file.path);
-      if (rows != live[index].file.record_count) mixed.push_back(paths[index]);
+      update.removed.push_back(live.data.at(index).file.path);
+      if (rows != live.data[index].file.record_count) mixed.data.push_back(live.data[index]);
     }
-    if (mixed.empty()) return;
+    if (mixed.data.empty()) return;
     const query::BoundQuery kept = query::BindFiles(
         context_, fmt::format("FROM ({}) WHERE NOT coalesce({}, false)",
-                              engine::ScanFiles(update.fields, mixed), is_outdated));
+                              catalog::ScanFiles(context_.store, table_, mixed, {&update.fields}),
+                              is_outdated));
     const fs::path folder = folder_.path() / "kept";
     fs::create_directory(folder);
     std::ranges::move(
-        engine::WriteDataFiles({kept.sql, kept.columns, update.fields, mixed.size() == 1, folder},
+        engine::WriteDataFiles({kept.sql, kept.columns, update.fields, mixed.data.size() == 1,
+                                folder, false, table_.DefaultSpec()},
                                context_.engine, context_.cancel),
         std::back_inserter(update.files));
   }
@@ -256,7 +256,7 @@ class Taking {
   const query::Context& context_;
   const catalog::Object& target_;
   const Source& source_;
-  const iceberg::TableMetadata table_;
+  iceberg::TableMetadata table_;
   const std::vector<Field> before_;
   const bool append_;
   const TempDir folder_;

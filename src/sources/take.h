@@ -17,6 +17,7 @@ struct Source {
   ingest::ReadOptions options;
   bool incremental = false;  // Else all the files are read, and replace the table's rows.
   bool evolve_schema = false;
+  std::vector<std::string> partition_by;
 };
 
 // Changes whenever a file comes, goes or may have changed.

@@ -1,18 +1,47 @@
 #include "storage/object_store.h"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "base/error.h"
 
 namespace lakana::storage {
 
+namespace {
+
+// Without the scheme of a local file, and with one name for S3's.
+std::string Normal(std::string_view location) {
+  for (const std::string_view scheme : {"s3a://", "s3n://"}) {
+    if (location.starts_with(scheme)) return "s3://" + std::string(location.substr(scheme.size()));
+  }
+  if (location.starts_with("file:///")) return std::string(location.substr(7));
+  return std::string(location.substr(location.starts_with("file:/") ? 5 : 0));
+}
+
+// Whether it is the one name of something beneath the root. The engine also splits at backslashes.
+bool IsPlainKey(std::string key) {
+  std::ranges::replace(key, '\\', '/');
+  if (key.starts_with('/') || key.find("//") != std::string::npos ||
+      key.find('\0') != std::string::npos) {
+    return false;
+  }
+  key = "/" + key + "/";
+  return key.find("/../") == std::string::npos && key.find("/./") == std::string::npos;
+}
+
+}  // namespace
+
+std::optional<std::string> KeyUnder(std::string_view root, std::string_view location) {
+  const std::string start = Normal(root);
+  std::string key = Normal(location);
+  if (!key.starts_with(start) || !IsPlainKey(key.erase(0, start.size()))) return std::nullopt;
+  return key;
+}
+
 std::string ObjectStore::KeyOf(std::string_view location) const {
   const std::string root = Location("");
-  const std::string_view key = location.substr(std::min(root.size(), location.size()));
-  if (location.starts_with(root) && !key.starts_with('/') &&
-      fmt::format("/{}/", key).find("/../") == std::string::npos) {
-    return std::string(key);
-  }
+  if (auto key = KeyUnder(root, location)) return std::move(*key);
   throw Error(ErrorKind::kCorrupt,
               fmt::format("{} lies outside this instance's storage, {}", location, root));
 }

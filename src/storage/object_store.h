@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -56,6 +57,10 @@ class ObjectStore {
  private:
   std::string root_;
 };
+
+// The key of `location` under `root`, which ends in `/`. Either may be spelled as other engines do:
+// `file:/x`, `file:///x` or `/x`; `s3a://` or `s3n://`. Nothing if it lies elsewhere.
+std::optional<std::string> KeyUnder(std::string_view root, std::string_view location);
 
 // `folder` is absolute.
 std::unique_ptr<ObjectStore> OpenLocalStore(const std::filesystem::path& folder, std::string root);

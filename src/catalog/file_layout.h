@@ -1,0 +1,30 @@
+// Where another engine's file holds a table's fields. Private to this folder.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "engine/scan.h"
+#include "iceberg/manifest.h"
+#include "iceberg/metadata.h"
+#include "iceberg/name_mapping.h"
+
+namespace lakana::catalog {
+
+class FileLayouts {
+ public:
+  explicit FileLayouts(const iceberg::TableMetadata& table) : table_(table) {}
+
+  // Reads the footer of `file`, which is at `path`. A field is found by its id, or in a file with
+  // none by a mapped name; else it has its identity partition's value; else it is NULL.
+  // Throws kInvalid where that would be a guess.
+  engine::DescribedFile Describe(const iceberg::DataFile& file, const std::filesystem::path& path,
+                                 const std::vector<iceberg::Field>& fields);
+
+ private:
+  const iceberg::TableMetadata& table_;
+  std::optional<iceberg::NameMapping> mapping_;  // Read on first use.
+};
+
+}  // namespace lakana::catalog

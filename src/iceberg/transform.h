@@ -1,0 +1,51 @@
+// Iceberg's partition transforms.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "iceberg/bounds.h"
+#include "iceberg/schema.h"
+
+namespace lakana::iceberg {
+
+struct Transform {
+  enum class Kind : std::uint8_t {
+    kIdentity,
+    kVoid,
+    kBucket,
+    kTruncate,
+    kYear,
+    kMonth,
+    kDay,
+    kHour,
+  };
+
+  Kind kind = Kind::kIdentity;
+  int width = 0;  // The number of buckets, or what is truncated to.
+
+  // `day`, `bucket[16]`. Nothing for one that we don't know.
+  static std::optional<Transform> Parse(std::string_view text);
+  std::string ToString() const;
+  std::string_view Name() const;
+
+  bool IsOfTime() const { return kind >= Kind::kYear; }
+  bool Accepts(const Type& source) const;
+  Type ResultType(const Type& source) const;
+
+  // Both values are as a Partition holds them. Nothing is NULL. Throws kQuery for a result that
+  // its type can't hold. REQUIRES: it accepts `source`.
+  std::optional<std::string> Apply(const Type& source, std::string_view value) const;
+
+  // Of a transform of time: the first date or timestamp whose result is `result`.
+  Int128 Start(const Type& source, std::int64_t result) const;
+};
+
+inline constexpr std::int64_t kMicrosPerDay = 86'400'000'000;
+
+// Rounds towards minus infinity. REQUIRES: `divisor` > 0.
+Int128 FloorDivide(Int128 number, Int128 divisor);
+
+}  // namespace lakana::iceberg
