@@ -18,6 +18,7 @@
 #include "run/cloned_deployments.h"
 #include "run/code_store.h"
 #include "run/freshness.h"
+#include "run/promotion_effects.h"
 #include "run/promotion_vetting.h"
 #include "run/run_records.h"
 
@@ -62,11 +63,15 @@ class Promoter {
     });
     if (!dropped_.empty() && !may_remove) return result_;
     for (const std::string& key : written_) Stage(key);
+    std::set<std::string> changed = written_;
+    changed.insert(dropped_.begin(), dropped_.end());
+    const std::vector<std::string> readers = FindWorkingViews(target_, in_target_, changed);
     target_.database.Write([&](db::Transaction& tx) {
       Check(tx);
       Apply(tx);
     });
     result_.published = true;
+    std::ranges::move(WarnOfBrokenViews(target_, readers), std::back_inserter(result_.warnings));
     return result_;
   }
 
@@ -264,6 +269,8 @@ class Promoter {
     query::StagedWrite write = query::StageTransfer(target_, source, target);
     for (const std::string& warning : write.warnings)
       result_.warnings.push_back(source.name + ": " + warning);
+    if (target.Exists())
+      masks_[key] = MasksOfNewColumns(target_, source, target, write.update.fields);
     write.change.value().content_id = clone_contents_.at(key);
     staged_.emplace(key, std::move(*write.change));
   }
@@ -309,8 +316,18 @@ class Promoter {
       catalog::Publish(tx, target_.caller, target_.environment,
                        {.objects = {change}, .run_id = commit[0].Text()});
       if (!change.object.Exists()) catalog::CopyTextsAndPolicies(tx, source, change.object.id);
+      for (const catalog::Policy& mask : masks_[key]) AddMask(tx, mask, source.name);
       WarnOfPoliciesLeft(tx, source, change.object);
     }
+  }
+
+  void AddMask(db::Transaction& tx, const catalog::Policy& mask, const std::string& table) const {
+    catalog::InsertPolicy(tx, mask);
+    access::Audit(tx, target_.caller, "column_mask.create", To(), table,
+                  {{"id", mask.id},
+                   {mask.for_group ? "group" : "principal", mask.subject_name},
+                   {"column", mask.column_name},
+                   {"from", From()}});
   }
 
   void WarnOfPoliciesLeft(db::Transaction& tx, const Object& source, const Object& target) {
@@ -390,6 +407,7 @@ class Promoter {
   std::set<std::string> dropped_;
   std::vector<Project> projects_;
   std::map<std::string, catalog::ObjectChange> staged_;
+  std::map<std::string, std::vector<catalog::Policy>> masks_;  // For their new columns.
   Promotion result_;
 };
 

@@ -1,0 +1,29 @@
+// What a promotion does to things that it doesn't write: masks, and the views that read its tables.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "catalog/policies.h"
+#include "query/context.h"
+
+namespace lakana::run {
+
+// The masks of `source` on columns that `target` lacks, fitted to the `fields` that it will have.
+// Without them, the promotion would show what the clone hides.
+std::vector<catalog::Policy> MasksOfNewColumns(const query::Context& context,
+                                               const catalog::Object& source,
+                                               const catalog::Object& target,
+                                               const std::vector<iceberg::Field>& fields);
+
+// The other views that read one of `changed`, by folded name, and that the caller can read now.
+std::vector<std::string> FindWorkingViews(const query::Context& context,
+                                          const std::map<std::string, catalog::Object>& objects,
+                                          const std::set<std::string>& changed);
+// A warning for each that no longer binds. It throws nothing, since the promotion has happened.
+std::vector<std::string> WarnOfBrokenViews(const query::Context& context,
+                                           const std::vector<std::string>& views);
+
+}  // namespace lakana::run
