@@ -46,8 +46,11 @@ Json ColumnChanges(const DiffSide& before, const DiffSide& after) {
 // Values of two types are compared as text, since a cast to one of them could hide a difference.
 std::string AsComparableText(const std::string& value, const engine::SqlType& type) {
   std::string text = fmt::format("CAST({} AS VARCHAR)", value);
-  if (type.name != "DECIMAL" && type.name != "DOUBLE" && type.name != "FLOAT") return text;
-  return fmt::format(R"(regexp_replace({}, '(\.\d*[1-9])0+$|\.0+$', '\1'))", text);
+  if (type.name != "DECIMAL" && type.name != "DOUBLE" && type.name != "FLOAT" &&
+      type.name != "VARCHAR") {
+    return text;
+  }
+  return fmt::format(R"(regexp_replace({}, '^(-?\d+)(?:(\.\d*[1-9])0+|\.0+)$', '\1\2'))", text);
 }
 
 // `pattern` for each of the columns, whose numbers stand for its `{0}`.
