@@ -172,3 +172,31 @@ def test_bad_rows_are_kept_for_seven_days(project):
     assert project.json("check", "rows", run, "positive") == [{"round": 1, "amount": -10}]
     assert age(2) == 0
     assert "kept for 7 days" in project.lakana("check", "rows", run, "positive", code=6).err
+
+
+def test_an_accepted_value_is_never_rounded_to_match(project):
+    matches = {
+        ("2", "1.5"): False,
+        ("2", "15e-1"): False,
+        ("2", "2.0"): True,
+        ("20", "0.2e2"): True,
+        ("0", "0.4"): False,
+        ("1.26", "1.255"): False,
+        ("1.20", "1.201"): False,
+        ("1.20", "1.200"): True,
+        ("0.1::FLOAT", "0.1"): True,
+        ("'1.50'", "1.50"): True,
+        ("'1.5'", "1.50"): False,
+        ("NULL::INT", "1.5"): True,
+        ("DATE '2020-01-01'", "2020-01-01 10:00"): False,
+        ("DATE '2020-01-01'", "2020-01-01 00:00"): True,
+        ("TIME '10:00'", "10:00:00"): True,
+    }
+    columns = ", ".join(f"{value} AS c{i:02}" for i, (value, _) in enumerate(matches))
+    lists = ", ".join(f"c{i:02}: ['{text}']" for i, (_, text) in enumerate(matches))
+    front_matter = f"/* lakana\nchecks:\n  accepted_values: {{{lists}}}\n*/\n"
+    project.write("assets/gold/t.sql", f"{front_matter}SELECT {columns}")
+    [task] = project.json("run", code=1)["tasks"]
+    assert [check["state"] for check in task["checks"]] == [
+        "passed" if match else "blocked" for match in matches.values()
+    ]

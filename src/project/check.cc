@@ -39,6 +39,47 @@ std::string HasKey(const std::string& table, const Check& check) {
   return JoinColumns(table, check, " IS NOT NULL AND ") + " IS NOT NULL";
 }
 
+// How many digits after the point a number needs: 2 for `1.250` and `125e-2`. 0 for other text.
+int64_t DecimalsOf(std::string_view text) {
+  const std::string number = ReplaceAll(AsciiLower(Trim(text)), "_", "");
+  const size_t mark = number.find('e');
+  const std::string digits = number.substr(0, mark);
+  const auto exponent =
+      mark == std::string::npos ? 0 : ParseInteger(ReplaceAll(number.substr(mark + 1), "+", ""));
+  const size_t last = digits.find_last_of("123456789");
+  if (!exponent || *exponent < -999 || *exponent > 999 || last == std::string::npos ||
+      digits.find_first_not_of("+-.0123456789") != std::string::npos) {
+    return 0;
+  }
+  const auto place =
+      static_cast<int64_t>(last) - static_cast<int64_t>(std::min(digits.find('.'), digits.size()));
+  return std::max<int64_t>(place + (place < 0 ? 1 : 0) - *exponent, 0);
+}
+
+// A value is cast to the column's type, and a match that rests on what that cut off is none.
+std::string IsAccepted(const std::string& value, const std::vector<std::string>& accepted) {
+  std::vector<std::string> plain;
+  std::vector<std::string> tests;
+  for (const std::string& text : accepted) {
+    const std::string literal = engine::QuoteText(text);
+    if (const int64_t decimals = DecimalsOf(text); decimals > 0) {
+      tests.push_back(
+          fmt::format("{0} = {1} AND (NOT regexp_matches(typeof({0}), 'INT|DECIMAL') OR "
+                      "length(rtrim(split_part(CAST({0} AS VARCHAR), '.', 2), '0')) = {2})",
+                      value, literal, decimals));
+    } else if (text.find(':') != std::string::npos) {
+      tests.push_back(
+          fmt::format("{0} = {1} AND (typeof({0}) <> 'DATE' OR TRY_CAST({1} AS TIMESTAMP) = "
+                      "TRY_CAST(CAST({0} AS VARCHAR) AS TIMESTAMP))",
+                      value, literal));
+    } else {
+      plain.push_back(literal);
+    }
+  }
+  if (!plain.empty()) tests.push_back(fmt::format("{} IN ({})", value, Join(plain, ", ")));
+  return Join(tests, " OR ");
+}
+
 // For the forms that judge each row by itself.
 std::string IsBad(const std::string& table, const Check& check) {
   const std::string value = Column(table, check.columns.at(0));
@@ -48,10 +89,7 @@ std::string IsBad(const std::string& table, const Check& check) {
     return fmt::format("{0} IS NOT NULL AND {0} NOT IN (SELECT {1} {2} WHERE {1} IS NOT NULL)",
                        value, Column(other, check.values.at(0)), From(other));
   }
-  std::vector<std::string> literals;
-  literals.reserve(check.values.size());
-  for (const std::string& text : check.values) literals.push_back(engine::QuoteText(text));
-  return fmt::format("{} NOT IN ({})", value, Join(literals, ", "));
+  return fmt::format("NOT ({})", IsAccepted(value, check.values));
 }
 
 }  // namespace
