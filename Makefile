@@ -17,7 +17,7 @@ cmake -B $(BUILD_DIR) -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=$(BUILD_TY
 ninja -C $(BUILD_DIR) -j $(JOBS) $(2)
 endef
 
-.PHONY: build test snapshots lint format demo bench venv clean
+.PHONY: build test test-spark snapshots lint format demo bench venv clean
 .NOTPARALLEL:
 
 build:
@@ -29,6 +29,11 @@ test: venv
 	$(call compile,ON,lakana unit_tests)
 	build/bin/unit_tests --gtest_brief=1
 	$(PYTEST) -n $(JOBS) $(ARGS)
+
+# In one process, so that all share one cluster.
+test-spark: build venv
+	@scripts/setup.sh test spark
+	$(PYTEST) tests/spark $(ARGS)
 
 snapshots: build venv
 	$(PYTEST) -n $(JOBS) tests/test_cases.py tests/test_manual.py tests/test_change_page.py --update $(ARGS)

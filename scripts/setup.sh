@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the system packages that are missing.
-# Usage: setup.sh [--no-sudo] [build] [test] [lint]      (by default, all three)
+# Usage: setup.sh [--no-sudo] [build] [test] [lint] [spark]      (by default, the first three)
 set -euo pipefail
 
 # What needs it, Debian's package, and the program, header, file or Python module that shows it is there.
@@ -43,6 +43,8 @@ test  fish                fish
 test  openssl             openssl
 test  postgresql          postgres
 test  zsh                 zsh
+spark default-jre-headless java
+spark maven               mvn
 lint  git                 git
 lint  clang-format-19     clang-format-19
 lint  clang-tidy-19       clang-tidy-19
@@ -64,8 +66,8 @@ groups=()
 for argument in "$@"; do
   case $argument in
     --no-sudo) may_sudo=false ;;
-    build | test | lint) groups+=("$argument") ;;
-    *) echo "Usage: $0 [--no-sudo] [build] [test] [lint]" >&2; exit 2 ;;
+    build | test | lint | spark) groups+=("$argument") ;;
+    *) echo "Usage: $0 [--no-sudo] [build] [test] [lint] [spark]" >&2; exit 2 ;;
   esac
 done
 ((${#groups[@]})) || groups=(build test lint)
