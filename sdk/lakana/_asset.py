@@ -29,6 +29,7 @@ def asset(
     evolve_schema: bool = False,
     full_refresh: bool = True,
     decimals: Literal["float", "exact"] = "float",
+    engine: Literal["polars", "spark"] = "polars",
     lazy: bool = False,
     pure: bool = False,
     memory: str | None = None,
@@ -64,6 +65,7 @@ def asset(
         evolve_schema: Whether the table follows a result with other columns or types.
         full_refresh: Whether `lakana run --full-refresh` applies to this asset.
         decimals: Whether decimal columns arrive as `Float64`, or exact, as `Decimal`.
+        engine: With `"spark"`, the function gets and returns DataFrames of the Spark cluster.
         lazy: Whether tables arrive as `polars.LazyFrame`s, which may have any number of rows.
         pure: Whether the same inputs always give the same result, so that `lakana run --stale`
             may skip it.

@@ -199,6 +199,7 @@ _READERS: dict[str, Callable[[str, ast.expr], object]] = {
     "evolve_schema": _boolean,
     "full_refresh": _boolean,
     "decimals": _choice("float", "exact"),
+    "engine": _choice("polars", "spark"),
     "lazy": _boolean,
     "pure": _boolean,
     "memory": _memory,

@@ -43,14 +43,14 @@ _ADVICE = {
     "Duration": "turn it into a number, for example with `.dt.total_microseconds()`",
     "Object": "turn its values into strings, numbers or structs",
 }
-_NO_MAPS = "a table stores no map: turn it into columns first"
+NO_MAPS = "a table stores no map: turn it into columns first"
 # By their format in the C data interface. Polars 1.30 reads narrow decimals as other numbers.
 _UNSUPPORTED_ARROW = {
     r"d:\d+,(-|\d+,(32|64|256))": (
         "decimal32, decimal64, decimal256 or a negative scale",
         "cast it to decimal128",
     ),
-    r"\+m": ("map", _NO_MAPS),
+    r"\+m": ("map", NO_MAPS),
     r"ti": ("interval", "turn it into a number"),
     r"ts.:[+-](?!\d\d:00)": ("a timestamp with a fixed offset", "convert it to UTC"),
     r"\+[urv]": ("a union, a list view or a run-end encoding", "cast it to a plain type"),
@@ -69,7 +69,7 @@ def write_output(result: object, path: str, *, may_be_blank: bool) -> None:
             "the function returned a frame with no columns",
             "for no rows, keep the columns: `frame.clear()` or `pl.DataFrame(schema=...)`",
         )
-    _check_names(schema, "")
+    check_names(schema, "")
     for name, dtype in schema.items():
         _check_type(name, dtype)
     # The file is read once and whole: speed matters, size and statistics don't.
@@ -116,12 +116,12 @@ def _check_arrow_type(column: str, field: ArrowField) -> None:
     parent = f"{column}." if column else ""
     is_struct = field.format == "+s"
     if is_struct:
-        _check_names([child.name for child in field.children], parent)
+        check_names([child.name for child in field.children], parent)
     for child in field.children:
         _check_arrow_type(parent + child.name if is_struct else column, child)
 
 
-def _check_names(names: Iterable[str], parent: str) -> None:
+def check_names(names: Iterable[str], parent: str) -> None:
     """`parent` is the struct's name with a dot, or nothing for the frame's own columns."""
     seen: dict[str, str] = {}
     for position, name in enumerate(names, start=1):
@@ -148,13 +148,13 @@ def _check_type(column: str, dtype: Any) -> None:
     elif kind == "Struct":
         if not dtype.fields:
             raise Problem(f"column '{column}' is a struct with no fields", "drop it")
-        _check_names((field.name for field in dtype.fields), f"{column}.")
+        check_names((field.name for field in dtype.fields), f"{column}.")
         for field in dtype.fields:
             _check_type(f"{column}.{field.name}", field.dtype)
     elif kind == "Map":
         raise Problem(
             f"Column '{column}' has an unsupported Arrow type: map<{dtype.key}, {dtype.value}>",
-            _NO_MAPS,
+            NO_MAPS,
         )
     elif kind not in _STORABLE:
         advice = _ADVICE.get(kind, "cast it to another type")

@@ -16,15 +16,21 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from lakana import _attempt, _variables
 from lakana_worker.problem import Problem
 from lakana_worker.task_secrets import redact, take_secrets
 
+if TYPE_CHECKING:
+    from lakana_worker.spark import SparkAttempt
+
+_Result = TypeVar("_Result")
 _PROJECT = os.getcwd() + os.sep
 # Among the inputs of an incremental: one value, its table's highest key.
 _WATERMARK = "<watermark>"
+# The output of a function that may have written through `Client` instead.
+_NO_RESULT = b"None"
 _REFUSAL = re.compile(
     r"Permission denied \(os error 13\)|: Permission denied|\[Errno 13\]"
     r"|unable to open database file|attempt to write a readonly database"
@@ -34,7 +40,7 @@ _REFUSAL = re.compile(
 @dataclass
 class Request:
     path: str  # Of the asset, in the project.
-    function: str
+    function: str  # Empty for SQL on Spark.
     exact_decimals: bool
     lazy: bool
     inputs: dict[str, list[str]]  # Parquet files, by parameter.
@@ -46,6 +52,7 @@ class Request:
     # Holds `line`, the function's, once that is known; then `done` or `error`.
     report: str
     client_socket: int  # An inherited descriptor, or -1.
+    spark_socket: int  # Likewise, for an asset on Spark.
     sandbox_hint: str  # Empty without a sandbox.
 
 
@@ -62,6 +69,7 @@ def main(request_path: str) -> None:
 
     process = os.getpid()
     line = 0
+    spark = None
     report: dict[str, object] = {"done": True}
     try:
         _attempt.artifact_folder = request.output_dir
@@ -69,12 +77,20 @@ def main(request_path: str) -> None:
         _variables.exact_decimals = request.exact_decimals
         _take_watermark(request)
         _attempt.share()
-        function = _load(request)
-        line = getattr(getattr(function, "__code__", None), "co_firstlineno", 0)
-        _write_report(request, {"line": line})
-        result = _call(function, _read_inputs(request))
-        if os.getpid() == process:
-            _write_result(result, request)
+        if request.spark_socket >= 0:
+            spark = _explained(lambda: _open_spark(request), "Spark's client can't start: ")
+            _explained(spark.connect)
+        if spark and not request.function:
+            _explained(spark.run_query, query_path=request.path)
+        else:
+            function = _load(request)
+            line = getattr(getattr(function, "__code__", None), "co_firstlineno", 0)
+            _write_report(request, {"line": line})
+            result = _call(function, _read_inputs(request) | _spark_inputs(spark))
+            if os.getpid() == process and spark:
+                _explained(lambda: spark.write(result))
+            elif os.getpid() == process:
+                _write_result(result, request)
     except Problem as problem:
         if not problem.path:
             problem.path, problem.line = request.path, line
@@ -84,7 +100,43 @@ def main(request_path: str) -> None:
         report = {"error": problem.to_json(source)}
     if os.getpid() == process:  # A fork of the function may come back here too.
         _write_report(request, report)
+        if spark:
+            spark.close()
     _leave()
+
+
+def _open_spark(request: Request) -> "SparkAttempt":
+    from lakana_worker.spark import SparkAttempt
+
+    Path(request.output).touch()  # The result never comes here.
+    return SparkAttempt(request.spark_socket)
+
+
+def _spark_inputs(spark: "SparkAttempt | None") -> dict[str, object]:
+    if spark is None:
+        return {}
+    from lakana_worker.spark import ship_with_functions
+
+    ship_with_functions(_PROJECT)
+    return spark.read_inputs()
+
+
+def _explained(work: Callable[[], _Result], context: str = "", query_path: str = "") -> _Result:
+    try:
+        return work()
+    except Problem:
+        raise
+    except BaseException as error:
+        problem = _explain(error, _retry_class(error), context)
+        if query_path and (spark := _spark_behind(error)):
+            problem.path, problem.line = query_path, spark.line_of(error)
+        raise problem from None
+
+
+def _spark_behind(error: BaseException) -> Any:
+    """Our module for Spark, if the error is Spark's."""
+    spark = sys.modules.get("lakana_worker.spark")
+    return spark if spark and spark.is_sparks(error) else None
 
 
 def _write_report(request: Request, report: dict[str, object]) -> None:
@@ -161,6 +213,9 @@ def _call(function: Callable[..., Any], frames: dict[str, object]) -> object:
 def _write_result(result: object, request: Request) -> None:
     from lakana_worker.output import write_output
 
+    if result is None and "lakana._client" in sys.modules:
+        Path(request.output).write_bytes(_NO_RESULT)
+        return
     if request.output_dir:
         if not isinstance(result, Path):
             raise Problem(
@@ -169,17 +224,17 @@ def _write_result(result: object, request: Request) -> None:
             )
         Path(request.output).write_bytes(os.fsencode(result.absolute()))
         return
-    try:
-        write_output(result, request.output, may_be_blank=request.may_be_blank)
-    except Problem:
-        raise
-    except BaseException as error:
-        # A LazyFrame or a stream does the function's work only now.
-        raise _explain(error, _retry_class(error), "computing the result failed: ") from None
+    # A LazyFrame or a stream does the function's work only now.
+    _explained(
+        lambda: write_output(result, request.output, may_be_blank=request.may_be_blank),
+        "computing the result failed: ",
+    )
 
 
 def _retry_class(error: BaseException) -> Literal["failed", "transient"]:
-    return "failed" if isinstance(error, TypeError | MemoryError) else "transient"
+    spark = _spark_behind(error)
+    lasting = isinstance(error, TypeError | MemoryError) or (spark and spark.is_lasting(error))
+    return "failed" if lasting else "transient"
 
 
 def _explain(
@@ -212,7 +267,8 @@ def _summary(error: BaseException) -> str:
     if isinstance(error, SystemExit):
         return f"the code called `exit({'' if error.code is None else repr(error.code)})`"
     try:
-        text = redact(str(error)).strip().partition("\n\n")[0].replace(_PROJECT, "")
+        whole = spark.summary(error) if (spark := _spark_behind(error)) else str(error)
+        text = redact(whole).strip().partition("\n\n")[0].replace(_PROJECT, "")
     except Exception:
         text = ""
     if len(text) > 1000:
@@ -244,6 +300,8 @@ def _may_be_sandbox(error: BaseException | None) -> bool:
 
 
 def _hint(error: BaseException) -> str:
+    if spark := _spark_behind(error):
+        return str(spark.hint_for(error))
     if isinstance(error, ModuleNotFoundError):
         return (
             "add its package to `dependencies` in pyproject.toml and run `lakana lock`; "

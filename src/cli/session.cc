@@ -13,7 +13,7 @@
 #include "cli/output.h"
 #include "cli/profiles.h"
 #include "project/compile.h"
-#include "server/serve.h"
+#include "server/task_server.h"
 
 namespace lakana::cli {
 
@@ -64,10 +64,7 @@ const server::Remote* Session::Remote() {
 api::InstanceOptions Session::EmbeddedOptions() const {
   const auto chosen = EnvironmentVariable("LAKANA_DATA_DIR");
   const fs::path folder = chosen ? fs::path(*chosen) : ProjectRoot() / ".lakana";
-  return {folder, !chosen, settings_, &interrupt_,
-          [](api::Instance& instance, const query::Context& task, int socket) {
-            server::ServeSocket(instance, task.caller, task.environment.name, socket);
-          }};
+  return {folder, !chosen, settings_, &interrupt_, server::ServeTask};
 }
 
 api::Instance& Session::Instance() {

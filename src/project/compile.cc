@@ -15,6 +15,7 @@
 #include "project/layout.h"
 #include "project/pure_code.h"
 #include "project/readers.h"
+#include "project/spark_assets.h"
 
 namespace lakana::project {
 namespace {
@@ -152,6 +153,7 @@ Compilation Compile(const CompileInput& input, const Settings& settings, engine:
     if (asset.kind == AssetKind::kPython) python_assets.push_back(&asset);
   }
   Append(result.warnings, ReadPythonAssets(context, python_assets));
+  CheckSparkAssets(context, input.existing, manifest);
   Findings checks;
   ReadCheckFiles(context, input.existing, manifest, checks);
   Append(result.stray_errors, checks.errors);

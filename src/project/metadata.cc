@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "project/partition_by.h"
 #include "project/short_checks.h"
+#include "project/spark_assets.h"
 
 namespace lakana::project {
 namespace {
@@ -116,7 +117,8 @@ bool Findings::Check(const std::function<void()>& check) {
 void Metadata::Inherit(const Metadata& defaults) {
   Default(owner, defaults.owner);
   Default(tags, defaults.tags);
-  Default(materialization, defaults.materialization);
+  if (!on_spark || defaults.materialization != Materialization::kView)
+    Default(materialization, defaults.materialization);
   Default(policy.retries, defaults.policy.retries);
   Default(policy.retry_delay, defaults.policy.retry_delay);
   Default(policy.timeout, defaults.policy.timeout);
@@ -127,6 +129,7 @@ void Metadata::ApplyTo(Asset& asset) const {
                  tags.value_or(std::vector<std::string>()), columns};
   asset.policy = policy;
   asset.checks = checks;
+  asset.on_spark = on_spark;
   asset.full_refresh = full_refresh.value_or(true);
   if (asset.kind == AssetKind::kSeed) return;
   asset.materialization = materialization.value_or(Materialization::kTable);
@@ -139,6 +142,9 @@ void Metadata::ApplyTo(Asset& asset) const {
 
 void CheckIncrementalKeys(const YamlNode& said, AssetKind kind, const Metadata& metadata,
                           Findings& findings) {
+  const size_t known = findings.errors.size();
+  if (metadata.on_spark) CheckSparkKeys(said, findings);
+  if (findings.errors.size() > known) return;
   const bool sql = kind == AssetKind::kSql;
   const auto setting = [&](std::string_view value) {
     return fmt::format(fmt::runtime(sql ? "`materialize: {}`" : "`materialize=\"{}\"`"), value);
@@ -206,6 +212,7 @@ void ReadMetadataEntry(const YamlNode& entry, const std::vector<std::string>& ke
   if (key == "partition_by") metadata.partition_by = ReadPartitionBy(entry);
   if (key == "evolve_schema") metadata.evolve_schema = entry.Boolean();
   if (key == "full_refresh") metadata.full_refresh = entry.Boolean();
+  if (key == "engine") metadata.on_spark = ReadEngine(entry);
   if (key == "checks") metadata.checks = ReadShortChecks(entry, findings);
   if (key != "columns") return;
   for (const YamlNode& column : entry.Entries()) {

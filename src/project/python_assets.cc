@@ -130,6 +130,8 @@ void ReadDeclaration(const ReadContext& context, const python::SourceFile& file,
       asset.keep_versions = node.Integer();
     } else if (name == "decimals") {
       asset.exact_decimals = node.scalar == "exact";
+    } else if (name == "engine") {
+      metadata.on_spark = node.scalar == "spark";
     } else if (name == "lazy") {
       asset.lazy = node.scalar == "true";
     } else if (name == "pure") {

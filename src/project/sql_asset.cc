@@ -8,6 +8,7 @@
 #include "project/front_matter.h"
 #include "project/query_inputs.h"
 #include "project/readers.h"
+#include "project/spark_sql.h"
 #include "query/bind.h"
 
 namespace lakana::project {
@@ -16,9 +17,9 @@ namespace {
 Metadata ReadFrontMatter(const ReadContext& context, const Asset& asset, const std::string& text,
                          const FrontMatter& block, Findings& findings) {
   static const std::vector<std::string> kKeys = {
-      "description",   "owner",        "tags",     "materialize", "incremental_key",
-      "evolve_schema", "full_refresh", "retries",  "retry_delay", "timeout",
-      "columns",       "unique_key",   "lookback", "checks",      "partition_by"};
+      "description",  "owner",   "tags",         "materialize", "incremental_key", "evolve_schema",
+      "full_refresh", "retries", "retry_delay",  "timeout",     "columns",         "unique_key",
+      "lookback",     "checks",  "partition_by", "engine"};
   Metadata metadata;
   const YamlNode root = ParseYaml({asset.path, text}, block.yaml_begin, block.yaml_end);
   if (root.kind == YamlNode::Kind::kScalar && root.scalar.find(':') == std::string::npos) {
@@ -60,11 +61,15 @@ std::vector<std::string> ReadQuery(const ReadContext& context, Asset& asset,
     return {};
   }
   try {
-    const auto query = engine::ParseQuery(text.substr(asset.sql_offset), context.engine,
-                                          context.cancel, context.definitions);
+    const std::string sql = text.substr(asset.sql_offset);
+    const auto query =
+        asset.on_spark
+            ? ParseSparkSql(sql, context.definitions, context.engine, context.cancel)
+            : engine::ParseQuery(sql, context.engine, context.cancel, context.definitions);
     asset.variables = query.variables;
     asset.macros = query.macros;
     asset.inputs = InputsOf(query, text, asset.sql_offset);
+    if (asset.on_spark) return {};
     asset.parsed = std::make_shared<engine::ParsedQuery>(query);
     return query.named_columns;
   } catch (Error& error) {
@@ -96,7 +101,9 @@ std::vector<Error> ReadSqlAsset(const ReadContext& context, Asset& asset) {
     metadata_known = findings.errors.empty();
     const bool parsed = findings.Check([&] { columns = ReadQuery(context, asset, text); });
     if (parsed) {
-      const engine::Fingerprint fingerprint = engine::FingerprintOf(text.substr(asset.sql_offset));
+      const std::string sql = text.substr(asset.sql_offset);
+      const engine::Fingerprint fingerprint =
+          asset.on_spark ? SparkFingerprintOf(sql) : engine::FingerprintOf(sql);
       asset.code_hash = fingerprint.hash;
       asset.unsteady = fingerprint.unsteady;
     } else if (block.ends_early) {

@@ -353,7 +353,7 @@ class AssetChecker : Shared {
 }  // namespace
 
 bool MustRunForColumns(const Asset& asset, const Tree& tree) {
-  if (asset.kind != AssetKind::kSeed) return asset.kind != AssetKind::kSql;
+  if (asset.kind != AssetKind::kSeed) return asset.kind != AssetKind::kSql || asset.on_spark;
   std::error_code ignored;
   return std::filesystem::file_size(tree.root / asset.path, ignored) > kMaxSeedBytes;
 }
@@ -375,7 +375,8 @@ TypeReport CheckTypes(const query::Context& context, const TypeCheckInput& input
     asset.parsed.reset();
     if (asset.inferred.columns.empty()) asset.inferred = {};
     const Knowledge& knowledge = checker.knowledge();
-    if (asset.kind == AssetKind::kSql && !knowledge.doubt.empty() && !knowledge.lasting)
+    if (asset.kind == AssetKind::kSql && !asset.on_spark && !knowledge.doubt.empty() &&
+        !knowledge.lasting)
       report.unchecked.push_back({asset.name, knowledge.doubt});
   };
   for (const std::vector<size_t>& level : Levels(ParentsOf(manifest)))

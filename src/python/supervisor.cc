@@ -1,7 +1,7 @@
 // The supervisor's descriptors: 0 is a socket to the worker, where a byte asks for SIGTERM and the
 // end asks for SIGKILL; 1 and 2 are the log; 3 is a pipe that it alone holds, so that the worker
 // sees it exit; 4, if the first argument is `--confine`, is the command's Landlock ruleset;
-// and 5 is the command's own, if it has one.
+// and 5 and 6 are the command's own, if it has them.
 #include "python/supervisor.h"
 
 #include <fcntl.h>
@@ -199,6 +199,10 @@ int RunSupervised(Command command, const Supervision& supervision) {
   if (supervision.client_socket >= 0) {
     descriptors.resize(kClientFd, -1);
     descriptors.push_back(supervision.client_socket);
+  }
+  if (supervision.spark_socket >= 0) {
+    descriptors.resize(kSparkFd, -1);
+    descriptors.push_back(supervision.spark_socket);
   }
   Subprocess supervisor(command, descriptors);
   their_control.Close();

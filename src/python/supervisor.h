@@ -10,6 +10,7 @@
 namespace lakana::python {
 
 inline constexpr int kClientFd = 5;
+inline constexpr int kSparkFd = 6;
 
 struct Supervision {
   // Takes standard output and standard error, as they come.
@@ -20,6 +21,7 @@ struct Supervision {
   int ruleset = -1;                // A Landlock ruleset that confines the command, if any.
   std::int64_t memory = 0;  // Past this many bytes, kills at once and throws. 0 for no limit.
   int client_socket = -1;   // If given, the command has it as kClientFd.
+  int spark_socket = -1;    // Likewise, as kSparkFd.
 };
 
 // The status, as Subprocess::Wait gives it. Whether this returns or throws, all that the command

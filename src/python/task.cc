@@ -64,6 +64,7 @@ class Attempt {
                         {"artifacts", artifacts},
                         {"output_dir", task_.take_artifact ? In(kOutputDir).string() : ""},
                         {"client_socket", task_.serve_client ? kClientFd : -1},
+                        {"spark_socket", task_.serve_spark ? kSparkFd : -1},
                         {"sandbox_hint", sandbox ? sandbox->hint : ""},
                         {"output", In("out/output.parquet").string()},
                         {"report", In("out/report.json").string()}}));
@@ -74,19 +75,23 @@ class Attempt {
 
     bool timed_out = false;
     const auto should_terminate = [&] {
-      if (cancel.Cancelled()) cancel.Check();
-      return timed_out = timed.TimedOut();
+      // Spark's client gets the time to stop its jobs.
+      if (cancel.Cancelled() && !task_.serve_spark) cancel.Check();
+      return timed_out = timed.TimedOut() || cancel.Cancelled();
     };
     // The runner removes the file before it imports the user's code.
     if (!task_.secrets.empty()) WriteFile(In("tmp/secrets.json"), DumpJson(task_.secrets));
-    secrets::Redactor redactor(task_.secrets);
+    secrets::Redactor redactor(HiddenValues());
     std::optional<ClientDoor> door;
     if (task_.serve_client) door.emplace(task_.serve_client);
+    std::optional<ClientDoor> spark;
+    if (task_.serve_spark) spark.emplace(task_.serve_spark);
     const int status = RunSupervised(
         command, {[&](std::string_view text) { log.Write(redactor.Next(text)); }, should_terminate,
                   settings.kill_grace, sandbox ? sandbox->ruleset.fd() : -1, task_.memory,
-                  door ? door->tasks_end() : -1});
+                  door ? door->tasks_end() : -1, spark ? spark->tasks_end() : -1});
     door.reset();
+    spark.reset();
     log.Write(redactor.Next("", /*is_last=*/true));
 
     const Json report = ReadReport();
@@ -102,6 +107,13 @@ class Attempt {
 
  private:
   fs::path In(std::string_view name) const { return folder_.path() / name; }
+
+  std::map<std::string, std::string> HiddenValues() const {
+    std::map<std::string, std::string> values = task_.secrets;
+    if (!task_.prepare_spark) return values;
+    for (const std::string& value : task_.prepare_spark()) values[" " + value] = value;
+    return values;
+  }
 
   void CopyProject() const {
     const fs::path project = In("project");

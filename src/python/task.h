@@ -55,6 +55,10 @@ struct Task {
   std::function<void(std::string_view)> log;
   // Answers `Client()` on a thread of its own, until its socket is shut down.
   std::function<void(int socket)> serve_client;
+  // Both are set for an asset on Spark. The first is called after `prepare_inputs`, and returns
+  // more values to redact. The second talks to the runner, as `serve_client` does.
+  std::function<std::vector<std::string>()> prepare_spark;
+  std::function<void(int socket)> serve_spark;
 };
 
 // Where tasks run.

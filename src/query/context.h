@@ -20,6 +20,7 @@ namespace lakana::query {
 struct Context;
 
 // Answers a Python task's `Client()` on `socket`, as the context's caller, until that is shut down.
+// On a listening socket, each request is its token's instead.
 using TaskServer = std::function<void(const Context& task, int socket)>;
 
 struct Services {

@@ -29,10 +29,10 @@ fs::path CopyArtifactInput(const query::Context& context, const Build& build,
                       : catalog::GetArtifact(tx, context.caller, context.environment, input.name);
   });
   const catalog::ArtifactIndex index = catalog::LoadArtifact(context.store, artifact);
-  const auto own =
-      std::ranges::find(index.versions, build.run_id, &catalog::ArtifactVersion::run_id);
+  const auto own = std::ranges::find(index.versions.rbegin(), index.versions.rend(), build.run_id,
+                                     &catalog::ArtifactVersion::run_id);
   const auto& version =
-      own != index.versions.end() ? *own : catalog::GetVersion(artifact, index, std::nullopt);
+      own != index.versions.rend() ? *own : catalog::GetVersion(artifact, index, std::nullopt);
   fs::path path = catalog::CopyVersion(context.store, artifact, version, folder, context.cancel);
   constexpr auto kWrite = fs::perms::owner_write | fs::perms::group_write | fs::perms::others_write;
   for (const auto& entry : fs::recursive_directory_iterator(folder))

@@ -14,6 +14,7 @@
 #include "run/macro_errors.h"
 #include "run/python_build.h"
 #include "run/source_build.h"
+#include "run/spark_build.h"
 
 namespace lakana::run {
 namespace {
@@ -51,6 +52,21 @@ query::WriteOptions SqlWriteOptions(const Asset& asset, bool full_refresh) {
               "restore the table's columns, allow the change with `evolve_schema: true`, "
               "or rebuild it with `lakana run --full-refresh`",
           .partition_by = asset.partition_by};
+}
+
+query::WriteOptions PythonWriteOptions(const Asset& asset, bool full_refresh) {
+  return {
+      .append = asset.KeepsRows() && !full_refresh,
+      .incremental_key = asset.incremental_key,
+      .unique_key = asset.unique_key,
+      .lookback = asset.lookback,
+      .missing_is_null = true,
+      .evolve_schema = asset.evolve_schema || full_refresh,
+      .mismatch_hint =
+          "restore the columns and types that the table has, or let it take the new schema: with "
+          "`evolve_schema=True`, with `lakana run --full-refresh`, or by `lakana table delete` and "
+          "another run",
+      .partition_by = asset.partition_by};
 }
 
 query::StagedWrite BuildSql(const query::Context& context, const Build& build,
@@ -96,7 +112,8 @@ query::StagedWrite BuildPython(const query::Context& context, const Build& build
                                const catalog::Object& target, int64_t timeout) {
   const Asset& asset = build.asset;
   const TempDir folder(context.scratch);
-  const auto rows = RunPythonAsset(context, build, target, timeout, folder.path());
+  const PythonResult result = RunPythonAsset(context, build, target, timeout, folder.path());
+  const auto& rows = result.rows;
   if (!rows && target.Exists()) return {.rows = 0};
   if (!rows) {
     return {
@@ -104,20 +121,22 @@ query::StagedWrite BuildPython(const query::Context& context, const Build& build
         .warnings = {"the frame has no columns, so there is no table yet for other assets to read; "
                      "to make it empty, return `pl.DataFrame(schema=...)`"}};
   }
-  const query::WriteOptions options{
-      .append = asset.KeepsRows() && !build.full_refresh,
-      .incremental_key = asset.incremental_key,
-      .unique_key = asset.unique_key,
-      .lookback = asset.lookback,
-      .missing_is_null = true,
-      .evolve_schema = asset.evolve_schema || build.full_refresh,
-      .mismatch_hint =
-          "restore the columns and types that the table has, or let it take the new schema: with "
-          "`evolve_schema=True`, with `lakana run --full-refresh`, or by `lakana table delete` and "
-          "another run",
-      .partition_by = asset.partition_by};
+  query::WriteOptions options = PythonWriteOptions(asset, build.full_refresh);
+  options.append = options.append && !result.replaces;
   return StageDescribed(asset, *rows,
                         [&] { return query::StageRows(context, target, *rows, options); });
+}
+
+query::StagedWrite BuildSpark(const query::Context& context, const Build& build,
+                              const catalog::Object& target, int64_t timeout) {
+  const Asset& asset = build.asset;
+  const query::WriteOptions options = asset.kind == project::AssetKind::kSql
+                                          ? SqlWriteOptions(asset, build.full_refresh)
+                                          : PythonWriteOptions(asset, build.full_refresh);
+  return BuildOnSpark(context, build, target, timeout, [&](const query::BoundQuery& rows) {
+    return StageDescribed(asset, rows,
+                          [&] { return query::StageRows(context, target, rows, options); });
+  });
 }
 
 void WarnOfTakeover(const query::Context& context, query::StagedWrite& write) {
@@ -151,6 +170,7 @@ query::StagedWrite BuildByKind(const query::Context& context, const Build& build
     query::RefuseUnderPolicy(context, target, merges ? "a merge" : "an incremental write");
   }
   const int64_t timeout = asset.policy.timeout.value_or(context.settings.DefaultTimeout());
+  if (asset.on_spark) return BuildSpark(context, build, target, timeout);
   if (asset.is_artifact) return RunArtifactAsset(context, build, target, timeout);
   if (asset.kind == project::AssetKind::kPython)
     return BuildPython(context, build, target, timeout);

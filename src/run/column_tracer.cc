@@ -86,7 +86,8 @@ Trace ColumnTracer::TraceObject(const Object& object) {
   const project::Manifest* manifest = manifests_.Find(build->manifest_hash);
   const project::Asset* asset = manifest != nullptr ? manifest->Find(object.name) : nullptr;
   if (asset == nullptr) return {};
-  if (asset->kind != project::AssetKind::kSql) return Declared(object, *asset, *build);
+  if (asset->kind != project::AssetKind::kSql || asset->on_spark)
+    return Declared(object, *asset, *build);
 
   project::Manifest values{.variables = manifest->variables, .macros = manifest->macros};
   project::OverrideVariables(build->overrides, values.variables);

@@ -11,6 +11,7 @@
 #include "query/results.h"
 #include "query/watermark.h"
 #include "run/artifact_build.h"
+#include "run/attempt_writes.h"
 #include "run/code_store.h"
 #include "run/machine.h"
 #include "run/run_principal.h"
@@ -23,6 +24,7 @@ using project::Asset;
 
 // No parameter can have this name. The other side is sdk/lakana_worker/task.py.
 constexpr const char* kWatermarkInput = "<watermark>";
+constexpr std::string_view kNoResult = "None";
 constexpr const char* kOutputFile = "output.parquet";
 
 // Each input as Parquet, all from one moment. Copies are written in `folder`.
@@ -99,11 +101,23 @@ void GiveSecrets(const query::Context& context, const Asset& asset, python::Task
   task.registry.reveal = [vault](const std::string& name) { return vault.RevealToBuild(name); };
 }
 
-// Leaves the function's result in `folder`, and returns the versions that it read.
-std::vector<catalog::InputVersion> RunFunction(
-    const query::Context& context, const Build& build, const catalog::Object& target,
-    int64_t timeout_seconds, const fs::path& folder,
-    const std::function<void(const fs::path&)>& take_artifact) {
+bool ReturnedNone(const fs::path& output) {
+  return fs::file_size(output) == kNoResult.size() && ReadFile(output) == kNoResult;
+}
+
+Error NothingMade(std::string_view wanted) {
+  return {
+      ErrorKind::kFailed,
+      fmt::format("the function returned None, not {}, and wrote nothing through `Client`", wanted),
+      "end it with `return`, and its result"};
+}
+
+}  // namespace
+
+std::vector<catalog::InputVersion> RunFunction(const query::Context& context, const Build& build,
+                                               const catalog::Object& target,
+                                               int64_t timeout_seconds, const fs::path& folder,
+                                               const std::function<void(python::Task&)>& adapt) {
   const Asset& asset = build.asset;
   CheckOwnTableExists(asset, target);
   std::vector<catalog::InputVersion> versions;
@@ -127,7 +141,7 @@ std::vector<catalog::InputVersion> RunFunction(
   Asset with_tables = asset;
   with_tables.inputs.clear();
   for (size_t i = 0; i < is_artifact.size(); ++i) {
-    if (!is_artifact[i]) with_tables.inputs.push_back(asset.inputs[i]);
+    if (!is_artifact[i] && !asset.on_spark) with_tables.inputs.push_back(asset.inputs[i]);
   }
   task.prepare_artifacts = [&](const fs::path& parent, const Cancellation& cancel) {
     RenewTaskToken(context, asset);
@@ -139,11 +153,10 @@ std::vector<catalog::InputVersion> RunFunction(
     }
     return paths;
   };
-  task.take_artifact = take_artifact;
   task.variables = DumpJson(ToJson(build.manifest.variables));
   task.prepare_inputs = [&](const Cancellation& cancel) {
     auto files = ExportInputs(context.Under(cancel), with_tables, folder, versions);
-    if (asset.materialization == project::Materialization::kIncremental) {
+    if (asset.materialization == project::Materialization::kIncremental && !task.function.empty()) {
       files[kWatermarkInput].files = {
           ExportWatermark(context.Under(cancel), build, target, folder)};
     }
@@ -152,28 +165,36 @@ std::vector<catalog::InputVersion> RunFunction(
   if (context.task_server != nullptr)
     task.serve_client = [&](int socket) { (*context.task_server)(context, socket); };
   GiveSecrets(context, asset, task);
+  adapt(task);
   build.python.Run(task, context.cancel);
   return versions;
 }
 
-}  // namespace
-
-std::optional<query::BoundQuery> RunPythonAsset(const query::Context& context, const Build& build,
-                                                const catalog::Object& target,
-                                                int64_t timeout_seconds, const fs::path& folder) {
+PythonResult RunPythonAsset(const query::Context& context, const Build& build,
+                            const catalog::Object& target, int64_t timeout_seconds,
+                            const fs::path& folder) {
   const Asset& asset = build.asset;
-  const auto versions = RunFunction(context, build, target, timeout_seconds, folder, {});
-  if (fs::is_empty(folder / kOutputFile)) {
-    if (asset.KeepsRows() && !build.full_refresh) return std::nullopt;
-    throw Error(ErrorKind::kFailed,
-                "the function returned a frame with no columns, so there is nothing to rebuild the "
-                "table from",
-                "for no rows, keep the columns: `frame.clear()` or `pl.DataFrame(schema=...)`");
+  const fs::path output = folder / kOutputFile;
+  const auto versions =
+      RunFunction(context, build, target, timeout_seconds, folder, [](python::Task&) {});
+  const auto written = TakeAttemptWrite(context);
+  PythonResult result;
+  if (!ReturnedNone(output) && !fs::is_empty(output))
+    result.rows = query::BindFiles(context, engine::ScanParquet(output));
+  // A table's returned frame is its last replace.
+  if (written && (asset.KeepsRows() || !result.rows))
+    result = {WrittenRows(context, target, *written, result.rows), written->replaces};
+  if (result.rows) {
+    result.rows->streamed = true;
+    result.rows->inputs = versions;
+    return result;
   }
-  query::BoundQuery rows = query::BindFiles(context, engine::ScanParquet(folder / kOutputFile));
-  rows.streamed = true;
-  rows.inputs = versions;
-  return rows;
+  if (ReturnedNone(output)) throw NothingMade("a frame");
+  if (asset.KeepsRows() && !build.full_refresh) return result;
+  throw Error(ErrorKind::kFailed,
+              "the function returned a frame with no columns, so there is nothing to rebuild the "
+              "table from",
+              "for no rows, keep the columns: `frame.clear()` or `pl.DataFrame(schema=...)`");
 }
 
 query::StagedWrite RunArtifactAsset(const query::Context& context, const Build& build,
@@ -181,20 +202,31 @@ query::StagedWrite RunArtifactAsset(const query::Context& context, const Build& 
   constexpr uintmax_t kLongestPath = 4096;
   const TempDir folder(context.scratch);
   const fs::path output = folder.path() / kOutputFile;
-  catalog::ArtifactVersion version;
-  const auto versions = RunFunction(
-      context, build, target, timeout_seconds, folder.path(), [&](const fs::path& output_folder) {
-        version =
-            StoreArtifactOutput(context, target, output_folder,
-                                fs::file_size(output) <= kLongestPath ? ReadFile(output) : "");
-      });
-  version.run_id = build.run_id;
-  version.commit = build.commit;
+  catalog::Object artifact = target;
+  std::vector<catalog::ArtifactVersion> added;
+  const auto take = [&](const fs::path& output_folder) {
+    if (const auto written = TakeAttemptWrite(context)) {
+      if (!target.Exists()) artifact.id = written->object.id;
+      added = UploadedVersions(context, target, *written);
+    }
+    if (ReturnedNone(output)) return;
+    added.push_back(
+        StoreArtifactOutput(context, artifact, output_folder,
+                            fs::file_size(output) <= kLongestPath ? ReadFile(output) : ""));
+  };
+  const auto versions = RunFunction(context, build, target, timeout_seconds, folder.path(),
+                                    [&](python::Task& task) { task.take_artifact = take; });
   query::StagedWrite write;
-  write.change = query::StageVersion(context, target, version, build.asset.keep_versions);
-  write.change->inputs = versions;
-  build.log(fmt::format("version {} has {} and {}\n", version.number, Count(version.files, "file"),
-                        Count(version.bytes, "byte")));
+  for (catalog::ArtifactVersion& version : added) {
+    version.run_id = build.run_id;
+    version.commit = build.commit;
+    write.change = query::StageVersion(context, artifact, version, build.asset.keep_versions);
+    write.change->inputs = versions;
+    artifact = write.change->object;
+    build.log(fmt::format("version {} has {} and {}\n", version.number,
+                          Count(version.files, "file"), Count(version.bytes, "byte")));
+  }
+  if (!write.change) throw NothingMade("a path");
   return write;
 }
 

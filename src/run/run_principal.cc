@@ -68,6 +68,11 @@ std::string IssueTaskToken(db::Transaction& tx, const query::Context& context, c
   return access::IssueTaskToken(tx, run.run_as_id, scope, Lifetime(context.settings, asset));
 }
 
+std::string IssueTaskToken(db::Transaction& tx, const query::Context& task,
+                           const project::Asset& asset, const access::TaskScope& scope) {
+  return access::IssueTaskToken(tx, task.caller.id, scope, Lifetime(task.settings, asset));
+}
+
 access::Caller IssueCheckCaller(db::Transaction& tx, const query::Context& task,
                                 const project::Asset& asset) {
   access::TaskScope scope = *task.caller.task;
@@ -75,8 +80,7 @@ access::Caller IssueCheckCaller(db::Transaction& tx, const query::Context& task,
   for (const project::Check& check : asset.checks) {
     for (const project::Input& input : check.inputs) scope.inputs.insert(FoldName(input.name));
   }
-  access::Caller caller = access::Authenticate(
-      tx, access::IssueTaskToken(tx, task.caller.id, scope, Lifetime(task.settings, asset)));
+  access::Caller caller = access::Authenticate(tx, IssueTaskToken(tx, task, asset, scope));
   caller.impersonator = task.caller.impersonator;
   return caller;
 }

@@ -23,6 +23,9 @@ access::Caller RunPrincipal(db::Transaction& tx, const query::Context& context,
 // Belongs in the transaction that starts the attempt.
 std::string IssueTaskToken(db::Transaction& tx, const query::Context& context, const RunRecord& run,
                            const project::Asset& asset);
+// Another token of the attempt that `task` is under.
+std::string IssueTaskToken(db::Transaction& tx, const query::Context& task,
+                           const project::Asset& asset, const access::TaskScope& scope);
 // The caller of an attempt's checks. It reads the table and their inputs, which the asset's own
 // code may not, and ends with the attempt.
 access::Caller IssueCheckCaller(db::Transaction& tx, const query::Context& task,

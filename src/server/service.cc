@@ -45,18 +45,6 @@ bool IsQuery(const api::Operation& operation) {
          operation.transfer.upload != api::Upload::kNone;
 }
 
-// A write would be published at once, though the attempt or its checks may yet fail.
-void RefuseWriteOfTask(const Route& route) {
-  const api::Operation& operation = *route.operation;
-  if (!operation.needs.for_tasks || route.method == "GET" || operation.transfer.downloads ||
-      operation.name == "queries.preview") {
-    return;
-  }
-  throw Error(ErrorKind::kForbidden,
-              fmt::format("a task can't write through `Client`, as {} does", operation.name),
-              "return the frame, or the artifact's path, from the asset's function");
-}
-
 Fd PackFolder(const fs::path& folder, const fs::path& scratch, const Cancellation& cancel) {
   const TempDir holder(scratch);
   Fd file = OpenFile(holder.path() / "download.tar", O_RDWR | O_CREAT);
@@ -166,8 +154,8 @@ class Service::OperationExchange : public Exchange {
     access::Caller caller = Identify();
     routed_ = ReadTarget(head_.method, head_.path, head_.query);
     if (!routed_.names_environment) routed_.request.environment = service_.environment_;
-    if (caller.task) RefuseWriteOfTask(*routed_.route);
-    if (caller.task && TakesUpload()) throw Error(ErrorKind::kForbidden, "a task can't upload");
+    if (caller.task && TakesUpload() && !operation().needs.for_tasks)
+      throw Error(ErrorKind::kForbidden, "a task can't upload");
     routed_.request.caller = std::move(caller);
     if (!IsQuery(operation())) return;
     is_among_queries_ = true;

@@ -68,7 +68,6 @@ class Spark(Server):
             "spark.master.rest.enabled": "false",
             "spark.ui.enabled": "false",
             "spark.driver.host": "127.0.0.1",
-            "spark.driver.memory": "1g",
             "spark.driver.extraJavaOptions": JAVA_OPTIONS,
             "spark.executor.memory": "600m",
             "spark.executor.cores": 1,
@@ -109,14 +108,16 @@ class Spark(Server):
             f"--webui-port {worker_page} --cores {EXECUTORS} --memory 64g --work-dir work {url}",
         )
         self._launch(
-            connect, "spark-submit --class org.apache.spark.sql.connect.service.SparkConnectServer"
+            connect,
+            "spark-submit --class org.apache.spark.sql.connect.service.SparkConnectServer",
+            "1g",
         )
         (self.folder / "remote").write_text(f"sc://127.0.0.1:{connect}")
         cluster = Cluster(self.folder)
         wait_until(lambda: len(cluster.events("ExecutorAdded")) == EXECUTORS)
         return cluster
 
-    def _launch(self, port, command):
+    def _launch(self, port, command, memory="256m"):
         def is_ready():
             with socket.socket() as probe:
                 return probe.connect_ex(("127.0.0.1", port)) == 0
@@ -130,7 +131,7 @@ class Spark(Server):
             "SPARK_LOCAL_DIRS": str(self.folder / "local"),
             "SPARK_LOCAL_IP": "127.0.0.1",
             "SPARK_LOCAL_HOSTNAME": "127.0.0.1",
-            "SPARK_DAEMON_MEMORY": "256m",
+            "SPARK_DAEMON_MEMORY": memory,
             "SPARK_DAEMON_JAVA_OPTS": JAVA_OPTIONS,
             "SPARK_SCALA_VERSION": "2.13",
             "PYSPARK_PYTHON": sys.executable,

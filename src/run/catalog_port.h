@@ -1,0 +1,29 @@
+// A port on loopback where Spark finds the catalog of an instance that has no server.
+#pragma once
+
+#include <string>
+#include <thread>
+
+#include "base/files.h"
+#include "query/context.h"
+
+namespace lakana::run {
+
+// Every request needs a token. REQUIRES: the context outlives it, and has a task server.
+class CatalogPort {
+ public:
+  explicit CatalogPort(const query::Context& task);
+  CatalogPort(const CatalogPort&) = delete;
+  CatalogPort& operator=(const CatalogPort&) = delete;
+  // Closes its connections too.
+  ~CatalogPort();
+
+  const std::string& url() const { return url_; }
+
+ private:
+  Fd listener_;
+  std::string url_;
+  std::jthread server_;
+};
+
+}  // namespace lakana::run

@@ -1,0 +1,48 @@
+#include "server/task_server.h"
+
+#include <sys/socket.h>
+
+#include <cerrno>
+
+#include "server/serve.h"
+#include "server/service.h"
+
+namespace lakana::server {
+namespace {
+
+constexpr int64_t kMostConnections = 64;
+
+bool IsConnected(int socket) {
+  sockaddr_storage peer{};
+  socklen_t length = sizeof peer;
+  return ::getpeername(socket, reinterpret_cast<sockaddr*>(&peer), &length) == 0;
+}
+
+void ServeTokens(api::Instance& instance, int listener) {
+  Service service(instance);
+  HttpOptions options;
+  options.max_connections = kMostConnections;
+  HttpServer server(std::move(options),
+                    [&](HttpHead head) { return service.Open(std::move(head)); });
+  while (true) {
+    if (Fd connection(::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC)); connection) {
+      server.Adopt(std::move(connection));
+    } else if (errno == EINVAL) {  // It was shut down.
+      return;
+    } else if (errno != EINTR && errno != ECONNABORTED) {
+      throw SystemError("can't accept a connection");
+    }
+  }
+}
+
+}  // namespace
+
+void ServeTask(api::Instance& instance, const query::Context& task, int socket) {
+  if (IsConnected(socket)) {
+    ServeSocket(instance, task.caller, task.environment.name, socket);
+  } else {
+    ServeTokens(instance, socket);
+  }
+}
+
+}  // namespace lakana::server
