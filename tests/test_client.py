@@ -168,7 +168,7 @@ def test_a_task_has_its_tokens_rights_and_no_token(project):
             "environment": lambda: client.runs.list(environment="dev"),
             "list": client.tables.list,
             "drop": lambda: client.tables.delete("raw.input"),
-            "write": lambda: client.tables.replace("py.task", t),
+            "write": lambda: client.tables.replace("raw.input", t),
             "run": client.runs.start,
             "local": lambda: lakana.Client(local=True).tables.get("raw.other"),
         }.items():
