@@ -240,3 +240,10 @@ def test_a_team_runs_it_on_s3_with_the_least_rights(on_spark, shared_storage, tm
     error = run(project, code=1)["t"]["error"]
     assert error["message"].startswith("`etl` reads the input `raw.t` under a row filter or a mask")
     assert error["line"] == 4
+
+
+def test_the_benchmark_works(cluster, environment):
+    command = [sys.executable, "-m", "bench", "--workload=spark", "--size=50", "--rounds=1"]
+    env = environment | {"TEST_SPARK_CLUSTER": str(cluster.folder)}
+    result = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
+    assert "Both engines built the same tables." in result.stdout, result.stderr
