@@ -50,6 +50,7 @@ demo: build
 	@scripts/demo.sh
 
 bench: build venv
+	@scripts/setup.sh spark
 	$(call compile,OFF,bench_authorization)
 	build/bin/bench_authorization
 	$(VENV)/bin/python -m bench $(ARGS)

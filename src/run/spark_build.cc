@@ -19,6 +19,7 @@
 #include "engine/table_types.h"
 #include "project/spark_assets.h"
 #include "project/spark_sql.h"
+#include "query/partitioning.h"
 #include "query/policies.h"
 #include "query/watermark.h"
 #include "run/attempt_writes.h"
@@ -237,7 +238,7 @@ class SparkAttempt {
     storage::ObjectStore& store = context_.store;
     catalog::TableUpdate& update = write.update;
     int64_t rows = 0;
-    for (auto& entry : catalog::LiveEntries(store, catalog::LoadMetadata(store, written))) {
+    for (auto& entry : catalog::ListFiles(store, catalog::LoadMetadata(store, written)).data) {
       iceberg::DataFile& file = update.files.emplace_back(std::move(entry.file));
       DropNegativeDecimals(update.fields, file.lower_bounds);
       DropNegativeDecimals(update.fields, file.upper_bounds);
@@ -246,8 +247,10 @@ class SparkAttempt {
     write.rows = rows;
     if (!update.files.empty()) {
       update.properties["engine-name"] = "spark";
-      write.change = {.object = catalog::StageTable(store, target_,
-                                                    catalog::LoadMetadata(store, target_), update),
+      iceberg::TableMetadata table = catalog::LoadMetadata(store, target_);
+      std::vector<std::string> already_given;
+      query::ChooseSpec(table, update.fields, asset().partition_by, already_given);
+      write.change = {.object = catalog::StageTable(store, target_, std::move(table), update),
                       .replaces = update.replace};
     }
     if (write.change) write.change->inputs = inputs_;

@@ -17,7 +17,7 @@ from harness.python_assets import wait_until
 from harness.servers import S3, Server, free_ports
 
 # Short jobs end before an optimizing compiler or a parallel collector pays off.
-JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Daws.disableEc2Metadata=true"
+FOR_SHORT_JOBS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 EXECUTORS = 2
 
 
@@ -52,9 +52,10 @@ class Cluster:
 
 
 class Spark(Server):
-    def __init__(self, **settings):
+    def __init__(self, for_speed=False):
         super().__init__()
-        self.settings = settings
+        self.java_options = "" if for_speed else FOR_SHORT_JOBS
+        self.executor_memory = "4g" if for_speed else "600m"
         fetched = subprocess.check_output(ROOT / "scripts/fetch-spark.sh", text=True)
         self.home = Path(fetched.strip())
         self.processes = []
@@ -68,10 +69,10 @@ class Spark(Server):
             "spark.master.rest.enabled": "false",
             "spark.ui.enabled": "false",
             "spark.driver.host": "127.0.0.1",
-            "spark.driver.extraJavaOptions": JAVA_OPTIONS,
-            "spark.executor.memory": "600m",
+            "spark.driver.extraJavaOptions": self.java_options,
+            "spark.executor.memory": self.executor_memory,
             "spark.executor.cores": 1,
-            "spark.executor.extraJavaOptions": JAVA_OPTIONS,
+            "spark.executor.extraJavaOptions": self.java_options,
             "spark.scheduler.minRegisteredResourcesRatio": 1,
             "spark.scheduler.maxRegisteredResourcesWaitingTime": "300s",
             "spark.cores.max": EXECUTORS,
@@ -93,7 +94,7 @@ class Spark(Server):
             "spark.sql.catalog.lakana.s3.access-key-id": S3.key_id,
             "spark.sql.catalog.lakana.s3.secret-access-key": S3.secret,
             "spark.sql.catalog.lakana.client.region": "us-east-1",
-        } | self.settings
+        }
         (self.folder / "events").mkdir()
         lines = (f"{name} {value}\n" for name, value in settings.items())
         (self.folder / "spark-defaults.conf").write_text("".join(lines))
@@ -132,7 +133,7 @@ class Spark(Server):
             "SPARK_LOCAL_IP": "127.0.0.1",
             "SPARK_LOCAL_HOSTNAME": "127.0.0.1",
             "SPARK_DAEMON_MEMORY": memory,
-            "SPARK_DAEMON_JAVA_OPTS": JAVA_OPTIONS,
+            "SPARK_DAEMON_JAVA_OPTS": self.java_options,
             "SPARK_SCALA_VERSION": "2.13",
             "PYSPARK_PYTHON": sys.executable,
             "AWS_EC2_METADATA_DISABLED": "true",
@@ -154,6 +155,9 @@ class Spark(Server):
 
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with contextlib.closing(Spark()) as spark, contextlib.suppress(KeyboardInterrupt):
+    with (
+        contextlib.closing(Spark("--for-speed" in sys.argv)) as spark,
+        contextlib.suppress(KeyboardInterrupt),
+    ):
         print(f"TEST_SPARK_CLUSTER={spark.start().folder}", flush=True)
         signal.pause()

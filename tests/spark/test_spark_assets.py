@@ -1,9 +1,12 @@
 """Assets on a real Spark cluster."""
 
 import signal
+import subprocess
+import sys
 
 import pytest
 
+from harness import ROOT
 from harness.live import finish, wait_for
 from harness.python_assets import run
 from harness.served import Served
