@@ -188,7 +188,7 @@ def ship_with_functions(project: str) -> None:
     """Executors lack the project's files, so a UDF takes its code along."""
     for module in list(sys.modules.values()):
         if (getattr(module, "__dict__", {}).get("__file__") or "").startswith(project):
-            cloudpickle.register_pickle_by_value(module)
+            cloudpickle.register_pickle_by_value(module)  # type: ignore[no-untyped-call]
 
 
 def summary(error: BaseException) -> str:

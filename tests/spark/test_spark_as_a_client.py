@@ -30,8 +30,8 @@ def rows(spark, query):
 
 def test_it_reads_our_tables(project, spark):
     query = (
-        "SELECT range AS id, 'é' || range AS \"the name\", -1.5::DECIMAL(20, 1) AS d, [range] AS l, "
-        "{'a': 1} AS s, DATE '2024-01-01' + range::INT AS day FROM range(3)"
+        "SELECT range AS id, 'é' || range AS \"the name\", -1.5::DECIMAL(20, 1) AS d, "
+        "[range] AS l, {'a': 1} AS s, DATE '2024-01-01' + range::INT AS day FROM range(3)"
     )
     project.write(
         "assets/raw/t.sql", f"/* lakana\npartition_by: ['bucket(2, id)', day]\n*/ {query}"

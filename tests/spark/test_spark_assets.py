@@ -149,7 +149,8 @@ def test_variables_are_typed_literals(on_spark):
     text = "it's \\ ${java:user.home} \n\"é\" '); --"
     on_spark.write(
         "lakana.yaml",
-        "repo: project\nvars: {text: a, ids: [1, 3], none: [], rate: 0.25, big: 1e300, yes_no: true,\n"
+        "repo: project\nvars: {text: a, ids: [1, 3], none: [], rate: 0.25,\n"
+        "  big: 1e300, yes_no: true,\n"
         "  day: 2024-01-31, local: 2024-01-31 12:00:00, moment: 2024-01-31 12:00:00+01:00}\n",
     )
     query = (

@@ -15,8 +15,8 @@ DIALECT = [
     "SELECT k, v FROM raw.a LATERAL VIEW OUTER explode(map('a', 1)) t AS k, v WHERE k RLIKE 'a'",
     "WITH b AS (FROM raw.a SELECT x) SELECT * FROM b LEFT ANTI JOIN b c ON b.x <=> c.x",
     "SELECT first(x) IGNORE NULLS OVER (ORDER BY x) FROM raw.a DISTRIBUTE BY x SORT BY x;",
-    "SELECT * EXCEPT (x), transform(l, v -> v + 1) FROM raw.a MINUS SELECT * FROM explode(array(1))",
-    "SELECT CAST((SELECT max(x) FROM raw.a) AS STRING), extract(YEAR FROM t.d) FROM VALUES (1) t(d)",
+    "SELECT * EXCEPT (x), filter(l, v -> v) FROM raw.a MINUS SELECT * FROM explode(array(1))",
+    "SELECT CAST((SELECT max(x) FROM raw.a) AS STRING), extract(DAY FROM t.d) FROM VALUES (1) t(d)",
     "SELECT x, sum(y) FROM raw.a GROUP BY ALL HAVING max(d) > current_date - INTERVAL 3 DAYS",
     "SELECT * FROM raw.a PIVOT (sum(y) FOR x IN (1 AS one, 2 AS two))",
 ]
