@@ -25,6 +25,7 @@ lakana_folder(python ${toml_LINK_LIBRARIES})
 lakana_folder(project ${cctz_LIBRARY})
 lakana_folder(run)
 lakana_folder(api)
+lakana_folder(rest)
 lakana_folder(server)
 lakana_folder(cli ${toml_LINK_LIBRARIES})
 

@@ -13,15 +13,12 @@
 #include "base/tar.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "rest/catalog.h"
 #include "server/openapi.h"
 #include "server/requests.h"
 
 namespace lakana::server {
 namespace {
-
-// A body of no stated length that passes its limit is read on this far, so that its sender is
-// listening for the refusal.
-constexpr int64_t kMostDiscarded = 64 << 20;
 
 HttpReply JsonReply(const Json& json, int status = 200) {
   HttpReply reply{status};
@@ -135,23 +132,8 @@ class Service::OperationExchange : public Exchange {
     return JsonReply({{"status", "ok"}});
   }
 
-  access::Caller Identify() const {
-    constexpr std::string_view kScheme = "bearer ";
-    if (service_.caller_) return *service_.caller_;
-    const std::string header = head_.Header("authorization");
-    if (!AsciiLower(header).starts_with(kScheme)) {
-      throw Error(ErrorKind::kUnauthenticated, "the request has no token",
-                  "send one as `Authorization: Bearer TOKEN`");
-    }
-    access::Caller caller;
-    service_.services_.database.Read([&](db::Transaction& tx) {
-      caller = access::Authenticate(tx, Trim(std::string_view(header).substr(kScheme.size())));
-    });
-    return caller;
-  }
-
   void Admit() {
-    access::Caller caller = Identify();
+    access::Caller caller = service_.Identify(head_);
     routed_ = ReadTarget(head_.method, head_.path, head_.query);
     if (!routed_.names_environment) routed_.request.environment = service_.environment_;
     if (caller.task && TakesUpload() && !operation().needs.for_tasks)
@@ -202,7 +184,7 @@ class Service::OperationExchange : public Exchange {
   }
 
   void TakeUpload(const Cancellation& cancel) {
-    routed_.request.caller = Identify();  // Its token may have ended meanwhile.
+    routed_.request.caller = service_.Identify(head_);  // Its token may have ended meanwhile.
     if (operation().transfer.upload == api::Upload::kProject && received_ == 0) return;
     const int fd = Upload().get();
     routed_.request.upload = folder_->path() / "upload";
@@ -262,15 +244,8 @@ class Service::OperationExchange : public Exchange {
   // Frees its place first: the client may send its next query as soon as it has this reply.
   HttpReply Recorded(HttpReply reply) {
     LeaveQueries();
-    const SteadyClock::duration elapsed = SteadyClock::now() - start_;
-    service_.metrics_.Record(routed_.route != nullptr ? operation().name : "none", reply.status,
-                             elapsed);
-    if (Verbose()) {
-      LogDebug(EscapeControls(
-          fmt::format("{} {} {} {} {}", head_.method, head_.path, reply.status,
-                      FormatElapsed(std::chrono::duration_cast<Millis>(elapsed).count()),
-                      routed_.request.caller.name)));
-    }
+    service_.Record(head_, routed_.route != nullptr ? operation().name : "none", reply.status,
+                    start_, routed_.request.caller);
     return reply;
   }
 
@@ -299,7 +274,33 @@ Service::Service(api::Instance& instance, access::Caller caller, std::string env
       caller_(std::move(caller)),
       environment_(std::move(environment)) {}
 
+access::Caller Service::Identify(const HttpHead& head) const {
+  constexpr std::string_view kScheme = "bearer ";
+  if (caller_) return *caller_;
+  const std::string header = head.Header("authorization");
+  if (!AsciiLower(header).starts_with(kScheme)) {
+    throw Error(ErrorKind::kUnauthenticated, "the request has no token",
+                "send one as `Authorization: Bearer TOKEN`");
+  }
+  access::Caller caller;
+  services_.database.Read([&](db::Transaction& tx) {
+    caller = access::Authenticate(tx, Trim(std::string_view(header).substr(kScheme.size())));
+  });
+  return caller;
+}
+
+void Service::Record(const HttpHead& head, std::string_view operation, int status,
+                     SteadyClock::time_point start, const access::Caller& caller) {
+  const SteadyClock::duration elapsed = SteadyClock::now() - start;
+  metrics_.Record(operation, status, elapsed);
+  if (!Verbose()) return;
+  LogDebug(EscapeControls(fmt::format(
+      "{} {} {} {} {}", head.method, head.path, status,
+      FormatElapsed(std::chrono::duration_cast<Millis>(elapsed).count()), caller.name)));
+}
+
 std::unique_ptr<Exchange> Service::Open(HttpHead head) {
+  if (head.path.starts_with(rest::kRoot)) return OpenCatalog(std::move(head));
   return std::make_unique<OperationExchange>(*this, std::move(head));
 }
 

@@ -1,4 +1,4 @@
-// Answers HTTP requests with an instance's operations.
+// Answers HTTP requests with an instance's operations, and with its Iceberg REST catalog.
 #pragma once
 
 #include <atomic>
@@ -25,7 +25,17 @@ class Service {
   std::unique_ptr<Exchange> Open(HttpHead head);
 
  private:
+  class CatalogExchange;
   class OperationExchange;
+
+  // A body of no stated length that passes its limit is read on this far, so that its sender is
+  // listening for the refusal.
+  static constexpr std::int64_t kMostDiscarded = 64 << 20;
+
+  void Record(const HttpHead& head, std::string_view operation, int status,
+              SteadyClock::time_point start, const access::Caller& caller);
+  access::Caller Identify(const HttpHead& head) const;
+  std::unique_ptr<Exchange> OpenCatalog(HttpHead head);
 
   api::Instance& instance_;
   const query::Services services_;

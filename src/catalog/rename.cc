@@ -1,0 +1,53 @@
+#include "catalog/rename.h"
+
+#include <fmt/format.h>
+
+#include "access/audit.h"
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "catalog/guard.h"
+#include "catalog/policies.h"
+
+namespace lakana::catalog {
+
+void RequireToRename(db::Transaction& tx, const access::Caller& caller,
+                     const Environment& environment, const std::string& from,
+                     const std::string& to) {
+  const Guard guard(tx, caller, environment);
+  guard.RequireOnObject(access::Right::kDropTable, from);
+  // Or the grants above its new name would show it to the caller.
+  guard.RequireOnObject(access::Right::kReadTable, from);
+  guard.RequireOnObject(access::Right::kCreateTable, to);
+  const auto object = FindObject(tx, environment, from);
+  if (!object || PoliciesOn(tx, *object).empty() ||
+      guard.MayOnObject(access::Right::kManagePolicy, from)) {
+    return;
+  }
+  access::Denial denial(caller, access::Right::kManagePolicy, guard.ObjectTarget(from));
+  denial.hint = "a table that is made again under this name would have no row filter or mask";
+  throw std::move(denial);
+}
+
+void RenameObject(db::Transaction& tx, const access::Caller& caller, const Environment& environment,
+                  const Object& object, const Namespace& space, const std::string& name) {
+  // With a new version, so that a write that began under the old name fails.
+  tx.Execute(
+      "UPDATE objects SET namespace_id = ?, name = ?, name_key = ?, version = version + 1 "
+      "WHERE id = ?",
+      {space.id, name, FoldName(name), object.id});
+  tx.Execute(
+      "INSERT INTO commits (object_id, version, name, committed_at, principal_id, run_id, "
+      "code_hash, inputs, policy_hash) VALUES (?, ?, ?, ?, ?, '', '', '{}', '')",
+      {object.id, object.version + 1, name, NowMillis(), caller.id});
+  tx.Execute("UPDATE grants SET object_name = ? WHERE object_id = ?", {name, object.id});
+  if (FoldName(name) != FoldName(object.name)) {
+    tx.Execute(
+        "DELETE FROM project_texts WHERE environment_id = ? AND name_key = ? AND deployed = 0",
+        {environment.id, FoldName(object.name)});
+  }
+  access::Audit(tx, caller, fmt::format("{}.rename", KindName(object.kind)), environment.name,
+                object.name, {{"id", object.id}, {"to", name}});
+}
+
+}  // namespace lakana::catalog

@@ -1,0 +1,32 @@
+// Keeps a client's commit to the table's own files: those in its folder, and those that it already
+// has, which a clone or a promotion may have left in another's.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "catalog/objects.h"
+#include "iceberg/metadata.h"
+#include "storage/object_store.h"
+
+namespace lakana::rest {
+
+bool IsLocal(const storage::ObjectStore& store);
+
+// Throws kInvalid unless the table's location is its folder, and its properties send no file
+// elsewhere.
+void CheckLocation(const storage::ObjectStore& store, const catalog::Object& table,
+                   iceberg::TableMetadata& metadata);
+
+struct NewFiles {
+  std::vector<std::string> keys;  // Those that `before` may not refer to.
+  bool replace = true;            // Whether the current snapshot keeps no earlier file.
+};
+
+// Reads what `after` has more than `before`, down to the manifests' entries, and throws kInvalid
+// for a file that isn't the table's own. Makes the new snapshots' summaries fit for us to trust.
+NewFiles CheckFiles(storage::ObjectStore& store, const catalog::Object& table,
+                    const iceberg::TableMetadata& before, iceberg::TableMetadata& after);
+
+}  // namespace lakana::rest

@@ -1,0 +1,289 @@
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/hash.h"
+#include "base/ids.h"
+#include "base/text.h"
+#include "catalog/policies.h"
+#include "catalog/table_files.h"
+#include "catalog/unused_files.h"
+#include "iceberg/updates.h"
+#include "iceberg/validation.h"
+#include "rest/call.h"
+#include "rest/kept_policies.h"
+#include "rest/own_files.h"
+
+namespace lakana::rest {
+namespace {
+
+using access::Right;
+using catalog::Object;
+using iceberg::TableMetadata;
+
+constexpr auto kTable = catalog::ObjectKind::kTable;
+// Java's library deletes files unless this is false. It can't know that a clone shares them.
+constexpr const char* kMayDeleteFiles = "gc.enabled";
+
+// A table that a request changes.
+struct Change {
+  const Json* request = nullptr;
+  Object table;  // Once it is written, it points to `after`.
+  TableMetadata before;
+  TableMetadata after;
+  bool replaces = false;
+  bool is_written = false;
+};
+
+// A staged create leaves no record, so its id proves itself: the second half is a hash of the
+// first and of who asked for which name. No other table's folder can then be claimed.
+std::string StagedId(const Call& call, const std::string& name, std::string_view random) {
+  constexpr size_t kHalf = 16;
+  const std::string half(random.substr(0, kHalf));
+  return half + Sha256(Join({half, call.environment.id, call.caller.id, FoldName(name)}, "\n"))
+                    .substr(0, kHalf);
+}
+
+// The id in the location that a staged create gave, unless a table has had it.
+std::optional<std::string> FindStagedId(const Call& call, db::Transaction& tx,
+                                        const std::string& name, const Json& updates) {
+  for (const Json& update : updates) {
+    if (update.at("action") != "set-location") continue;
+    std::string id = update.at("location");
+    while (id.ends_with('/')) id.pop_back();
+    id.erase(0, id.rfind('/') + 1);
+    if (id == StagedId(call, name, id) &&
+        !tx.QueryOne("SELECT 1 FROM objects WHERE id = ? UNION ALL SELECT 1 FROM dropped_objects "
+                     "WHERE id = ?",
+                     {id, id})) {
+      return id;
+    }
+  }
+  return std::nullopt;
+}
+
+// A clone is shown with the uuid and the folder that its first write will give it.
+TableMetadata LoadOwn(const Call& call, const Object& table) {
+  TableMetadata metadata = catalog::LoadMetadata(call.store, table);
+  catalog::OwnMetadata(call.store, table, metadata);
+  return metadata;
+}
+
+// A task may load what it has staged even under a policy, which hides what was there before.
+void HideHistory(TableMetadata& metadata) {
+  std::set<int64_t> earlier;
+  for (iceberg::Snapshot& snapshot : metadata.snapshots) {
+    if (snapshot.id != metadata.current_snapshot_id) earlier.insert(snapshot.id);
+    std::erase_if(snapshot.summary, [](const auto& item) {
+      return item.first.starts_with("deleted-") || item.first.starts_with("removed-");
+    });
+  }
+  metadata.RemoveSnapshots(earlier);
+  metadata.metadata_log.clear();
+}
+
+Json Describe(const Call& call, const Object& table, TableMetadata metadata) {
+  if (call.caller.task) {
+    call.database.Read([&](db::Transaction& tx) {
+      if (catalog::PoliciesFor(tx, call.caller, table).Any()) HideHistory(metadata);
+    });
+  }
+  metadata.properties[kMayDeleteFiles] = "false";
+  Json json;
+  if (!table.metadata_key.empty())
+    json["metadata-location"] = call.store.Location(table.metadata_key);
+  json["metadata"] = ToJson(metadata);
+  json["config"] = Json::object();
+  return json;
+}
+
+void CheckPlace(const Call& call, const Object& table, TableMetadata& metadata) {
+  CheckLocation(call.store, table, metadata);
+  const auto given = metadata.properties.extract(kMayDeleteFiles);
+  if (!given || AsciiLower(given.mapped()) == "false") return;
+  throw Error(ErrorKind::kInvalid,
+              fmt::format("`{}` must stay false, since tables may share files", kMayDeleteFiles),
+              "`lakana table maintain` expires snapshots and removes unused files");
+}
+
+void Write(const Call& call, Change& change, std::vector<std::string> keys) {
+  catalog::KeepFiles(call.database, call.store, keys);
+  // A client on this machine syncs nothing.
+  if (IsLocal(call.store)) {
+    for (const std::string& key : keys) Sync(call.store.LocalPath(key));
+  }
+  change.table.metadata_key = catalog::PutMetadata(call.store, change.table, change.after);
+  keys.push_back(change.table.metadata_key);
+  call.store.Flush(keys);
+  change.is_written = true;
+}
+
+void RequireToChange(const Call& call, db::Transaction& tx, const Change& change) {
+  if (!change.table.Exists()) return;
+  RefuseUnderPolicy(call, tx, change.table);
+  RequirePoliciesKept(call, tx, change.table, change.before, change.after);
+  std::set<int64_t> kept;
+  for (const iceberg::Snapshot& snapshot : change.after.snapshots) kept.insert(snapshot.id);
+  const auto is_kept = [&](const iceberg::Snapshot& old) { return kept.contains(old.id); };
+  if (!std::ranges::all_of(change.before.snapshots, is_kept))
+    call.Guard(tx).RequireOnObject(Right::kMaintainTable, change.table.name);
+}
+
+bool TryChanges(const Call& call, const std::vector<Change>& changes, int tries) {
+  catalog::ChangeSet set;
+  for (const Change& change : changes) {
+    if (change.is_written)
+      set.objects.push_back({.object = change.table, .replaces = change.replaces});
+  }
+  if (set.objects.empty()) return true;
+  return TryCommit(call, set, tries, [&](db::Transaction& tx) {
+    for (const Change& change : changes) {
+      RequireToChange(call, tx, change);
+      if (change.is_written || call.caller.task) continue;
+      // Its requirements held, and must still.
+      const auto now = call.Find(tx, change.table.name);
+      if (!now || now->id != change.table.id || now->version != change.table.version)
+        throw Error(ErrorKind::kCommitConflict, "another writer changed a table meanwhile");
+    }
+  });
+}
+
+const Json& ListOf(const Json& request, const char* key) {
+  static const Json kEmpty = Json::array();
+  const Json& list = request.contains(key) ? request.at(key) : kEmpty;
+  if (list.is_array()) return list;
+  throw Error(ErrorKind::kInvalid, fmt::format("`{}` must be a list", key));
+}
+
+Object FindTarget(const Call& call, db::Transaction& tx, const std::string& name,
+                  const Json& request) {
+  const Json& requirements = ListOf(request, "requirements");
+  const bool creates = std::any_of(requirements.begin(), requirements.end(), [](const Json& each) {
+    return each.at("type") == "assert-create";
+  });
+  if (!creates) {
+    if (call.caller.task) call.Guard(tx).RequireToWrite(name);
+    if (!call.caller.task) call.Guard(tx).RequireOnObject(Right::kWriteTable, name);
+    return GetReadable(call, tx, name, kTable);
+  }
+  call.Guard(tx).RequireOnObject(Right::kCreateTable, name);
+  if (const auto other = call.Find(tx, name); other && other->kind == kTable)
+    throw Error(ErrorKind::kConflict, "Requirement failed: table already exists");
+  Object table = NewObject(call, tx, name, kTable);
+  table.id = FindStagedId(call, tx, name, ListOf(request, "updates")).value_or(table.id);
+  return table;
+}
+
+void Prepare(const Call& call, Change& change) {
+  const Object& table = change.table;
+  const Json& updates = ListOf(*change.request, "updates");
+  change.after = change.before = LoadOwn(call, table);
+  iceberg::CheckRequirements(table.Exists() ? &change.before : nullptr,
+                             ListOf(*change.request, "requirements"));
+  if (table.Exists() && updates.empty()) return;
+  const bool has_own_file = table.metadata_key.starts_with(table.id);
+  change.after.Advance(has_own_file ? call.store.Location(table.metadata_key) : "", NowMillis());
+  iceberg::ApplyUpdates(change.after, updates);
+  CheckPlace(call, table, change.after);
+  call.database.Read([&](db::Transaction& tx) { RequireToChange(call, tx, change); });
+  NewFiles files = CheckFiles(call.store, table, change.before, change.after);
+  change.replaces = files.replace;
+  if (const iceberg::Snapshot* current = change.after.CurrentSnapshot();
+      current && !files.replace) {
+    const iceberg::Schema& schema = change.after.CurrentSchema();
+    iceberg::CheckPromotions(*change.after.FindSchema(current->schema_id), schema);
+    if (change.before.current_snapshot_id == current->id ||
+        change.before.current_snapshot_id == current->parent_id)
+      iceberg::CheckPromotions(change.before.CurrentSchema(), schema);
+  }
+  Write(call, change, std::move(files.keys));
+}
+
+// All or nothing. A commit that loses a race is checked again, against the winner's.
+std::vector<Change> CommitAll(const Call& call,
+                              const std::vector<std::pair<std::string, const Json*>>& requests) {
+  for (int tries = 1;; ++tries) {
+    std::vector<Change> changes;
+    call.database.Read([&](db::Transaction& tx) {
+      changes.clear();
+      for (const auto& [name, request] : requests) {
+        Object table = FindTarget(call, tx, name, *request);
+        changes.push_back({request, std::move(table)});
+      }
+    });
+    for (Change& change : changes) Prepare(call, change);
+    if (TryChanges(call, changes, tries)) return changes;
+  }
+}
+
+Json Commit(const Call& call) {
+  Change change = std::move(CommitAll(call, {{call.Name(), &call.body}}).front());
+  return Describe(call, change.table, std::move(change.after));
+}
+
+Json CommitTransaction(const Call& call) {
+  std::vector<std::pair<std::string, const Json*>> requests;
+  std::set<std::string> seen;
+  for (const Json& request : ListOf(call.body, "table-changes")) {
+    const std::string name = NameFromJson(request.at("identifier"));
+    if (!seen.insert(FoldName(name)).second)
+      throw Error(ErrorKind::kInvalid, fmt::format("the transaction names `{}` twice", name));
+    requests.emplace_back(name, &request);
+  }
+  if (requests.empty()) throw Error(ErrorKind::kInvalid, "the transaction has no `table-changes`");
+  CommitAll(call, requests);
+  return {};
+}
+
+Json Create(const Call& call) {
+  const std::string name = JoinName(call.levels, call.body.at("name"));
+  const bool is_staged = Member<bool>(call.body, "stage-create").value_or(false);
+  for (int tries = 1;; ++tries) {
+    Change change;
+    call.database.Read(
+        [&](db::Transaction& tx) { change.table = NewObject(call, tx, name, kTable); });
+    if (is_staged) change.table.id = StagedId(call, name, NewId());
+    TableMetadata ours = LoadOwn(call, change.table);
+    TableMetadata& metadata = change.after = iceberg::CreateMetadata(call.body);
+    metadata.uuid = ours.uuid;
+    metadata.location = Member<std::string>(call.body, "location").value_or(ours.location);
+    metadata.properties.merge(ours.properties);
+    metadata.Advance("", NowMillis());
+    CheckPlace(call, change.table, metadata);
+    if (!is_staged) Write(call, change, {});
+    if (TryChanges(call, {change}, tries)) return Describe(call, change.table, metadata);
+  }
+}
+
+Json Load(const Call& call) {
+  Object table;
+  call.database.Read(
+      [&](db::Transaction& tx) { table = GetReadable(call, tx, call.Name(), kTable); });
+  return Describe(call, table, LoadOwn(call, table));
+}
+
+}  // namespace
+
+std::vector<Route> TableRoutes() {
+  constexpr std::string_view kAll = "namespaces/{namespace}/tables";
+  constexpr std::string_view kOne = "namespaces/{namespace}/tables/{table}";
+  return {
+      {"iceberg.list_tables", "GET", kAll,
+       [](const Call& call) { return ListObjects(call, kTable); }},
+      {"iceberg.create_table", "POST", kAll, Create},
+      {"iceberg.load_table", "GET", kOne, Load},
+      {"iceberg.table_exists", "HEAD", kOne,
+       [](const Call& call) { return ObjectExists(call, kTable); }},
+      {"iceberg.commit_table", "POST", kOne, Commit},
+      {"iceberg.drop_table", "DELETE", kOne,
+       [](const Call& call) { return DropObject(call, kTable); }},
+      {"iceberg.rename_table", "POST", "tables/rename",
+       [](const Call& call) { return RenameObject(call, kTable); }},
+      {"iceberg.commit_transaction", "POST", "transactions/commit", CommitTransaction},
+  };
+}
+
+}  // namespace lakana::rest

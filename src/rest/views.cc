@@ -1,0 +1,135 @@
+#include <fmt/format.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "catalog/names.h"
+#include "catalog/table_files.h"
+#include "engine/table_types.h"
+#include "iceberg/evolution.h"
+#include "iceberg/view_metadata.h"
+#include "query/write.h"
+#include "rest/call.h"
+
+namespace lakana::rest {
+namespace {
+
+using catalog::Object;
+
+constexpr auto kView = catalog::ObjectKind::kView;
+constexpr const char* kOurDialect = "duckdb";
+
+// A view's SQL and columns tell of what it reads, so they take the right to read that.
+Object GetView(const Call& call, db::Transaction& tx) {
+  Object view = GetReadable(call, tx, call.Name(), kView);
+  for (const std::string& input : view.view_inputs)
+    call.Guard(tx).RequireBeneathView(input, view.name);
+  return view;
+}
+
+// One of our own has a single version, whose columns follow its inputs.
+Json MetadataOf(const Call& call, const Object& view) {
+  if (!view.view_metadata.empty()) return ParseJson(view.view_metadata, "a view's metadata");
+  const auto fields = engine::ToTableFields(query::BindTables(call, {view.name})[0].columns, {});
+  Json request;
+  request["schema"] = ToJson(iceberg::Schema{0, iceberg::Evolve({}, fields, 0).fields});
+  Json& version = request["view-version"];
+  call.database.Read([&](db::Transaction& tx) {
+    const auto row =
+        tx.QueryOne("SELECT max(committed_at) FROM commits WHERE object_id = ?", {view.id});
+    version["timestamp-ms"] = (*row)[0].Integer();
+  });
+  version["summary"]["engine-name"] = "lakana";
+  version["default-namespace"] = Split(catalog::ParentName(view.name), '.');
+  version["representations"].push_back(
+      {{"type", "sql"}, {"sql", view.view_sql}, {"dialect", kOurDialect}});
+  return iceberg::CreateView(request, catalog::UuidOf(view), call.store.Location(view.id));
+}
+
+// The metadata is in the database. Clients need a location, and tell versions apart by it.
+Json Describe(const Call& call, const Object& view, int64_t version, Json metadata) {
+  Json json;
+  json["metadata-location"] =
+      call.store.Location(fmt::format("{}/metadata/{:05}-view.metadata.json", view.id, version));
+  json["metadata"] = std::move(metadata);
+  json["config"] = Json::object();
+  return json;
+}
+
+// Only SQL in our dialect is ever run here, and it is first checked like any view's.
+bool TryWrite(const Call& call, const Object& view, const Json& metadata, int tries) {
+  const std::optional<std::string> sql = iceberg::FindViewSql(metadata, kOurDialect);
+  catalog::ObjectChange change{.object = view};
+  if (!sql) {
+    change.object.view_sql.clear();
+    change.object.view_inputs.clear();
+    change.replaces = true;
+  } else if (*sql != view.view_sql || sql->empty()) {
+    change = *query::StageView(view, query::Bind(call, *sql), *sql).change;
+  }
+  change.object.view_metadata = DumpJson(metadata);
+  catalog::ChangeSet changes;
+  changes.objects.push_back(std::move(change));
+  return TryCommit(call, changes, tries,
+                   [&](db::Transaction& tx) { RefuseUnderPolicy(call, tx, view); });
+}
+
+// As a view of its own, a task could name any table and have it brought into its scope.
+void RefuseTask(const Call& call) {
+  if (call.caller.task) throw Error(ErrorKind::kForbidden, "a task token can't write a view");
+}
+
+Json Create(const Call& call) {
+  RefuseTask(call);
+  const std::string name = JoinName(call.levels, call.body.at("name"));
+  for (int tries = 1;; ++tries) {
+    Object view;
+    call.database.Read([&](db::Transaction& tx) { view = NewObject(call, tx, name, kView); });
+    Json metadata =
+        iceberg::CreateView(call.body, catalog::UuidOf(view), call.store.Location(view.id));
+    if (TryWrite(call, view, metadata, tries)) return Describe(call, view, 1, std::move(metadata));
+  }
+}
+
+Json Commit(const Call& call) {
+  RefuseTask(call);
+  for (int tries = 1;; ++tries) {
+    Object view;
+    call.database.Read([&](db::Transaction& tx) {
+      call.Guard(tx).RequireOnObject(access::Right::kWriteTable, call.Name());
+      view = GetView(call, tx);
+    });
+    Json metadata = MetadataOf(call, view);
+    iceberg::CheckViewRequirements(metadata, call.body.value("requirements", Json::array()));
+    iceberg::ApplyViewUpdates(metadata, call.body.at("updates"), NowMillis());
+    if (TryWrite(call, view, metadata, tries))
+      return Describe(call, view, view.version + 1, std::move(metadata));
+  }
+}
+
+Json Load(const Call& call) {
+  Object view;
+  call.database.Read([&](db::Transaction& tx) { view = GetView(call, tx); });
+  return Describe(call, view, view.version, MetadataOf(call, view));
+}
+
+}  // namespace
+
+std::vector<Route> ViewRoutes() {
+  constexpr std::string_view kAll = "namespaces/{namespace}/views";
+  constexpr std::string_view kOne = "namespaces/{namespace}/views/{view}";
+  return {
+      {"iceberg.list_views", "GET", kAll,
+       [](const Call& call) { return ListObjects(call, kView); }},
+      {"iceberg.create_view", "POST", kAll, Create},
+      {"iceberg.load_view", "GET", kOne, Load},
+      {"iceberg.view_exists", "HEAD", kOne,
+       [](const Call& call) { return ObjectExists(call, kView); }},
+      {"iceberg.commit_view", "POST", kOne, Commit},
+      {"iceberg.drop_view", "DELETE", kOne,
+       [](const Call& call) { return DropObject(call, kView); }},
+      {"iceberg.rename_view", "POST", "views/rename",
+       [](const Call& call) { return RenameObject(call, kView); }},
+  };
+}
+
+}  // namespace lakana::rest
