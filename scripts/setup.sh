@@ -40,6 +40,8 @@ test  libgmock-dev        gmock/gmock.h
 test  libgtest-dev        gtest/gtest.h
 test  librapidcheck-dev   rapidcheck.h
 test  fish                fish
+test  openssh-client      ssh-keygen
+test  openssh-server      /usr/sbin/sshd
 test  openssl             openssl
 test  postgresql          postgres
 test  zsh                 zsh
@@ -100,6 +102,13 @@ fi
 
 apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
 [[ $(id -u) == 0 ]] || apt=(sudo "${apt[@]}")
+if [[ " ${missing[*]} " == *" openssh-server "* ]]; then
+  # The tests start their own, on loopback. Debian's would open this machine's port 22.
+  echo "Keeping the system's ssh service off, with /etc/ssh/sshd_not_to_be_run" >&2
+  keep_off=(install -D --mode=644 /dev/null /etc/ssh/sshd_not_to_be_run)
+  [[ $(id -u) == 0 ]] || keep_off=(sudo "${keep_off[@]}")
+  "${keep_off[@]}"
+fi
 echo "Installing ${missing[*]}" >&2
 # One unreachable source fails the update, though the others may hold all that we need.
 "${apt[@]}" update || echo "Going on with the package lists at hand." >&2

@@ -67,6 +67,7 @@ def test_the_last_admin_stays(project):
 def test_the_audit_log_has_every_change_and_no_failed_one(project):
     project.write("assets/gold/a.sql", "SELECT 1 AS n")
     project.lakana("secret", "create", "api", stdin="sw0rdfish")
+    project.commit()
     do(
         project,
         "principal create etl --type service-account",

@@ -131,6 +131,24 @@ def test_deploys_and_runs(client, project):
     assert (len(client.deploys.list()), len(client.runs.list())) == (2, 3)
 
 
+def test_deploys_from_git(project, notebook, tmp_path):
+    project.env["LAKANA_REPO_ROOTS"] = str(tmp_path)
+    project.write("assets/gold/a.sql", "SELECT 1 AS n")
+    commit = project.commit()
+    project.write("assets/gold/b.sql", "SELECT 2 AS n")
+    project.lakana("env", "create", "prod")
+    project.lakana("repo", "add", "shop", "--url", project.path)
+    with notebook(environment="prod") as client:
+        tried = client.deploys.create(dry_run=True)
+        assert (tried["commit"], tried["version"], tried["added"]) == (commit, None, ["gold.a"])
+        assert "assets/gold/b.sql" in tried["warnings"][0]["message"]
+        assert client.deploys.create(working_tree=True)["added"] == ["gold.a", "gold.b"]
+        assert client.deploys.create("shop", ref="main")["removed"] == ["gold.b"]
+        assert client.deploys.create(ref="main", environment="dev")["commit"] == commit
+        with pytest.raises(lakana.errors.NotFoundError):
+            client.deploys.create(ref="none")
+
+
 def test_the_instance_is_chosen_as_by_the_command_line(project, notebook, tmp_path):
     with pytest.raises(errors.UsageError, match=r"no lakana\.yaml"):
         notebook(folder=tmp_path).whoami()

@@ -121,6 +121,43 @@ def test_lists_are_paged_while_they_change(project):
     assert "lakana-next-page" not in rest.headers
 
 
+def test_growing_lists_are_read_a_page_at_a_time(project):
+    server = Served(project)
+
+    def run(n):
+        project.write("assets/gold/a.sql", f"SELECT {n} AS n")
+        project.lakana("run")
+
+    for n in range(5):
+        run(n)
+    lists = [f"{DEV}/runs?limit=4", f"{DEV}/projects/project/deploys?", "/api/v1/audit?limit=9"]
+    wholes = [server.request("GET", path).json() for path in lists]
+    firsts = [server.request("GET", f"{path}&_page_size=2") for path in lists]
+    assert [len(whole) for whole in wholes] == [4, 5, 9]
+    run(5)
+    for path, whole, page in zip(lists, wholes, firsts, strict=True):
+        items = page.json()
+        while token := page.headers["lakana-next-page"]:
+            page = server.request("GET", f"{path}&_page_size=2&_page={token}")
+            assert 1 <= len(page.json()) <= 2
+            items += page.json()
+        assert items == whole
+        assert server.request("GET", f"{path}&_page=x").status == 400
+
+
+def test_an_upload_is_refused_before_it_is_read(project):
+    server = Served(project)
+    project.lakana("principal", "create", "ana")
+    token = project.json("token", "issue", "ana", "test")["token"]
+    # The body is never sent.
+    headers = {"content-length": "1000000", "content-type": "application/x-tar"}
+    for path in ["deploys", "deploys?_as=admin", "runs?project=p", "validations"]:
+        assert server.request("POST", f"{DEV}/{path}", None, headers, token).status == 403
+    assert len(project.json("audit", "list", "--action", "access.denied")) == 4
+    project.write("seeds/raw/big.csv", "n\n" + "1234567\n" * 2_000_000)
+    assert "DEPLOY" in project.lakana("deploy", env={"LAKANA_TOKEN": token}, code=5).err
+
+
 def test_limits_refuse_clearly(project):
     server = Served(
         project,

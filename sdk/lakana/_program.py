@@ -29,10 +29,9 @@ def failure(said: bytes) -> LakanaError:
         return _error("unavailable", f"the `lakana` program has ended. {text}".strip())
 
 
-def ask(job: str, folder: Path, out: IO[bytes] | int = subprocess.PIPE) -> bytes:
-    done = subprocess.run(
-        command(job), cwd=folder, stdin=subprocess.DEVNULL, stdout=out, stderr=subprocess.PIPE
-    )
+def ask(job: str, folder: Path, out: IO[bytes] | int = subprocess.PIPE, **details: object) -> bytes:
+    asked = json.dumps(details).encode()
+    done = subprocess.run(command(job), cwd=folder, input=asked, stdout=out, stderr=subprocess.PIPE)
     if done.returncode != 0:
         raise failure(done.stderr)
     return done.stdout

@@ -11,7 +11,7 @@ from typing import IO, cast
 from lakana import _attempt, _program
 from lakana._transport import Transport
 from lakana.errors import _error
-from lakana.types import Deploy, DeployWithAssets, LogEntry, Run, RunSummary
+from lakana.types import Deploy, DeployWithAssets, LogEntry, NewDeploy, Run, RunSummary
 
 _ENVIRONMENT = "/environments/{environment}"
 _PROJECT = _ENVIRONMENT + "/projects/{project}"
@@ -34,13 +34,34 @@ class Deploys:
 
     def __init__(self, transport: Transport, folder: Path) -> None:
         self._call = transport.call
+        self._environment = transport.environment
         self._folder = folder
 
-    def create(self, *, environment: str | None = None) -> Deploy:
-        """Deploys the project around the client's folder. Problems raise `FailedError`."""
-        with self._packed() as upload:
+    def create(
+        self,
+        repo: str | None = None,
+        *,
+        ref: str | None = None,
+        working_tree: bool = False,
+        dry_run: bool = False,
+        environment: str | None = None,
+    ) -> NewDeploy:
+        """As `lakana deploy`: a registered repository, or the project around the client's folder.
+
+        Problems raise `FailedError`.
+        """
+        if repo is not None:
+            if working_tree:
+                raise _error("usage", "give either `repo` or `working_tree`")
+            route = f"POST {_ENVIRONMENT}/repos/{{repo}}/deploys"
+            done = self._call(route, environment=environment, repo=repo, ref=ref, dry_run=dry_run)
+            return cast(NewDeploy, done)
+        target = environment or self._environment
+        choice = {"environment": target, "ref": ref, "working_tree": working_tree}
+        with self._packed("pack-deploy", choice) as upload:
             route = f"POST {_ENVIRONMENT}/deploys"
-            return cast(Deploy, self._call(route, upload, environment=environment))
+            done = self._call(route, upload, environment=environment, dry_run=dry_run)
+        return cast(NewDeploy, done)
 
     def list(
         self, project: str | None = None, *, environment: str | None = None
@@ -77,11 +98,11 @@ class Deploys:
         return cast(Deploy, done)
 
     @contextlib.contextmanager
-    def _packed(self) -> Iterator[IO[bytes]]:
+    def _packed(self, job: str = "pack", choice: Mapping[str, object] = {}) -> Iterator[IO[bytes]]:
         if _attempt.client_socket is not None:
             raise _error("forbidden", "a task can't deploy")
         with tempfile.TemporaryFile() as archive:
-            _program.ask("pack", self._folder, archive)
+            _program.ask(job, self._folder, archive, **choice)
             yield archive
 
     def _name(self, project: str | None, environment: str | None) -> str:

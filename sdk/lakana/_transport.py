@@ -26,7 +26,7 @@ class Transport:
 
     def __init__(self, way: Way, environment: str | None) -> None:
         self._way = way
-        self._environment = environment
+        self.environment = environment
         self._idle: dict[int, list[http.client.HTTPConnection]] = {}  # By process.
         self.close = weakref.finalize(self, _close, way, self._idle)
 
@@ -56,7 +56,7 @@ class Transport:
 
     def _target(self, path: str, values: dict[str, Any]) -> str:
         """Takes the path's values out of `values`."""
-        if (environment := values.pop("environment", self._environment)) is not None:
+        if (environment := values.pop("environment", self.environment)) is not None:
             values["_environment"] = environment
         parts = {}
         for _, key, _, _ in string.Formatter().parse(path):

@@ -73,16 +73,30 @@ class ArtifactVersion(TypedDict):
     created_by: str
 
 
-class Deploy(TypedDict):
-    id: str
+class _DeployFacts(TypedDict):
     project: str
     environment: str
-    version: int
+    commit: str | None
     created_at: str
     created_by: str
     added: list[str]
     removed: list[str]
     changed: list[str]
+
+
+class Deploy(_DeployFacts):
+    id: str
+    version: int
+
+
+class NewDeploy(_DeployFacts):
+    """A dry run that would make a version gives no `id` and no `version`."""
+
+    id: str | None
+    version: int | None
+    created: bool
+    dry_run: bool
+    warnings: list[dict[str, Any]]
 
 
 class DeployWithAssets(Deploy):

@@ -41,6 +41,7 @@ const std::map<std::string_view, Example>& Examples() {
       {"column_masks.revoke", {.parameters = R"({"id": "none"})", .outcome = "not_found"}},
       {"deployments.set_run_as", {R"({"project": "p", "principal": "old"})"}},
       {"deploys.create", {"{}", "p"}},
+      {"deploys.create_from_repo", {.parameters = R"({"repo": "none"})", .outcome = "not_found"}},
       {"deploys.get", {kProject}},
       {"deploys.list", {kProject}},
       {"deploys.plan", {"{}", "p"}},
@@ -77,6 +78,9 @@ const std::map<std::string_view, Example>& Examples() {
       {"queries.write",
        {R"({"query": "SELECT 2 AS n", "into": "raw.t", "mode": "replace"})", nullptr,
         Right::kWriteTable}},
+      {"repos.add", {R"({"name": "new", "url": "https://example.com/new.git"})"}},
+      {"repos.get", {kOld}},
+      {"repos.remove", {kOld}},
       {"row_filters.create", {R"({"table": "raw.t", "group": "old", "expression": "true"})"}},
       {"row_filters.revoke", {.parameters = R"({"id": "none"})", .outcome = "not_found"}},
       {"runs.cancel", {.outcome = "conflict"}},
@@ -116,6 +120,7 @@ class World {
     Do("groups.add_member", {{"group", "old"}, {"principal", "old"}});
     Do("secrets.create", {{"name", "old"}, {"value", "v"}});
     Do("indexes.add", {{"name", "old"}, {"url", "https://example.com/old"}});
+    Do("repos.add", {{"name", "old"}, {"url", "https://example.com/old.git"}});
     Do("runs.start", {{"project", "p"}}, "p");
     while (Do("runs.get", {{"wait_ms", 1000}})["state"] == "running") continue;
   }

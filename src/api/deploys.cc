@@ -1,9 +1,14 @@
 #include "run/deploys.h"
 
+#include "access/audit.h"
 #include "api/instance.h"
+#include "api/pages.h"
 #include "api/resources.h"
 #include "base/clock.h"
+#include "project/git_commit.h"
+#include "project/repo_fetch.h"
 #include "run/code_store.h"
+#include "run/fetch_queue.h"
 #include "run/run_principal.h"
 
 namespace lakana::api {
@@ -44,16 +49,14 @@ Json RecordToJson(const Call& call, const run::Deployment& deployment,
   return json;
 }
 
-run::Candidate CompileOrRefuse(const Call& call, bool remember) {
-  run::Candidate candidate = CompileUpload(call, remember);
-  if (auto errors = candidate.compilation.AllErrors(); !errors.empty()) {
-    throw run::Refusal(std::move(errors), candidate.compilation.AllWarnings());
-  }
-  return candidate;
+void RefuseProblems(const project::Compilation& compilation) {
+  if (auto errors = compilation.AllErrors(); !errors.empty())
+    throw run::Refusal(std::move(errors), compilation.AllWarnings());
 }
 
 Response Validate(const Call& call) {
-  const project::Compilation compilation = CompileOrRefuse(call, false).compilation;
+  const project::Compilation compilation = CompileUpload(call, false).compilation;
+  RefuseProblems(compilation);
   // Only here, where they were inferred under the caller's own rights.
   Json assets = AssetsToJson(compilation.manifest);
   for (size_t i = 0; i < assets.size(); ++i) {
@@ -67,23 +70,59 @@ Response Validate(const Call& call) {
            {"unchecked", UncheckedToJson(compilation.types)}}};
 }
 
-Response Create(const Call& call) {
-  run::Candidate candidate = CompileOrRefuse(call, true);
-  const run::DeployResult result = run::Deploy(call, candidate);
+void WarnOfRelativeSources(project::Compilation& compilation) {
+  for (const project::Asset& asset : compilation.manifest.assets) {
+    const std::string& path = asset.source_path;
+    if (path.empty() || path.starts_with('/') || path.starts_with("s3://")) continue;
+    compilation.warnings.emplace_back(
+        ErrorKind::kInvalid, Location{asset.path},
+        "the path is relative, but a team's workers have no project folder, so this will fail",
+        "give an absolute path, or s3://BUCKET/PATH; a source's files are no part of a deploy");
+  }
+}
+
+Response DeployCandidate(const Call& call, run::Candidate candidate) {
+  RefuseProblems(candidate.compilation);
+  if (call.settings.team_worker) WarnOfRelativeSources(candidate.compilation);
+  candidate.tree.commit = project::FindCommit(candidate.tree, call.cancel);
+  const run::DeployResult result = call.Flag("dry_run")
+                                       ? run::RehearseDeploy(call, candidate)
+                                       : run::Deploy(call, candidate, /*by_commit=*/true);
   Json body = DeployToJson(call, candidate.deployment.project, result);
+  if (result.record.id.empty()) body["id"] = body["version"] = nullptr;
+  body["dry_run"] = call.Flag("dry_run");
   body["warnings"] = ErrorsToJson(candidate.compilation.AllWarnings());
   body["unchecked"] = UncheckedToJson(candidate.compilation.types);
   return {body};
 }
 
+Response Create(const Call& call) {
+  return DeployCandidate(call, CompileUpload(call, !call.Flag("dry_run")));
+}
+
+Response CreateFromRepo(const Call& call) {
+  const std::string repo = call.Text("repo");
+  const std::string ref = call.Has("ref") ? call.Text("ref") : "HEAD";
+  project::CheckRef(ref);
+  call.database.Write([&](db::Transaction& tx) {
+    secrets::GetRepo(tx, repo);
+    access::Audit(tx, call.caller, "repo.fetch", call.environment.name, repo, {{"ref", ref}});
+  });
+  const TempDir folder(call.scratch);
+  const auto fetch = call.caller.is_local ? run::FetchHere : run::FetchByWorker;
+  project::TreeOptions options{.is_upload = true};
+  return DeployCandidate(call,
+                         run::CompileTree(call, fetch(call, repo, ref, folder.path()), options));
+}
+
 Response List(const Call& call) {
-  Json body = Json::array();
+  NumberedPage page(call);
   call.database.Read([&](db::Transaction& tx) {
     const run::Deployment deployment = run::FindDeployment(tx, call, call.Text("project"));
-    for (const auto& record : run::ListDeploys(tx, call, deployment))
-      body.push_back(RecordToJson(call, deployment, record));
+    for (const auto& record : run::ListDeploys(tx, call, deployment, page.before(), page.count()))
+      page.Add(record.number, RecordToJson(call, deployment, record));
   });
-  return {body};
+  return page.Finish();
 }
 
 Response Get(const Call& call) {
@@ -143,6 +182,7 @@ Json DeployToJson(const Call& call, const std::string& project, const run::Deplo
                {"project", project},
                {"environment", call.environment.name},
                {"version", result.record.number},
+               {"commit", result.record.commit.empty() ? Json() : Json(result.record.commit)},
                {"created", result.created},
                {"created_at", FormatTime(result.record.created_at)},
                {"created_by", result.record.created_by}});
@@ -162,7 +202,7 @@ run::Candidate CompileUpload(const Call& call, bool remember) {
   project::TreeOptions options{.is_upload = true};
   if (!call.request.is_from_wire) options = call.instance.LoadTreeOptions();
   run::Candidate candidate = run::CompileTree(call, call.request.upload, options);
-  if (remember && !options.is_upload) call.instance.SaveTreeOptions(options);
+  if (remember && !candidate.tree.commit) call.instance.SaveTreeOptions(options);
   return candidate;
 }
 
@@ -170,6 +210,7 @@ std::vector<Operation> DeployOperations() {
   using enum access::Right;
   const Parameter project{"project", Parameter::Type::kText, true};
   const Parameter version{"version", Parameter::Type::kInteger};
+  const Parameter dry_run{"dry_run", Parameter::Type::kFlag};
   return {
       {"deploys.validate",
        "POST /environments/{environment}/validations",
@@ -180,9 +221,14 @@ std::vector<Operation> DeployOperations() {
       {"deploys.create",
        "POST /environments/{environment}/deploys",
        OnEnvironment(kDeploy),
-       {},
+       {dry_run},
        Create,
        {Upload::kProject}},
+      {"deploys.create_from_repo",
+       "POST /environments/{environment}/repos/{repo}/deploys",
+       OnEnvironment(kDeploy),
+       {{"repo", Parameter::Type::kText, true}, {"ref"}, dry_run},
+       CreateFromRepo},
       {"deploys.list",
        "GET /environments/{environment}/projects/{project}/deploys",
        OnEnvironment(kReadEnvironment).AlsoForTasks(),

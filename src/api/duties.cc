@@ -7,6 +7,7 @@
 #include "api/instance.h"
 #include "base/log.h"
 #include "db/bulletin.h"
+#include "run/fetch_queue.h"
 
 namespace lakana::api {
 namespace {
@@ -16,6 +17,11 @@ constexpr Millis kLongestSleep{86'400'000};
 
 std::vector<Duty> AllDuties() {
   std::vector<Duty> duties;
+  duties.push_back({"fetching repositories",
+                    [](Instance& instance, const Cancellation& stop) {
+                      return run::WorkOnFetches(instance.services(), stop);
+                    },
+                    {run::kFetchWanted}});
   return duties;
 }
 

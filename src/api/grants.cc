@@ -5,6 +5,7 @@
 
 #include "access/audit.h"
 #include "access/principals.h"
+#include "api/pages.h"
 #include "api/resources.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -137,7 +138,7 @@ Json Explain(Transaction& tx, const Call& call) {
   return body;
 }
 
-Json ListAudit(Transaction& tx, const Call& call) {
+Response ListAudit(const Call& call) {
   constexpr int64_t kDefaultLimit = 100;
   access::AuditFilter filter;
   filter.principal = call.Text("principal");
@@ -145,22 +146,23 @@ Json ListAudit(Transaction& tx, const Call& call) {
   filter.environment = call.Text("env");
   filter.object = call.Text("object");
   if (const auto seconds = SecondsOf(call, "since")) filter.since = NowMillis() - (*seconds * 1000);
-  filter.before = call.Integer("before");
-  filter.limit = call.Integer("limit").value_or(kDefaultLimit);
-  if (filter.limit < 1) throw Error(ErrorKind::kUsage, "`--limit` must be at least 1");
+  NumberedPage page(call, call.Integer("limit").value_or(kDefaultLimit));
+  filter.before = std::min(page.before(), call.Integer("before").value_or(NumberedPage::kNoEnd));
+  filter.limit = page.count();
+  std::vector<access::AuditEntry> entries;
+  call.database.Read([&](Transaction& tx) { entries = access::ListAudit(tx, filter); });
   const auto text = [](const std::string& value) { return value.empty() ? Json() : Json(value); };
-  Json body = Json::array();
-  for (const access::AuditEntry& entry : access::ListAudit(tx, filter)) {
-    body.push_back({{"sequence", entry.sequence},
-                    {"logged_at", FormatTime(entry.at)},
-                    {"principal", entry.principal},
-                    {"impersonator", text(entry.impersonator)},
-                    {"action", entry.action},
-                    {"environment", text(entry.environment)},
-                    {"object", text(entry.object)},
-                    {"detail", ParseJson(entry.detail, "an audit entry")}});
+  for (const access::AuditEntry& entry : entries) {
+    page.Add(entry.sequence, {{"sequence", entry.sequence},
+                              {"logged_at", FormatTime(entry.at)},
+                              {"principal", entry.principal},
+                              {"impersonator", text(entry.impersonator)},
+                              {"action", entry.action},
+                              {"environment", text(entry.environment)},
+                              {"object", text(entry.object)},
+                              {"detail", ParseJson(entry.detail, "an audit entry")}});
   }
-  return body;
+  return page.Finish();
 }
 
 }  // namespace
@@ -192,7 +194,7 @@ std::vector<Operation> GrantOperations() {
         {"since"},
         {"before", kInteger},
         {"limit", kInteger}},
-       Reading<ListAudit>},
+       ListAudit},
   };
 }
 

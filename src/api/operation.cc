@@ -82,6 +82,7 @@ const std::vector<Operation>& AllOperations() {
              PolicyOperations,
              PrincipalOperations,
              QueryOperations,
+             RepoOperations,
              RunOperations,
              SecretOperations,
              StatusOperations,
@@ -106,6 +107,22 @@ access::Caller LocalCaller(Instance& instance) {
       [&](db::Transaction& tx) { caller = access::GetCaller(tx, access::kAdmin); });
   caller.is_local = true;
   return caller;
+}
+
+void CheckAhead(Instance& instance, const Operation& operation, const Request& request) {
+  CheckParameters(operation, request.parameters);
+  const Cancellation never;
+  Call call{query::OpenContext(instance.services(), request.caller, {}, never), instance, request};
+  // An admin may upload anyway, and one use of `--as` is audited once.
+  bool is_acting = false;
+  if (request.act_as)
+    call.database.Read([&](db::Transaction& tx) { is_acting = access::IsAdmin(tx, call.caller); });
+  try {
+    if (!is_acting) Admit(operation, call);
+  } catch (const Error& error) {
+    access::AuditDenial(call.database, call.caller, call.environment.name, operation.name, error);
+    throw;
+  }
 }
 
 Response Invoke(Instance& instance, const Operation& operation, const Request& request,

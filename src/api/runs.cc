@@ -5,6 +5,7 @@
 #include "access/audit.h"
 #include "api/checks.h"
 #include "api/instance.h"
+#include "api/pages.h"
 #include "api/resources.h"
 #include "api/run_start.h"
 #include "base/clock.h"
@@ -143,15 +144,13 @@ Response Logs(const Call& call) {
 
 Response List(const Call& call) {
   constexpr int64_t kDefaultLimit = 20;
-  const int64_t limit = call.Integer("limit").value_or(kDefaultLimit);
-  if (limit < 1) throw Error(ErrorKind::kUsage, "`--limit` must be at least 1");
+  NumberedPage page(call, call.Integer("limit").value_or(kDefaultLimit));
   call.instance.ReapDeadRuns();
-  Json body = Json::array();
   call.database.Read([&](db::Transaction& tx) {
-    for (const run::RunRecord& run : run::ListRuns(tx, call.environment, limit))
-      body.push_back(ToJson(run));
+    for (const auto& run : run::ListRuns(tx, call.environment, page.count(), page.before()))
+      page.Add(run.number, ToJson(run));
   });
-  return {body};
+  return page.Finish();
 }
 
 Response Cancel(const Call& call) {

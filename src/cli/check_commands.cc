@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/command.h"
+#include "cli/deploy_view.h"
 #include "cli/output.h"
 #include "cli/result_view.h"
 #include "cli/session.h"
@@ -53,7 +54,7 @@ std::vector<Command> CheckCommands() {
       {"check list",
        "List the deployed checks, each with its latest outcome",
        "lakana check list",
-       {},
+       {ProjectOption()},
        List},
       {"check rows",
        "Show the bad rows that a check found in a run",

@@ -190,6 +190,7 @@ const std::vector<Command>& AllCommands() {
     std::vector<Command> all;
     for (const auto group : {
              ProjectCommands,
+             RepoCommands,
              RunCommands,
              CheckCommands,
              DataCommands,

@@ -4,8 +4,14 @@
 #include <string>
 
 #include "base/json_fwd.h"
+#include "cli/command.h"
 
 namespace lakana::cli {
+
+// For a command that needs only a project's name.
+inline Option ProjectOption() {
+  return Value("--project", "NAME", "The deployed project (default: this folder's)");
+}
 
 void SayWarnings(const Json& warnings);
 // The assets whose types couldn't be checked, and why.

@@ -12,28 +12,9 @@
 namespace lakana::cli {
 namespace {
 
-std::string FormatOf(const Session& session) {
-  const std::string ending = AsciiLower(fs::path(session.Text("to")).extension().native());
-  const bool is_database = ending == ".duckdb";
-  if (!is_database && session.Text("format") != "duckdb" &&
-      (ending == ".csv" || ending == ".parquet" || ending == ".json" || ending == ".xlsx" ||
-       ending == ".db" || ending == ".ddb")) {
-    throw Error(ErrorKind::kUsage,
-                fmt::format("`--to` is a folder or a .duckdb file, not a {} file", ending),
-                "for one table as one file, use `lakana sql \"FROM ns.name\" --out FILE`");
-  }
-  if (!session.Has("format")) return is_database ? "duckdb" : "parquet";
-  if (is_database && session.Text("format") != "duckdb") {
-    throw Error(ErrorKind::kUsage, "`--format` is for a folder, and `--to` names a DuckDB file",
-                "leave it out");
-  }
-  return session.Text("format");
-}
-
-void RefuseInstanceFolder(const Session& session, const std::string& target) {
-  const auto chosen = EnvironmentVariable("LAKANA_DATA_DIR");
+void RefuseInstanceFolder(const std::string& target) {
   const fs::path own = fs::weakly_canonical(
-      fs::absolute(chosen ? fs::path(*chosen) : session.ProjectRoot() / ".lakana"));
+      fs::absolute(EnvironmentVariable("LAKANA_DATA_DIR").value_or(".lakana")));
   const fs::path path = fs::weakly_canonical(fs::absolute(target));
   const fs::path below = path.lexically_relative(own);
   if (*below.begin() == ".." && std::ranges::count(path, fs::path(".lakana")) == 0) return;
@@ -63,12 +44,12 @@ int Export(Session& session) {
                 "as in `lakana export --select 'gold.*' --to shop.duckdb`");
   }
   const std::string target = session.Text("to");
-  const std::string format = FormatOf(session);
-  if (!target.empty()) RefuseInstanceFolder(session, target);
-  storage::CheckExportTarget(target, format != "duckdb");
+  const std::string format = storage::ExportFormatOf(target, session.Text("format"));
+  if (!target.starts_with("s3://")) RefuseInstanceFolder(target);
+  storage::CheckExportTarget(target, format != "duckdb", session.settings(), session.interrupt());
   api::Response response = session.Call("exports.create", {{"format", format}});
   session.interrupt().Check();
-  storage::ReplaceExportTarget(response.download, target);
+  storage::ReplaceExportTarget(response.download, target, session.settings(), session.interrupt());
   response.body["path"] = target;
   if (format == "duckdb") WarnOfAmbiguousName(target, response.body);
   return session.Finish(response.body, [&] {
@@ -91,7 +72,8 @@ std::vector<Command> ExportCommands() {
        {Value("--select", "GLOB", "The tables and views, by name or as `tag:NAME`",
               Option::Type::kTexts),
         Value("--exclude", "GLOB", "Leave these out", Option::Type::kTexts),
-        Value("--to", "PATH", "A .duckdb file, or a folder. It is replaced whole"),
+        Value("--to", "PATH",
+              "A .duckdb file, or a folder, here or in s3://. It is replaced whole"),
         Value("--format", "parquet|csv", "The format of a folder's files (default: parquet)"),
         Flag("--escape-formulas", "In CSV, put ' before text that a spreadsheet would run")},
        Export},

@@ -48,8 +48,9 @@ void Follow(Session& session, const Json& id, bool ours) {
 }
 
 int StartAndFollow(Session& session, Json parameters) {
-  session.ReadSourcesFromProject();
-  const fs::path upload = session.Has("no_deploy") ? fs::path() : session.ProjectRoot();
+  if (!session.Has("project")) session.ReadSourcesFromProject();
+  const fs::path upload =
+      session.Has("no_deploy") || session.Has("project") ? fs::path() : session.ProjectRoot();
   parameters.update({{"project", session.ProjectName()}, {"confirmed", session.Has("yes")}});
   Json started = session.Call("runs.start", parameters, upload).body;
   if (started.contains("confirm")) {
@@ -153,6 +154,8 @@ std::vector<Command> RunCommands() {
       "--jobs", "N", "Assets to build at once (default: one a core, or two in SQL)", kInteger);
   const Option no_deploy =
       Flag("--no-deploy", "Run the deployed version, whatever the working tree holds");
+  const Option project =
+      Value("--project", "NAME", "Run this project as it is deployed, from any folder");
   return {
       {"run",
        "Deploy the project if it changed, and build its assets",
@@ -164,7 +167,8 @@ std::vector<Command> RunCommands() {
         Flag("--stale", "Only those whose tables could change; `lakana plan` lists them"), jobs,
         Flag("--atomic", "Publish every asset in one transaction, or none"),
         Value("--var", "NAME=VALUE", "A variable's value for this run; repeatable", kTexts),
-        Flag("--full-refresh", "Rebuild from nothing, incrementals too"), no_deploy, Yes()},
+        Flag("--full-refresh", "Rebuild from nothing, incrementals too"), no_deploy, project,
+        Yes()},
        Run},
       {"runs", "See, cancel and resume runs", "lakana runs show"},
       {"runs list",
@@ -183,7 +187,7 @@ std::vector<Command> RunCommands() {
       {"runs resume",
        "Start a run of what an earlier one left undone",
        "lakana runs resume",
-       {which, jobs, no_deploy, Yes()},
+       {which, jobs, no_deploy, project, Yes()},
        Resume},
   };
 }

@@ -16,6 +16,8 @@
 #include "cli/output.h"
 #include "cli/profiles.h"
 #include "cli/session.h"
+#include "project/checkout.h"
+#include "project/repo_fetch.h"
 #include "project/upload.h"
 #include "python/readiness.h"
 #include "python/task.h"
@@ -48,6 +50,7 @@ int StartServer(Session& session) {
   options.serves_one_project = false;  // Any project may be deployed to it.
   // Settings that no run could start with stop the server instead.
   const python::TaskRunner checked(options.settings, {});
+  project::CheckGitSettings(options.settings);
   RaiseFileLimit();
   api::Instance instance(std::move(options));
   const auto announce = [&](const server::Started& started) {
@@ -156,6 +159,15 @@ int HelpPythonClient(std::string_view job, const Cancellation& interrupt) {
     Print(session.ProjectName());
   } else if (job == "pack") {
     project::PackProject(session.ProjectRoot(), STDOUT_FILENO, interrupt);
+  } else if (job == "pack-deploy") {
+    const Json choice = ParseJson(session.ReadInput(), "the client's choice");
+    const project::Checkout checkout(
+        session.ProjectRoot(),
+        {Member<std::string>(choice, "environment")
+             .value_or(std::string(catalog::kDefaultEnvironment)),
+         Member<std::string>(choice, "ref"), choice.value("working_tree", false)},
+        interrupt);
+    project::PackProject(checkout.path(), STDOUT_FILENO, interrupt);
   } else if (job == "serve") {
     api::InstanceOptions options = session.EmbeddedOptions();
     try {

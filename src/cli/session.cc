@@ -52,7 +52,9 @@ fs::path Session::ProjectRoot() const {
               "run `lakana init` to start a project, or go to one");
 }
 
-std::string Session::ProjectName() const { return project::ProjectName(ProjectRoot()); }
+std::string Session::ProjectName() const {
+  return Has("project") ? Text("project") : project::ProjectName(ProjectRoot());
+}
 
 const server::Remote* Session::Remote() {
   if (!has_chosen_ && !Has("local"))
@@ -64,7 +66,9 @@ const server::Remote* Session::Remote() {
 api::InstanceOptions Session::EmbeddedOptions() const {
   const auto chosen = EnvironmentVariable("LAKANA_DATA_DIR");
   const fs::path folder = chosen ? fs::path(*chosen) : ProjectRoot() / ".lakana";
-  return {folder, !chosen, settings_, &interrupt_, server::ServeTask};
+  // A project that is named is that one, and not the folder's under a new name.
+  const bool names_project = Has("project") || Has("repo");
+  return {folder, !chosen && !names_project, settings_, &interrupt_, server::ServeTask};
 }
 
 api::Instance& Session::Instance() {

@@ -1,17 +1,15 @@
-// The git commit that a working tree stands at.
+// The git commit that a tree's files are.
 #pragma once
 
-#include <filesystem>
 #include <string>
-#include <vector>
 
-#include "base/cancel.h"
+#include "project/tree.h"
 
 namespace lakana::project {
 
-// The SHA of HEAD, if it holds each of `files` byte for byte, and nothing under `root` that is now
-// missing. Else empty, as it is without git or a repository. Runs no hook and no filter.
-std::string FindCommit(const std::filesystem::path& root, const std::vector<std::string>& files,
-                       const Cancellation& cancel);
+// The one that its notes name. For a working tree, the SHA of HEAD, if that holds each of its files
+// byte for byte, and nothing that is now missing. Else empty, as it is without git or a repository.
+// Runs no hook and no filter.
+std::string FindCommit(const Tree& tree, const Cancellation& cancel);
 
 }  // namespace lakana::project

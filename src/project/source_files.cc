@@ -36,6 +36,7 @@ SourceFiles::SourceFiles(const fs::path& root) : root_((fs::weakly_canonical(roo
       for (const YamlNode& entry : yaml.Entries()) {
         if (entry.key != "path") continue;
         const sources::Pattern pattern(Trim(entry.Text()));
+        if (pattern.IsInS3()) continue;
         const fs::path folder = fs::path(root_) / pattern.folder();
         const std::string written = (folder.lexically_normal() / "").native();
         const std::string real = (fs::weakly_canonical(folder, error) / "").native();

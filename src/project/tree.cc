@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "project/commit_files.h"
 #include "project/ignore.h"
 #include "project/source_files.h"
 #include "project/upload.h"
@@ -32,6 +33,21 @@ void CheckUnchanged(const std::string& path, const std::string& hash, const Tree
   if (hash == file.hash) return;
   throw Error(ErrorKind::kConflict, Location{path}, "the file changed during the deploy",
               "deploy again, or list it in `.lakanaignore` if no asset needs it");
+}
+
+void RefuseMissingSubmodule(const fs::path& folder) {
+  if (!fs::exists(folder / kMissingSubmodule)) return;
+  throw Error(ErrorKind::kInvalid, "the files of this git submodule aren't at hand",
+              "deploy from a clone, after `git submodule update --init`; or list it in "
+              "`.lakanaignore` if no asset needs it");
+}
+
+void RefuseLfsPointer(std::string_view bytes) {
+  if (LfsHashOf(bytes).empty()) return;
+  throw Error(
+      ErrorKind::kInvalid, "this is a pointer into Git LFS, not the file's content",
+      "deploy from a clone, after `git lfs pull`; or list it in `.lakanaignore` if no asset "
+      "needs it");
 }
 
 class Walker {
@@ -67,6 +83,7 @@ class Walker {
         continue;
       }
       try {
+        if (is_folder) RefuseMissingSubmodule(entry.path());
         if (is_folder && !IsToolsFolder(entry.path())) Walk(folder + name + "/", rules, own_rules);
         if (!is_folder) Take(entry, folder + name);
       } catch (...) {
@@ -121,6 +138,7 @@ class Walker {
     ::fstat(file.get(), &status);
     if (status.st_size <= kSmallFileBytes) {
       std::string bytes = ReadAll(file.get(), path);
+      RefuseLfsPointer(bytes);
       tree_.files[path] = {Sha256(bytes), std::move(bytes)};
       return;
     }
@@ -160,7 +178,7 @@ void Tree::Copy(const std::string& path, const fs::path& to) const {
 
 Tree ReadTree(const fs::path& root, TreeOptions& options, const Cancellation& cancel) {
   Tree tree{root};
-  if (options.is_upload) TakeSendersNotes(tree);
+  if (options.is_upload || HasNotes(root)) TakeSendersNotes(tree);
   IgnoreRules exports;
   exports.Add("", "*.[dD][uU][cC][kK][dD][bB]\n*.[dD][uU][cC][kK][dD][bB].wal");
   Walker(tree, options, cancel).Walk("", exports, exports);

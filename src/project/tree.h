@@ -37,7 +37,7 @@ struct Tree {
   std::vector<Error> problems;        // Links among assets, and files that can't be read.
   std::vector<Error> links;           // Other links, which are left out.
   std::vector<Error> warnings;
-  std::optional<std::string> commit;  // For an upload: the one that its sender named, or "".
+  std::optional<std::string> commit;  // What an upload's or a checkout's notes name, or "".
 };
 
 Tree ReadTree(const std::filesystem::path& root, TreeOptions& options, const Cancellation& cancel);

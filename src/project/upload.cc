@@ -40,15 +40,29 @@ std::set<std::string> FilesToSend(const Tree& tree) {
 
 }  // namespace
 
-void PackProject(const fs::path& root, int fd, const Cancellation& cancel) {
+Tree ReadOwnTree(const fs::path& root, const Cancellation& cancel) {
   TreeOptions options;
   if (const auto folder = EnvironmentVariable("LAKANA_DATA_DIR"))
     options.excluded = fs::weakly_canonical(fs::absolute(*folder));
-  const Tree tree = ReadTree(root, options, cancel);
-  std::vector<std::string> deployed;
-  deployed.reserve(tree.files.size());
-  for (const auto& [path, file] : tree.files) deployed.push_back(path);
-  Json notes = {{"commit", FindCommit(root, deployed, cancel)}};
+  return ReadTree(root, options, cancel);
+}
+
+void NoteCommit(const fs::path& root, const std::string& commit,
+                const std::vector<Error>& warnings) {
+  Json notes = {{"commit", commit}};
+  for (const Error& warning : warnings) notes["warnings"].push_back(ToJson(warning));
+  fs::create_directory((root / kNotes).parent_path());
+  WriteFile(root / kNotes, DumpJson(notes));
+}
+
+bool HasNotes(const fs::path& root) {
+  std::error_code hidden;
+  return fs::exists(root / kNotes, hidden);
+}
+
+void PackProject(const fs::path& root, int fd, const Cancellation& cancel) {
+  const Tree tree = ReadOwnTree(root, cancel);
+  Json notes = {{"commit", FindCommit(tree, cancel)}};
   for (const auto& [key, findings] : kFindings) {
     for (const Error& error : tree.*findings) notes[key].push_back(ToJson(error));
   }
@@ -64,7 +78,8 @@ void PackProject(const fs::path& root, int fd, const Cancellation& cancel) {
 }
 
 void TakeSendersNotes(Tree& tree) {
-  constexpr size_t kLongestCommit = 64;
+  constexpr size_t kSha1Digits = 40;
+  constexpr size_t kSha256Digits = 64;
   // Always set: git must never run in a folder that someone else filled.
   tree.commit = "";
   if (!fs::is_regular_file(tree.root / kConfigFile)) {
@@ -76,7 +91,8 @@ void TakeSendersNotes(Tree& tree) {
   try {
     const Json notes = Json::parse(ReadFile(file));
     const std::string commit = notes.value("commit", "");
-    if (commit.size() <= kLongestCommit && FromHex(commit)) tree.commit = commit;
+    if ((commit.size() == kSha1Digits || commit.size() == kSha256Digits) && FromHex(commit))
+      tree.commit = commit;
     for (const auto& [key, findings] : kFindings) {
       if (!notes.contains(key)) continue;
       for (const Json& error : notes[key]) (tree.*findings).push_back(ErrorFromJson(error));

@@ -7,6 +7,14 @@
 
 namespace lakana::project {
 
+// As a sender reads it, with no instance at hand.
+Tree ReadOwnTree(const std::filesystem::path& root, const Cancellation& cancel);
+
+// Marks a folder as the files of `commit`, with the notes that an upload has.
+void NoteCommit(const std::filesystem::path& root, const std::string& commit,
+                const std::vector<Error>& warnings);
+bool HasNotes(const std::filesystem::path& root);
+
 // Adds what only the sender can know: the problems of files that stay behind, and the commit.
 void PackProject(const std::filesystem::path& root, int fd, const Cancellation& cancel);
 

@@ -22,18 +22,6 @@ std::string_view CredentialsOf(std::string_view url) {
   return rest.substr(0, rest.substr(0, rest.find('/')).rfind('@') + 1);  // npos + 1 is 0.
 }
 
-void CheckUrl(const char* variable, const std::string& url) {
-  const bool is_web = url.starts_with("https://") || url.starts_with("http://");
-  if (url.empty() || (is_web && url.find_first_of("?# \t\r\n") == std::string::npos &&
-                      PlainUrl(url).find('@') == std::string::npos)) {
-    return;
-  }
-  // The value isn't shown: where it is malformed, we can't tell what its password is.
-  throw Error(ErrorKind::kUsage, fmt::format("{} isn't a usable address", variable),
-              "it takes `http[s]://[user:password@]host[/path]`, with no query string; "
-              "percent-encode the password");
-}
-
 // SSL_CERT_FILE replaces the authorities that uv trusts, so ours must repeat the system's.
 std::string SystemAuthorities() {
   for (const std::string& path :
@@ -48,17 +36,36 @@ std::string SystemAuthorities() {
 
 }  // namespace
 
-void CheckNetworkSettings(const Settings& settings) {
-  CheckUrl("LAKANA_RUN__INDEX_URL", settings.index_url);
-  CheckUrl("LAKANA_RUN__HTTPS_PROXY", settings.https_proxy);
-  const fs::path bundle = settings.ca_bundle;
-  std::error_code ignored;
-  if (!bundle.empty() && (!bundle.is_absolute() || !fs::is_regular_file(bundle, ignored) ||
-                          ::access(bundle.c_str(), R_OK) != 0)) {
-    throw Error(ErrorKind::kUsage,
-                fmt::format("LAKANA_RUN__CA_BUNDLE can't be `{}`", settings.ca_bundle),
-                "it takes the absolute path of a readable PEM file");
+void CheckUrlSetting(const char* variable, const std::string& url) {
+  const bool is_web = url.starts_with("https://") || url.starts_with("http://");
+  if (url.empty() || (is_web && url.find_first_of("?# \t\r\n") == std::string::npos &&
+                      PlainUrl(url).find('@') == std::string::npos)) {
+    return;
   }
+  // The value isn't shown: where it is malformed, we can't tell what its password is.
+  throw Error(ErrorKind::kUsage, fmt::format("{} isn't a usable address", variable),
+              "it takes `http[s]://[user:password@]host[/path]`, with no query string; "
+              "percent-encode the password");
+}
+
+void CheckFileSetting(const char* variable, const fs::path& file, const char* format) {
+  std::error_code ignored;
+  if (file.empty() || (file.is_absolute() && fs::is_regular_file(file, ignored) &&
+                       ::access(file.c_str(), R_OK) == 0)) {
+    return;
+  }
+  throw Error(ErrorKind::kUsage, fmt::format("{} can't be `{}`", variable, file.native()),
+              fmt::format("it takes the absolute path of a readable {} file", format));
+}
+
+void CheckNetworkSettings(const Settings& settings) {
+  CheckUrlSetting("LAKANA_RUN__INDEX_URL", settings.index_url);
+  CheckUrlSetting("LAKANA_RUN__HTTPS_PROXY", settings.https_proxy);
+  CheckFileSetting("LAKANA_RUN__CA_BUNDLE", settings.ca_bundle, "PEM");
+}
+
+std::string AuthoritiesWith(const fs::path& bundle) {
+  return SystemAuthorities() + "\n" + ReadFile(bundle);
 }
 
 void ApplyNetworkSettings(const Settings& settings, const fs::path& scratch,
@@ -75,7 +82,7 @@ void ApplyNetworkSettings(const Settings& settings, const fs::path& scratch,
   }
   if (!settings.ca_bundle.empty()) {
     const fs::path bundle = scratch / "authorities.pem";
-    WriteFile(bundle, SystemAuthorities() + "\n" + ReadFile(settings.ca_bundle));
+    WriteFile(bundle, AuthoritiesWith(settings.ca_bundle));
     environment["SSL_CERT_FILE"] = bundle;
   }
 }

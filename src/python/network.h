@@ -12,6 +12,12 @@ namespace lakana::python {
 
 // Throws kUsage, naming the variable, and never showing a password.
 void CheckNetworkSettings(const Settings& settings);
+// Its parts. An empty value passes.
+void CheckUrlSetting(const char* variable, const std::string& url);
+void CheckFileSetting(const char* variable, const std::filesystem::path& file, const char* format);
+
+// The system's certificate authorities and those of `bundle`, as PEM.
+std::string AuthoritiesWith(const std::filesystem::path& bundle);
 
 // Lays the settings over uv's environment. May put a file in `scratch`, which must outlast uv.
 void ApplyNetworkSettings(const Settings& settings, const std::filesystem::path& scratch,

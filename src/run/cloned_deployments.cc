@@ -18,6 +18,10 @@ std::string DeployIdOf(db::Transaction& tx, const catalog::Environment& environm
 
 void CloneDeployments(db::Transaction& tx, const catalog::Environment& source,
                       const catalog::Environment& clone) {
+  tx.Execute(
+      "INSERT INTO producers SELECT ?, name_key, project_id FROM producers WHERE environment_id = "
+      "?",
+      {clone.id, source.id});
   for (const db::Row& row : tx.Query("SELECT project_id, deploy_id FROM deployments "
                                      "WHERE environment_id = ? AND deploy_id IS NOT NULL",
                                      {source.id})) {

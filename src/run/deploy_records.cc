@@ -85,8 +85,9 @@ std::vector<Deployment> ListDeployments(db::Transaction& tx, const query::Contex
 }
 
 std::vector<DeployRecord> ListDeploys(db::Transaction& tx, const query::Context& context,
-                                      const Deployment& deployment) {
-  return Select(tx, context, deployment, "ORDER BY number DESC");
+                                      const Deployment& deployment, int64_t before, int64_t count) {
+  return Select(tx, context, deployment, "AND number < ? ORDER BY number DESC LIMIT ?",
+                {before, count});
 }
 
 DeployRecord GetDeploy(db::Transaction& tx, const query::Context& context,
@@ -121,9 +122,10 @@ void InsertDeploy(db::Transaction& tx, const query::Context& context, Deployment
   changes["replaced"] = record.replaced;
   tx.Execute(
       "INSERT INTO deploys (id, environment_id, project_id, number, manifest_hash, created_at, "
-      "principal_id, changes) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+      "principal_id, changes, git_commit) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
       {record.id, context.environment.id, deployment.project_id, record.number,
-       record.manifest_hash, record.created_at, context.caller.id, DumpJson(changes)});
+       record.manifest_hash, record.created_at, context.caller.id, DumpJson(changes),
+       record.commit});
 }
 
 void SaveManifest(db::Transaction& tx, const DeployRecord& record) {

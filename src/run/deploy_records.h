@@ -44,9 +44,10 @@ Deployment FindDeployment(db::Transaction& tx, const query::Context& context,
                           const std::string& project);
 // Those of the environment, by their projects' names.
 std::vector<Deployment> ListDeployments(db::Transaction& tx, const query::Context& context);
-// Newest first.
+// Newest first: so many of those with a number below `before`.
 std::vector<DeployRecord> ListDeploys(db::Transaction& tx, const query::Context& context,
-                                      const Deployment& deployment);
+                                      const Deployment& deployment, std::int64_t before,
+                                      std::int64_t count);
 // Throws kNotFound.
 DeployRecord GetDeploy(db::Transaction& tx, const query::Context& context,
                        const Deployment& deployment, std::int64_t number);

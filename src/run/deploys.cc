@@ -16,6 +16,7 @@
 #include "project/config.h"
 #include "project/git_commit.h"
 #include "run/code_store.h"
+#include "run/producers.h"
 #include "run/type_checks.h"
 
 namespace lakana::run {
@@ -61,6 +62,7 @@ void Switch(db::Transaction& tx, const query::Context& context, const Deployment
     }
   }
   catalog::Publish(tx, context.caller, context.environment, {.deployment = std::move(change)});
+  ClaimAssets(tx, context.environment, deployment.project_id, after);
 }
 
 Deployment ReadDeployment(const query::Context& context, const std::string& project) {
@@ -77,18 +79,38 @@ int64_t NumberBefore(const DeployRecord& record) {
               "`lakana undeploy` removes the deployment");
 }
 
+void RequireCommit(db::Transaction& tx, const query::Context& context, const DeployRecord& record,
+                   std::string_view what, std::string hint) {
+  if (!record.commit.empty() || !catalog::IsProtected(tx, context.environment)) return;
+  throw Error(
+      ErrorKind::kForbidden,
+      fmt::format("the environment `{}` is protected, so it takes only a git commit, and {} "
+                  "is none",
+                  context.environment.name, what),
+      std::move(hint));
+}
+
+void RequireCommittedTree(db::Transaction& tx, const query::Context& context,
+                          const DeployRecord& record) {
+  RequireCommit(tx, context, record, "the working tree",
+                fmt::format("commit the project, and `lakana deploy --env {} --ref HEAD`; `lakana "
+                            "run --no-deploy` runs what is deployed",
+                            context.environment.name));
+}
+
+bool IsOfAnotherCommit(const DeployRecord& record, const project::Tree& tree) {
+  const std::string commit = tree.commit.value_or("");
+  return !record.commit.empty() && !commit.empty() && record.commit != commit;
+}
+
 // Files may be committed after they are deployed. Git is asked only where an artifact will say.
 DeployRecord WithCommit(const query::Context& context, const Candidate& candidate,
                         DeployRecord record) {
-  const Manifest& manifest = candidate.compilation.manifest;
-  if (!record.commit.empty() || std::ranges::none_of(manifest.assets, &project::Asset::is_artifact))
-    return record;
-  std::vector<std::string> files;
-  files.reserve(manifest.files.size());
-  for (const auto& [path, hash] : manifest.files) files.push_back(path);
-  const project::Tree& tree = candidate.tree;
-  record.commit =
-      tree.commit ? *tree.commit : project::FindCommit(tree.root, files, context.cancel);
+  const bool is_wanted =
+      candidate.tree.commit ||
+      std::ranges::any_of(candidate.compilation.manifest.assets, &project::Asset::is_artifact);
+  if (!record.commit.empty() || !is_wanted) return record;
+  record.commit = project::FindCommit(candidate.tree, context.cancel);
   if (!record.commit.empty())
     context.database.Write([&](db::Transaction& tx) { SaveCommit(tx, record); });
   return record;
@@ -159,13 +181,18 @@ Candidate CompileTree(const query::Context& context, const std::filesystem::path
   });
   candidate.deployed = DeployedManifest(context, candidate.deployment);
   candidate.compilation = project::Compile(input, context.settings, context.engine, context.cancel);
+  context.database.Read([&](db::Transaction& tx) {
+    std::ranges::move(FindContestedAssets(tx, context.environment, candidate.deployment.project_id,
+                                          candidate.compilation.manifest),
+                      std::back_inserter(candidate.compilation.project_errors));
+  });
   candidate.existing = std::move(input.existing);
   CheckTypes(context, candidate);
   candidate.manifest_bytes = project::WriteManifest(candidate.compilation.manifest);
   return candidate;
 }
 
-DeployResult Deploy(const query::Context& context, Candidate& candidate) {
+DeployResult Deploy(const query::Context& context, Candidate& candidate, bool by_commit) {
   constexpr int kMaxTries = 20;
   const Manifest& manifest = candidate.compilation.manifest;
   const std::string hash = Sha256(candidate.manifest_bytes);
@@ -179,24 +206,43 @@ DeployResult Deploy(const query::Context& context, Candidate& candidate) {
       deployment.current->manifest_hash = hash;
       context.database.Write([&](db::Transaction& tx) { SaveManifest(tx, *deployment.current); });
     }
-    if (deployment.current && deployment.current->manifest_hash == hash)
+    if (deployment.current && deployment.current->manifest_hash == hash &&
+        !(by_commit && IsOfAnotherCommit(*deployment.current, candidate.tree))) {
       return {WithCommit(context, candidate, *deployment.current)};
+    }
     DeployRecord record{
         NewId(), 0, hash, NowMillis(), context.caller.name, Compare(candidate.deployed, manifest)};
+    record.commit = project::FindCommit(candidate.tree, context.cancel);
     try {
       context.database.Write([&](db::Transaction& tx) {
+        RequireCommittedTree(tx, context, record);
         InsertDeploy(tx, context, deployment, record);
         Switch(tx, context, deployment, record.id, manifest, record.changes);
+        Json detail = {{"version", record.number}};
+        if (!record.commit.empty()) detail["commit"] = record.commit;
         access::Audit(tx, context.caller, "deployment.deploy", context.environment.name,
-                      deployment.project, {{"version", record.number}});
+                      deployment.project, detail);
       });
-      return {WithCommit(context, candidate, record), true, record.changes};
+      return {record, true, record.changes};
     } catch (const Error& error) {
       if (error.kind != ErrorKind::kCommitConflict || tries == kMaxTries) throw;
     }
     deployment = ReadDeployment(context, deployment.project);
     candidate.deployed = DeployedManifest(context, deployment);
   }
+}
+
+DeployResult RehearseDeploy(const query::Context& context, const Candidate& candidate) {
+  const Manifest& manifest = candidate.compilation.manifest;
+  const std::optional<DeployRecord>& current = candidate.deployment.current;
+  if (current && project::SameDefinitions(candidate.deployed, manifest) &&
+      !IsOfAnotherCommit(*current, candidate.tree)) {
+    return {*current};
+  }
+  DeployRecord record{.created_at = NowMillis(), .created_by = context.caller.name};
+  record.commit = project::FindCommit(candidate.tree, context.cancel);
+  context.database.Read([&](db::Transaction& tx) { RequireCommittedTree(tx, context, record); });
+  return {record, true, Compare(candidate.deployed, manifest)};
 }
 
 DeployResult AdoptDeploy(db::Transaction& tx, const query::Context& context, Deployment deployment,
@@ -206,13 +252,15 @@ DeployResult AdoptDeploy(db::Transaction& tx, const query::Context& context, Dep
   result.changes = Compare(before, after);
   std::optional<std::string> id;
   if (other) {
+    RequireCommit(tx, context, *other,
+                  fmt::format("the clone's deploy of `{}`", deployment.project),
+                  "nothing was promoted; commit the project, and `lakana deploy` it to the clone");
     id = NewId();
     result.created = true;
     result.record = {
         *id,          0, other->manifest_hash, NowMillis(), context.caller.name, result.changes, 0,
         other->commit};
     InsertDeploy(tx, context, deployment, result.record);
-    SaveCommit(tx, result.record);
   }
   Switch(tx, context, deployment, id, after, result.changes);
   access::Audit(tx, context.caller, other ? "deployment.deploy" : "deployment.undeploy",
@@ -231,6 +279,8 @@ DeployResult Rollback(const query::Context& context, const std::string& project,
   const Manifest manifest = LoadManifest(context.store, result.record.manifest_hash);
   result.changes = Compare(DeployedManifest(context, deployment), manifest);
   context.database.Write([&](db::Transaction& tx) {
+    RequireCommit(tx, context, result.record, fmt::format("version {}", target),
+                  "name another version, or deploy an earlier commit with `--ref`");
     Switch(tx, context, deployment, result.record.id, manifest, result.changes);
     access::Audit(tx, context.caller, "deployment.rollback", context.environment.name,
                   deployment.project, {{"version", target}});

@@ -47,8 +47,11 @@ struct DeployResult {
   DeployChanges changes;  // Against what was deployed just before.
 };
 
-// Stores the candidate as it is, problems and all, unless it is already deployed.
-DeployResult Deploy(const query::Context& context, Candidate& candidate);
+// Stores the candidate as it is, problems and all, unless its files are already deployed. If the
+// tree names a commit and `by_commit` is set, they must also have come from that one.
+DeployResult Deploy(const query::Context& context, Candidate& candidate, bool by_commit = false);
+// What that would do, `by_commit`. A new version's record has no id and no number.
+DeployResult RehearseDeploy(const query::Context& context, const Candidate& candidate);
 
 // Deploys what `other`, of an environment in the same store, did; or undeploys, if there is none.
 DeployResult AdoptDeploy(db::Transaction& tx, const query::Context& context, Deployment deployment,

@@ -18,6 +18,7 @@
 #include "run/cloned_deployments.h"
 #include "run/code_store.h"
 #include "run/freshness.h"
+#include "run/producers.h"
 #include "run/promotion_effects.h"
 #include "run/promotion_vetting.h"
 #include "run/run_records.h"
@@ -371,6 +372,10 @@ class Promoter {
       catalog::DropObject(tx, target_.caller, environment, in_target_.at(key));
     PublishObjects(tx);
     catalog::SetProtected(tx, environment, is_protected);
+    // First, since an asset may have moved from one project to another.
+    for (const Project& project : projects_) {
+      if (project.switches) ClaimAssets(tx, environment, project.pair->in_target.project_id, {});
+    }
     for (const Project& project : projects_) {
       const DeploymentPair& pair = *project.pair;
       if (project.switches) {

@@ -21,7 +21,7 @@ std::vector<RunRecord> SelectRuns(db::Transaction& tx, std::string_view rest,
                "SELECT r.id, deploy_id, full_refresh, resumes, state, note, started_at, "
                "finished_at, "
                "j.name, d.number, p.name, a.id, a.name, d.git_commit, variables, overrides, "
-               "is_atomic, only_stale "
+               "is_atomic, only_stale, r.number "
                "FROM runs r JOIN deploys d ON d.id = r.deploy_id "
                "JOIN principals a ON a.id = r.run_as_id "
                "JOIN projects j ON j.id = d.project_id JOIN principals p ON p.id = r.principal_id "
@@ -35,6 +35,7 @@ std::vector<RunRecord> SelectRuns(db::Transaction& tx, std::string_view rest,
     runs.back().overrides = ParseJson(row[15].Text(), "a run's variables");
     runs.back().atomic = row[16].Integer() != 0;
     runs.back().only_stale = row[17].Integer() != 0;
+    runs.back().number = row[18].Integer();
   }
   return runs;
 }
@@ -150,8 +151,9 @@ RunRecord GetRun(db::Transaction& tx, const catalog::Environment& environment,
 }
 
 std::vector<RunRecord> ListRuns(db::Transaction& tx, const catalog::Environment& environment,
-                                int64_t limit) {
-  return SelectRuns(tx, "ORDER BY r.number DESC LIMIT ?", {environment.id, limit});
+                                int64_t limit, int64_t before) {
+  return SelectRuns(tx, "AND r.number < ? ORDER BY r.number DESC LIMIT ?",
+                    {environment.id, before, limit});
 }
 
 std::optional<RunRecord> FindActiveRun(db::Transaction& tx,

@@ -46,6 +46,7 @@ struct RunRecord {
   std::vector<std::string> overrides;  // Each `name=value` that was applied to the manifest.
   bool atomic = false;
   bool only_stale = false;
+  std::int64_t number = 0;  // Rises within its environment.
 };
 
 struct TaskRecord {
@@ -87,7 +88,7 @@ RunRecord GetRun(db::Transaction& tx, const catalog::Environment& environment,
                  const std::string& prefix);
 // Newest first.
 std::vector<RunRecord> ListRuns(db::Transaction& tx, const catalog::Environment& environment,
-                                std::int64_t limit);
+                                std::int64_t limit, std::int64_t before = INT64_MAX);
 std::optional<RunRecord> FindActiveRun(db::Transaction& tx,
                                        const catalog::Environment& environment);
 // In every environment.

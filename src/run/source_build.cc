@@ -11,21 +11,30 @@ namespace {
 
 sources::Reach ReachOf(const query::Context& context) {
   const Settings& settings = context.settings;
-  sources::Reach reach{settings.project_folder,
-                       settings.team_worker,
-                       settings.source_roots,
-                       {context.key_file, context.scratch}};
-  // Such as tables on another disk.
-  for (const fs::directory_entry& entry : fs::directory_iterator(context.folder)) {
-    if (std::error_code gone; entry.is_symlink(gone)) reach.forbidden.push_back(entry.path());
-  }
-  for (const fs::path& folder : query::PrivateFolders(context)) reach.forbidden.push_back(folder);
-  if (const auto profiles = python::ProfileFolder()) reach.forbidden.push_back(*profiles);
-  if (const auto cache = python::CacheRoot()) reach.forbidden.push_back(*cache);
-  return reach;
+  return {settings.project_folder, settings.team_worker, settings.source_roots,
+          PrivatePlaces(context), &context.stores};
 }
 
 }  // namespace
+
+storage::Roots PrivatePlaces(const query::Services& services) {
+  storage::Roots places{query::PrivateFolders(services)};
+  std::vector<fs::path>& folders = places.folders;
+  folders.insert(folders.end(), {services.key_file, services.scratch});
+  // Such as tables on another disk.
+  for (const fs::directory_entry& entry : fs::directory_iterator(services.folder)) {
+    if (std::error_code gone; entry.is_symlink(gone)) folders.push_back(entry.path());
+  }
+  if (const auto profiles = python::ProfileFolder()) folders.push_back(*profiles);
+  if (const auto cache = python::CacheRoot()) folders.push_back(*cache);
+  for (fs::path& folder : folders) folder = storage::ResolveLinks(folder);
+  services.database.Read([&](db::Transaction& tx) {
+    for (const std::string& root : catalog::ListStorageRoots(tx)) {
+      if (const auto prefix = storage::S3Path::Parse(root)) places.prefixes.push_back(*prefix);
+    }
+  });
+  return places;
+}
 
 std::string ListSourceFiles(const query::Context& context, const project::Asset& asset) {
   const auto files = sources::OpenFileSet(sources::Pattern(asset.source_path), ReachOf(context));

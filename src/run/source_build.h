@@ -2,8 +2,12 @@
 #pragma once
 
 #include "run/build_asset.h"
+#include "storage/roots.h"
 
 namespace lakana::run {
+
+// The instance's own files, here and in S3, which no source reads and no export writes.
+storage::Roots PrivatePlaces(const query::Services& services);
 
 // What a build would now give as `StagedWrite::listing`. Opens no file.
 std::string ListSourceFiles(const query::Context& context, const project::Asset& asset);

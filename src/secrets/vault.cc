@@ -73,6 +73,13 @@ Secret RevokeSecret(db::Transaction& tx, const std::string& name) {
                 fmt::format("`{}` is the credential of the index `{}`", name, (*index)[0].Text()),
                 "rotate it, or remove the index first");
   }
+  if (const auto repo =
+          tx.QueryOne("SELECT name FROM repos WHERE credential_secret = ? ORDER BY name", {name})) {
+    throw Error(
+        ErrorKind::kConflict,
+        fmt::format("`{}` is the credential of the repository `{}`", name, (*repo)[0].Text()),
+        "rotate it, or remove the repository first");
+  }
   tx.Execute("DELETE FROM secrets WHERE name = ?", {name});
   return secret;
 }
@@ -134,6 +141,11 @@ std::string Vault::Reveal(const std::string& name, bool to_task) const {
     if (GetSecret(tx, name).is_index_credential && to_task) {
       throw Error(ErrorKind::kForbidden,
                   fmt::format("`{}` is a package index's credential, which no task may have", name),
+                  "create another secret for the asset");
+    }
+    if (to_task && tx.QueryOne("SELECT 1 FROM repo_credentials WHERE name = ?", {name})) {
+      throw Error(ErrorKind::kForbidden,
+                  fmt::format("`{}` is a repository's credential, which no task may have", name),
                   "create another secret for the asset");
     }
     sealed = tx.Query("SELECT sealed FROM secrets WHERE name = ?", {name})[0][0].Text();

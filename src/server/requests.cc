@@ -105,6 +105,7 @@ RoutedRequest ReadTarget(const std::string& method, std::string_view path, std::
   if (path.starts_with(root)) segments = Split(path.substr(root.size()), '/');
   RoutedRequest routed{&FindRoute(method, segments)};
   routed.request.is_from_wire = true;
+  routed.request.paging.size = kDefaultPageSize;
   routed.request.environment = catalog::kDefaultEnvironment;
   for (const auto& [key, value] : DecodePairs(query)) {
     if (key == kEnvironmentKey) {
@@ -115,9 +116,9 @@ RoutedRequest ReadTarget(const std::string& method, std::string_view path, std::
     } else if (key == kBreakGlassKey) {
       routed.request.break_glass = value;
     } else if (key == kPageKey) {
-      routed.paging.token = value;
+      routed.request.paging.token = value;
     } else if (key == kPageSizeKey) {
-      routed.paging.size = PageSize(value);
+      routed.request.paging.size = PageSize(value);
     } else {
       SetFromText(routed, key, value);
     }
@@ -147,7 +148,7 @@ void ReadBody(RoutedRequest& routed, std::string_view body) {
   }
 }
 
-std::optional<std::string> CutPage(Json& list, const Paging& paging) {
+std::optional<std::string> CutPage(Json& list, const api::Paging& paging) {
   const size_t start = StartOfPage(list, paging.token);
   const size_t end = std::min(list.size(), start + paging.size);
   std::optional<std::string> next;

@@ -9,16 +9,10 @@
 
 namespace lakana::server {
 
-struct Paging {
-  std::size_t size = kDefaultPageSize;
-  std::string token;  // Empty for the first page.
-};
-
 struct RoutedRequest {
   const Route* route = nullptr;
   api::Request request;
   bool names_environment = false;
-  Paging paging;
 };
 
 // All but the caller and the body. Throws kNotFound or kUsage.
@@ -29,6 +23,6 @@ void ReadBody(RoutedRequest& routed, std::string_view body);
 
 // Leaves only the page in `list`, and returns the next one's token. A token names the last item
 // that was given, so what is added or removed elsewhere makes no page skip or repeat another.
-std::optional<std::string> CutPage(Json& list, const Paging& paging);
+std::optional<std::string> CutPage(Json& list, const api::Paging& paging);
 
 }  // namespace lakana::server

@@ -139,6 +139,8 @@ class Service::OperationExchange : public Exchange {
     if (caller.task && TakesUpload() && !operation().needs.for_tasks)
       throw Error(ErrorKind::kForbidden, "a task can't upload");
     routed_.request.caller = std::move(caller);
+    // Parameters in the body are still to come, but an upload has them all in its query.
+    if (TakesUpload()) api::CheckAhead(service_.instance_, operation(), routed_.request);
     if (!IsQuery(operation())) return;
     is_among_queries_ = true;
     if (++service_.active_queries_ <= settings_.server_max_queries || IsOwners()) return;
@@ -218,11 +220,11 @@ class Service::OperationExchange : public Exchange {
     }
     api::Response response = Invoke(cancel);
     if (!response.download.empty()) return Download(response, cancel);
-    std::optional<std::string> next;
-    if (head_.method == "GET" && response.body.is_array())
-      next = CutPage(response.body, routed_.paging);
+    if (head_.method == "GET" && response.body.is_array() && !response.next_page)
+      response.next_page = CutPage(response.body, routed_.request.paging);
     HttpReply reply = JsonReply(response.body);
-    if (next) reply.headers[kNextPageHeader] = *next;
+    if (const std::string next = response.next_page.value_or(""); !next.empty())
+      reply.headers[kNextPageHeader] = next;
     return reply;
   }
 

@@ -9,8 +9,15 @@
 
 #include "base/cancel.h"
 #include "sources/pattern.h"
+#include "storage/roots.h"
+
+namespace lakana::storage {
+class Stores;
+}  // namespace lakana::storage
 
 namespace lakana::sources {
+
+inline constexpr const char* kRootsSetting = "LAKANA_SOURCES__ROOTS";
 
 struct ListedFile {
   std::string name;      // As `_file` has it.
@@ -40,10 +47,13 @@ struct Reach {
   std::filesystem::path project;  // What a relative path starts from; empty if there is none.
   bool needs_roots = false;       // A team worker's: without `roots`, nothing may be read.
   std::string roots;              // LAKANA_SOURCES__ROOTS.
-  std::vector<std::filesystem::path> forbidden;  // The instance's own files.
+  storage::Roots forbidden;       // The instance's own files.
+  storage::Stores* stores = nullptr;
 };
 
 // Whatever lies out of reach, directly or through a link, throws kForbidden: here or in a method.
 std::unique_ptr<FileSet> OpenFileSet(const Pattern& pattern, const Reach& reach);
+// What that calls for a pattern in S3.
+std::unique_ptr<FileSet> OpenS3FileSet(const Pattern& pattern, const Reach& reach);
 
 }  // namespace lakana::sources

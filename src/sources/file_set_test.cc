@@ -28,7 +28,7 @@ class FileSetTest : public testing::Test {
   }
 
   const TempDir folder_{fs::temp_directory_path()};
-  Reach reach_{.project = folder_.path(), .forbidden = {folder_.path() / "own"}};
+  Reach reach_{.project = folder_.path(), .forbidden = {.folders = {folder_.path() / "own"}}};
   const Cancellation cancel_;
 };
 

@@ -21,24 +21,10 @@
 namespace lakana::sources {
 namespace {
 
-constexpr const char* kRootsSetting = "LAKANA_SOURCES__ROOTS";
-
-// The path without links, as far as it exists and we may look.
-fs::path Resolve(const fs::path& path) {
-  std::error_code error;
-  fs::path real = fs::weakly_canonical(path, error);
-  if (error) real = path.lexically_normal();
-  return real.has_filename() ? real : real.parent_path();
-}
+using storage::ResolveLinks;
 
 // Where an open file really is, whatever has happened to the links that led to it.
 fs::path PlaceOf(int fd) { return fs::read_symlink(fmt::format("/proc/self/fd/{}", fd)); }
-
-bool IsWithinAny(const fs::path& path, const std::vector<fs::path>& folders) {
-  return std::ranges::any_of(folders, [&](const fs::path& folder) {
-    return std::ranges::mismatch(folder, path).in1 == folder.end();
-  });
-}
 
 // No program can set the time of the last change of status, so it shows an edit that kept the
 // size and the modification time.
@@ -69,26 +55,19 @@ bool IsOpenForWriting(const Fd& file) {
 class LocalFileSet : public FileSet {
  public:
   LocalFileSet(Pattern pattern, const Reach& reach)
-      : pattern_(std::move(pattern)), project_(reach.project) {
-    for (const std::string& root : Split(reach.roots, ',')) {
-      const fs::path path = Trim(root);
-      if (path.empty()) continue;
-      if (path.is_relative()) {
-        throw Error(ErrorKind::kUsage, fmt::format("{} can't hold `{}`", kRootsSetting, root),
-                    "it takes absolute folders, with commas between them");
-      }
-      roots_.push_back(Resolve(path));
-    }
-    if (roots_.empty() && (reach.needs_roots || !reach.roots.empty())) {
+      : pattern_(std::move(pattern)),
+        project_(reach.project),
+        roots_(storage::Roots::Parse(kRootsSetting, reach.roots)),
+        forbidden_(reach.forbidden) {
+    if (roots_.folders.empty() && (reach.needs_roots || !reach.roots.empty())) {
       throw Error(ErrorKind::kForbidden, "this worker may read no folder for sources",
                   fmt::format("the operator lists such folders in {}", kRootsSetting));
     }
     if (project_.empty() && !pattern_.folder().starts_with('/')) {
       throw Error(ErrorKind::kInvalid,
                   "the path is relative, but this worker has no project folder",
-                  "give an absolute path");
+                  "give an absolute path, or s3://BUCKET/PATH");
     }
-    for (const fs::path& path : reach.forbidden) forbidden_.push_back(Resolve(path));
   }
 
   std::vector<ListedFile> List(const Cancellation& cancel) override {
@@ -164,12 +143,12 @@ class LocalFileSet : public FileSet {
 
   void CheckReach(const fs::path& real, const std::string& name) const {
     const std::string shown = name.empty() ? "." : EscapeControls(name);
-    if (IsWithinAny(real, forbidden_)) {
+    if (forbidden_.Hold(real)) {
       throw Error(ErrorKind::kForbidden,
                   fmt::format("{} leads into Lakana's own files, which no source may read", shown),
                   "to read a table, select from it in an asset");
     }
-    if (roots_.empty() || IsWithinAny(real, roots_)) return;
+    if (roots_.folders.empty() || roots_.Hold(real)) return;
     throw Error(
         ErrorKind::kForbidden,
         fmt::format("{} leads outside the folders that sources may read", shown),
@@ -191,7 +170,8 @@ class LocalFileSet : public FileSet {
   void Walk(const std::string& folder, size_t index, Listing& listing,
             bool below_link = false) const {
     const fs::path path = project_ / folder;
-    CheckReach(Resolve(path), folder);  // First, so that no error tells what lies out of reach.
+    CheckReach(ResolveLinks(path),
+               folder);  // First, so that no error tells what lies out of reach.
     const std::unique_ptr<DIR, int (*)(DIR*)> entries(::opendir(path.c_str()), ::closedir);
     if (!entries && (errno == ENOENT || errno == ENOTDIR)) return;
     if (!entries) throw SystemError("can't list " + EscapeControls(folder));
@@ -214,7 +194,7 @@ class LocalFileSet : public FileSet {
       const bool is_link = S_ISLNK(status.st_mode);
       if (is_link) {
         if (!matches) continue;  // `**` follows no link, and so meets no loop.
-        CheckReach(Resolve(real / name), folder + name);
+        CheckReach(ResolveLinks(real / name), folder + name);
         if (!Stat(fd, folder, name, 0, status)) continue;
       }
       if (S_ISREG(status.st_mode) && matches && wants_files) {
@@ -229,7 +209,7 @@ class LocalFileSet : public FileSet {
                     fmt::format("name the files in it: `{}{}/*`", folder, name));
       }
       // A wildcard passes over the instance's folder, as it does over a hidden one.
-      if (pattern_.parts()[own] != name && IsWithinAny(real / name, forbidden_)) continue;
+      if (pattern_.parts()[own] != name && forbidden_.Hold(real / name)) continue;
       if (descends && !is_link) Walk(folder + name + "/", index, listing, below_link);
       if (matches && !wants_files)
         Walk(folder + name + "/", own + 1, listing, below_link || is_link);
@@ -263,14 +243,15 @@ class LocalFileSet : public FileSet {
 
   const Pattern pattern_;
   const fs::path project_;
-  std::vector<fs::path> roots_;
-  std::vector<fs::path> forbidden_;
+  const storage::Roots roots_;
+  const storage::Roots forbidden_;
   SteadyClock::time_point listed_at_;
 };
 
 }  // namespace
 
 std::unique_ptr<FileSet> OpenFileSet(const Pattern& pattern, const Reach& reach) {
+  if (pattern.IsInS3()) return OpenS3FileSet(pattern, reach);
   return std::make_unique<LocalFileSet>(pattern, reach);
 }
 

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "storage/roots.h"
 
 namespace lakana::sources {
 namespace {
@@ -30,7 +31,11 @@ bool HasWildcard(std::string_view part) { return part.find_first_of("*?[") != st
 void CheckSpelling(std::string_view text) {
   const std::string example = "as in `drops/orders/*.csv`";
   if (text.empty()) Refuse("is empty", "name the files, " + example);
-  if (text.find("://") != std::string::npos) Refuse("is a URL", "name local files, " + example);
+  if (const auto place = storage::ParseS3Place(text)) {
+    if (place->key.empty()) Refuse("is a bucket", "name the files in it, as in `s3://drops/*.csv`");
+  } else if (text.find("://") != std::string::npos) {
+    Refuse("is a URL", "name local files, or s3://BUCKET/PATH");
+  }
   if (text.find('\\') != std::string::npos) Refuse("has a backslash", "write `/`, " + example);
   if (EscapeControls(text) != text) Refuse("has a control character", "write it on one line");
   if (text.starts_with("~/")) Refuse("starts with `~`, which only a shell knows", "write it out");
@@ -68,7 +73,8 @@ bool Covers(std::span<const std::string> parts, std::span<const std::string> nam
 
 Pattern::Pattern(std::string_view text) : folder_(text.starts_with('/') ? "/" : "") {
   CheckSpelling(text);
-  const std::vector<std::string> all = Split(text, '/');
+  if (text.starts_with("s3://")) folder_ = "s3://";
+  const std::vector<std::string> all = Split(text.substr(folder_.size()), '/');
   for (const std::string& part : all) {
     if (part.empty() || part == ".") continue;
     if (parts_.empty() && !HasWildcard(part) && &part != &all.back()) {
@@ -93,6 +99,16 @@ bool Pattern::PartMatches(size_t index, const char* name) const {
          std::ranges::none_of(kUnfinished, [&](std::string_view ending) {
            return text.ends_with(ending) && !part.ends_with(ending);
          });
+}
+
+bool Pattern::Matches(std::string_view path) const { return MatchesFrom(0, Split(path, '/')); }
+
+bool Pattern::MatchesFrom(size_t index, std::span<const std::string> names) const {
+  if (index == parts_.size() || names.empty()) return index == parts_.size() && names.empty();
+  const bool any_depth = parts_[index] == kAnyFolders;
+  if (any_depth && MatchesFrom(index + 1, names)) return true;
+  return PartMatches(index, names[0].c_str()) &&
+         MatchesFrom(any_depth ? index : index + 1, names.subspan(1));
 }
 
 bool Pattern::Covers(std::string_view path) const {

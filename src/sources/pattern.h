@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,10 @@ class Pattern {
   const std::string& folder() const { return folder_; }
   const std::vector<std::string>& parts() const { return parts_; }  // The rest.
 
+  bool IsInS3() const { return folder_.starts_with("s3://"); }
+
+  // Whether a path below `folder()` is a file that matches.
+  bool Matches(std::string_view path) const;
   // Whether `parts()[index]`, or for `**` one of its folders, can be `name`.
   bool PartMatches(std::size_t index, const char* name) const;
   // Whether a path below `folder()` is a file that matches, or is one on its way in, under a
@@ -26,6 +31,8 @@ class Pattern {
   bool Covers(std::string_view path) const;
 
  private:
+  bool MatchesFrom(std::size_t index, std::span<const std::string> names) const;
+
   std::string folder_;
   std::vector<std::string> parts_;
 };

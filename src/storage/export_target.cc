@@ -5,6 +5,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <functional>
 #include <set>
 
 #include <fmt/format.h>
@@ -13,16 +14,18 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "storage/roots.h"
+#include "storage/s3_export.h"
 
 namespace lakana::storage {
 namespace {
 
+constexpr size_t kHeadersSize = size_t{3} * 4096;  // Of a DuckDB file.
+constexpr const char* kFolderHint =
+    "an export replaces its whole folder, so give it one of its own";
+
 // Through links, so that one to the export stays a link.
 fs::path Resolve(const std::string& target) {
-  if (target.empty() || target.find("://") != std::string::npos) {
-    throw Error(ErrorKind::kUsage, fmt::format("can't export to `{}`", target),
-                "give a local path");
-  }
   const fs::path path = fs::weakly_canonical(fs::absolute(target));
   return path.has_filename() ? path : path.parent_path();
 }
@@ -37,16 +40,12 @@ std::set<std::string> FilesBelow(const fs::path& folder) {
   return files;
 }
 
-void CheckFolder(const fs::path& path, const std::string& target) {
-  const std::string hint = "an export replaces its whole folder, so give it one of its own";
-  if (!fs::is_directory(path)) throw Error(ErrorKind::kConflict, target + " is not a folder", hint);
-  if (fs::is_empty(path)) return;
-  if (!fs::exists(path / kExportMarker)) {
-    throw Error(ErrorKind::kConflict, target + " is not empty, and no export made it", hint);
-  }
-  std::set<std::string> others = FilesBelow(path);
-  others.erase(kExportMarker);
-  for (const std::string& ours : Split(ReadFile(path / kExportMarker), '\n')) others.erase(ours);
+// `others` are the files in the folder `target`.
+void CheckFolder(std::set<std::string> others, const std::function<std::string()>& read_marker,
+                 const std::string& target) {
+  if (others.erase(kExportMarker) == 0)
+    throw Error(ErrorKind::kConflict, target + " is not empty, and no export made it", kFolderHint);
+  for (const std::string& ours : Split(read_marker(), '\n')) others.erase(ours);
   std::erase_if(others, [](const fs::path& file) {
     return file.filename() == ".DS_Store" || file.filename() == "Thumbs.db";
   });
@@ -54,7 +53,7 @@ void CheckFolder(const fs::path& path, const std::string& target) {
   throw Error(
       ErrorKind::kConflict,
       fmt::format("{} holds {}, which no export made", target, EscapeControls(*others.begin())),
-      hint);
+      kFolderHint);
 }
 
 // An exported database ends in this line, after its last block, where DuckDB doesn't look. It
@@ -72,24 +71,61 @@ std::string ReadAt(const fs::path& path, uintmax_t offset, size_t size) {
   return bytes;
 }
 
-std::string HeadersOf(const fs::path& database) {
-  constexpr size_t kHeadersSize = size_t{3} * 4096;
-  return ReadAt(database, 0, kHeadersSize);
-}
-
-void CheckDatabase(const fs::path& path, const std::string& target) {
+// `read_end` gives so many of the file's last bytes.
+void CheckDatabase(const std::string& headers, const std::function<std::string(size_t)>& read_end,
+                   const std::string& target) {
   constexpr size_t kMagicOffset = 8;
   const std::string hint = "remove it, or give another name";
-  const bool is_file = fs::is_regular_file(path);
-  const std::string headers = is_file ? HeadersOf(path) : "";
-  if (is_file && headers.empty()) return;
   if (headers.find("DUCK", kMagicOffset) != kMagicOffset)
     throw Error(ErrorKind::kConflict, target + " is not a DuckDB file", hint);
   const std::string seal = SealFor(headers);
-  const uintmax_t size = fs::file_size(path);
-  if (size > seal.size() && ReadAt(path, size - seal.size(), seal.size()) == seal) return;
+  if (headers.size() > seal.size() && read_end(seal.size()) == seal) return;
   throw Error(ErrorKind::kConflict,
               target + " is a database that no export made, or it was written to since", hint);
+}
+
+void CheckLocal(const std::string& target, bool is_folder) {
+  const fs::path path = Resolve(target);
+  // DuckDB would apply that log to the new file.
+  if (!is_folder && fs::exists(path.native() + ".wal")) {
+    throw Error(ErrorKind::kConflict,
+                fmt::format("a program is writing to {0}, or left {0}.wal behind", target),
+                "close it, or remove that file; a dashboard should open the export read-only");
+  }
+  if (!fs::exists(path)) return;
+  if (is_folder) {
+    if (!fs::is_directory(path))
+      throw Error(ErrorKind::kConflict, target + " is not a folder", kFolderHint);
+    if (fs::is_empty(path)) return;
+    CheckFolder(FilesBelow(path), [&] { return ReadFile(path / kExportMarker); }, target);
+    return;
+  }
+  const bool is_file = fs::is_regular_file(path);
+  if (is_file && fs::is_empty(path)) return;
+  CheckDatabase(
+      is_file ? ReadAt(path, 0, kHeadersSize) : "",
+      [&](size_t size) { return ReadAt(path, fs::file_size(path) - size, size); }, target);
+}
+
+// Returns the files of a folder.
+std::set<std::string> CheckInS3(S3Client& s3, const S3Path& place, bool is_folder,
+                                const Cancellation& cancel) {
+  const std::string target = place.Url();
+  const bool is_object = !place.key.empty() && s3.Exists(place, cancel);
+  RefuseStorageRoot(s3, place, cancel);
+  if (!is_folder) {
+    const std::string headers =
+        is_object ? s3.GetRange(place, fmt::format("0-{}", kHeadersSize - 1), cancel) : "";
+    if (headers.empty()) return {};
+    CheckDatabase(
+        headers, [&](size_t size) { return s3.GetRange(place, fmt::format("-{}", size), cancel); },
+        target);
+    return {};
+  }
+  std::set<std::string> files = KeysBelow(s3, place, cancel);
+  if (!files.empty())
+    CheckFolder(files, [&] { return s3.Get(Below(place, kExportMarker), cancel); }, target);
+  return files;
 }
 
 // Removes what killed exports left. REQUIRES: the lock on `parent`.
@@ -115,29 +151,12 @@ void MoveDurably(const fs::path& from, const fs::path& to) {
   Sync(to);
 }
 
-}  // namespace
-
-void CheckExportTarget(const std::string& target, bool is_folder) {
+void ReplaceLocal(const fs::path& result, const std::string& target, bool is_folder) {
   const fs::path path = Resolve(target);
-  // DuckDB would apply that log to the new file.
-  if (!is_folder && fs::exists(path.native() + ".wal")) {
-    throw Error(ErrorKind::kConflict,
-                fmt::format("a program is writing to {0}, or left {0}.wal behind", target),
-                "close it, or remove that file; a dashboard should open the export read-only");
-  }
-  if (!fs::exists(path)) return;
-  is_folder ? CheckFolder(path, target) : CheckDatabase(path, target);
-}
-
-void ReplaceExportTarget(const fs::path& result, const std::string& target) {
-  const fs::path path = Resolve(target);
-  const bool is_folder = fs::is_directory(result);
   if (is_folder) {
     std::string listing;
     for (const std::string& file : FilesBelow(result)) listing += file + "\n";
     WriteFile(result / kExportMarker, listing);
-  } else {
-    WriteAll(OpenFile(result, O_WRONLY | O_APPEND).get(), SealFor(HeadersOf(result)), target);
   }
   fs::create_directories(path.parent_path());
   const FileLock one_at_a_time = FileLock::Wait(path.parent_path());
@@ -145,7 +164,7 @@ void ReplaceExportTarget(const fs::path& result, const std::string& target) {
   const TempDir staging(path.parent_path(), std::string(kExportMarker) + "-");
   const fs::path staged = staging.path() / "new";
   MoveDurably(result, staged);
-  CheckExportTarget(target, is_folder);
+  CheckLocal(target, is_folder);
   const bool exists = fs::exists(path);
   if (exists) fs::permissions(staged, fs::status(path).permissions());
   if (::renameat2(AT_FDCWD, staged.c_str(), AT_FDCWD, path.c_str(),
@@ -158,6 +177,64 @@ void ReplaceExportTarget(const fs::path& result, const std::string& target) {
     throw std::move(error);
   }
   Sync(path.parent_path());
+}
+
+}  // namespace
+
+std::string ExportFormatOf(const std::string& target, const std::string& format) {
+  const std::optional<S3Path> place = ParseS3Place(target);
+  if (target.empty() || target.find('\0') != std::string::npos ||
+      (place ? place->key.empty() && format == "duckdb"
+             : target.find("://") != std::string::npos)) {
+    throw Error(ErrorKind::kUsage, fmt::format("can't export to `{}`", target),
+                "give a local path, or s3://BUCKET/PATH");
+  }
+  const std::string ending = AsciiLower(fs::path(place ? place->key : target).extension().native());
+  const bool is_database = ending == ".duckdb";
+  if (!is_database && format != "duckdb" &&
+      (ending == ".csv" || ending == ".parquet" || ending == ".json" || ending == ".xlsx" ||
+       ending == ".db" || ending == ".ddb")) {
+    throw Error(ErrorKind::kUsage,
+                fmt::format("`--to` is a folder or a .duckdb file, not a {} file", ending),
+                "for one table as one file, use `lakana sql \"FROM ns.name\" --out FILE`");
+  }
+  if (format.empty()) return is_database ? "duckdb" : "parquet";
+  if (is_database && format != "duckdb") {
+    throw Error(ErrorKind::kUsage, "`--format` is for a folder, and `--to` names a DuckDB file",
+                "leave it out");
+  }
+  return format;
+}
+
+void CheckExportTarget(const std::string& target, bool is_folder, const Settings& settings,
+                       const Cancellation& cancel) {
+  if (const auto place = ParseS3Place(target)) {
+    S3Client s3(settings.s3_addressing, settings.s3_retries);
+    CheckInS3(s3, *place, is_folder, cancel);
+  } else {
+    CheckLocal(target, is_folder);
+  }
+}
+
+void ReplaceExportTarget(const fs::path& result, const std::string& target,
+                         const Settings& settings, const Cancellation& cancel) {
+  const bool is_folder = fs::is_directory(result);
+  if (!is_folder) {
+    WriteAll(OpenFile(result, O_WRONLY | O_APPEND).get(), SealFor(ReadAt(result, 0, kHeadersSize)),
+             target);
+  }
+  const auto place = ParseS3Place(target);
+  if (!place) {
+    ReplaceLocal(result, target, is_folder);
+    return;
+  }
+  S3Client s3(settings.s3_addressing, settings.s3_retries);
+  const std::set<std::string> earlier = CheckInS3(s3, *place, is_folder, cancel);
+  if (is_folder) {
+    ReplaceS3Folder(s3, result, FilesBelow(result), *place, earlier, cancel);
+  } else {
+    s3.Upload(result, *place, cancel);
+  }
 }
 
 }  // namespace lakana::storage

@@ -164,6 +164,14 @@ std::string S3Client::Get(const S3Path& path, const Cancellation& cancel) {
   return Send({"GET", path}, cancel).body;
 }
 
+std::string S3Client::GetRange(const S3Path& path, const std::string& range,
+                               const Cancellation& cancel) {
+  Call call{"GET", path};
+  call.headers["range"] = "bytes=" + range;
+  const HttpResponse response = Send(call, cancel, 416);
+  return response.ok() ? response.body : "";
+}
+
 void S3Client::Download(const S3Path& path, const fs::path& file, const Cancellation& cancel,
                         std::string etag) {
   const auto fetch = [&](int64_t offset, int tolerated) {
@@ -199,36 +207,52 @@ void S3Client::Upload(const fs::path& file, const S3Path& path, const Cancellati
     Send({"PUT", path, {}, bytes}, cancel);
     return;
   }
-  Call start{"POST", path};
-  start.query["uploads"] = "";
-  const std::string upload_id =
-      ParseXml(Send(start, cancel).body).document_element().child_value("UploadId");
+  const StagedUpload upload = Stage(file, path, cancel);
   try {
-    UploadParts(OpenFile(file, O_RDONLY).get(), size, path, upload_id, cancel);
+    Complete(upload, cancel);
   } catch (const Error&) {
-    try {
-      // Parts cost money until their upload is aborted, also after a cancel.
-      SendOnce({"DELETE", path, {{"uploadId", upload_id}}}, Cancellation(nullptr, 1));
-    } catch (const Error& error) {
-      LogDebug(error.message);
-    }
+    Abort(upload);
     throw;
   }
 }
 
-void S3Client::UploadParts(int file, int64_t size, const S3Path& path, const std::string& upload_id,
-                           const Cancellation& cancel) {
+StagedUpload S3Client::Stage(const fs::path& file, const S3Path& path, const Cancellation& cancel) {
+  const Fd input = OpenFile(file, O_RDONLY);
+  const auto size = static_cast<int64_t>(fs::file_size(file));
   const int64_t part_bytes = std::max(kPartBytes, (size / kMostParts) + 1);
-  std::vector<std::string> etags(PartsIn(size, part_bytes));
-  Call finish{"POST", path};
-  finish.query["uploadId"] = upload_id;
-  ParallelFor(etags.size(), kPartsAtOnce, [&](size_t index) {
-    const int64_t offset = static_cast<int64_t>(index) * part_bytes;
-    const std::string bytes = ReadPart(file, offset, std::min(part_bytes, size - offset));
-    Call call{"PUT", path, finish.query, bytes};
-    call.query["partNumber"] = std::to_string(index + 1);
-    etags[index] = Send(call, cancel).headers["etag"];
-  });
+  Call start{"POST", path};
+  start.query["uploads"] = "";
+  const std::string id =
+      ParseXml(Send(start, cancel).body).document_element().child_value("UploadId");
+  StagedUpload upload{path, id};
+  upload.etags.resize(std::max<size_t>(PartsIn(size, part_bytes), 1));
+  try {
+    ParallelFor(upload.etags.size(), kPartsAtOnce, [&](size_t index) {
+      const int64_t offset = static_cast<int64_t>(index) * part_bytes;
+      const std::string bytes = ReadPart(input.get(), offset, std::min(part_bytes, size - offset));
+      Call call{"PUT", path, {{"uploadId", id}}, bytes};
+      call.query["partNumber"] = std::to_string(index + 1);
+      upload.etags[index] = Send(call, cancel).headers["etag"];
+    });
+  } catch (const Error&) {
+    Abort(upload);
+    throw;
+  }
+  return upload;
+}
+
+void S3Client::Abort(const StagedUpload& upload) {
+  try {
+    SendOnce({"DELETE", upload.path, {{"uploadId", upload.id}}}, Cancellation(nullptr, 1));
+  } catch (const Error& error) {
+    LogDebug(error.message);
+  }
+}
+
+void S3Client::Complete(const StagedUpload& upload, const Cancellation& cancel) {
+  const std::vector<std::string>& etags = upload.etags;
+  Call finish{"POST", upload.path};
+  finish.query["uploadId"] = upload.id;
   pugi::xml_document document;
   pugi::xml_node list = document.append_child("CompleteMultipartUpload");
   for (size_t index = 0; index < etags.size(); ++index) {
@@ -247,10 +271,12 @@ void S3Client::Delete(const S3Path& path, const Cancellation& cancel) {
   Send({"DELETE", path}, cancel, 404);
 }
 
-std::vector<S3Object> S3Client::List(const S3Path& prefix, const Cancellation& cancel) {
+std::vector<S3Object> S3Client::List(const S3Path& prefix, const Cancellation& cancel,
+                                     bool is_shallow) {
   Call call{"GET", S3Path{prefix.bucket}};
   // XML can't carry every key as it is.
   call.query = {{"list-type", "2"}, {"prefix", prefix.key}, {"encoding-type", "url"}};
+  if (is_shallow) call.query["delimiter"] = "/";
   std::vector<S3Object> objects;
   while (true) {
     const pugi::xml_document document = ParseXml(Send(call, cancel).body);

@@ -29,6 +29,13 @@ struct S3Object {
   std::string etag;
 };
 
+// An object that has been sent, and that nobody sees yet.
+struct StagedUpload {
+  S3Path path;
+  std::string id;
+  std::vector<std::string> etags;  // Of its parts.
+};
+
 // Thread-safe. It retries with back-off while the server is unreachable, failing or throttling.
 // Failures throw kStorage, and name the object.
 class S3Client {
@@ -38,14 +45,22 @@ class S3Client {
 
   bool Exists(const S3Path& path, const Cancellation& cancel);
   std::string Get(const S3Path& path, const Cancellation& cancel);
+  // `range` is as in HTTP: `0-99`, or `-100` for the end. "" for an empty object.
+  std::string GetRange(const S3Path& path, const std::string& range, const Cancellation& cancel);
   // Large files travel in parts, side by side. Given an `etag`, the object must still have it.
   void Download(const S3Path& path, const std::filesystem::path& file, const Cancellation& cancel,
                 std::string etag = {});
   // The object appears whole or not at all.
   void Upload(const std::filesystem::path& file, const S3Path& path, const Cancellation& cancel);
+  // An upload in two steps. Its parts cost money until it is completed or aborted.
+  StagedUpload Stage(const std::filesystem::path& file, const S3Path& path,
+                     const Cancellation& cancel);
+  void Complete(const StagedUpload& upload, const Cancellation& cancel);
+  void Abort(const StagedUpload& upload);  // Tries once, and throws nothing.
   void Delete(const S3Path& path, const Cancellation& cancel);
-  // Those whose keys start with that of `prefix`, in order.
-  std::vector<S3Object> List(const S3Path& prefix, const Cancellation& cancel);
+  // Those whose keys start with that of `prefix`, in order. If `is_shallow`, with no further `/`.
+  std::vector<S3Object> List(const S3Path& prefix, const Cancellation& cancel,
+                             bool is_shallow = false);
 
  private:
   struct Call;
@@ -53,8 +68,6 @@ class S3Client {
   // Throws unless the answer is a success, or has the status `tolerated`.
   HttpResponse Send(const Call& call, const Cancellation& cancel, int tolerated = 0);
   HttpResponse SendOnce(const Call& call, const Cancellation& cancel);
-  void UploadParts(int file, std::int64_t size, const S3Path& path, const std::string& upload_id,
-                   const Cancellation& cancel);
 
   const std::string addressing_;
   const std::int64_t retries_;

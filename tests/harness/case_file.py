@@ -8,7 +8,7 @@ PRELUDES = Path(__file__).resolve().parents[1] / "cases/preludes"
 INDENT = "  "
 # The indented lines under these are the output that they must give.
 CHECKS = {"$", "sql", "pyiceberg", "show"}
-ACTIONS = {"write", "remove", "env", "lock", "setup", "embedded"}
+ACTIONS = {"write", "remove", "env", "lock", "commit", "setup", "embedded"}
 
 
 @dataclass

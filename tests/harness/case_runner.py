@@ -14,9 +14,9 @@ TODAY = f"{NOW:%F}|{NOW + timedelta(hours=6):%F}"
 UNSTABLE = [
     (rf"({TODAY})[T ]\d\d:\d\d:\d\d(\.\d{{3}}Z)?", "[TIME]"),
     (r"\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", "[ID]"),
-    (r"\b[0-9a-f]{64}\b|\b[0-9a-f]{32}\b", "[ID]"),
+    (r"\b[0-9a-f]{64}\b|\b[0-9a-f]{40}\b|\b[0-9a-f]{32}\b", "[ID]"),
     # A short run id or a snapshot id may look like any number, so its place identifies it.
-    (r"\b([Rr]un +|run=|runs \w+ |check rows )[0-9a-f]{8}\b", r"\1[ID]"),
+    (r"\b([Rr]un +|run=|commit |runs \w+ |check rows )[0-9a-f]{8}\b", r"\1[ID]"),
     (r"\b((?:passed|warned|blocked|errored) +\d* +)[0-9a-f]{8}\b", r"\1[ID]"),
     (r"\b(filter |mask |under |(?:directly|group \w+) \()[0-9a-f]{8}\b", r"\1[ID]"),
     (r"(?m)^[0-9a-f]{8}(?=  \S+\.\S+  )", "[ID]"),
@@ -97,6 +97,8 @@ def play_step(step, project):
                 project.server.restart()
         case "lock":
             project.lock()
+        case "commit":
+            project.commit()
         case "setup":
             project.lakana(*arguments(step.argument))
         case "$":

@@ -51,6 +51,26 @@ class Project:
         """Readies the project for Python assets, with the lock and venv that all tests share."""
         shutil.copytree(self._shared_lock(), self.path, dirs_exist_ok=True)
 
+    def git(self, *args, stdin=None):
+        """The output of `git ARGS` in the project's folder, under nobody's configuration."""
+        unconfigured = {"GIT_CONFIG_GLOBAL": "/dev/null", "GIT_CONFIG_NOSYSTEM": "1"}
+        env = {"PATH": self.env["PATH"]} | unconfigured
+        command = ["git", "-c", "user.name=t", "-c", "user.email=t@example.com", *map(str, args)]
+        done = subprocess.run(
+            command, cwd=self.path, env=env, input=stdin, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def commit(self):
+        """Commits every file, and returns the SHA. Makes a repository unless the folder or the one
+        above it is one."""
+        if not any((folder / ".git").exists() for folder in (self.path, self.path.parent)):
+            self.git("init", "--quiet", "--initial-branch=main")
+        self.git("add", "--all", ".")
+        self.git("commit", "--quiet", "--allow-empty", "--message", "Change")
+        return self.git("rev-parse", "HEAD")
+
     def marker(self, name):
         """A path that a Python task may create and the test may see: it is in shared memory."""
         self._markers = self._markers or Path(tempfile.mkdtemp(prefix="lakana-", dir="/dev/shm"))

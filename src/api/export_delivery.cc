@@ -1,0 +1,68 @@
+#include "api/export_delivery.h"
+
+#include <fmt/format.h>
+
+#include "api/operation.h"
+#include "base/text.h"
+#include "run/source_build.h"
+#include "storage/export_target.h"
+#include "storage/roots.h"
+
+namespace lakana::api {
+namespace {
+
+constexpr const char* kRootsSetting = "LAKANA_EXPORTS__ROOTS";
+
+template <typename Place>
+void CheckReach(const query::Context& context, const Place& place, const std::string& shown) {
+  const Settings& settings = context.settings;
+  if (run::PrivatePlaces(context).Hold(place)) {
+    throw Error(ErrorKind::kForbidden, shown + " is among Lakana's own files",
+                "export to a place outside them");
+  }
+  if (!settings.team_worker && settings.export_roots.empty()) return;
+  const std::string roots =
+      ReplaceAll(settings.export_roots, "{environment}", context.environment.name);
+  if (storage::Roots::Parse(kRootsSetting, roots).Hold(place)) return;
+  throw Error(ErrorKind::kForbidden, shown + " is outside the places that a worker may export to",
+              fmt::format("choose another, or have the operator add it to {}", kRootsSetting));
+}
+
+std::string ResolveTarget(const query::Context& context, const std::string& to) {
+  if (const auto place = storage::ParseS3Place(to)) {
+    CheckReach(context, *place, to);
+    return to;
+  }
+  const fs::path path = fs::path(context.settings.project_folder) / to;
+  if (path.is_relative()) {
+    throw Error(ErrorKind::kInvalid,
+                fmt::format("`{}` is relative, but this worker has no project folder", to),
+                "give an absolute path, or s3://BUCKET/PATH");
+  }
+  const fs::path real = storage::ResolveLinks(path);
+  CheckReach(context, real, to);
+  return real;
+}
+
+}  // namespace
+
+Json DeliverExport(Instance& instance, const query::Context& context, const ExportOrder& order) {
+  const std::string format = storage::ExportFormatOf(order.to, order.format);
+  storage::CheckExportTarget(ResolveTarget(context, order.to), format != "duckdb", context.settings,
+                             context.cancel);
+  Request request;
+  request.parameters = {{"select", order.select},
+                        {"exclude", order.exclude},
+                        {"format", format},
+                        {"escape_formulas", order.escape_formulas}};
+  request.environment = context.environment.name;
+  request.caller = context.caller;
+  Response response = Invoke(instance, FindOperation("exports.create"), request, context.cancel);
+  // Again, since a link may have come meanwhile.
+  storage::ReplaceExportTarget(response.download, ResolveTarget(context, order.to),
+                               context.settings, context.cancel);
+  response.body["path"] = order.to;
+  return response.body;
+}
+
+}  // namespace lakana::api

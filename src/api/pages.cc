@@ -1,0 +1,37 @@
+#include "api/pages.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+
+namespace lakana::api {
+
+// A token is "NUMBER-COUNT": the last item given, and how many were.
+NumberedPage::NumberedPage(const Call& call, int64_t limit) : size_(limit), left_(limit) {
+  if (limit < 1) throw Error(ErrorKind::kUsage, "`--limit` must be at least 1");
+  const Paging& paging = call.request.paging;
+  if (paging.size > 0) size_ = static_cast<int64_t>(paging.size);
+  if (paging.token.empty()) return;
+  const std::vector<std::string> parts = Split(paging.token, '-');
+  before_ = ParseInteger(parts.front()).value_or(0);
+  given_ = ParseInteger(parts.back()).value_or(0);
+  if (parts.size() != 2 || before_ < 1 || given_ < 1)
+    throw Error(ErrorKind::kUsage, "`_page` is no page's token");
+  left_ = std::max<int64_t>(limit - given_, 0);
+}
+
+void NumberedPage::Add(int64_t number, Json item) {
+  has_more_ = std::ssize(items_) == size_;
+  if (has_more_) return;
+  items_.push_back(std::move(item));
+  last_ = number;
+}
+
+Response NumberedPage::Finish() {
+  return {.body = std::move(items_),
+          .next_page = has_more_ ? fmt::format("{}-{}", last_, given_ + size_) : ""};
+}
+
+}  // namespace lakana::api

@@ -1,0 +1,36 @@
+// Pages of a list that grows without bound, read from the database a page at a time. Its items have
+// rising numbers, and come newest first. Private to this folder.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+#include "api/operation.h"
+
+namespace lakana::api {
+
+class NumberedPage {
+ public:
+  static constexpr std::int64_t kNoEnd = std::numeric_limits<std::int64_t>::max();
+
+  // `limit` counts the items of all pages together. Throws kUsage.
+  explicit NumberedPage(const Call& call, std::int64_t limit = kNoEnd);
+
+  // The caller reads this many items, with numbers below this one, and adds them in order.
+  std::int64_t count() const { return size_ < left_ ? size_ + 1 : left_; }
+  std::int64_t before() const { return before_; }
+  void Add(std::int64_t number, Json item);
+
+  Response Finish();
+
+ private:
+  std::int64_t before_ = kNoEnd;
+  std::int64_t given_ = 0;  // On earlier pages.
+  std::int64_t size_;
+  std::int64_t left_;
+  std::int64_t last_ = 0;
+  bool has_more_ = false;
+  Json items_ = Json::array();
+};
+
+}  // namespace lakana::api

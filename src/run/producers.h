@@ -1,0 +1,21 @@
+// In one environment, a table or an artifact is an asset of at most one deployed project.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "catalog/environments.h"
+#include "project/manifest.h"
+
+namespace lakana::run {
+
+// A problem for each asset of `manifest` that another project produces.
+std::vector<Error> FindContestedAssets(db::Transaction& tx, const catalog::Environment& environment,
+                                       const std::string& project_id,
+                                       const project::Manifest& manifest);
+
+// From now on the project produces just these. Throws kConflict.
+void ClaimAssets(db::Transaction& tx, const catalog::Environment& environment,
+                 const std::string& project_id, const project::Manifest& manifest);
+
+}  // namespace lakana::run

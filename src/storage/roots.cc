@@ -1,0 +1,72 @@
+#include "storage/roots.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+
+namespace lakana::storage {
+
+fs::path ResolveLinks(const fs::path& path) {
+  std::error_code error;
+  fs::path real = fs::weakly_canonical(path, error);
+  if (error) real = path.lexically_normal();
+  return real.has_filename() ? real : real.parent_path();
+}
+
+bool IsPlainKey(std::string_view key) {
+  return std::ranges::none_of(Split(ReplaceAll(key, "\\", "/"), '/'), [](const std::string& part) {
+    return part.empty() || part == "." || part == "..";
+  });
+}
+
+std::optional<S3Path> ParseS3Place(std::string_view url) {
+  std::optional<S3Path> path = S3Path::Parse(url);
+  if (!path) return path;
+  if (path->key.ends_with('/')) path->key.pop_back();
+  if (!path->bucket.starts_with('.') && (path->key.empty() || IsPlainKey(path->key))) return path;
+  throw Error(ErrorKind::kInvalid, fmt::format("`{}` has `//`, `.` or `..` in it", url),
+              "name the place directly, as s3://BUCKET/PATH");
+}
+
+Roots Roots::Parse(std::string_view setting, std::string_view text) {
+  Roots roots;
+  for (const std::string& entry : Split(text, ',')) {
+    const std::string_view root = Trim(entry);
+    const auto refusal = [&] {
+      return Error(ErrorKind::kUsage, fmt::format("{} can't hold `{}`", setting, root),
+                   "it takes absolute folders, with commas between them");
+    };
+    if (root.starts_with('/')) {
+      roots.folders.push_back(ResolveLinks(root));
+    } else if (root.starts_with("s3://")) {
+      try {
+        roots.prefixes.push_back(ParseS3Place(root).value());
+      } catch (const Error& error) {
+        throw Error(ErrorKind::kUsage, refusal().message, error.hint);
+      }
+    } else if (!root.empty()) {
+      throw refusal();
+    }
+  }
+  return roots;
+}
+
+bool Roots::Hold(const fs::path& real) const {
+  return std::ranges::any_of(folders, [&](const fs::path& folder) {
+    return std::ranges::mismatch(folder, real).in1 == folder.end();
+  });
+}
+
+bool Roots::Hold(const S3Path& path) const {
+  // In a host's name, a bucket's case doesn't count.
+  return std::ranges::any_of(prefixes, [&](const S3Path& prefix) {
+    return AsciiLower(prefix.bucket) == AsciiLower(path.bucket) &&
+           (prefix.key.empty() || (path.key + "/").starts_with(prefix.key + "/"));
+  });
+}
+
+}  // namespace lakana::storage
