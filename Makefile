@@ -17,7 +17,7 @@ cmake -B $(BUILD_DIR) -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=$(BUILD_TY
 ninja -C $(BUILD_DIR) -j $(JOBS) $(2)
 endef
 
-.PHONY: build test test-spark snapshots lint format demo bench venv clean
+.PHONY: build test test-spark test-rest-kit snapshots lint format demo bench venv clean
 .NOTPARALLEL:
 
 build:
@@ -34,6 +34,10 @@ test: venv
 test-spark: build venv
 	@scripts/setup.sh test spark
 	$(PYTEST) tests/spark $(ARGS)
+
+test-rest-kit: build venv
+	@scripts/setup.sh spark
+	$(PYTEST) tests/rest_kit/kit.py $(ARGS)
 
 snapshots: build venv
 	$(PYTEST) -n $(JOBS) tests/test_cases.py tests/test_manual.py tests/test_change_page.py --update $(ARGS)

@@ -220,6 +220,8 @@ def test_no_metadata_of_another_table_can_be_named(project, served):
     theirs = secret.current_snapshot().manifest_list
     copied = table.location() + "/list.avro"
     local(copied).write_bytes(local(theirs).read_bytes())
+    with local(table.location() + "/huge.avro").open("wb") as huge:
+        huge.truncate(1 << 30)
 
     def add(manifest_list, **more):
         snapshot = {"snapshot-id": 5, "sequence-number": 2, "timestamp-ms": 1}
@@ -237,6 +239,7 @@ def test_no_metadata_of_another_table_can_be_named(project, served):
         (add(theirs), "outside"),
         (add(copied), "outside"),
         (add(table.location() + "/missing.avro"), "doesn't exist"),
+        (add(table.location() + "/huge.avro"), "too large"),
         (add(table.metadata_location), "can't be read"),
         ({"action": "set-location", "location": secret.location()}, "outside"),
         ({"action": "set-statistics", "statistics": statistics}, "outside"),

@@ -231,3 +231,18 @@ def test_a_renamed_table_keeps_its_rows_and_takes_writes(project, catalog):
         ("table.write", "old.u"),
         ("table.rename", "raw.t"),
     ]
+
+
+def test_an_outside_table_survives_a_move_of_the_instance(project, catalog):
+    table = catalog.create_table("raw.t", ids().schema)
+    table.update_spec().add_identity("id").commit()
+    table.append(ids(1, 2))
+    table.manage_snapshots().create_tag(table.current_snapshot().snapshot_id, "v1").commit()
+    table.delete("id = 1")
+    project.server.stop()
+    project.path = project.path.rename(project.path.with_name("moved"))
+    project.server.start()
+    table = rest_catalog(project.server).load_table("raw.t")
+    table.append(ids(3))
+    assert project.rows("FROM raw.t ORDER BY 1") == [(2,), (3,)]
+    assert read(table, snapshot_id=table.refs()["v1"].snapshot_id) == [(1,), (2,)]

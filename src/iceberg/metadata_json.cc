@@ -1,10 +1,12 @@
 // The JSON of iceberg/metadata.h.
 #include <algorithm>
+#include <span>
 
 #include <fmt/format.h>
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "iceberg/metadata.h"
 
 namespace lakana::iceberg {
@@ -68,6 +70,14 @@ void PutStatistics(Json& json, const char* key, const std::vector<StatisticsFile
   }
 }
 
+std::span<const MetadataLogEntry> KeptLog(const TableMetadata& metadata) {
+  const std::span log(metadata.metadata_log);
+  const auto limit = metadata.properties.find("write.metadata.previous-versions-max");
+  if (limit == metadata.properties.end()) return log;
+  const int64_t most = std::max<int64_t>(1, ParseInteger(limit->second).value_or(INT64_MAX));
+  return log.last(std::min<size_t>(log.size(), most));
+}
+
 void PutHistory(Json& json, const TableMetadata& metadata, bool is_v1) {
   Json snapshots = Json::array();
   for (const Snapshot& snapshot : metadata.snapshots)
@@ -95,7 +105,7 @@ void PutHistory(Json& json, const TableMetadata& metadata, bool is_v1) {
   for (const auto& [name, ref] : refs) json["refs"][name] = RefToJson(ref);
 
   Json files = Json::array();
-  for (const auto& [timestamp_ms, file] : metadata.metadata_log) {
+  for (const auto& [timestamp_ms, file] : KeptLog(metadata)) {
     Json& entry = files.emplace_back();
     entry["timestamp-ms"] = timestamp_ms;
     entry["metadata-file"] = file;

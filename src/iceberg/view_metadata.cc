@@ -60,7 +60,7 @@ Json ReadVersion(const Json& given, int schema_id) {
     const std::string dialect = each.at("dialect");
     if (each.at("type") != "sql") Refuse("a view can only be represented as `sql`");
     if (!dialects.insert(AsciiLower(dialect)).second)
-      Refuse(fmt::format("the view has two queries in the dialect `{}`", dialect));
+      Refuse("Invalid view version: Cannot add multiple queries for dialect " + dialect);
     version["representations"].push_back(
         {{"type", "sql"}, {"sql", each.at("sql").get<std::string>()}, {"dialect", dialect}});
   }

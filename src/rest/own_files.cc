@@ -20,12 +20,13 @@ using iceberg::ManifestFile;
 using iceberg::Snapshot;
 using iceberg::TableMetadata;
 
+constexpr std::uintmax_t kLargestManifest = 256 << 20;  // It is read into memory.
+
 Error Outside(const storage::ObjectStore& store, const catalog::Object& table,
               std::string_view location) {
   return {ErrorKind::kInvalid,
           fmt::format("{} lies outside the location of `{}`", EscapeControls(location), table.name),
-          table.Exists() ? "write under " + store.Location(table.id) + "/"
-                         : "leave the location out: the catalog gives each table its own"};
+          "write under " + store.Location(table.id) + "/"};
 }
 
 // Empty if it is outside the store.
@@ -111,7 +112,13 @@ class Checker {
   }
 
   std::string Read(const std::string& key) {
+    std::error_code unknown;
     try {
+      if (fs::file_size(store_.LocalPath(key), unknown) > kLargestManifest && !unknown) {
+        throw Error(
+            ErrorKind::kInvalid,
+            fmt::format("{} is too large for a manifest or a list of them", store_.Location(key)));
+      }
       return store_.Get(key);
     } catch (const Error& error) {
       if (error.kind != ErrorKind::kStorage || store_.Exists(key)) throw;
@@ -266,7 +273,12 @@ void CheckLocation(const storage::ObjectStore& store, const catalog::Object& tab
     while (location.ends_with('/')) location.remove_suffix(1);
     return KeyOrEmpty(store, location);
   };
-  if (key_of(metadata.location) != table.id) throw Outside(store, table, metadata.location);
+  if (key_of(metadata.location) != table.id) {
+    throw Error(ErrorKind::kInvalid,
+                fmt::format("{} lies outside the folder that the catalog gives `{}`",
+                            EscapeControls(metadata.location), table.name),
+                "leave the location out");
+  }
   metadata.location = store.Location(table.id);
   for (const char* name : {"write.data.path", "write.metadata.path", "write.object-storage.path",
                            "write.folder-storage.path"}) {

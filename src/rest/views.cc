@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "catalog/names.h"
 #include "catalog/table_files.h"
@@ -46,10 +47,10 @@ Json MetadataOf(const Call& call, const Object& view) {
 }
 
 // The metadata is in the database. Clients need a location, and tell versions apart by it.
-Json Describe(const Call& call, const Object& view, int64_t version, Json metadata) {
+Json Describe(const Call& call, const Object& view, Json metadata) {
   Json json;
-  json["metadata-location"] =
-      call.store.Location(fmt::format("{}/metadata/{:05}-view.metadata.json", view.id, version));
+  json["metadata-location"] = call.store.Location(fmt::format(
+      "{}/metadata/{}.metadata.json", view.id, Sha256(DumpJson(metadata)).substr(0, 32)));
   json["metadata"] = std::move(metadata);
   json["config"] = Json::object();
   return json;
@@ -78,15 +79,23 @@ void RefuseTask(const Call& call) {
   if (call.caller.task) throw Error(ErrorKind::kForbidden, "a task token can't write a view");
 }
 
+// Java's client turns this type into the exception that its other catalogs throw.
+Json NewMetadata(const Call& call, const Object& view) {
+  try {
+    return iceberg::CreateView(call.body, catalog::UuidOf(view), call.store.Location(view.id));
+  } catch (const Error& error) {
+    throw TypedError(ErrorKind::kInvalid, "IllegalArgumentException", error.message);
+  }
+}
+
 Json Create(const Call& call) {
   RefuseTask(call);
   const std::string name = JoinName(call.levels, call.body.at("name"));
   for (int tries = 1;; ++tries) {
     Object view;
     call.database.Read([&](db::Transaction& tx) { view = NewObject(call, tx, name, kView); });
-    Json metadata =
-        iceberg::CreateView(call.body, catalog::UuidOf(view), call.store.Location(view.id));
-    if (TryWrite(call, view, metadata, tries)) return Describe(call, view, 1, std::move(metadata));
+    Json metadata = NewMetadata(call, view);
+    if (TryWrite(call, view, metadata, tries)) return Describe(call, view, std::move(metadata));
   }
 }
 
@@ -101,15 +110,14 @@ Json Commit(const Call& call) {
     Json metadata = MetadataOf(call, view);
     iceberg::CheckViewRequirements(metadata, call.body.value("requirements", Json::array()));
     iceberg::ApplyViewUpdates(metadata, call.body.at("updates"), NowMillis());
-    if (TryWrite(call, view, metadata, tries))
-      return Describe(call, view, view.version + 1, std::move(metadata));
+    if (TryWrite(call, view, metadata, tries)) return Describe(call, view, std::move(metadata));
   }
 }
 
 Json Load(const Call& call) {
   Object view;
   call.database.Read([&](db::Transaction& tx) { view = GetView(call, tx); });
-  return Describe(call, view, view.version, MetadataOf(call, view));
+  return Describe(call, view, MetadataOf(call, view));
 }
 
 }  // namespace
