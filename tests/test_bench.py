@@ -34,6 +34,12 @@ def test_the_clone_workload_checks_its_clones(environment):
     assert "Each clone was whole and fresh" in result.stdout, result.stderr
 
 
+def test_the_appends_workload_checks_its_rows(environment):
+    command = [sys.executable, "-m", "bench", "--workload=appends", "--size=8", "--rounds=1"]
+    result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert "Each row was appended once." in result.stdout, result.stderr
+
+
 def test_one_missing_row_fails_the_comparison(tmp_path):
     class Careless(BareDuckDB):
         def build(self, tables, folder):

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "api/instance.h"
+#include "api/maintenance.h"
 #include "base/log.h"
 #include "db/bulletin.h"
 #include "run/fetch_queue.h"
@@ -22,6 +23,7 @@ std::vector<Duty> AllDuties() {
                       return run::WorkOnFetches(instance.services(), stop);
                     },
                     {run::kFetchWanted}});
+  duties.push_back({"maintenance", KeepMaintained});
   return duties;
 }
 

@@ -77,6 +77,7 @@ const std::vector<Operation>& AllOperations() {
              GrantOperations,
              ExportOperations,
              LineageOperations,
+             MaintenanceOperations,
              NamespaceOperations,
              PlanOperations,
              PolicyOperations,

@@ -17,6 +17,7 @@ std::vector<Operation> EnvironmentOperations();
 std::vector<Operation> GrantOperations();  // And that of the audit log.
 std::vector<Operation> ExportOperations();
 std::vector<Operation> LineageOperations();
+std::vector<Operation> MaintenanceOperations();
 std::vector<Operation> NamespaceOperations();
 std::vector<Operation> PlanOperations();
 std::vector<Operation> PolicyOperations();

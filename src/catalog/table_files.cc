@@ -8,6 +8,8 @@
 
 #include "base/clock.h"
 #include "base/ids.h"
+#include "catalog/history.h"
+#include "catalog/manifest_merging.h"
 #include "catalog/manifests.h"
 #include "iceberg/partitioning.h"
 #include "iceberg/required.h"
@@ -157,6 +159,7 @@ Snapshot WriteSnapshot(storage::ObjectStore& store, const Object& object,
       return manifest.added_files + manifest.existing_files == 0;
     });
     entries = Remove(store, {update.removed.begin(), update.removed.end()}, snapshot.id, manifests);
+    MergeManifests(store, object, metadata, snapshot, manifests);
   }
   for (const iceberg::DataFile& file : update.files) {
     const auto older = update.sequence_numbers.find(file.path);
@@ -221,7 +224,8 @@ Object StageTable(storage::ObjectStore& store, Object object, TableMetadata meta
   metadata.Advance(object.metadata_key.empty() ? "" : store.Location(object.metadata_key),
                    NowMillis());
   OwnMetadata(store, object, metadata);
-  metadata.UseSchema(iceberg::KeepRequired(metadata, update.fields, update.files));
+  metadata.UseSchema(update.rewrite ? update.fields
+                                    : iceberg::KeepRequired(metadata, update.fields, update.files));
   iceberg::FitDefaultSpec(metadata, update.fields);
   metadata.last_column_id = std::max(metadata.last_column_id, update.last_column_id);
   if (update.replace || !update.files.empty() || !update.removed.empty() ||
@@ -230,6 +234,7 @@ Object StageTable(storage::ObjectStore& store, Object object, TableMetadata meta
     metadata.current_snapshot_id = snapshot.id;
     metadata.last_sequence_number = snapshot.sequence_number;
     metadata.snapshots.push_back(std::move(snapshot));
+    BoundHistory(metadata);
   }
   object.kind = ObjectKind::kTable;
   object.view_sql.clear();

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/deploy_view.h"
+#include "cli/maintenance_commands.h"
 #include "cli/output.h"
 #include "cli/run_view.h"
 #include "cli/session.h"
@@ -74,6 +75,7 @@ int StartAndFollow(Session& session, Json parameters) {
     // A closed pipe would otherwise turn a failed run's exit code into 0.
     if (succeeded || !IsClosedOutput(error)) throw;
   }
+  MaintainAfterRun(session);
   if (succeeded) return 0;
   const ErrorKind kind =
       session.interrupt().Cancelled() ? ErrorKind::kCancelled : ErrorKind::kFailed;

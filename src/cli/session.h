@@ -63,9 +63,10 @@ class Session {
   // Throws kUsage unless the user agrees, or gave --yes.
   void Confirm(const std::string& question) const;
 
- private:
+  // REQUIRES: no `Remote()`.
   api::Instance& Instance();
 
+ private:
   Json arguments_;
   const Cancellation& interrupt_;
   Settings settings_;

@@ -4,6 +4,7 @@
 #include "cli/change_commands.h"
 #include "cli/command.h"
 #include "cli/lineage_view.h"
+#include "cli/maintenance_commands.h"
 #include "cli/output.h"
 #include "cli/session.h"
 
@@ -144,6 +145,8 @@ std::vector<Command> TableCommands() {
        "lakana table history raw.orders",
        {name},
        History},
+      RestoreCommand(),
+      MaintainCommand(),
       {"table diff",
        "Compare a table with itself in another environment, or with a snapshot",
        "lakana table diff gold.orders --env trial --against-env prod --key id",

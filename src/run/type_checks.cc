@@ -11,6 +11,16 @@
 namespace lakana::run {
 namespace {
 
+// Maintenance makes versions that hold the same rows and columns.
+int64_t LastVersionAlike(db::Transaction& tx, const std::string& id, int64_t version) {
+  while (tx.QueryOne(
+      "SELECT 1 FROM commits WHERE object_id = ? AND version = ? AND is_maintenance = 1",
+      {id, version + 1})) {
+    ++version;
+  }
+  return version;
+}
+
 using project::Asset;
 using project::Manifest;
 using project::TypeFinding;
@@ -58,6 +68,7 @@ std::vector<bool> FindCurrent(const query::Context& context, const Candidate& ca
       const catalog::Object* table = schemas.Existing(manifest.assets[i].name);
       if (auto build = table != nullptr ? FindLastBuild(tx, *table) : std::nullopt) {
         build->inputs.erase(table->id);
+        for (auto& [id, version] : build->inputs) version = LastVersionAlike(tx, id, version);
         builds[i] = std::move(*build);
       }
     }

@@ -1,0 +1,223 @@
+#include "maintenance/collector.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <thread>
+
+#include <fmt/format.h>
+
+#include "base/parallel.h"
+#include "base/text.h"
+#include "catalog/unused_files.h"
+
+namespace lakana::maintenance {
+namespace {
+
+using Keys = std::vector<std::string>;
+
+constexpr size_t kKeysAtOnce = 200;  // For each transaction, so that other writers wait little.
+constexpr size_t kDeletesAtOnce = 8;
+
+std::string FolderOf(const std::string& key) { return key.substr(0, key.find('/')); }
+
+bool IsObjectId(std::string_view name) {
+  constexpr size_t kDigits = 32;
+  return name.size() == kDigits && name.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
+// Code stays for as long as its deploys and builds do, artifacts have a sweep of their own, and
+// anything else isn't ours.
+bool IsCollected(const std::string& key) {
+  const std::string folder = FolderOf(key);
+  return folder != key && (IsObjectId(folder) || folder == "checks" || folder == "fetches");
+}
+
+class Collector {
+ public:
+  Collector(const query::Services& services, storage::ObjectStore& store,
+            const CollectOptions& options, const Cancellation& cancel)
+      : services_(services), store_(store), options_(options), cancel_(cancel) {}
+
+  Collection Run() {
+    const std::vector<storage::StoredObject> listed = store_.ListSized("");
+    UsedFiles used(store_, listed, options_.expired, cancel_);
+    used.Mark(services_.database);
+    if (!used.damage().empty()) return {.damage = used.damage()};
+    for (const auto& [key, bytes] : listed) {
+      if (IsCollected(key) && IsInScope(key) && !used.Contains(key)) unused_[key] = {bytes};
+    }
+    UpdateNotes();
+    Keys due = FindDue();
+    if (!options_.dry_run) {
+      Fence(due);
+      // Whatever was published before the fence went up is seen now.
+      if (!due.empty()) used.Mark(services_.database);
+      if (!used.damage().empty()) return {.damage = used.damage()};
+      std::erase_if(due, [&](const std::string& key) { return used.Contains(key); });
+      due = Delete(due, used);
+    }
+    Collection result;
+    const std::set<std::string> deleted(due.begin(), due.end());
+    for (const auto& [key, file] : unused_) {
+      if (used.Contains(key)) continue;
+      FileCount& count = deleted.contains(key) ? result.deleted : result.waiting;
+      count = {count.files + 1, count.bytes + file.bytes};
+    }
+    return result;
+  }
+
+ private:
+  struct Unused {
+    int64_t bytes = 0;
+    int64_t number = 0;  // Of the collection that found it.
+    int64_t found_at = 0;
+  };
+
+  bool IsInScope(const std::string& key) const {
+    return options_.folder.empty() || FolderOf(key) == options_.folder;
+  }
+
+  void WriteEach(const Keys& keys,
+                 const std::function<void(db::Transaction&, const std::string&)>& write) const {
+    for (size_t first = 0; first < keys.size() && !options_.dry_run; first += kKeysAtOnce) {
+      services_.database.Write([&](db::Transaction& tx) {
+        for (size_t i = first; i < std::min(keys.size(), first + kKeysAtOnce); ++i)
+          write(tx, keys[i]);
+      });
+    }
+  }
+
+  void Forget(const Keys& keys) const {
+    WriteEach(keys, [&](db::Transaction& tx, const std::string& key) {
+      tx.Execute("DELETE FROM unused_files WHERE root = ? AND file_key = ?", {store_.root(), key});
+    });
+  }
+
+  void UpdateNotes() {
+    Keys outdated;
+    int64_t now = 0;
+    services_.database.Read([&](db::Transaction& tx) {
+      now = tx.Now();
+      number_ = catalog::NextCollection(tx);
+      for (const db::Row& row :
+           tx.Query("SELECT file_key, number, found_at FROM unused_files WHERE root = ?",
+                    {store_.root()})) {
+        const std::string key = row[0].Text();
+        if (const auto file = unused_.find(key); file != unused_.end()) {
+          file->second = {file->second.bytes, row[1].Integer(), row[2].Integer()};
+        } else if (IsInScope(key)) {
+          outdated.push_back(key);
+        }
+      }
+    });
+    Forget(outdated);
+    Keys found;
+    for (auto& [key, file] : unused_) {
+      if (file.number != 0) continue;
+      file = {file.bytes, number_, now};
+      found.push_back(key);
+    }
+    WriteEach(found, [&](db::Transaction& tx, const std::string& key) {
+      tx.Execute(
+          "INSERT INTO unused_files (root, file_key, number, found_at, is_condemned) "
+          "VALUES (?, ?, ?, ?, 0) ON CONFLICT DO NOTHING",
+          {store_.root(), key, number_, now});
+    });
+  }
+
+  // A run may read or write for longer than any grace period.
+  Keys FindDue() const {
+    int64_t latest = 0;
+    services_.database.Read([&](db::Transaction& tx) {
+      latest = tx.Now() - (services_.settings.maintenance_grace * 1000);
+      const auto oldest_run =
+          tx.Query(
+                "SELECT min(r.started_at) FROM runs r JOIN environments e ON e.id = "
+                "r.environment_id WHERE r.finished_at IS NULL AND e.storage_root = ?",
+                {store_.root()})[0][0]
+              .MaybeInteger();
+      if (oldest_run) latest = std::min(latest, *oldest_run - 1);
+    });
+    Keys due;
+    for (const auto& [key, file] : unused_) {
+      if (file.found_at <= latest) due.push_back(key);
+    }
+    return due;
+  }
+
+  // Ends this collection's notes. From now on, no writer that may have written one of `due` can
+  // publish.
+  void Fence(const Keys& due) const {
+    int64_t swept = 0;
+    for (const std::string& key : due) swept = std::max(swept, unused_.at(key).number);
+    services_.database.Write([&](db::Transaction& tx) {
+      tx.Execute(
+          "INSERT INTO collections (root, number, swept_number) VALUES (?, 0, 0) "
+          "ON CONFLICT DO NOTHING",
+          {store_.root()});
+      tx.Execute("UPDATE collections SET number = ? WHERE root = ? AND number < ?",
+                 {number_, store_.root(), number_});
+      tx.Execute("UPDATE collections SET swept_number = ? WHERE root = ? AND swept_number < ?",
+                 {swept, store_.root(), swept});
+    });
+  }
+
+  // Returns those that it deleted: catalog::KeepFiles may have taken a note away.
+  Keys Delete(const Keys& due, const UsedFiles& used) const {
+    Keys condemned;
+    WriteEach(due, [&](db::Transaction& tx, const std::string& key) {
+      const int64_t changed = tx.Execute(
+          "UPDATE unused_files SET is_condemned = 1 WHERE root = ? AND file_key = ? AND number = ?",
+          {store_.root(), key, unused_.at(key).number});
+      if (changed > 0) condemned.push_back(key);
+    });
+    ParallelFor(condemned.size(), kDeletesAtOnce, [&](size_t index) {
+      cancel_.Check();
+      store_.Remove(condemned[index]);
+    });
+    Forget(condemned);
+    std::set<std::string> folders;
+    for (const std::string& key : condemned) folders.insert(FolderOf(key));
+    for (const std::string& folder : folders) {
+      if (IsObjectId(folder) && !used.IsLiveFolder(folder)) store_.PruneFolder(folder);
+    }
+    return condemned;
+  }
+
+  const query::Services& services_;
+  storage::ObjectStore& store_;
+  const CollectOptions& options_;
+  const Cancellation& cancel_;
+  int64_t number_ = 0;
+  std::map<std::string, Unused> unused_;
+};
+
+}  // namespace
+
+void RequireOwnRoot(db::Database& database, storage::ObjectStore& store) {
+  std::string id;
+  database.Read([&](db::Transaction& tx) {
+    id = tx.Query("SELECT value FROM instance WHERE name = 'id'").at(0)[0].Text();
+  });
+  if (store.Exists(storage::kMarkerKey) && Trim(store.Get(storage::kMarkerKey)) == id) return;
+  throw Error(ErrorKind::kConflict,
+              fmt::format("{} doesn't bear this instance's marker, so nothing there is deleted",
+                          store.Location("")),
+              fmt::format("if no other instance uses it, as after a move, write `{}` into {}", id,
+                          store.Location(storage::kMarkerKey)));
+}
+
+Collection Collect(const query::Services& services, const std::string& root,
+                   const CollectOptions& options, const Cancellation& cancel) {
+  const auto store = services.stores.Open(root, cancel);
+  RequireOwnRoot(services.database, *store);
+  std::unique_ptr<db::Hold> alone;
+  while (!options.dry_run && !(alone = services.database.TryAlone("collector"))) {
+    cancel.Check();
+    std::this_thread::sleep_for(kCancelPoll * 5);
+  }
+  return Collector(services, *store, options, cancel).Run();
+}
+
+}  // namespace lakana::maintenance

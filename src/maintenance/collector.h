@@ -1,0 +1,38 @@
+// The only code that deletes tables' files. catalog/unused_files.h has the writers' side.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "maintenance/used_files.h"
+#include "query/context.h"
+
+namespace lakana::maintenance {
+
+struct CollectOptions {
+  std::string folder;  // An object's id, or empty for the whole root.
+  bool dry_run = false;
+  SnapshotsByTable expired;  // For a dry run: those that would be gone by now.
+};
+
+struct FileCount {
+  std::int64_t files = 0;
+  std::int64_t bytes = 0;
+};
+
+struct Collection {
+  FileCount deleted;
+  FileCount waiting;           // Unused, but within the grace period, or a run may still read them.
+  std::vector<Damage> damage;  // With any, nothing was deleted.
+};
+
+// Throws kConflict unless the root bears this instance's marker.
+void RequireOwnRoot(db::Database& database, storage::ObjectStore& store);
+
+// Notes the root's unused files, and deletes those that were noted long enough ago. It first waits
+// for any other collection of the instance.
+Collection Collect(const query::Services& services, const std::string& root,
+                   const CollectOptions& options, const Cancellation& cancel);
+
+}  // namespace lakana::maintenance

@@ -1,0 +1,115 @@
+#include "maintenance/restore.h"
+
+#include <fmt/format.h>
+
+#include "access/audit.h"
+#include "base/clock.h"
+#include "base/ids.h"
+#include "base/json.h"
+#include "catalog/history.h"
+#include "catalog/manifests.h"
+#include "catalog/publish.h"
+#include "catalog/table_files.h"
+#include "catalog/unused_files.h"
+#include "iceberg/partitioning.h"
+#include "query/policies.h"
+#include "query/time_travel.h"
+
+namespace lakana::maintenance {
+namespace {
+
+using iceberg::Field;
+using iceberg::Snapshot;
+using iceberg::TableMetadata;
+
+// Throws unless every file of the current snapshot is there.
+void RequireWhole(const query::Context& context, const TableMetadata& past) {
+  std::vector<std::string> keys;
+  for (const auto& manifest : catalog::ReadManifests(context.store, *past.CurrentSnapshot())) {
+    for (const iceberg::ManifestEntry& entry : catalog::ReadEntries(context.store, manifest)) {
+      if (entry.status != iceberg::EntryStatus::kDeleted)
+        keys.push_back(context.store.KeyOf(entry.file.path));
+    }
+  }
+  try {
+    catalog::KeepFiles(context.database, context.store, keys);
+  } catch (Error& error) {
+    error.hint = "choose another snapshot";
+    throw;
+  }
+}
+
+// With the old one's totals, and what a source had taken by then.
+Snapshot Successor(const TableMetadata& metadata, const Snapshot& old) {
+  Snapshot snapshot{.id = RandomPositive(),
+                    .parent_id = metadata.current_snapshot_id,
+                    .sequence_number = metadata.last_sequence_number + 1,
+                    .timestamp_ms = metadata.last_updated_ms,
+                    .schema_id = metadata.current_schema_id};
+  for (const auto& property : old.summary) {
+    if (property.first.starts_with("total-") || property.first.starts_with("lakana."))
+      snapshot.summary.insert(property);
+  }
+  snapshot.summary["operation"] = "overwrite";
+  snapshot.summary["engine-name"] = catalog::kEngineName;
+  snapshot.summary["restored-snapshot-id"] = std::to_string(old.id);
+  snapshot.summary["added-records"] = std::to_string(old.Number("total-records"));
+  snapshot.summary["deleted-records"] = std::to_string(metadata.Rows());
+  return snapshot;
+}
+
+Restored TryToRestore(const query::Context& context, const std::string& name, int64_t snapshot_id) {
+  storage::ObjectStore& store = context.store;
+  catalog::Object table;
+  context.database.Read([&](db::Transaction& tx) {
+    table = catalog::GetObject(tx, context.caller, context.environment, name);
+  });
+  query::RefuseUnderPolicy(context, table, "a restore");
+  const TableMetadata past =
+      query::MetadataAt(context, table, {.version = std::to_string(snapshot_id)});
+  const Snapshot& old = *past.CurrentSnapshot();
+  const std::vector<Field>& fields = past.CurrentSchema().fields;
+  RequireWhole(context, past);
+
+  TableMetadata metadata = catalog::LoadMetadata(store, table);
+  metadata.Advance(store.Location(table.metadata_key), NowMillis());
+  catalog::OwnMetadata(store, table, metadata);
+  metadata.UseSchema(fields);
+  iceberg::FitDefaultSpec(metadata, fields);
+  Snapshot snapshot = Successor(metadata, old);
+  const std::string list = fmt::format("{}/metadata/snap-{}.avro", table.id, snapshot.id);
+  store.Put(list, iceberg::WriteManifestList(snapshot, catalog::ReadManifests(store, old)));
+  snapshot.manifest_list = store.Location(list);
+  metadata.current_snapshot_id = snapshot.id;
+  metadata.last_sequence_number = snapshot.sequence_number;
+  metadata.snapshots.push_back(snapshot);
+  catalog::BoundHistory(metadata);
+
+  Restored restored{table.name, snapshot.id, metadata.Rows(),
+                    query::WarnOfBrokenPolicies(context, table, fields)};
+  table.metadata_key = catalog::PutMetadata(store, table, metadata);
+  store.Flush({list, table.metadata_key});
+  context.cancel.Check();
+  // An expiry makes a new version too, so the old snapshot's files are still in use if this works.
+  context.database.Write([&](db::Transaction& tx) {
+    catalog::Publish(tx, context.caller, context.environment, {{catalog::ObjectChange{table}}});
+    access::Audit(tx, context.caller, "table.restore", context.environment.name, table.name,
+                  {{"id", table.id}, {"snapshot", snapshot_id}});
+  });
+  return restored;
+}
+
+}  // namespace
+
+Restored Restore(const query::Context& context, const std::string& name, int64_t snapshot_id) {
+  constexpr int kMaxTries = 10;
+  for (int tries = 1;; ++tries) {
+    try {
+      return TryToRestore(context, name, snapshot_id);
+    } catch (const Error& error) {
+      if (error.kind != ErrorKind::kCommitConflict || tries == kMaxTries) throw;
+    }
+  }
+}
+
+}  // namespace lakana::maintenance

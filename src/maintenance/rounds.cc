@@ -1,0 +1,139 @@
+#include "maintenance/rounds.h"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "catalog/artifacts.h"
+#include "run/check_records.h"
+
+namespace lakana::maintenance {
+namespace {
+
+// In the audit log. No principal can have this name.
+constexpr const char* kOwnName = "(maintenance)";
+
+Millis TimeToNextRound(db::Transaction& tx, const Settings& settings) {
+  if (settings.maintenance_interval == 0) return Millis::max();
+  const auto last = tx.QueryOne("SELECT value FROM instance WHERE name = 'maintained_at'");
+  // An instance is as old as its first principal.
+  const int64_t since =
+      tx.Now() - (last ? ParseInteger((*last)[0].Text()).value_or(0)
+                       : tx.Query("SELECT min(created_at) FROM principals")[0][0].Integer());
+  // A clock that was set back must not put the round off for long.
+  return Millis(std::max<int64_t>(0, (settings.maintenance_interval * 1000) - std::abs(since)));
+}
+
+void MaintainEnvironment(const query::Services& services, const catalog::Environment& environment,
+                         const Cancellation& cancel) {
+  const query::Context context =
+      query::OpenContext(services, access::Caller{.name = kOwnName}, environment, cancel);
+  std::vector<catalog::Object> tables;
+  services.database.Read([&](db::Transaction& tx) { tables = ListMaintained(tx, environment); });
+  for (const catalog::Object& table : tables) {
+    const TableReport report = MaintainTable(context, table, {.is_routine = true});
+    if (!report.error) continue;
+    LogWarning(fmt::format("`{}` in `{}` was not maintained: {}", table.name, environment.name,
+                           report.error->message));
+  }
+  run::ExpireBadRows(context);
+}
+
+void MaintainRoot(const query::Services& services, const std::string& root,
+                  const std::vector<catalog::Environment>& environments,
+                  const Cancellation& cancel) {
+  const auto store = services.stores.Open(root, cancel);
+  RequireOwnRoot(services.database, *store);
+  for (const catalog::Environment& environment : environments) {
+    if (environment.storage_root == root) MaintainEnvironment(services, environment, cancel);
+  }
+  const Collection collection = Collect(services, root, {}, cancel);
+  for (const Damage& damage : collection.damage) LogWarning(Explain(damage, true).Render());
+  LogDebug(fmt::format("maintenance deleted {} in {}", Count(collection.deleted.files, "file"),
+                       store->Location("")));
+  catalog::SweepArtifacts(services.database, *store, services.settings);
+}
+
+}  // namespace
+
+std::vector<catalog::Object> ListMaintained(db::Transaction& tx,
+                                            const catalog::Environment& environment) {
+  std::vector<catalog::Object> objects = catalog::ListObjects(tx, environment);
+  std::erase_if(objects, [](const catalog::Object& object) {
+    return object.IsArtifact() || object.metadata_key.empty();
+  });
+  return objects;
+}
+
+std::vector<std::string> ListAbandonedRoots(db::Transaction& tx) {
+  std::vector<std::string> roots = catalog::ListStorageRoots(tx);
+  if (tx.QueryOne("SELECT 1 FROM instance WHERE name = 'first_root' AND value = ''"))
+    roots.emplace_back();
+  for (const catalog::Environment& environment : catalog::ListEnvironments(tx))
+    std::erase(roots, environment.storage_root);
+  return roots;
+}
+
+Error Explain(const Damage& damage, bool is_visible) {
+  if (!is_visible) {
+    return {ErrorKind::kCorrupt,
+            "no file was deleted, since another table in the same storage root can't be read",
+            "an admin's `lakana table maintain` names it"};
+  }
+  return {ErrorKind::kCorrupt,
+          fmt::format("no file was deleted, since the files of `{}` in `{}` can't all be known: {}",
+                      damage.table, damage.environment.name, damage.reason),
+          fmt::format("put that file back, or delete the table; or `lakana table restore` a whole "
+                      "snapshot if need be, and expire the rest with `lakana table maintain {} "
+                      "--keep-days 0 --keep-last 1`",
+                      damage.table)};
+}
+
+Millis TimeToNextRound(const query::Services& services) {
+  Millis wait{};
+  services.database.Read(
+      [&](db::Transaction& tx) { wait = TimeToNextRound(tx, services.settings); });
+  return wait;
+}
+
+bool ClaimRound(const query::Services& services) {
+  if (TimeToNextRound(services) > Millis(0)) return false;
+  bool is_ours = false;
+  services.database.Write([&](db::Transaction& tx) {
+    is_ours = TimeToNextRound(tx, services.settings) == Millis(0);
+    if (!is_ours) return;
+    tx.Execute(
+        "INSERT INTO instance VALUES ('maintained_at', ?) ON CONFLICT (name) DO UPDATE SET value = "
+        "excluded.value",
+        {std::to_string(tx.Now())});
+  });
+  return is_ours;
+}
+
+void DoRound(const query::Services& services, const Cancellation& cancel) {
+  std::vector<catalog::Environment> environments;
+  std::vector<std::string> abandoned;
+  services.database.Read([&](db::Transaction& tx) {
+    environments = catalog::ListEnvironments(tx);
+    abandoned = ListAbandonedRoots(tx);
+  });
+  std::set<std::string> roots(abandoned.begin(), abandoned.end());
+  for (const catalog::Environment& environment : environments)
+    roots.insert(environment.storage_root);
+  for (const std::string& root : roots) {
+    try {
+      MaintainRoot(services, root, environments, cancel);
+    } catch (...) {
+      const Error error = CurrentError();
+      cancel.Check();
+      // Its owner may have removed it by hand.
+      const bool is_abandoned = std::ranges::count(abandoned, root) > 0;
+      (is_abandoned ? LogDebug : LogWarning)("maintenance: " + error.Render());
+    }
+  }
+}
+
+}  // namespace lakana::maintenance

@@ -1,0 +1,197 @@
+#include "maintenance/tables.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "access/audit.h"
+#include "base/clock.h"
+#include "base/ids.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "catalog/history.h"
+#include "catalog/table_files.h"
+#include "catalog/unused_files.h"
+#include "maintenance/compaction.h"
+
+namespace lakana::maintenance {
+namespace {
+
+using catalog::Object;
+using iceberg::TableMetadata;
+
+constexpr int kMaxTries = 10;
+constexpr int64_t kDayMs = 86'400'000;
+
+// Leaves the table for the next time.
+Error Postponed(std::string why) { return {ErrorKind::kConflict, std::move(why)}; }
+
+// A task publishes against the version that it started from, so that must not change under it.
+void GiveWayToRuns(db::Transaction& tx, const query::Context& context, const Object& table) {
+  const std::string key = FoldName(table.name);
+  if (tx.QueryOne(
+          "SELECT 1 FROM runs r WHERE r.environment_id = ? AND r.finished_at IS NULL AND ("
+          "EXISTS (SELECT 1 FROM tasks t WHERE t.run_id = r.id AND t.name_key = ? AND "
+          "t.state = 'running') OR "
+          "EXISTS (SELECT 1 FROM staged_changes s WHERE s.run_id = r.id AND s.name_key = ?))",
+          {context.environment.id, key, key})) {
+    throw Postponed("a run is writing it");
+  }
+}
+
+class Upkeep {
+ public:
+  Upkeep(const query::Context& context, Object table, const TableOptions& options,
+         TableReport& report)
+      : context_(context), options_(options), report_(report), table_(std::move(table)) {}
+
+  // A table that can't be read keeps all its snapshots, since one of them may be what saves it.
+  void Run() {
+    Load();
+    if (!table_.IsView()) Compact();
+    Retry([&] { Expire(); });
+  }
+
+ private:
+  void Load() {
+    context_.database.Read([&](db::Transaction& tx) {
+      const auto now = catalog::FindObject(tx, context_.environment, table_.name);
+      if (!now || now->id != table_.id) throw Postponed("it was deleted or renamed meanwhile");
+      table_ = *now;
+      GiveWayToRuns(tx, context_, table_);
+    });
+    metadata_ = catalog::LoadMetadata(context_.store, table_);
+    report_.kept_snapshots = std::ssize(metadata_.snapshots);
+  }
+
+  void Retry(const std::function<void()>& work) {
+    for (int tries = 1;; ++tries) {
+      try {
+        return work();
+      } catch (const Error& error) {
+        if (error.kind != ErrorKind::kCommitConflict) throw;
+        if (tries == kMaxTries) throw Postponed("other writers kept coming first");
+      }
+      std::this_thread::sleep_for(Millis(5) * tries * RandomFraction());
+      Load();
+    }
+  }
+
+  void Compact() {
+    Compaction compaction(context_, table_, metadata_, options_.is_routine);
+    if (compaction.OldFiles() == 0) return;
+    report_.replaced_snapshot = metadata_.current_snapshot_id;
+    if (options_.dry_run) {
+      // Its snapshot counts among the newest.
+      metadata_.snapshots.push_back({.id = RandomPositive(),
+                                     .parent_id = metadata_.current_snapshot_id,
+                                     .timestamp_ms = NowMillis()});
+      metadata_.current_snapshot_id = metadata_.snapshots.back().id;
+    } else {
+      compaction.Rewrite();
+      Retry([&] {
+        if (const auto staged = compaction.Stage(table_, metadata_)) {
+          Commit(*staged, {{"compacted_files", compaction.OldFiles()}});
+        } else {
+          report_.postponed = "its files changed while they were compacted";
+        }
+      });
+      if (!report_.postponed.empty()) return;
+    }
+    report_.compacted_files = compaction.OldFiles();
+    report_.new_files = compaction.NewFiles();
+    if (!options_.dry_run) Load();
+  }
+
+  catalog::Retention ChooseRetention() const {
+    constexpr int64_t kMostDays = 1'000'000;
+    const auto in_ms = [](int64_t days) { return std::min(days, int64_t{kMostDays}) * kDayMs; };
+    const Settings& settings = context_.settings;
+    catalog::Retention retention = catalog::RetentionOf(
+        metadata_, {in_ms(settings.maintenance_keep_days), settings.maintenance_keep_last});
+    if (options_.keep_days) retention.max_age_ms = in_ms(*options_.keep_days);
+    if (options_.keep_last) retention.keep_last = *options_.keep_last;
+    return retention;
+  }
+
+  void Expire() {
+    const int64_t now = NowMillis();
+    const catalog::Retention retention = ChooseRetention();
+    const int64_t oldest = now - retention.max_age_ms;
+    TableMetadata next = metadata_;
+    // What was a table keeps its metadata only for its columns' ids.
+    if (table_.IsView()) {
+      next.current_snapshot_id.reset();
+      next.refs.clear();
+    }
+    const std::set<int64_t> expired = catalog::FindExpired(next, retention, now);
+    const bool changes =
+        !expired.empty() || (!table_.IsView() && next.refs.size() != metadata_.refs.size());
+    if (changes && !options_.dry_run) {
+      next.RemoveSnapshots(expired);
+      next.Advance(context_.store.Location(table_.metadata_key), now);
+      std::erase_if(next.metadata_log, [&](const iceberg::MetadataLogEntry& entry) {
+        return entry.timestamp_ms < oldest || retention.max_age_ms == 0;
+      });
+      catalog::OwnMetadata(context_.store, table_, next);
+      Object staged = table_;
+      staged.metadata_key = catalog::PutMetadata(context_.store, staged, next);
+      context_.store.Flush({staged.metadata_key});
+      Commit(staged, {{"expired_snapshots", expired.size()}});
+    }
+    report_.expired = expired;
+    report_.kept_snapshots = std::ssize(metadata_.snapshots) - std::ssize(expired);
+  }
+
+  // The new version has the last one's origin, since the rows are those that it made.
+  void Commit(const Object& staged, Json detail) const {
+    context_.cancel.Check();
+    context_.database.Write([&](db::Transaction& tx) {
+      GiveWayToRuns(tx, context_, staged);
+      catalog::RequireUnswept(tx, context_.environment, staged);
+      if (tx.Execute("UPDATE objects SET metadata_key = ?, version = version + 1 WHERE id = ? AND "
+                     "version = ?",
+                     {staged.metadata_key, staged.id, staged.version}) == 0) {
+        throw Error(ErrorKind::kCommitConflict, "another writer came first");
+      }
+      tx.Execute(
+          "INSERT INTO commits (object_id, version, name, committed_at, principal_id, run_id, "
+          "code_hash, inputs, policy_hash, is_maintenance) SELECT object_id, version + 1, name, "
+          "committed_at, principal_id, run_id, code_hash, inputs, policy_hash, 1 FROM commits "
+          "WHERE object_id = ? AND version = ?",
+          {staged.id, staged.version});
+      detail.update({{"id", staged.id}, {"version", staged.version + 1}});
+      access::Audit(tx, context_.caller, "table.maintain", context_.environment.name, staged.name,
+                    detail);
+    });
+  }
+
+  const query::Context& context_;
+  const TableOptions& options_;
+  TableReport& report_;
+  Object table_;
+  TableMetadata metadata_;
+};
+
+}  // namespace
+
+TableReport MaintainTable(const query::Context& context, const Object& table,
+                          const TableOptions& options) {
+  TableReport report{table.name};
+  try {
+    // A store of its own lets go of the copies of this table's files.
+    const query::Context own =
+        query::OpenContext(context, context.caller, context.environment, context.cancel);
+    Upkeep(own, table, options, report).Run();
+  } catch (...) {
+    Error error = CurrentError();
+    context.cancel.Check();
+    if (error.kind == ErrorKind::kConflict) {
+      report.postponed = error.message;
+    } else {
+      report.error = std::move(error);
+    }
+  }
+  return report;
+}
+
+}  // namespace lakana::maintenance

@@ -1,0 +1,37 @@
+// Compacts a table and expires its snapshots. Its content id stays, so nothing goes stale.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "query/context.h"
+
+namespace lakana::maintenance {
+
+struct TableOptions {
+  // Else the table's properties say, or the settings.
+  std::optional<std::int64_t> keep_days;
+  std::optional<std::int64_t> keep_last;
+  bool dry_run = false;
+  bool is_routine = false;  // Nobody asked, so only what clearly pays is compacted.
+};
+
+struct TableReport {
+  std::string name;
+  std::int64_t compacted_files = 0;  // Of data and of deletes.
+  std::int64_t new_files = 0;
+  std::optional<std::int64_t> replaced_snapshot;  // The one that was compacted.
+  std::set<std::int64_t> expired;
+  std::int64_t kept_snapshots = 0;
+  std::string postponed;  // Why the work, or some of it, is left for the next time.
+  std::optional<Error> error;
+};
+
+// It gives way to every other writer. Throws only if it is stopped.
+// REQUIRES: the caller may maintain `table`, which has Iceberg metadata.
+TableReport MaintainTable(const query::Context& context, const catalog::Object& table,
+                          const TableOptions& options);
+
+}  // namespace lakana::maintenance
