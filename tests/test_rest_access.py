@@ -274,3 +274,23 @@ def test_a_new_table_cannot_take_the_folder_of_another(served):
             "outside" in commit(served, "raw.gone", *updates, moved, requirements=create).message()
         )
     assert commit(served, "raw.gone", *updates, requirements=create).status == 200
+
+
+def test_a_python_task_has_no_way_to_the_catalog(project, served):
+    project.lock()
+    project.write(
+        "assets/gold/probe.py",
+        """import lakana
+import polars as pl
+
+
+@lakana.asset()
+def probe():
+    client = lakana.Client()
+    connection = client._transport._way.connect()
+    connection.request("GET", "/v1/config")
+    return pl.DataFrame({"status": [connection.getresponse().status]})
+""",
+    )
+    project.lakana("run")
+    assert project.rows("FROM gold.probe") == [(404,)]

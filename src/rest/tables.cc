@@ -77,9 +77,7 @@ void HideHistory(TableMetadata& metadata) {
   std::set<int64_t> earlier;
   for (iceberg::Snapshot& snapshot : metadata.snapshots) {
     if (snapshot.id != metadata.current_snapshot_id) earlier.insert(snapshot.id);
-    std::erase_if(snapshot.summary, [](const auto& item) {
-      return item.first.starts_with("deleted-") || item.first.starts_with("removed-");
-    });
+    std::erase_if(snapshot.summary, [](const auto& item) { return item.first != "operation"; });
   }
   metadata.RemoveSnapshots(earlier);
   metadata.metadata_log.clear();

@@ -302,7 +302,8 @@ void Service::Record(const HttpHead& head, std::string_view operation, int statu
 }
 
 std::unique_ptr<Exchange> Service::Open(HttpHead head) {
-  if (head.path.starts_with(rest::kRoot)) return OpenCatalog(std::move(head));
+  // A task behind a socket has no way to the store, and must not get one by naming files there.
+  if (!caller_ && head.path.starts_with(rest::kRoot)) return OpenCatalog(std::move(head));
   return std::make_unique<OperationExchange>(*this, std::move(head));
 }
 

@@ -19,7 +19,7 @@ def rest_catalog(served, warehouse="dev", token=None, **properties):
 
 
 def token_with(project, name, *grants):
-    """Makes a principal. A grant is an action, and the environment `dev`, a namespace or a table."""
+    """Makes a principal. A grant is an action, and `dev`, a namespace or a table."""
     project.lakana("principal", "create", name)
     for action, target in grants:
         if target == "dev":

@@ -55,5 +55,5 @@ def test_only_those_fail_that_the_manual_explains(project, tmp_path):
     assert unexplained == {}
     assert set(failed) == set(expected)
     passed = len(cases) - len(failed) - skipped
-    counts = f"Of its {len(cases)} tests, {passed} pass, {skipped} skip themselves and {len(failed)} fail"
+    counts = f"{len(cases)} tests, {passed} pass, {skipped} skip themselves and {len(failed)} fail"
     assert counts in " ".join(PAGE.read_text().split())
