@@ -3,11 +3,14 @@
 import csv
 import itertools
 import shutil
+import signal
 from decimal import Decimal
 
 import pytest
 
 from harness import ROOT
+from harness.live import finish, wait_for
+from harness.team import Team
 
 COLUMNS = ["station", "airport", "hours", "mean_f", "min_f", "max_f", "days", "precip_in"]
 SUMMARY = [
@@ -19,6 +22,10 @@ SUMMARY = [
 
 @pytest.fixture
 def weather(project, nycflights13):
+    return set_up(project, nycflights13)
+
+
+def set_up(project, nycflights13):
     leftovers = shutil.ignore_patterns(".lakana")
     shutil.copytree(ROOT / "examples/weather", project.path, dirs_exist_ok=True, ignore=leftovers)
     project.lock()
@@ -56,8 +63,35 @@ def test_half_the_year_and_then_the_whole(weather, nycflights13, tmp_path):
     assert load_and_run(weather, whole)["bronze.observations"] == 26_115 - 13_002
     assert load_and_run(weather, whole)["bronze.observations"] == 0
 
+    assert len(weather.iceberg("bronze.observations").snapshots()) == 2
+    check_answers(weather, whole)
+
+
+def test_on_two_workers_of_which_one_is_killed(project, nycflights13, shared_storage, s3):
+    lease = {"LAKANA_RUN__LEASE_SECONDS": "6", "LAKANA_RUN__RENEW_SECONDS": "1"}
+    team = Team(project, shared_storage | lease)
+    project.env |= s3.env  # For PyIceberg.
+    set_up(project, nycflights13)
+    project.lakana("load", nycflights13 / "weather.csv", "raw.weather")
+    ranking = project.path / "assets/gold/station_ranking.py"
+    marker = project.marker("reached")
+    stall = f"import os, time\nif not os.path.exists({str(marker)!r}):\n"
+    stall += f"    open({str(marker)!r}, 'w').close()\n    time.sleep(3600)\n"
+    ranking.write_text(ranking.read_text() + stall)
+    project.lakana("deploy")
+    team.start_worker()
+    team.start_worker()
+
+    client = project.start("run", "--no-deploy")
+    wait_for(lambda: marker.exists() or client.poll() is not None)
+    team.holder("gold.station_ranking").end(signal.SIGKILL)
+    finish(client)
+    assert team.task("gold.station_ranking")["attempt"] == 2
+    check_answers(project, nycflights13 / "weather.csv")
+
+
+def check_answers(weather, file):
     observations = weather.iceberg("bronze.observations")
-    assert len(observations.snapshots()) == 2
     assert observations.scan().to_arrow().num_rows == 26_115
     assert observations.scan(row_filter="temp_f IS NOT NULL").to_arrow().num_rows == 26_114
 
@@ -66,7 +100,7 @@ def test_half_the_year_and_then_the_whole(weather, nycflights13, tmp_path):
 
     ranking = read(weather, "gold.station_ranking", "rank")
     assert [(row["rank"], row["station"], row["longest_dry_spell"]) for row in ranking] == [
-        (rank, station, longest_dry_spell([header, *lines], station))
+        (rank, station, longest_dry_spell(file.read_text().splitlines(), station))
         for rank, station in enumerate(["LGA", "EWR", "JFK"], 1)
     ]
 

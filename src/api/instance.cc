@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "db/bulletin.h"
 #include "run/local_run.h"
+#include "run/queue.h"
 
 namespace lakana::api {
 namespace {
@@ -52,6 +53,8 @@ void SweepScratch(const fs::path& parent) {
 }
 
 }  // namespace
+
+bool HoldsInstance(const fs::path& folder) { return fs::exists(folder / kDatabaseFile); }
 
 Instance::Instance(InstanceOptions options) : options_(std::move(options)) {
   if (options_.serve_task) {
@@ -129,6 +132,7 @@ void Instance::SaveTreeOptions(const project::TreeOptions& options) {
 
 void Instance::StartRun(const query::Context& context, run::RunPlan plan) {
   ReapDeadRuns();
+  if (options_.queues_runs) return run::Enqueue(context, std::move(plan));
   auto run = std::make_shared<run::LocalRun>(
       context.Under(options_.stop != nullptr ? *options_.stop : context.cancel), std::move(plan),
       options_.folder / kRunLocks);
@@ -156,10 +160,19 @@ void Instance::WaitForRun(const std::string& id, Millis longest) {
     run->Wait(longest);
     return;
   }
+  if (options_.queues_runs) {
+    db::Subscription news(bulletin(), {std::string(run::kRunEnded)});
+    bool is_active = false;
+    database_->Read([&](db::Transaction& tx) {
+      is_active = tx.QueryOne("SELECT 1 FROM runs WHERE id = ? AND state = 'running'", {id}).has_value();
+    });
+    if (is_active) news.Wait(longest);
+    return;
+  }
   std::this_thread::sleep_for(longest);
   ReapDeadRuns();
 }
 
-void Instance::ReapDeadRuns() { run::ReapDeadRuns(*database_, options_.folder / kRunLocks); }
+void Instance::ReapDeadRuns() { run::ReapDeadRuns(services(), options_.folder / kRunLocks); }
 
 }  // namespace lakana::api

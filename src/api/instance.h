@@ -30,12 +30,15 @@ struct InstanceOptions {
   std::filesystem::path folder;
   bool serves_one_project = false;
   Settings settings;
-  // What stops runs, which then outlive the calls that started them. Else that call's own does.
+  // What stops this process's runs, which then outlive their calls. Else the call's own does.
   const Cancellation* stop = nullptr;
   std::function<void(Instance&, const query::Context&, int)> serve_task;  // A query::TaskServer.
   // Whether runs are left to workers, as a server's are. Else threads of this process do them.
   bool queues_runs = false;
 };
+
+// Whether an instance on SQLite lies there.
+bool HoldsInstance(const std::filesystem::path& folder);
 
 // Thread-safe.
 class Instance {

@@ -88,6 +88,7 @@ const std::vector<Operation>& AllOperations() {
              SecretOperations,
              StatusOperations,
              TableOperations,
+             WorkerOperations,
          }) {
       std::ranges::move(resource(), std::back_inserter(all));
     }

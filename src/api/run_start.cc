@@ -13,6 +13,7 @@
 #include "run/code_store.h"
 #include "run/freshness.h"
 #include "run/last_build.h"
+#include "run/machine.h"
 #include "run/run_principal.h"
 #include "run/selection.h"
 #include "run/type_checks.h"
@@ -21,12 +22,7 @@ namespace lakana::api {
 namespace {
 
 size_t JobsOf(const Call& call) {
-  constexpr int64_t kMaxJobs = 256;
-  if (!call.Has("jobs")) return 0;
-  const int64_t jobs = call.Integer("jobs").value_or(0);
-  if (jobs < 1 || jobs > kMaxJobs)
-    throw Error(ErrorKind::kUsage, fmt::format("`--jobs` must be from 1 to {}", kMaxJobs));
-  return jobs;
+  return call.Has("jobs") ? run::CheckJobs(call.Integer("jobs").value_or(0)) : 0;
 }
 
 bool IsCheckedInput(const project::Manifest& manifest, const std::string& name) {

@@ -11,6 +11,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "catalog/policies.h"
+#include "run/queue.h"
+#include "run/queue_report.h"
 #include "run/run_records.h"
 
 namespace lakana::api {
@@ -54,6 +56,33 @@ Json ToJson(const run::TaskRecord& task) {
   json["warnings"] = task.warnings;
   AddTimes(json, task.started_at, task.finished_at);
   return json;
+}
+
+Json ToJson(const run::Waiting& waiting) {
+  return {{"for", waiting.kind}, {"message", waiting.message}};
+}
+
+// Says of each task which worker has it, or what it waits for.
+void AddPlacesInQueue(db::Transaction& tx, const std::string& run_id, Json& run) {
+  const auto is_in = [](std::string_view state) {
+    return [state](const Json& task) { return task["state"].get<std::string>() == state; };
+  };
+  Json& tasks = run["tasks"];
+  std::map<std::string, run::Waiting> reasons;
+  if (std::ranges::any_of(tasks, is_in(run::kPending)) || std::ranges::any_of(tasks, is_in(run::kRetrying)))
+    reasons = run::WhyTasksWait(tx, run_id);
+  std::map<std::string, Json> holders;
+  for (const run::Claim& claim : run::ListClaims(tx)) {
+    if (claim.run_id == run_id) holders[claim.asset] = claim.worker_id;
+  }
+  for (Json& task : tasks) {
+    const std::string asset = task["asset"];
+    const auto reason = reasons.find(asset);
+    task["waiting"] = reason == reasons.end() ? Json() : ToJson(reason->second);
+    task["worker"] = holders[asset];
+  }
+  const auto stalled = run::WhyRunWaits(tx, run_id);
+  run["waiting"] = stalled ? ToJson(*stalled) : Json();
 }
 
 // Logs, errors and row counts can show what the run principal read. Whoever may deploy for a
@@ -107,6 +136,7 @@ Response Get(const Call& call) {
       json["tasks"].back()["checks"] = checks.try_emplace(task.asset, Json::array()).first->second;
       json["cursor"] = task.sequence;
     }
+    AddPlacesInQueue(tx, run.id, json);
   })};
 }
 
@@ -164,6 +194,7 @@ Response Cancel(const Call& call) {
                   "`lakana runs list` shows which are active");
     }
     run::RequestCancel(tx, run.id);
+    if (run::IsQueued(tx, run.id)) run::CancelQueuedRun(tx, run.id);
     access::Audit(tx, call.caller, "run.cancel", call.environment.name, run.id.substr(0, 8),
                   {{"id", run.id}});
   });

@@ -2,6 +2,7 @@
 #include "api/resources.h"
 #include "base/install.h"
 #include "python/readiness.h"
+#include "run/worker_records.h"
 
 namespace lakana::api {
 namespace {
@@ -18,15 +19,20 @@ Json ToJson(const python::Readiness& readiness) {
 Response Status(const Call& call) {
   std::string id;
   bool is_admin = false;
+  Json workers;
   call.database.Read([&](db::Transaction& tx) {
     id = tx.Query("SELECT value FROM instance WHERE name = 'id'")[0][0].Text();
     is_admin = access::IsAdmin(tx, call.caller);
+    const std::vector<run::WorkerRecord> all = run::ListWorkers(tx);
+    for (const std::string_view state : {run::kActive, run::kDraining, run::kLost})
+      workers[std::string(state)] = std::ranges::count(all, state, &run::WorkerRecord::state);
   });
   const Json python = ToJson(python::CheckReadiness(call.settings, call.cancel));
   return {{{"id", id},
            {"kind", call.caller.is_local ? "embedded" : "server"},
            {"folder", is_admin ? Json(call.folder.string()) : Json()},
            {"version", Version()},
+           {"workers", workers},
            {"python_assets", python}}};
 }
 

@@ -204,6 +204,7 @@ const std::vector<Command>& AllCommands() {
              SecretCommands,
              InstanceCommands,
              ServerCommands,
+             WorkerCommands,
              CompletionCommands,
          }) {
       std::ranges::move(group(), std::back_inserter(all));

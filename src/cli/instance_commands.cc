@@ -23,6 +23,12 @@ int Status(Session& session) {
         Cell(status["id"]), Cell(status["kind"]),
         status["folder"].is_null() ? "(shown to admins)" : Cell(status["folder"]),
         Cell(status["version"]), Cell(status["python_assets"]["summary"])));
+    std::vector<std::string> workers;
+    for (const auto& [state, count] : status["workers"].items()) {
+      if (count > 0) workers.push_back(fmt::format("{} {}", Cell(count), state));
+    }
+    if (workers.empty() && session.Remote() != nullptr) workers.emplace_back("none, so runs wait");
+    if (!workers.empty()) Print(fmt::format("workers        {}\n", Join(workers, ", ")));
   });
 }
 

@@ -1,8 +1,5 @@
 #include <fcntl.h>
-#include <sys/time.h>
 #include <unistd.h>
-
-#include <csignal>
 
 #include "base/text.h"
 #include "cli/command.h"
@@ -11,38 +8,13 @@
 #include "cli/output.h"
 #include "cli/server_commands.h"
 #include "cli/session.h"
+#include "cli/signals.h"
 #include "engine/engine_main.h"
 #include "python/task.h"
 #include "run/deploys.h"
 
 namespace lakana::cli {
 namespace {
-
-Cancellation g_interrupt;
-
-// Work stops by itself. Should it not, a second signal or 1.8 seconds end the process, which is
-// as safe as any crash.
-void Interrupt(int /*signal*/) {
-  constexpr int kInterrupted = 130;
-  if (g_interrupt.Cancelled()) ::_exit(kInterrupted);
-  g_interrupt.Cancel();
-  const itimerval last_moment{.it_value = {.tv_sec = 1, .tv_usec = 800'000}};
-  ::setitimer(ITIMER_REAL, &last_moment, nullptr);
-}
-
-void HandleSignals() {
-  struct sigaction action{};
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGALRM}) {
-    // `nohup` asks us to outlive the terminal.
-    ::sigaction(signal, nullptr, &action);
-    if (signal == SIGHUP && action.sa_handler == SIG_IGN) continue;
-    action = {};
-    action.sa_handler = Interrupt;
-    ::sigaction(signal, &action, nullptr);
-  }
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
-}
 
 // A file that we open must not take a closed stream's number, and then receive our messages.
 void FillClosedStreams() {
@@ -94,7 +66,7 @@ int Main(const std::vector<std::string>& words) {
   if (!words.empty() && words[0] == "__supervise")
     return python::SupervisorMain({words.begin() + 1, words.end()});
   FillClosedStreams();
-  HandleSignals();
+  const Cancellation& interrupt = HandleSignals();
   try {
     if (!words.empty() && words[0] == "__complete")
       return Complete({words.begin() + 1, words.end()});
@@ -102,10 +74,10 @@ int Main(const std::vector<std::string>& words) {
       Print(ManualPage(words[1]));
       return 0;
     }
-    if (words.size() == 2 && words[0] == "__client") return HelpPythonClient(words[1], g_interrupt);
+    if (words.size() == 2 && words[0] == "__client") return HelpPythonClient(words[1], interrupt);
     Invocation invocation = ParseCommandLine(words);
     if (invocation.command == nullptr) return 0;
-    Session session(std::move(invocation.arguments), g_interrupt);
+    Session session(std::move(invocation.arguments), interrupt);
     return invocation.command->run(session);
   } catch (const run::Refusal& refusal) {
     return Report(refusal, AsksForJson(words));

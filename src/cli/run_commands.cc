@@ -44,7 +44,7 @@ void Follow(Session& session, const Json& id, bool ours) {
     run =
         session.Call("runs.get", {{"run", id}, {"after", run["cursor"]}, {"wait_ms", kPollMillis}})
             .body;
-    if (ours && !session.WantsJson()) progress.Update(run["tasks"]);
+    if (ours && !session.WantsJson()) progress.Update(run);
   } while (IsActive(run));
 }
 

@@ -17,6 +17,26 @@ namespace {
 constexpr std::chrono::seconds kHeartbeat{30};
 constexpr std::string_view kEraseLine = "\r\x1b[K";
 
+std::string WaitingCell(const Json& run_or_task) {
+  const Json waiting = run_or_task.value("waiting", Json());
+  return waiting.is_null() ? "" : Cell(waiting["message"]);
+}
+
+std::string TaskTable(const Json& tasks) {
+  const bool any_waits = std::ranges::any_of(tasks, [](const Json& task) { return !WaitingCell(task).empty(); });
+  std::vector<std::string> header = {"asset", "state", "attempt", "time", "rows"};
+  if (any_waits) header.emplace_back("waits for");
+  TextTable table(std::move(header), {2, 3, 4});
+  for (const Json& task : tasks) {
+    std::vector<std::string> row = {Cell(task["asset"]), Cell(task["state"]),
+               task["attempt"] == 0 ? "" : Cell(task["attempt"]), ElapsedCell(task["elapsed_ms"]),
+               Cell(task["rows"])};
+    if (any_waits) row.push_back(WaitingCell(task));
+    table.Add(std::move(row));
+  }
+  return table.Render();
+}
+
 void SayFailure(const Json& task, const std::string& run_id) {
   Error error = ErrorFromJson(task["error"]);
   if (error.hint.empty()) {
@@ -66,9 +86,14 @@ std::string ShowChecks(const Json& tasks, const std::string& run_id) {
 
 }  // namespace
 
-void RunProgress::Update(const Json& tasks) {
+void RunProgress::Update(const Json& run) {
+  const std::string waiting = WaitingCell(run);
+  if (waiting != std::exchange(waiting_, waiting) && !waiting.empty()) {
+    Clear();
+    Say("The run waits for " + waiting);
+  }
   const bool lists_tasks = IsTerminal(STDERR_FILENO) && !IsFancy(STDERR_FILENO);
-  for (const Json& task : tasks) {
+  for (const Json& task : run["tasks"]) {
     states_[task["asset"]] = task["state"];
     const std::string state = task["state"];
     if (lists_tasks && state != run::kPending && state != run::kRetrying) {
@@ -135,13 +160,7 @@ std::string CountStates(const Json& tasks) {
 void ShowRun(const Json& run) {
   if (run["stale"] == true && run["tasks"].empty()) return Say("Nothing is stale.");
   const std::string id = Cell(run["id"]).substr(0, 8);
-  TextTable table({"asset", "state", "attempt", "time", "rows"}, {2, 3, 4});
-  for (const Json& task : run["tasks"]) {
-    table.Add({Cell(task["asset"]), Cell(task["state"]),
-               task["attempt"] == 0 ? "" : Cell(task["attempt"]), ElapsedCell(task["elapsed_ms"]),
-               Cell(task["rows"])});
-  }
-  Print(table.Render());
+  Print(TaskTable(run["tasks"]));
   const std::string checks = ShowChecks(run["tasks"], id);
   for (const Json& task : run["tasks"]) {
     for (const Json& warning : task["warnings"])

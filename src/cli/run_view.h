@@ -18,8 +18,8 @@ class RunProgress {
   RunProgress& operator=(const RunProgress&) = delete;
   ~RunProgress() { Clear(); }
 
-  // Takes the tasks that changed since the last call.
-  void Update(const Json& tasks);
+  // Takes the run, with the tasks that changed since the last call.
+  void Update(const Json& run);
 
  private:
   std::string Status() const;
@@ -28,6 +28,7 @@ class RunProgress {
   std::map<std::string, std::string> states_;
   SteadyClock::time_point start_ = SteadyClock::now();
   SteadyClock::time_point last_line_ = start_;
+  std::string waiting_;
   bool drawn_ = false;
 };
 

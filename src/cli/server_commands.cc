@@ -1,14 +1,12 @@
 // Serving an instance, and logging in to one.
 #include "cli/server_commands.h"
 
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include <fmt/format.h>
 
-#include "api/duties.h"
 #include "api/instance.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -16,11 +14,9 @@
 #include "cli/output.h"
 #include "cli/profiles.h"
 #include "cli/session.h"
+#include "cli/worker_commands.h"
 #include "project/checkout.h"
-#include "project/repo_fetch.h"
 #include "project/upload.h"
-#include "python/readiness.h"
-#include "python/task.h"
 #include "server/serve.h"
 
 namespace lakana::cli {
@@ -30,16 +26,34 @@ constexpr const char* kDefaultHost = "127.0.0.1";
 constexpr int64_t kDefaultPort = 8765;
 constexpr const char* kFirstProfile = "default";
 
-// Each connection may hold files, and links to the database and the engine.
-void RaiseFileLimit() {
-  constexpr rlim_t kWanted = 16'384;
-  rlimit limit{};
-  ::getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = std::max(limit.rlim_cur, std::min(limit.rlim_max, kWanted));
-  ::setrlimit(RLIMIT_NOFILE, &limit);
+std::string UrlOf(const Settings& settings, const std::string& host, int64_t port) {
+  return fmt::format("{}://{}:{}", settings.server_tls_certificate.empty() ? "http" : "https",
+                     host.find(':') == std::string::npos ? host : "[" + host + "]", port);
+}
+
+void AnnounceServer(const Session& session, const query::Services& services, const std::string& url,
+                    const fs::path& token_file) {
+  const std::string folder = services.folder;
+  const char* mode = services.settings.team_worker ? "team" : "personal";
+  if (session.WantsJson()) {
+    Print(DumpJson({{"url", url},
+                    {"folder", folder},
+                    {"mode", mode},
+                    {"token_file", token_file.empty() ? Json() : Json(token_file.string())}}) +
+          "\n");
+    return;
+  }
+  Say(fmt::format("Serving {} at {}, as a {} server. Ctrl-C stops it.", folder, url, mode));
+  if (token_file.empty()) return;
+  Say(fmt::format("The first admin's token is in {0}. Log in with it:\n\n  lakana login --url "
+                  "{1} --token-stdin < '{0}'\n",
+                  token_file.string(), url));
 }
 
 int StartServer(Session& session) {
+  if (session.Has("no_worker") && session.Has("jobs"))
+    throw Error(ErrorKind::kUsage, "`--jobs` is for the worker that `--no-worker` leaves out");
+  const size_t jobs = WorkerJobs(session);
   const std::string host = session.Has("host") ? session.Text("host") : kDefaultHost;
   api::InstanceOptions options = session.EmbeddedOptions();
   server::Listener listener = server::Listen(host, session.arguments().value("port", kDefaultPort));
@@ -47,44 +61,24 @@ int StartServer(Session& session) {
   const bool is_personal = options.serves_one_project && listener.is_loopback;
   if (is_personal) options.settings.project_folder = session.ProjectRoot();
   options.settings.team_worker = !is_personal;
-  options.serves_one_project = false;  // Any project may be deployed to it.
-  // Settings that no run could start with stop the server instead.
-  const python::TaskRunner checked(options.settings, {});
-  project::CheckGitSettings(options.settings);
-  RaiseFileLimit();
-  api::Instance instance(std::move(options));
-  const auto announce = [&](const server::Started& started) {
-    const std::string url =
-        fmt::format("{}://{}:{}", started.has_tls ? "https" : "http",
-                    host.find(':') == std::string::npos ? host : "[" + host + "]", listener.port);
-    const std::string folder = instance.services().folder;
-    const bool is_first = !started.token_file.empty();
+  const auto instance = OpenSharedInstance(std::move(options));
+  const std::string url = UrlOf(session.settings(), host, listener.port);
+  const auto on_start = [&](const server::Started& started) {
     if (!started.has_tls && !listener.is_loopback) {
       LogWarning(
           "tokens and data travel unencrypted: set LAKANA_SERVER__TLS_CERTIFICATE and "
           "LAKANA_SERVER__TLS_KEY, or put a proxy with TLS in front");
     }
-    if (session.WantsJson()) {
-      Print(DumpJson({{"url", url},
-                      {"folder", folder},
-                      {"mode", is_personal ? "personal" : "team"},
-                      {"token_file", is_first ? Json(started.token_file.string()) : Json()}}) +
-            "\n");
-      return;
-    }
-    Say(fmt::format("Serving {} at {}, as a {} server. Ctrl-C stops it.", folder, url,
-                    is_personal ? "personal" : "team"));
-    if (is_first) {
-      Say(
-          fmt::format("The first admin's token is in {0}. Log in with it:\n\n  lakana login --url "
-                      "{1} --token-stdin < '{0}'\n",
-                      started.token_file.string(), url));
-    }
-    Say("Python assets: " +
-        python::Describe(python::CheckReadiness(session.settings(), session.interrupt())));
+    const auto announce = [&](const std::string& about_work) {
+      AnnounceServer(session, instance->services(), url, started.token_file);
+      if (!session.WantsJson()) Say(about_work);
+    };
+    if (session.Has("no_worker")) return announce("Runs wait for a `lakana worker start`.");
+    WorkUntilStopped(session, *instance, {.jobs = jobs, .in_server = true}, [&](const run::WorkerRecord& worker) {
+      announce("Python assets: " + worker.python_assets);
+    });
   };
-  const api::DutyThreads duties(instance, session.interrupt());
-  server::ServePort(instance, std::move(listener.socket), session.interrupt(), announce);
+  server::ServePort(*instance, std::move(listener.socket), session.interrupt(), on_start);
   return 0;
 }
 
@@ -192,7 +186,8 @@ std::vector<Command> ServerCommands() {
        "lakana server start --port 8765",
        {Value("--host", "ADDRESS", "The address to listen on (default: 127.0.0.1)"),
         Value("--port", "N", "The port; 0 takes a free one (default: 8765)",
-              Option::Type::kInteger)},
+              Option::Type::kInteger),
+        JobsOption(), Flag("--no-worker", "Leave runs and schedules to `lakana worker start`")},
        StartServer},
       {"login",
        "Check a server's token, and save it as a profile",

@@ -175,10 +175,9 @@ CREATE TABLE workers (id TEXT PRIMARY KEY, host TEXT NOT NULL, pid BIGINT NOT NU
 
 -- The active runs that are left to workers. `jobs` is 0 for no limit.
 CREATE TABLE queued_runs (run_id TEXT PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
-  queued_at BIGINT NOT NULL, jobs BIGINT NOT NULL, manifest_hash TEXT NOT NULL,
-  impersonator TEXT NOT NULL);
+  queued_at BIGINT NOT NULL, jobs BIGINT NOT NULL, impersonator TEXT NOT NULL);
 
--- Their tasks that haven't ended, by `place` in the order in which they should go. The last one has
+-- Their tasks that haven't ended, by `place` in the order in which they should go. The row at 0 has
 -- no name, and ends the run. `waits` counts the rows that have this one among their `children`.
 CREATE TABLE queue (run_id TEXT NOT NULL REFERENCES queued_runs ON DELETE CASCADE,
   place BIGINT NOT NULL, name TEXT NOT NULL, children TEXT NOT NULL, waits BIGINT NOT NULL,
@@ -252,7 +251,7 @@ size_t AppliedSteps(Transaction& tx) {
   if (!tx.HasTable("migrations")) return 0;
   const size_t applied = tx.Query("SELECT max(number) FROM migrations")[0][0].Integer();
   if (applied <= kSteps.size()) return applied;
-  throw Error(ErrorKind::kFailed,
+  throw NewerDatabase(ErrorKind::kFailed,
               fmt::format("the metadata database has version {}, but this lakana understands "
                           "versions up to {}",
                           applied, kSteps.size()),
@@ -260,6 +259,8 @@ size_t AppliedSteps(Transaction& tx) {
 }
 
 }  // namespace
+
+void RefuseNewer(Transaction& tx) { AppliedSteps(tx); }
 
 void Migrate(Database& database) {
   size_t applied = 0;
@@ -271,6 +272,7 @@ void Migrate(Database& database) {
       for (const std::string& statement : Split(kSteps.at(step), ';')) tx.Execute(statement);
       tx.Execute("INSERT INTO migrations VALUES (?)", {static_cast<int64_t>(step + 1)});
     }
+    tx.Announce(kMigrated);
   });
 }
 

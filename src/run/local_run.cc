@@ -2,31 +2,16 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
-
-#include "access/audit.h"
-#include "access/tokens.h"
-#include "base/ids.h"
-#include "base/parallel.h"
-#include "base/units.h"
-#include "catalog/artifacts.h"
 #include "run/machine.h"
-#include "run/run_checks.h"
+#include "run/settlement.h"
 
 namespace lakana::run {
 namespace {
 
-// Embedded, a typo should fail at once.
-constexpr int64_t kDefaultRetries = 0;
-constexpr int64_t kDefaultRetryDelaySeconds = 30;
 constexpr Millis kCancelCheck{50};
 
-// Unless `--jobs` says otherwise, two SQL tasks share a core: one computes while the other syncs.
-int64_t ThreadsPerJob(const RunPlan& plan) { return plan.jobs == 0 ? 2 : 1; }
-
-size_t Threads(const RunPlan& plan) {
-  return ThreadsPerJob(plan) * (plan.jobs == 0 ? UsableCores() : plan.jobs);
-}
+// Then processes with other folders, which can't see its lock, may use the instance too.
+bool IsShared(const query::Services& services) { return !services.settings.database_url.empty(); }
 
 }  // namespace
 
@@ -36,16 +21,18 @@ LocalRun::LocalRun(const query::Context& context, RunPlan plan, const fs::path& 
       context_(context.Under(cancel_)),
       lock_path_(lock_folder / plan_.run.id),
       lock_(FileLock::Wait(lock_path_)),
-      worker_(context_, plan_.manifest, plan_.run),
+      hold_(IsShared(context) ? context.database.Share(plan_.run.id) : nullptr),
+      python_(context.settings, HostOf(context)),
+      worker_(context_, plan_.manifest, plan_.run, python_),
       attempts_(plan_.selected.size()),
       scheduler_(project::ParentsOf(plan_.manifest), plan_.selected) {
   std::vector<Resources> demands;
   demands.reserve(plan_.manifest.assets.size());
   for (const project::Asset& asset : plan_.manifest.assets) {
-    const bool shares = plan_.jobs == 0 && asset.kind == project::AssetKind::kSql;
-    demands.push_back({shares ? 1 : asset.cpus * ThreadsPerJob(plan_), asset.memory});
+    demands.push_back(
+        Demand(plan_.jobs, asset.kind == project::AssetKind::kSql, {asset.cpus, asset.memory}));
   }
-  scheduler_.Share({static_cast<int64_t>(Threads(plan_)), MachineMemory()}, std::move(demands));
+  scheduler_.Share(Capacity(plan_.jobs), std::move(demands));
 
   try {
     context_.database.Write([&](db::Transaction& tx) { RecordPlan(tx, context_, plan_); },
@@ -79,9 +66,8 @@ void LocalRun::Supervise() {
   std::vector<std::jthread> workers;
   const auto finished = [&] { return scheduler_.Finished(); };
   try {
-    const auto tasks = static_cast<size_t>(std::ranges::count(plan_.selected, true));
-    while (workers.size() < std::min(Threads(plan_), tasks))
-      workers.emplace_back([this] { Work(); });
+    const int64_t threads = std::min(Capacity(plan_.jobs).cpus, std::ranges::count(plan_.selected, true));
+    while (std::ssize(workers) < threads) workers.emplace_back([this] { Work(); });
     while (!cancel_.Stopped()) {
       if (std::unique_lock lock(mutex_); ending_.wait_for(lock, kCancelCheck, finished)) break;
       context_.database.Read([&](db::Transaction& tx) {
@@ -97,11 +83,10 @@ void LocalRun::Supervise() {
   } catch (...) {
     Abort(CurrentError());
   }
-  ExpireBadRows(context_);
-  if (plan_.run.atomic && std::ranges::any_of(plan_.manifest.assets, &project::Asset::is_artifact))
-    catalog::SweepArtifacts(context_.database, context_.store, context_.settings);
+  TidyAfterRun(context_, plan_.manifest, plan_.run);
   RemoveTree(lock_path_);
   lock_.reset();
+  hold_.reset();
   const std::scoped_lock lock(mutex_);
   ended_ = true;
   ending_.notify_all();
@@ -110,23 +95,8 @@ void LocalRun::Supervise() {
 void LocalRun::Finish() {
   std::string_view state = scheduler_.Finished() ? kSucceeded : kCancelled;
   if (fault_ || (scheduler_.Finished() && any_failed_)) state = kFailed;
-  std::string note = fault_ ? fault_->message : "";
-  if (plan_.run.atomic && state == kSucceeded) {
-    try {
-      context_.database.Write([&](db::Transaction& tx) {
-        if (CancelRequested(tx, id())) cancel_.Cancel();
-        cancel_.Check();
-        worker_.PublishStaged(tx);
-        FinishRun(tx, id(), kSucceeded);
-      });
-      return;
-    } catch (const Error& error) {
-      access::AuditDenial(context_.database, context_.caller, context_.environment.name,
-                          "run " + id().substr(0, 8), error);
-      state = error.kind == ErrorKind::kCancelled ? kCancelled : kFailed;
-      if (state == kFailed) note = error.message;
-    }
-  }
+  if (plan_.run.atomic && state == kSucceeded) return PublishRun(context_, worker_, plan_.run);
+  const std::string note = fault_ ? fault_->message : "";
   context_.database.Write([&](db::Transaction& tx) { FinishRun(tx, id(), state, note); });
 }
 
@@ -159,24 +129,13 @@ void LocalRun::Settle(size_t task, const std::optional<Error>& failure) {
     return;
   }
   const project::Asset& asset = plan_.manifest.assets[task];
-  TaskRecord record{.asset = asset.name,
-                    .state = std::string(kFailed),
-                    .attempt = attempts_[task],
-                    .error = failure};
-  std::string log = "failed: " + failure->Render() + "\n";
+  const Setback setback =
+      JudgeFailure(context_.settings, asset.name, attempts_[task], asset.policy, *failure);
   std::vector<size_t> lost;
-  if (failure->kind == ErrorKind::kCancelled) {
+  if (setback.task.state == kCancelled) {
     cancel_.Cancel();
-    record.state = kCancelled;
-    record.error.reset();
-    log = "cancelled\n";
-  } else if (TraitsOf(failure->kind).retried &&
-             record.attempt <= asset.policy.retries.value_or(kDefaultRetries)) {
-    const Millis delay = RetryDelay(asset.policy.retry_delay.value_or(kDefaultRetryDelaySeconds),
-                                    record.attempt, RandomFraction());
-    scheduler_.Retry(task, Now() + delay);
-    record.state = kRetrying;
-    log += fmt::format("trying again in {}\n", FormatElapsed(delay.count()));
+  } else if (setback.task.state == kRetrying) {
+    scheduler_.Retry(task, Now() + setback.delay);
   } else {
     any_failed_ = true;
     lost = scheduler_.Fail(task);
@@ -185,26 +144,23 @@ void LocalRun::Settle(size_t task, const std::optional<Error>& failure) {
   // Under the mutex, so that no thread starts the retry before its wait is recorded.
   context_.database.Write(
       [&](db::Transaction& tx) {
-        EndTask(tx, id(), record);
-        access::RevokeTaskTokens(tx, id(), asset.name);
-        catalog::DiscardStaged(tx, {id(), asset.name});
-        AppendLog(tx, id(), asset.name, record.attempt, log);
-        for (const size_t below : lost) {
-          const std::string& name = plan_.manifest.assets[below].name;
-          EndTask(tx, id(), {name, std::string(kUpstreamFailed)});
-          AppendLog(tx, id(), name, 0, fmt::format("not run: {} failed\n", asset.name));
-        }
+        RecordSetback(tx, id(), setback);
+        for (const size_t below : lost)
+          RecordNotRun(tx, id(), plan_.manifest.assets[below].name, asset.name);
       },
       db::Durability::kRelaxed);
 }
 
-void ReapDeadRuns(db::Database& database, const fs::path& lock_folder) {
+void ReapDeadRuns(const query::Services& services, const fs::path& lock_folder) {
   std::vector<std::string> ids;
-  database.Read([&](db::Transaction& tx) { ids = ActiveRunIds(tx); });
+  services.database.Read([&](db::Transaction& tx) { ids = LocalRunIds(tx); });
   for (const std::string& id : ids) {
     // Shared, so that two who look at once don't take each other for the run.
-    if (!FileLock::Try(lock_folder / id, FileLock::Mode::kShared)) continue;
-    database.Write([&](db::Transaction& tx) {
+    const bool is_dead = IsShared(services) && !fs::exists(lock_folder / id)
+                             ? services.database.TryAlone(id) != nullptr
+                             : FileLock::Try(lock_folder / id, FileLock::Mode::kShared).has_value();
+    if (!is_dead) continue;
+    services.database.Write([&](db::Transaction& tx) {
       FinishRun(tx, id, kFailed, "its process ended before it did");
     });
     RemoveTree(lock_folder / id);

@@ -45,6 +45,8 @@ class LocalRun {
   const query::Context context_;
   const std::filesystem::path lock_path_;
   std::optional<FileLock> lock_;
+  std::unique_ptr<db::Hold> hold_;  // Shows other machines that the run is alive.
+  python::TaskRunner python_;
   Worker worker_;
   const SteadyClock::time_point start_ = SteadyClock::now();
   std::vector<int> attempts_;  // Each belongs to the thread that runs its task.
@@ -60,6 +62,6 @@ class LocalRun {
 };
 
 // Ends the runs whose process is gone.
-void ReapDeadRuns(db::Database& database, const std::filesystem::path& lock_folder);
+void ReapDeadRuns(const query::Services& services, const std::filesystem::path& lock_folder);
 
 }  // namespace lakana::run

@@ -162,9 +162,9 @@ std::optional<RunRecord> FindActiveRun(db::Transaction& tx,
   return runs.empty() ? std::nullopt : std::optional(runs.front());
 }
 
-std::vector<std::string> ActiveRunIds(db::Transaction& tx) {
+std::vector<std::string> LocalRunIds(db::Transaction& tx) {
   std::vector<std::string> ids;
-  for (const db::Row& row : tx.Query("SELECT id FROM runs WHERE state = 'running'"))
+  for (const db::Row& row : tx.Query("SELECT id FROM runs WHERE state = 'running' AND id NOT IN (SELECT run_id FROM queued_runs)"))
     ids.push_back(row[0].Text());
   return ids;
 }
@@ -174,17 +174,29 @@ void StartTask(db::Transaction& tx, const std::string& run_id, const std::string
   CheckHeld(
       tx.Execute(
           "UPDATE tasks SET state = 'running', attempt = ?, started_at = ?, finished_at = NULL, "
-          "sequence = ? WHERE run_id = ? AND name_key = ? AND state IN ('pending', 'retrying')",
-          {attempt, NowMillis(), LastTaskSequence(tx, run_id) + 1, run_id, FoldName(asset)}),
+          "sequence = ? WHERE run_id = ? AND name_key = ? AND attempt < ? "
+          "AND state IN ('pending', 'retrying')",
+          {attempt, NowMillis(), LastTaskSequence(tx, run_id) + 1, run_id, FoldName(asset), attempt}),
       asset);
+}
+
+void UnstartTask(db::Transaction& tx, const std::string& run_id, const std::string& asset) {
+  tx.Execute(
+      "UPDATE tasks SET state = 'pending', attempt = attempt - 1, started_at = NULL, sequence = ? "
+      "WHERE run_id = ? AND name_key = ?",
+      {LastTaskSequence(tx, run_id) + 1, run_id, FoldName(asset)});
+}
+
+bool HoldsTask(db::Transaction& tx, const std::string& run_id, const std::string& asset,
+               int attempt) {
+  return tx.QueryOne("SELECT 1 FROM tasks WHERE run_id = ? AND name_key = ? "
+                     "AND attempt = ? AND state = 'running'",
+                     {run_id, FoldName(asset), attempt}).has_value();
 }
 
 void RequireTask(db::Transaction& tx, const std::string& run_id, const std::string& asset,
                  int attempt) {
-  CheckHeld(std::ssize(tx.Query("SELECT 1 FROM tasks WHERE run_id = ? AND name_key = ? "
-                                "AND attempt = ? AND state = 'running'",
-                                {run_id, FoldName(asset), attempt})),
-            asset);
+  CheckHeld(HoldsTask(tx, run_id, asset, attempt) ? 1 : 0, asset);
 }
 
 void EndTask(db::Transaction& tx, const std::string& run_id, const TaskRecord& task) {
@@ -192,10 +204,10 @@ void EndTask(db::Transaction& tx, const std::string& run_id, const TaskRecord& t
   CheckHeld(
       tx.Execute(
           "UPDATE tasks SET state = ?, finished_at = ?, row_count = ?, error = ?, warnings = ?, "
-          "sequence = ? WHERE run_id = ? AND name_key = ? AND attempt = ? "
-          "AND state IN ('pending', 'running', 'retrying')",
+          "sequence = ? WHERE run_id = ? AND name_key = ? AND attempt = ? AND state = ?",
           {task.state, NowMillis(), task.rows, error, DumpJson(task.warnings),
-           LastTaskSequence(tx, run_id) + 1, run_id, FoldName(task.asset), task.attempt}),
+           LastTaskSequence(tx, run_id) + 1, run_id, FoldName(task.asset), task.attempt,
+ task.attempt == 0 ? kPending : kRunning}),
       task.asset);
 }
 

@@ -91,11 +91,15 @@ std::vector<RunRecord> ListRuns(db::Transaction& tx, const catalog::Environment&
                                 std::int64_t limit, std::int64_t before = INT64_MAX);
 std::optional<RunRecord> FindActiveRun(db::Transaction& tx,
                                        const catalog::Environment& environment);
-// In every environment.
-std::vector<std::string> ActiveRunIds(db::Transaction& tx);
+// The active ones that aren't left to workers, in every environment.
+std::vector<std::string> LocalRunIds(db::Transaction& tx);
 
 // Claims a task that waits, as `attempt`. Throws kCancelled if it no longer does.
 void StartTask(db::Transaction& tx, const std::string& run_id, const std::string& asset,
+               int attempt);
+// Makes a running task wait again, as if its attempt had never started.
+void UnstartTask(db::Transaction& tx, const std::string& run_id, const std::string& asset);
+bool HoldsTask(db::Transaction& tx, const std::string& run_id, const std::string& asset,
                int attempt);
 // Throws kCancelled unless `attempt` still holds the task.
 void RequireTask(db::Transaction& tx, const std::string& run_id, const std::string& asset,

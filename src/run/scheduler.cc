@@ -55,7 +55,7 @@ void Scheduler::Share(Resources capacity, std::vector<Resources> demands) {
   free_ = capacity;
   demands_ = std::move(demands);
   for (Resources& demand : demands_) {
-    if (demand.cpus > capacity.cpus || demand.memory > capacity.memory) demand = capacity;
+    if (!demand.FitsIn(capacity)) demand = capacity;
   }
 }
 
@@ -71,9 +71,8 @@ std::optional<size_t> Scheduler::Start(Millis now) {
   }
   if (ready_.empty()) return std::nullopt;
   const Resources& demand = demands_[ready_.begin()->second];
-  if (demand.cpus > free_.cpus || demand.memory > free_.memory) return std::nullopt;
-  free_.cpus -= demand.cpus;
-  free_.memory -= demand.memory;
+  if (!demand.FitsIn(free_)) return std::nullopt;
+  free_ -= demand;
   return ready_.extract(ready_.begin()).value().second;
 }
 

@@ -16,6 +16,13 @@ namespace lakana::run {
 struct Resources {
   std::int64_t cpus = 1;
   std::int64_t memory = 0;  // In bytes.
+
+  bool FitsIn(const Resources& room) const { return cpus <= room.cpus && memory <= room.memory; }
+  Resources& operator-=(const Resources& taken) {
+    cpus -= taken.cpus;
+    memory -= taken.memory;
+    return *this;
+  }
 };
 
 class Scheduler {
@@ -38,6 +45,8 @@ class Scheduler {
   // Returns the tasks below it, which now will never start.
   std::vector<std::size_t> Fail(std::size_t task);
 
+  // The most tasks in a row from `asset` down.
+  std::int64_t ChainFrom(std::size_t asset) const { return chain_[asset]; }
   // When the next retry is due.
   std::optional<Millis> NextRetry() const;
   bool Finished() const { return unsettled_ == 0; }

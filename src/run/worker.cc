@@ -69,12 +69,17 @@ std::string Outcome(const project::Asset& asset, const query::StagedWrite& write
 
 }  // namespace
 
+python::Host HostOf(const query::Services& services) {
+  return {query::PrivateFolders(services), services.settings.team_worker};
+}
+
 Worker::Worker(const query::Context& context, const project::Manifest& manifest,
-               const RunRecord& run)
+               const RunRecord& run, python::TaskRunner& python, db::Database::Work on_success)
     : context_(context),
       manifest_(manifest),
       run_(run),
-      python_(context.settings, {.instance_folders = query::PrivateFolders(context)}) {}
+      python_(python),
+      on_success_(std::move(on_success)) {}
 
 std::optional<Error> Worker::Attempt(const project::Asset& asset, int attempt) {
   try {
@@ -111,6 +116,7 @@ bool Worker::SkipIfFresh(const project::Asset& asset) {
     return false;
   context_.database.Write(
       [&](db::Transaction& tx) {
+        if (on_success_) on_success_(tx);
         EndTask(tx, run_.id, {asset.name, std::string(kFresh)});
         AppendLog(tx, run_.id, asset.name, 0, "not run: its inputs didn't change\n");
       },
@@ -145,6 +151,7 @@ void Worker::BuildAndPublish(const query::Context& task, const project::Asset& a
   context_.database.Write(
       [&](db::Transaction& tx) {
         if (lease) lease->Check();
+        if (on_success_) on_success_(tx);
         EndTask(tx, run_.id,
                 {asset.name, state, attempt, write.rows, std::nullopt, write.warnings});
         AppendLog(tx, run_.id, asset.name, attempt, outcome);

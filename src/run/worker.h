@@ -12,10 +12,15 @@
 
 namespace lakana::run {
 
+// Where the instance's Python tasks run.
+python::Host HostOf(const query::Services& services);
+
 // Thread-safe.
 class Worker {
  public:
-  Worker(const query::Context& context, const project::Manifest& manifest, const RunRecord& run);
+  // `on_success` joins each transaction that ends a task well, and stops it by throwing.
+  Worker(const query::Context& context, const project::Manifest& manifest, const RunRecord& run,
+         python::TaskRunner& python, db::Database::Work on_success = {});
 
   // On success the write and the task's state are committed together, so that a task writes at
   // most once. A failure is returned, and left for the caller to record. In an atomic run the
@@ -37,7 +42,8 @@ class Worker {
   const query::Context& context_;
   const project::Manifest& manifest_;
   const RunRecord& run_;
-  python::TaskRunner python_;
+  python::TaskRunner& python_;
+  const db::Database::Work on_success_;
 };
 
 }  // namespace lakana::run

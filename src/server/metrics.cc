@@ -4,8 +4,12 @@
 
 #include <fmt/format.h>
 
+#include "base/error.h"
 #include "base/files.h"
+#include "base/log.h"
 #include "base/text.h"
+#include "run/queue_report.h"
+#include "run/worker_records.h"
 
 namespace lakana::server {
 namespace {
@@ -53,6 +57,34 @@ std::string Metrics::Render(int64_t active_queries) const {
         operation, totals.seconds, all);
   }
   return counts + times + gauges;
+}
+
+std::string RenderQueueMetrics(db::Database& database) {
+  std::vector<run::WorkerRecord> workers;
+  run::QueueCounts queue;
+  try {
+    database.Read([&](db::Transaction& tx) {
+      workers = run::ListWorkers(tx);
+      queue = run::CountQueue(tx);
+    });
+  } catch (const Error& error) {
+    LogDebug(error.message);
+    return "";
+  }
+  std::string text = Heading("lakana_workers", "gauge", "Workers, by the state of their leases.");
+  for (const std::string_view state : {run::kActive, run::kDraining, run::kLost}) {
+    text += fmt::format("lakana_workers{{state=\"{}\"}} {}\n", state,
+                        std::ranges::count(workers, state, &run::WorkerRecord::state));
+  }
+  int64_t jobs = 0;
+  for (const run::WorkerRecord& worker : workers) jobs += worker.state == run::kActive ? worker.jobs : 0;
+  return text + Gauge("lakana_worker_jobs", "The jobs of the active workers.", jobs) +
+         Gauge("lakana_active_runs", "Runs that are left to workers.", queue.runs) +
+         Heading("lakana_tasks", "gauge", "Their tasks that haven't ended.") +
+         fmt::format(
+             "lakana_tasks{{state=\"running\"}} {}\nlakana_tasks{{state=\"ready\"}} {}\n"
+             "lakana_tasks{{state=\"blocked\"}} {}\n",
+             queue.running, queue.ready, queue.blocked);
 }
 
 }  // namespace lakana::server

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/clock.h"
+#include "db/database.h"
 
 namespace lakana::server {
 
@@ -27,5 +28,8 @@ class Metrics {
   mutable std::mutex mutex_;
   std::map<std::string_view, Totals> operations_;  // Guarded by mutex_.
 };
+
+// Those of the workers and the queue, which every server reports alike. Empty if the database fails.
+std::string RenderQueueMetrics(db::Database& database);
 
 }  // namespace lakana::server

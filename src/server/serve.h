@@ -14,7 +14,8 @@ struct Started {
   std::filesystem::path token_file;  // The first admin's, if this start wrote it.
 };
 
-// Calls `announce` once requests are answered, and returns when `stop` does.
+// Calls `announce` once requests are answered, and answers them until that has returned and `stop`
+// has come.
 void ServePort(api::Instance& instance, Fd listener, const Cancellation& stop,
                const std::function<void(const Started&)>& announce);
 

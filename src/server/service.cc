@@ -119,6 +119,7 @@ class Service::OperationExchange : public Exchange {
     }
     if (head_.path == "/metrics") {
       HttpReply reply{.body = service_.metrics_.Render(service_.active_queries_)};
+      reply.body.insert(0, RenderQueueMetrics(service_.services_.database));
       reply.headers["content-type"] = "text/plain; version=0.0.4";
       return reply;
     }

@@ -29,14 +29,16 @@ class Served:
     `settings` are the server's alone. With LAKANA_DATA_DIR among them, it is a team server.
     """
 
-    def __init__(self, project, **settings):
+    def __init__(self, project, *options, **settings):
         self.project = project
+        self.options = options
         self.settings = {name: str(value) for name, value in settings.items()}
+        self.token = project.env.get("LAKANA_TOKEN")  # For a second server of one instance.
         project.server = self
         self.start()
 
     def start(self):
-        command = ["server", "start", "--port", 0, "--output", "json"]
+        command = ["server", "start", "--port", 0, "--output", "json", *self.options]
         with tempfile.TemporaryFile("a+") as log:
             self.process = self.project.start(*command, env=self.settings, stderr=log)
             line = self.process.stdout.readline()

@@ -1,0 +1,24 @@
+// What `worker start` and `server start` share.
+#pragma once
+
+#include <functional>
+
+#include "api/instance.h"
+#include "cli/command.h"
+#include "run/queue_worker.h"
+
+namespace lakana::cli {
+
+Option JobsOption();
+// Its value, or 0. Throws kUsage.
+std::size_t WorkerJobs(const Session& session);
+
+// Opens the instance for a process that stays. Throws for settings that no run could start with.
+std::unique_ptr<api::Instance> OpenSharedInstance(api::InstanceOptions options);
+
+// Does tasks and duties until the session is interrupted, and then drains. Calls `announce` once
+// the instance lists the worker.
+void WorkUntilStopped(const Session& session, api::Instance& instance, run::WorkerOptions options,
+                      const std::function<void(const run::WorkerRecord&)>& announce);
+
+}  // namespace lakana::cli

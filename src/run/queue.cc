@@ -1,0 +1,267 @@
+#include "run/queue.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "run/queue_order.h"
+#include "run/settlement.h"
+
+namespace lakana::run {
+namespace {
+
+constexpr size_t kRowsAtOnce = 32;  // Each count up to this is a statement to prepare.
+constexpr int kMostEndings = 5;
+constexpr int64_t kEndingDelaySeconds = 5;
+
+constexpr std::string_view kClaimColumns =
+    "run_id, place, attempt, worker_id, name, is_sql, cpus, memory, retries, retry_delay";
+constexpr std::string_view kStands = "run_id = ? AND place = ? AND attempt = ? AND worker_id = ?";
+
+Claim ToClaim(const db::Row& row) {
+  Claim claim;
+  claim.run_id = row[0].Text();
+  claim.place = row[1].Integer();
+  claim.attempt = static_cast<int>(row[2].Integer());
+  claim.worker_id = row[3].Text();
+  claim.asset = row[4].Text();
+  claim.is_sql = row[5].Integer() != 0;
+  claim.cpus = row[6].Integer();
+  claim.memory = row[7].Integer();
+  claim.policy = {.retries = row[8].MaybeInteger(), .retry_delay = row[9].MaybeInteger()};
+  return claim;
+}
+
+db::Row KeyOf(const Claim& claim) {
+  return {claim.run_id, claim.place, claim.attempt, claim.worker_id};
+}
+
+bool Stands(db::Transaction& tx, const Claim& claim) {
+  return tx.QueryOne(fmt::format("SELECT 1 FROM queue WHERE {}", kStands), KeyOf(claim)).has_value();
+}
+
+std::string Repeated(const std::string& text, size_t count) {
+  return Join(std::vector<std::string>(count, text), ", ");
+}
+
+void InsertRows(db::Transaction& tx, const std::vector<db::Row>& rows) {
+  for (size_t first = 0; first < rows.size(); first += kRowsAtOnce) {
+    const size_t count = std::min(kRowsAtOnce, rows.size() - first);
+    db::Row values;
+    for (size_t i = first; i < first + count; ++i)
+      values.insert(values.end(), rows[i].begin(), rows[i].end());
+    tx.Execute(
+        "INSERT INTO queue (run_id, place, name, children, waits, is_sql, cpus, memory, retries, "
+        "retry_delay) VALUES " +
+            Repeated("(?, ?, ?, ?, ?, ?, ?, ?, nullif(?, -1), nullif(?, -1))", count),
+        values);
+  }
+}
+
+std::vector<db::Row> RowsOf(const RunPlan& plan) {
+  const std::vector<PlacedTask> tasks = PlaceTasks(project::ParentsOf(plan.manifest), plan.selected);
+  std::vector<db::Row> rows = {
+      {plan.run.id, kEndPlace, "", "", tasks[kEndPlace].waits, 0, 0, 0, -1, -1}};
+  for (int64_t place = kEndPlace + 1; place < std::ssize(tasks); ++place) {
+    const project::Asset& asset = plan.manifest.assets[tasks[place].asset];
+    rows.push_back({plan.run.id, place, asset.name, WritePlaces(tasks[place].children),
+                    tasks[place].waits, asset.kind == project::AssetKind::kSql ? 1 : 0, asset.cpus,
+                    asset.memory, asset.policy.retries.value_or(-1),
+                    asset.policy.retry_delay.value_or(-1)});
+  }
+  return rows;
+}
+
+// Whether one of them has nothing left to wait for.
+bool CountDown(db::Transaction& tx, const std::string& run_id, const std::vector<int64_t>& places) {
+  bool any_ready = false;
+  for (size_t first = 0; first < places.size(); first += kRowsAtOnce) {
+    const size_t count = std::min(kRowsAtOnce, places.size() - first);
+    db::Row values = {run_id};
+    for (size_t i = first; i < first + count; ++i) values.emplace_back(places[i]);
+    for (const db::Row& row : tx.Query(fmt::format("UPDATE queue SET waits = waits - 1 WHERE "
+                                                   "run_id = ? AND place IN ({}) RETURNING waits",
+                                                   Repeated("?", count)),
+                                       values)) {
+      any_ready = any_ready || row[0].Integer() == 0;
+    }
+  }
+  return any_ready;
+}
+
+// Takes a failed task out of the queue, and all below it.
+void Abandon(db::Transaction& tx, const Claim& claim) {
+  std::map<std::string, std::string> below;
+  std::set<int64_t> seen = {claim.place};
+  int64_t last_ones = 0;
+  for (std::vector<int64_t> open = {claim.place}; !open.empty();) {
+    const int64_t place = open.back();
+    open.pop_back();
+    const auto row =
+        tx.QueryOne("DELETE FROM queue WHERE run_id = ? AND place = ? RETURNING name, children",
+                    {claim.run_id, place});
+    if (!row) continue;  // Another failure took it.
+    if (place != claim.place) below[FoldName((*row)[0].Text())] = (*row)[0].Text();
+    for (const int64_t child : ReadPlaces((*row)[1].Text())) {
+      if (child == kEndPlace) {
+        ++last_ones;
+      } else if (seen.insert(child).second) {
+        open.push_back(child);
+      }
+    }
+  }
+  for (const auto& [key, name] : below) RecordNotRun(tx, claim.run_id, name, claim.asset);
+  tx.Execute("UPDATE queue SET waits = waits - ? WHERE run_id = ? AND place = ?",
+             {last_ones, claim.run_id, kEndPlace});
+  tx.Announce(kTaskReady);
+}
+
+void PutBack(db::Transaction& tx, const Claim& claim, int attempts, Millis delay) {
+  tx.Execute(
+      "UPDATE queue SET worker_id = '', attempt = ?, retry_at = ? WHERE run_id = ? AND place = ?",
+      {attempts, delay.count() > 0 ? tx.Now() + delay.count() : 0, claim.run_id, claim.place});
+  tx.Announce(kTaskReady);
+}
+
+// The next task of the run that has the least going on.
+std::optional<Claim> NextClaim(db::Transaction& tx, int64_t now) {
+  std::vector<db::Row> runs = tx.Query(
+      "SELECT run_id, (SELECT place FROM queue q WHERE q.run_id = r.run_id AND waits = 0 AND "
+      "worker_id = '' AND retry_at <= ? ORDER BY place LIMIT 1), jobs, (SELECT coalesce(sum(cpus), "
+      "0) FROM queue q WHERE q.run_id = r.run_id AND worker_id <> ''), queued_at FROM queued_runs r",
+      {now});
+  std::erase_if(runs, [](const db::Row& run) { return run[1].IsNull(); });
+  std::ranges::sort(runs, {}, [](const db::Row& run) {
+    return std::tuple(run[1].Integer() != kEndPlace, run[3].Integer(), run[4].Integer());
+  });
+  for (const db::Row& run : runs) {
+    Claim claim = ToClaim(
+        tx.Query(fmt::format("SELECT {} FROM queue WHERE run_id = ? AND place = ?", kClaimColumns),
+                 {run[0], run[1]})
+            .at(0));
+    const int64_t jobs = run[2].Integer();
+    const int64_t busy = run[3].Integer();
+    claim.run_is_limited = jobs > 0;
+    if (jobs == 0 || busy == 0 || busy + claim.cpus <= jobs) return claim;
+  }
+  return std::nullopt;
+}
+
+std::optional<int64_t> FirstRetryAfter(db::Transaction& tx, int64_t time) {
+  return tx.Query("SELECT min(retry_at) FROM queue WHERE retry_at > 0 AND retry_at > ?", {time})[0][0]
+      .MaybeInteger();
+}
+
+}  // namespace
+
+void Enqueue(const query::Context& context, RunPlan plan) {
+  plan = WithCheckTasks(std::move(plan));
+  const std::vector<db::Row> rows = RowsOf(plan);
+  context.database.Write([&](db::Transaction& tx) {
+    RecordPlan(tx, context, plan);
+    if (rows.size() == 1) return FinishRun(tx, plan.run.id, kSucceeded);
+    tx.Execute("INSERT INTO queued_runs (run_id, queued_at, jobs, impersonator) VALUES (?, ?, ?, ?)",
+               {plan.run.id, tx.Now(), static_cast<int64_t>(plan.jobs), context.caller.impersonator});
+    InsertRows(tx, rows);
+    tx.Announce(kTaskReady);
+  });
+}
+
+bool IsQueued(db::Transaction& tx, const std::string& run_id) {
+  return tx.QueryOne("SELECT 1 FROM queued_runs WHERE run_id = ?", {run_id}).has_value();
+}
+
+Claims ClaimTasks(db::Transaction& tx, const std::string& worker_id,
+                  const std::function<bool(const Claim&)>& take,
+                  const std::function<bool()>& has_room) {
+  Claims claims;
+  int64_t now = 0;
+  if (FirstRetryAfter(tx, now)) {
+    now = tx.Now();
+    if (const auto next = FirstRetryAfter(tx, now)) claims.next_retry = Millis(*next - now);
+  }
+  while (has_room()) {
+    std::optional<Claim> claim = NextClaim(tx, now);
+    if (!claim) break;
+    claim->worker_id = worker_id;
+    ++claim->attempt;
+    if (!take(*claim)) break;
+    tx.Execute(
+        "UPDATE queue SET worker_id = ?, attempt = ?, retry_at = 0 WHERE run_id = ? AND place = ?",
+        {worker_id, claim->attempt, claim->run_id, claim->place});
+    claims.taken.push_back(std::move(*claim));
+  }
+  return claims;
+}
+
+std::vector<Claim> ListClaims(db::Transaction& tx) {
+  std::vector<Claim> claims;
+  for (const db::Row& row :
+       tx.Query(fmt::format("SELECT {} FROM queue WHERE worker_id <> ''", kClaimColumns))) {
+    claims.push_back(ToClaim(row));
+  }
+  return claims;
+}
+
+void CompleteClaim(db::Transaction& tx, const Claim& claim) {
+  const auto row =
+      tx.QueryOne(fmt::format("DELETE FROM queue WHERE {} RETURNING children", kStands), KeyOf(claim));
+  if (!row) {
+    throw Error(ErrorKind::kCancelled,
+                fmt::format("this worker no longer holds `{}`", claim.asset));
+  }
+  if (CountDown(tx, claim.run_id, ReadPlaces((*row)[0].Text())) || claim.run_is_limited)
+    tx.Announce(kTaskReady);
+}
+
+void FailClaim(db::Transaction& tx, const Settings& settings, const Claim& claim,
+               const Error& failure) {
+  if (!Stands(tx, claim)) return;
+  if (claim.EndsRun()) {
+    if (!TraitsOf(failure.kind).retried || claim.attempt >= kMostEndings)
+      return FinishRun(tx, claim.run_id, kFailed, failure.message);
+    return PutBack(tx, claim, claim.attempt, std::chrono::seconds(claim.policy.retry_delay.value_or(kEndingDelaySeconds)));
+  }
+  Error judged = failure;
+  // Nobody asked it to stop, so it has failed.
+  if (judged.kind == ErrorKind::kCancelled) judged.kind = ErrorKind::kTransient;
+  const Setback setback = JudgeFailure(settings, claim.asset, claim.attempt, claim.policy, judged);
+  RecordSetback(tx, claim.run_id, setback);
+  if (setback.task.state == kRetrying) return PutBack(tx, claim, claim.attempt, setback.delay);
+  Abandon(tx, claim);
+}
+
+void LoseClaim(db::Transaction& tx, const Settings& settings, const Claim& claim,
+               const std::string& reason) {
+  Claim lost = claim;
+  lost.policy = {.retries = claim.policy.retries.value_or(DefaultRetries(settings, true)),
+                 .retry_delay = 0};
+  FailClaim(tx, settings, lost,
+            {ErrorKind::kUnavailable, reason,
+             "see that worker's log; if it ran out of memory, give the asset a `memory` limit"});
+}
+
+void HandOverClaim(db::Transaction& tx, const Claim& claim) {
+  if (!Stands(tx, claim)) return;
+  if (!claim.EndsRun() && HoldsTask(tx, claim.run_id, claim.asset, claim.attempt)) {
+    UnstartTask(tx, claim.run_id, claim.asset);
+    UndoAttempt(tx, claim.run_id, claim.asset);
+    AppendLog(tx, claim.run_id, claim.asset, claim.attempt,
+              "handed over: its worker is stopping, and this attempt doesn't count\n");
+  }
+  PutBack(tx, claim, claim.attempt - 1, Millis(0));
+}
+
+void CancelQueuedRun(db::Transaction& tx, const std::string& run_id) {
+  for (const Claim& claim : ListClaims(tx)) {
+    if (claim.run_id != run_id || !HoldsTask(tx, run_id, claim.asset, claim.attempt)) continue;
+    EndTask(tx, run_id, {claim.asset, std::string(kCancelled), claim.attempt});
+    AppendLog(tx, run_id, claim.asset, claim.attempt, "cancelled\n");
+  }
+  FinishRun(tx, run_id, kCancelled);
+}
+
+}  // namespace lakana::run

@@ -1,0 +1,73 @@
+// The tasks that wait for workers, in the database. It is the scheduler that all processes share:
+// each transaction that ends an attempt also frees what waited for it, so nobody leads a run.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "run/run_plan.h"
+
+namespace lakana::run {
+
+// The channel on which it is announced that there may be something new to claim.
+inline constexpr std::string_view kTaskReady = "task_ready";
+
+// One worker's hold on one attempt at a task, or on the ending of a run.
+struct Claim {
+  std::string run_id;
+  std::int64_t place = 0;
+  int attempt = 0;
+  std::string worker_id;
+  std::string asset;  // Empty for a run's end.
+  bool is_sql = false;
+  std::int64_t cpus = 0;
+  std::int64_t memory = 0;
+  project::RunPolicy policy;  // Without its timeout.
+  bool run_is_limited = false;
+
+  bool EndsRun() const { return asset.empty(); }
+  bool IsSame(const Claim& other) const {
+    return run_id == other.run_id && place == other.place && attempt == other.attempt;
+  }
+};
+
+// Records the run, and leaves it to workers. Throws kConflict if an active run writes its assets.
+void Enqueue(const query::Context& context, RunPlan plan);
+bool IsQueued(db::Transaction& tx, const std::string& run_id);
+
+struct Claims {
+  std::vector<Claim> taken;
+  std::optional<Millis> next_retry;  // From now.
+};
+
+// Runs take turns, and within each the longest chain goes first. `take` is offered one claim after
+// another until it declines, so that small tasks can't starve one that doesn't fit yet.
+Claims ClaimTasks(db::Transaction& tx, const std::string& worker_id,
+                  const std::function<bool(const Claim&)>& take,
+                  const std::function<bool()>& has_room);
+
+// All that workers hold now.
+std::vector<Claim> ListClaims(db::Transaction& tx);
+
+// Belongs in the transaction that records the task's success. Throws kCancelled unless the claim
+// still stands, which is what refuses a lost worker's commit.
+void CompleteClaim(db::Transaction& tx, const Claim& claim);
+
+// The next three do nothing to a claim that no longer stands.
+
+// The task is retried if its policy allows, and else fails, with all below it.
+void FailClaim(db::Transaction& tx, const Settings& settings, const Claim& claim,
+               const Error& failure);
+// For a holder that is gone. The attempt counts, but its retry doesn't wait.
+void LoseClaim(db::Transaction& tx, const Settings& settings, const Claim& claim,
+               const std::string& reason);
+// The attempt doesn't count. REQUIRES: it has stopped, since the next one takes its number.
+void HandOverClaim(db::Transaction& tx, const Claim& claim);
+
+// Ends a queued run at once, whether or not any worker is there. Its attempts can no longer commit.
+void CancelQueuedRun(db::Transaction& tx, const std::string& run_id);
+
+}  // namespace lakana::run

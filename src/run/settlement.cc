@@ -1,0 +1,92 @@
+#include "run/settlement.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "access/audit.h"
+#include "access/tokens.h"
+#include "base/ids.h"
+#include "base/units.h"
+#include "catalog/artifacts.h"
+#include "run/check_records.h"
+#include "run/scheduler.h"
+
+namespace lakana::run {
+namespace {
+
+constexpr int64_t kTeamRetries = 2;
+constexpr int64_t kDefaultRetryDelaySeconds = 30;
+
+}  // namespace
+
+int64_t DefaultRetries(const Settings& settings, bool for_team) {
+  return for_team ? std::min(kTeamRetries, settings.max_retries) : 0;
+}
+
+Setback JudgeFailure(const Settings& settings, const std::string& asset, int attempt,
+                     const project::RunPolicy& policy, const Error& failure) {
+  Setback setback;
+  setback.task = {.asset = asset, .state = std::string(kCancelled), .attempt = attempt};
+  setback.log = "cancelled\n";
+  if (failure.kind == ErrorKind::kCancelled) return setback;
+  setback.task.state = kFailed;
+  setback.task.error = failure;
+  setback.log = "failed: " + failure.Render() + "\n";
+  if (!TraitsOf(failure.kind).retried ||
+      attempt > policy.retries.value_or(DefaultRetries(settings, settings.team_worker))) {
+    return setback;
+  }
+  setback.task.state = kRetrying;
+  setback.delay =
+      RetryDelay(policy.retry_delay.value_or(kDefaultRetryDelaySeconds), attempt, RandomFraction());
+  setback.log += fmt::format("trying again in {}\n", FormatElapsed(setback.delay.count()));
+  return setback;
+}
+
+void UndoAttempt(db::Transaction& tx, const std::string& run_id, const std::string& asset) {
+  access::RevokeTaskTokens(tx, run_id, asset);
+  catalog::DiscardStaged(tx, {run_id, asset});
+}
+
+void RecordSetback(db::Transaction& tx, const std::string& run_id, const Setback& setback) {
+  const TaskRecord& task = setback.task;
+  if (!HoldsTask(tx, run_id, task.asset, task.attempt))
+    StartTask(tx, run_id, task.asset, task.attempt);
+  EndTask(tx, run_id, task);
+  UndoAttempt(tx, run_id, task.asset);
+  AppendLog(tx, run_id, task.asset, task.attempt, setback.log);
+}
+
+void RecordNotRun(db::Transaction& tx, const std::string& run_id, const std::string& asset,
+                  const std::string& failed) {
+  EndTask(tx, run_id, {asset, std::string(kUpstreamFailed)});
+  AppendLog(tx, run_id, asset, 0, fmt::format("not run: {} failed\n", failed));
+}
+
+void PublishRun(const query::Context& context, const Worker& worker, const RunRecord& run) {
+  try {
+    context.database.Write([&](db::Transaction& tx) {
+      if (CancelRequested(tx, run.id)) throw Error(ErrorKind::kCancelled, "cancelled");
+      context.cancel.Check();
+      worker.PublishStaged(tx);
+      FinishRun(tx, run.id, kSucceeded);
+    });
+  } catch (const Error& error) {
+    access::AuditDenial(context.database, context.caller, context.environment.name,
+                        "run " + run.id.substr(0, 8), error);
+    const bool cancelled = error.kind == ErrorKind::kCancelled;
+    context.database.Write([&](db::Transaction& tx) {
+      FinishRun(tx, run.id, cancelled ? kCancelled : kFailed, cancelled ? "" : error.message);
+    });
+  }
+}
+
+void TidyAfterRun(const query::Context& context, const project::Manifest& manifest,
+                  const RunRecord& run) {
+  ExpireBadRows(context);
+  if (run.atomic && std::ranges::any_of(manifest.assets, &project::Asset::is_artifact))
+    catalog::SweepArtifacts(context.database, context.store, context.settings);
+}
+
+}  // namespace lakana::run

@@ -1,0 +1,38 @@
+// How attempts and runs end, in one process and on workers alike.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "run/worker.h"
+
+namespace lakana::run {
+
+// What follows from an attempt that didn't succeed.
+struct Setback {
+  TaskRecord task;  // `retrying`, `failed` or `cancelled`.
+  std::string log;
+  Millis delay{0};  // Until the retry.
+};
+
+// For a task that gives no `retries`. On one's own machine, a typo should fail at once.
+std::int64_t DefaultRetries(const Settings& settings, bool for_team);
+
+Setback JudgeFailure(const Settings& settings, const std::string& asset, int attempt,
+                     const project::RunPolicy& policy, const Error& failure);
+
+// Ends the attempt's tokens, and discards what it staged.
+void UndoAttempt(db::Transaction& tx, const std::string& run_id, const std::string& asset);
+// Also for an attempt that failed before its start was recorded.
+void RecordSetback(db::Transaction& tx, const std::string& run_id, const Setback& setback);
+void RecordNotRun(db::Transaction& tx, const std::string& run_id, const std::string& asset,
+                  const std::string& failed);
+
+// Ends a run whose tasks have all succeeded. An atomic one is published, or else fails.
+void PublishRun(const query::Context& context, const Worker& worker, const RunRecord& run);
+// Deletes the files that a run's end may have left unused. A failure is only logged.
+void TidyAfterRun(const query::Context& context, const project::Manifest& manifest,
+                  const RunRecord& run);
+
+}  // namespace lakana::run
