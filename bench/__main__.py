@@ -4,7 +4,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-from bench import appends, clone, new_file, spark
+from bench import appends, clone, new_file, spark, workers
 from bench.compare import compare, report
 from bench.contenders import HERE, PEERS, Contender, Lakana
 from bench.workloads import WORKLOADS
@@ -23,7 +23,13 @@ def scratch_folder() -> tempfile.TemporaryDirectory[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench")
-    alone = {"new-file": new_file, "clone": clone, "appends": appends, "spark": spark}
+    alone = {
+        "new-file": new_file,
+        "clone": clone,
+        "appends": appends,
+        "spark": spark,
+        "workers": workers,
+    }
     names = [*WORKLOADS, *alone]
     parser.add_argument("--workload", action="append", choices=names, help="default: all")
     parser.add_argument("--size", type=positive, help="default: the size that the targets are for")

@@ -74,7 +74,7 @@ def checksums(command: list[str], tables: list[Table], folder: Path) -> list[str
 
 
 def start_delays(command: list[str], folder: Path) -> list[float]:
-    """In a chain on idle workers: from the run's start, or a task's end, to the next one's start."""
+    """In a chain on idle workers: from the run's start, or a task's end, to the next start."""
     chain = [Table("chain.t000", "SELECT 1 AS n")]
     for number in range(1, CHAIN):
         chain.append(Table(f"chain.t{number:03}", "FROM {0}", (chain[-1].name,)))
@@ -123,11 +123,12 @@ def report(size: int, rounds: int, scratch: Path) -> Iterator[str]:
         median = statistics.median(timed)
         cells = " | ".join(f"{each:.2f} s" for each in (median, min(timed), max(timed)))
         yield f"| {name} | {cells} | {median / embedded:.2f} |"
-    yield f"\nA ready task started in {statistics.median(delays):.0f} ms, {max(delays):.0f} at most."
+    usual, longest = statistics.median(delays), max(delays)
+    yield f"\nA ready task started after {usual:.0f} ms, and {longest:.0f} ms at most."
     if size == SIZE:
         goals = {
             f"at most {MAX_RATIO} times the embedded time": on_workers <= MAX_RATIO * embedded,
-            f"a start within {MAX_START_MILLIS} ms": max(delays) <= MAX_START_MILLIS,
+            f"a start within {MAX_START_MILLIS} ms": longest <= MAX_START_MILLIS,
         }
         for goal, met in goals.items():
             yield f"Target, {goal}: {'met' if met else 'MISSED'}"

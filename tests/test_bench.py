@@ -40,6 +40,12 @@ def test_the_appends_workload_checks_its_rows(environment):
     assert "Each row was appended once." in result.stdout, result.stderr
 
 
+def test_the_workers_workload_checks_its_tables(environment, s3):
+    command = [sys.executable, "-m", "bench", "--workload=workers", "--size=4", "--rounds=1"]
+    result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert "The workers built the same tables." in result.stdout, result.stderr
+
+
 def test_one_missing_row_fails_the_comparison(tmp_path):
     class Careless(BareDuckDB):
         def build(self, tables, folder):

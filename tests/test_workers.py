@@ -267,7 +267,10 @@ def test_a_newer_manifest_fails_at_once_with_the_next_step(project, team, sql, s
     sql(f"UPDATE deploys SET manifest_hash = '{digest}'")
     team.start_worker()
     run = team.wait_for_end()
-    assert (run["state"], states(run)) == ("failed", {"a.one": "failed", "a.two": "upstream_failed"})
+    assert (run["state"], states(run)) == (
+        "failed",
+        {"a.one": "failed", "a.two": "upstream_failed"},
+    )
     assert team.task("a.one")["attempt"] == 1
     assert "has version 99, but this worker" in team.task("a.one")["error"]["message"]
 

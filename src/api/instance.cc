@@ -164,7 +164,8 @@ void Instance::WaitForRun(const std::string& id, Millis longest) {
     db::Subscription news(bulletin(), {std::string(run::kRunEnded)});
     bool is_active = false;
     database_->Read([&](db::Transaction& tx) {
-      is_active = tx.QueryOne("SELECT 1 FROM runs WHERE id = ? AND state = 'running'", {id}).has_value();
+      is_active =
+          tx.QueryOne("SELECT 1 FROM runs WHERE id = ? AND state = 'running'", {id}).has_value();
     });
     if (is_active) news.Wait(longest);
     return;

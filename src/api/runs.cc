@@ -69,7 +69,8 @@ void AddPlacesInQueue(db::Transaction& tx, const std::string& run_id, Json& run)
   };
   Json& tasks = run["tasks"];
   std::map<std::string, run::Waiting> reasons;
-  if (std::ranges::any_of(tasks, is_in(run::kPending)) || std::ranges::any_of(tasks, is_in(run::kRetrying)))
+  if (std::ranges::any_of(tasks, is_in(run::kPending)) ||
+      std::ranges::any_of(tasks, is_in(run::kRetrying)))
     reasons = run::WhyTasksWait(tx, run_id);
   std::map<std::string, Json> holders;
   for (const run::Claim& claim : run::ListClaims(tx)) {

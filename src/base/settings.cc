@@ -86,8 +86,7 @@ constexpr auto kSettings = std::to_array<SettingSpec>({
     {"LAKANA_RUN__DRAIN_GRACE_SECONDS", kDuration, "20",
      "How long a worker that is told to stop lets its tasks finish, before it hands them over.",
      &Settings::drain_grace},
-    {"LAKANA_RUN__SERVER_URL", kText, "",
-     "The server's address, for engines outside the worker.",
+    {"LAKANA_RUN__SERVER_URL", kText, "", "The server's address, for engines outside the worker.",
      nullptr, 0, &Settings::server_url},
     {"LAKANA_RUN__SANDBOX", kText, "auto",
      "Whether Python tasks are confined: `auto` warns on a kernel that can't, `required` fails "

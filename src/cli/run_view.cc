@@ -23,14 +23,15 @@ std::string WaitingCell(const Json& run_or_task) {
 }
 
 std::string TaskTable(const Json& tasks) {
-  const bool any_waits = std::ranges::any_of(tasks, [](const Json& task) { return !WaitingCell(task).empty(); });
+  const bool any_waits =
+      std::ranges::any_of(tasks, [](const Json& task) { return !WaitingCell(task).empty(); });
   std::vector<std::string> header = {"asset", "state", "attempt", "time", "rows"};
   if (any_waits) header.emplace_back("waits for");
   TextTable table(std::move(header), {2, 3, 4});
   for (const Json& task : tasks) {
     std::vector<std::string> row = {Cell(task["asset"]), Cell(task["state"]),
-               task["attempt"] == 0 ? "" : Cell(task["attempt"]), ElapsedCell(task["elapsed_ms"]),
-               Cell(task["rows"])};
+                                    task["attempt"] == 0 ? "" : Cell(task["attempt"]),
+                                    ElapsedCell(task["elapsed_ms"]), Cell(task["rows"])};
     if (any_waits) row.push_back(WaitingCell(task));
     table.Add(std::move(row));
   }

@@ -45,7 +45,8 @@ void AnnounceServer(const Session& session, const query::Services& services, con
   }
   Say(fmt::format("Serving {} at {}, as a {} server. Ctrl-C stops it.", folder, url, mode));
   if (token_file.empty()) return;
-  Say(fmt::format("The first admin's token is in {0}. Log in with it:\n\n  lakana login --url "
+  Say(
+      fmt::format("The first admin's token is in {0}. Log in with it:\n\n  lakana login --url "
                   "{1} --token-stdin < '{0}'\n",
                   token_file.string(), url));
 }
@@ -74,9 +75,10 @@ int StartServer(Session& session) {
       if (!session.WantsJson()) Say(about_work);
     };
     if (session.Has("no_worker")) return announce("Runs wait for a `lakana worker start`.");
-    WorkUntilStopped(session, *instance, {.jobs = jobs, .in_server = true}, [&](const run::WorkerRecord& worker) {
-      announce("Python assets: " + worker.python_assets);
-    });
+    WorkUntilStopped(session, *instance, {.jobs = jobs, .in_server = true},
+                     [&](const run::WorkerRecord& worker) {
+                       announce("Python assets: " + worker.python_assets);
+                     });
   };
   server::ServePort(*instance, std::move(listener.socket), session.interrupt(), on_start);
   return 0;

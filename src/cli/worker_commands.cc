@@ -76,7 +76,8 @@ int ListWorkers(Session& session) {
   const Json workers = session.Call("workers.list").body;
   return session.Finish(workers, [&] {
     if (workers.empty()) return Say("There is no worker. `lakana worker start` starts one.");
-    TextTable table({"worker", "state", "host", "version", "jobs", "last seen (UTC)", "tasks"}, {4});
+    TextTable table({"worker", "state", "host", "version", "jobs", "last seen (UTC)", "tasks"},
+                    {4});
     for (const Json& worker : workers) {
       std::vector<std::string> tasks;
       for (const Json& task : worker["tasks"]) tasks.push_back(task["asset"]);
@@ -127,7 +128,8 @@ void WorkUntilStopped(const Session& session, api::Instance& instance, run::Work
   worker.Work(session.interrupt(), [&](size_t tasks) {
     if (tasks == 0 || session.WantsJson()) return;
     Say(fmt::format("Stopping: waiting up to {} for {}. Another Ctrl-C stops at once.",
-                    FormatSeconds(settings.drain_grace), Count(static_cast<int64_t>(tasks), "task")));
+                    FormatSeconds(settings.drain_grace),
+                    Count(static_cast<int64_t>(tasks), "task")));
   });
 }
 

@@ -251,11 +251,12 @@ size_t AppliedSteps(Transaction& tx) {
   if (!tx.HasTable("migrations")) return 0;
   const size_t applied = tx.Query("SELECT max(number) FROM migrations")[0][0].Integer();
   if (applied <= kSteps.size()) return applied;
-  throw NewerDatabase(ErrorKind::kFailed,
-              fmt::format("the metadata database has version {}, but this lakana understands "
-                          "versions up to {}",
-                          applied, kSteps.size()),
-              "update lakana to the release that last used this instance");
+  throw NewerDatabase(
+      ErrorKind::kFailed,
+      fmt::format("the metadata database has version {}, but this lakana understands "
+                  "versions up to {}",
+                  applied, kSteps.size()),
+      "update lakana to the release that last used this instance");
 }
 
 }  // namespace

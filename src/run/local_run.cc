@@ -66,7 +66,8 @@ void LocalRun::Supervise() {
   std::vector<std::jthread> workers;
   const auto finished = [&] { return scheduler_.Finished(); };
   try {
-    const int64_t threads = std::min(Capacity(plan_.jobs).cpus, std::ranges::count(plan_.selected, true));
+    const int64_t threads =
+        std::min(Capacity(plan_.jobs).cpus, std::ranges::count(plan_.selected, true));
     while (std::ssize(workers) < threads) workers.emplace_back([this] { Work(); });
     while (!cancel_.Stopped()) {
       if (std::unique_lock lock(mutex_); ending_.wait_for(lock, kCancelCheck, finished)) break;

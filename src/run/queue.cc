@@ -40,7 +40,8 @@ db::Row KeyOf(const Claim& claim) {
 }
 
 bool Stands(db::Transaction& tx, const Claim& claim) {
-  return tx.QueryOne(fmt::format("SELECT 1 FROM queue WHERE {}", kStands), KeyOf(claim)).has_value();
+  return tx.QueryOne(fmt::format("SELECT 1 FROM queue WHERE {}", kStands), KeyOf(claim))
+      .has_value();
 }
 
 std::string Repeated(const std::string& text, size_t count) {
@@ -62,7 +63,8 @@ void InsertRows(db::Transaction& tx, const std::vector<db::Row>& rows) {
 }
 
 std::vector<db::Row> RowsOf(const RunPlan& plan) {
-  const std::vector<PlacedTask> tasks = PlaceTasks(project::ParentsOf(plan.manifest), plan.selected);
+  const std::vector<PlacedTask> tasks =
+      PlaceTasks(project::ParentsOf(plan.manifest), plan.selected);
   std::vector<db::Row> rows = {
       {plan.run.id, kEndPlace, "", "", tasks[kEndPlace].waits, 0, 0, 0, -1, -1}};
   for (int64_t place = kEndPlace + 1; place < std::ssize(tasks); ++place) {
@@ -131,7 +133,8 @@ std::optional<Claim> NextClaim(db::Transaction& tx, int64_t now) {
   std::vector<db::Row> runs = tx.Query(
       "SELECT run_id, (SELECT place FROM queue q WHERE q.run_id = r.run_id AND waits = 0 AND "
       "worker_id = '' AND retry_at <= ? ORDER BY place LIMIT 1), jobs, (SELECT coalesce(sum(cpus), "
-      "0) FROM queue q WHERE q.run_id = r.run_id AND worker_id <> ''), queued_at FROM queued_runs r",
+      "0) FROM queue q WHERE q.run_id = r.run_id AND worker_id <> ''), queued_at FROM queued_runs "
+      "r",
       {now});
   std::erase_if(runs, [](const db::Row& run) { return run[1].IsNull(); });
   std::ranges::sort(runs, {}, [](const db::Row& run) {
@@ -151,7 +154,8 @@ std::optional<Claim> NextClaim(db::Transaction& tx, int64_t now) {
 }
 
 std::optional<int64_t> FirstRetryAfter(db::Transaction& tx, int64_t time) {
-  return tx.Query("SELECT min(retry_at) FROM queue WHERE retry_at > 0 AND retry_at > ?", {time})[0][0]
+  return tx
+      .Query("SELECT min(retry_at) FROM queue WHERE retry_at > 0 AND retry_at > ?", {time})[0][0]
       .MaybeInteger();
 }
 
@@ -163,8 +167,9 @@ void Enqueue(const query::Context& context, RunPlan plan) {
   context.database.Write([&](db::Transaction& tx) {
     RecordPlan(tx, context, plan);
     if (rows.size() == 1) return FinishRun(tx, plan.run.id, kSucceeded);
-    tx.Execute("INSERT INTO queued_runs (run_id, queued_at, jobs, impersonator) VALUES (?, ?, ?, ?)",
-               {plan.run.id, tx.Now(), static_cast<int64_t>(plan.jobs), context.caller.impersonator});
+    tx.Execute(
+        "INSERT INTO queued_runs (run_id, queued_at, jobs, impersonator) VALUES (?, ?, ?, ?)",
+        {plan.run.id, tx.Now(), static_cast<int64_t>(plan.jobs), context.caller.impersonator});
     InsertRows(tx, rows);
     tx.Announce(kTaskReady);
   });
@@ -207,8 +212,8 @@ std::vector<Claim> ListClaims(db::Transaction& tx) {
 }
 
 void CompleteClaim(db::Transaction& tx, const Claim& claim) {
-  const auto row =
-      tx.QueryOne(fmt::format("DELETE FROM queue WHERE {} RETURNING children", kStands), KeyOf(claim));
+  const auto row = tx.QueryOne(
+      fmt::format("DELETE FROM queue WHERE {} RETURNING children", kStands), KeyOf(claim));
   if (!row) {
     throw Error(ErrorKind::kCancelled,
                 fmt::format("this worker no longer holds `{}`", claim.asset));
@@ -223,7 +228,8 @@ void FailClaim(db::Transaction& tx, const Settings& settings, const Claim& claim
   if (claim.EndsRun()) {
     if (!TraitsOf(failure.kind).retried || claim.attempt >= kMostEndings)
       return FinishRun(tx, claim.run_id, kFailed, failure.message);
-    return PutBack(tx, claim, claim.attempt, std::chrono::seconds(claim.policy.retry_delay.value_or(kEndingDelaySeconds)));
+    return PutBack(tx, claim, claim.attempt,
+                   std::chrono::seconds(claim.policy.retry_delay.value_or(kEndingDelaySeconds)));
   }
   Error judged = failure;
   // Nobody asked it to stop, so it has failed.

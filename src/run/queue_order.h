@@ -20,7 +20,8 @@ struct PlacedTask {
 };
 
 // By place: the end, and then the selected assets, as Scheduler ranks them.
-std::vector<PlacedTask> PlaceTasks(const project::Edges& parents, const std::vector<bool>& selected);
+std::vector<PlacedTask> PlaceTasks(const project::Edges& parents,
+                                   const std::vector<bool>& selected);
 
 std::string WritePlaces(const std::vector<std::int64_t>& places);
 std::vector<std::int64_t> ReadPlaces(std::string_view text);

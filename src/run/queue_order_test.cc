@@ -42,7 +42,8 @@ TEST(QueueOrder, IsTheSchedulers) {
     }
     Scheduler scheduler(parents, selected);
     std::vector<size_t> expected;
-    while (const auto task = scheduler.Start(Millis(0))) scheduler.Succeed(expected.emplace_back(*task));
+    while (const auto task = scheduler.Start(Millis(0)))
+      scheduler.Succeed(expected.emplace_back(*task));
     RC_ASSERT(Play(PlaceTasks(parents, selected)) == expected);
   };
   rc::detail::TestParams parameters;

@@ -34,7 +34,8 @@ std::string HostName() {
 std::vector<std::string> FindDeadWorkers(const fs::path& locks) {
   std::vector<std::string> ids;
   for (const fs::directory_entry& entry : fs::directory_iterator(locks)) {
-    if (FileLock::Try(entry.path(), FileLock::Mode::kShared)) ids.push_back(entry.path().filename());
+    if (FileLock::Try(entry.path(), FileLock::Mode::kShared))
+      ids.push_back(entry.path().filename());
   }
   return ids;
 }
@@ -63,7 +64,8 @@ QueueWorker::QueueWorker(query::Services services, db::Bulletin& bulletin,
               .in_server = options.in_server,
               .python_assets = options.python_assets,
               .state = std::string(kActive)},
-      news_(bulletin, {std::string(kTaskReady), std::string(kRunEnded), std::string(db::kMigrated)}) {
+      news_(bulletin,
+            {std::string(kTaskReady), std::string(kRunEnded), std::string(db::kMigrated)}) {
   const fs::path locks = services_.folder / kLocks;
   fs::create_directories(locks);
   const std::vector<std::string> dead = FindDeadWorkers(locks);

@@ -46,12 +46,13 @@ std::optional<Error> QueuedRun::Attempt(const Claim& claim, const Cancellation& 
 void QueuedRun::End() {
   bool any_failed = false;
   services_.database.Read([&](db::Transaction& tx) {
-    any_failed = tx.QueryOne("SELECT 1 FROM tasks WHERE run_id = ? AND state = ? LIMIT 1",
-                             {id_, kFailed})
-                     .has_value();
+    any_failed =
+        tx.QueryOne("SELECT 1 FROM tasks WHERE run_id = ? AND state = ? LIMIT 1", {id_, kFailed})
+            .has_value();
   });
   // That needs no manifest, which may be what the tasks failed of.
-  if (any_failed) services_.database.Write([&](db::Transaction& tx) { FinishRun(tx, id_, kFailed); });
+  if (any_failed)
+    services_.database.Write([&](db::Transaction& tx) { FinishRun(tx, id_, kFailed); });
   if (any_failed && !IsLoaded()) return;
   const query::Context context = Open();
   const project::Manifest& manifest = LoadManifest(context);

@@ -1,9 +1,9 @@
 // A queued run as one worker sees it. All that it needs is in the database and the store.
 #pragma once
 
-#include <set>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "run/queue.h"

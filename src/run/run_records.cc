@@ -164,7 +164,8 @@ std::optional<RunRecord> FindActiveRun(db::Transaction& tx,
 
 std::vector<std::string> LocalRunIds(db::Transaction& tx) {
   std::vector<std::string> ids;
-  for (const db::Row& row : tx.Query("SELECT id FROM runs WHERE state = 'running' AND id NOT IN (SELECT run_id FROM queued_runs)"))
+  for (const db::Row& row : tx.Query("SELECT id FROM runs WHERE state = 'running' AND id NOT IN "
+                                     "(SELECT run_id FROM queued_runs)"))
     ids.push_back(row[0].Text());
   return ids;
 }
@@ -176,7 +177,8 @@ void StartTask(db::Transaction& tx, const std::string& run_id, const std::string
           "UPDATE tasks SET state = 'running', attempt = ?, started_at = ?, finished_at = NULL, "
           "sequence = ? WHERE run_id = ? AND name_key = ? AND attempt < ? "
           "AND state IN ('pending', 'retrying')",
-          {attempt, NowMillis(), LastTaskSequence(tx, run_id) + 1, run_id, FoldName(asset), attempt}),
+          {attempt, NowMillis(), LastTaskSequence(tx, run_id) + 1, run_id, FoldName(asset),
+           attempt}),
       asset);
 }
 
@@ -189,9 +191,12 @@ void UnstartTask(db::Transaction& tx, const std::string& run_id, const std::stri
 
 bool HoldsTask(db::Transaction& tx, const std::string& run_id, const std::string& asset,
                int attempt) {
-  return tx.QueryOne("SELECT 1 FROM tasks WHERE run_id = ? AND name_key = ? "
-                     "AND attempt = ? AND state = 'running'",
-                     {run_id, FoldName(asset), attempt}).has_value();
+  return tx
+      .QueryOne(
+          "SELECT 1 FROM tasks WHERE run_id = ? AND name_key = ? "
+          "AND attempt = ? AND state = 'running'",
+          {run_id, FoldName(asset), attempt})
+      .has_value();
 }
 
 void RequireTask(db::Transaction& tx, const std::string& run_id, const std::string& asset,
@@ -207,7 +212,7 @@ void EndTask(db::Transaction& tx, const std::string& run_id, const TaskRecord& t
           "sequence = ? WHERE run_id = ? AND name_key = ? AND attempt = ? AND state = ?",
           {task.state, NowMillis(), task.rows, error, DumpJson(task.warnings),
            LastTaskSequence(tx, run_id) + 1, run_id, FoldName(task.asset), task.attempt,
- task.attempt == 0 ? kPending : kRunning}),
+           task.attempt == 0 ? kPending : kRunning}),
       task.asset);
 }
 

@@ -77,7 +77,8 @@ std::string RenderQueueMetrics(db::Database& database) {
                         std::ranges::count(workers, state, &run::WorkerRecord::state));
   }
   int64_t jobs = 0;
-  for (const run::WorkerRecord& worker : workers) jobs += worker.state == run::kActive ? worker.jobs : 0;
+  for (const run::WorkerRecord& worker : workers)
+    jobs += worker.state == run::kActive ? worker.jobs : 0;
   return text + Gauge("lakana_worker_jobs", "The jobs of the active workers.", jobs) +
          Gauge("lakana_active_runs", "Runs that are left to workers.", queue.runs) +
          Heading("lakana_tasks", "gauge", "Their tasks that haven't ended.") +

@@ -29,7 +29,8 @@ class Metrics {
   std::map<std::string_view, Totals> operations_;  // Guarded by mutex_.
 };
 
-// Those of the workers and the queue, which every server reports alike. Empty if the database fails.
+// Those of the workers and the queue, which every server reports alike. Empty if the database
+// fails.
 std::string RenderQueueMetrics(db::Database& database);
 
 }  // namespace lakana::server
