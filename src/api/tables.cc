@@ -12,6 +12,7 @@
 #include "engine/scan.h"
 #include "engine/table_types.h"
 
+#include "iceberg/partitioning.h"
 #include "ingest/data_file.h"
 #include "query/write_modes.h"
 #include "run/column_tracer.h"
@@ -92,6 +93,7 @@ Json Summary(const Call& call, const catalog::Object& object, const catalog::Tex
                {"tags", texts.tags},
                {"rows", nullptr},
                {"snapshot_id", nullptr},
+               {"partition_by", nullptr},
                {"metadata_location", nullptr}};
   if (object.IsView() || !MayRead(call, object)) return json;
   // The files hold every row and value, and their statistics.
@@ -101,6 +103,7 @@ Json Summary(const Call& call, const catalog::Object& object, const catalog::Tex
     const iceberg::TableMetadata metadata = MetadataOf(call, object);
     if (!policies.HidesRows())
       json["rows"] = catalog::CountRows(call.store, metadata, call.engine, call.cancel);
+    json["partition_by"] = iceberg::DescribePartitioning(metadata);
     json["snapshot_id"] = OrNull(metadata.current_snapshot_id);
   });
   return json;

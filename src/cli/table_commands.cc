@@ -38,6 +38,9 @@ int Get(Session& session) {
     };
     for (const char* key : {"name", "kind", "description", "owner", "tags", "rows", "sql"})
       fact(key, Cell(table[key]));
+    if (const auto terms = Member<std::vector<std::string>>(table, "partition_by");
+        terms && !terms->empty())
+      fact("partitions", Cell(Join(*terms, ", ")));
     fact("snapshot", IdCell(table["snapshot_id"]));
     fact("metadata", Cell(table["metadata_location"]));
     TextTable columns({"column", "type", "description"});

@@ -67,6 +67,7 @@ SplicedSql::SplicedSql(const ParsedQuery& query, const std::vector<std::string>&
 }
 
 void SplicedSql::Include(const SplicedSql& part) {
+  if (prelude_.empty()) prelude_ = part.prelude_;
   for (const Barrier& barrier : part.barriers_) {
     if (std::ranges::count(barriers_, barrier.select, &Barrier::select) == 0)
       barriers_.push_back(barrier);
@@ -74,7 +75,7 @@ void SplicedSql::Include(const SplicedSql& part) {
 }
 
 std::string SplicedSql::SetUp() const {
-  std::string statements;
+  std::string statements = prelude_;
   for (const Barrier& barrier : barriers_) statements += barrier.set_up + ";";
   return statements;
 }
@@ -103,6 +104,7 @@ void SplicedSql::Conceal(Error& error, bool read_rows, Engine& engine,
 
 SplicedSql SplicedSql::Wrap(std::string_view before, std::string_view after) const {
   SplicedSql wrapped(fmt::format("{}{}{}", before, text_, after));
+  wrapped.prelude_ = prelude_;
   wrapped.barriers_ = barriers_;
   wrapped.spans_ = spans_;
   for (Span& span : wrapped.spans_) span.at += before.size();

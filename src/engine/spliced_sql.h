@@ -28,6 +28,9 @@ class SplicedSql {
   // Takes the barriers of `part`, whose text is in this one's.
   void Include(const SplicedSql& part);
 
+  // Statements that make temporary objects for it. Wrap and Include pass them on.
+  void RunAfter(std::string statements) { prelude_ = std::move(statements); }
+
   // This SQL inside other SQL.
   SplicedSql Wrap(std::string_view before, std::string_view after) const;
 
@@ -50,6 +53,7 @@ class SplicedSql {
   void Conceal(Error& error, bool read_rows, Engine& engine, const Cancellation& cancel) const;
 
   std::string text_;
+  std::string prelude_;
   std::vector<Barrier> barriers_;
   std::vector<Span> spans_;
   std::size_t end_ = 0;  // Of the last span.

@@ -75,6 +75,12 @@ void RefuseDuplicates(const std::vector<Column>& columns, const std::string& pre
 std::vector<Field> ToFields(const std::vector<Column>& columns, const std::vector<Field>& existing,
                             const std::string& prefix);
 
+// Whether DuckDB's own cast could change a value, or would fail without naming the column.
+bool NeedsCheck(const SqlType& type) {
+  return type.name == "HUGEINT" || type.name == "TIME" || type.name.ends_with("_NS") ||
+         std::ranges::any_of(type.children, NeedsCheck, &Column::type);
+}
+
 Type ToType(const SqlType& type, const Type* existing, const std::string& path) {
   const auto* stored = std::ranges::find(kStoredAs, type.name, [](auto& row) { return row.first; });
   if (stored != kStoredAs.end()) return {stored->second};
@@ -98,6 +104,11 @@ Type ToType(const SqlType& type, const Type* existing, const std::string& path) 
             .fields = ToFields(type.children, known ? existing->fields : std::vector<Field>(),
                                path + ".")};
   }
+  // We make no map column, but fill one that another engine made.
+  if (type.name == "MAP" && existing != nullptr && existing->id == kMap && !NeedsCheck(type)) {
+    const Type same{.id = kMap, .fields = ToFields(type.children, existing->fields, path + ".")};
+    if (same.ToString() == existing->ToString()) return *existing;
+  }
   throw Error(ErrorKind::kQuery,
               fmt::format("column `{}` has type {}, which cannot be stored in a table", path,
                           type.ToString()),
@@ -116,12 +127,6 @@ std::vector<Field> ToFields(const std::vector<Column>& columns, const std::vecto
          ToType(column.type, old != nullptr ? &old->type : nullptr, prefix + column.name)});
   }
   return fields;
-}
-
-// Whether DuckDB's own cast could change a value, or would fail without naming the column.
-bool NeedsCheck(const SqlType& type) {
-  return type.name == "HUGEINT" || type.name == "TIME" || type.name.ends_with("_NS") ||
-         std::ranges::any_of(type.children, NeedsCheck, &Column::type);
 }
 
 std::string Cast(const std::string& value, const SqlType& from, const Type& to,

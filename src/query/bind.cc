@@ -1,5 +1,6 @@
 #include "query/bind.h"
 
+#include <algorithm>
 #include <deque>
 #include <map>
 
@@ -9,6 +10,7 @@
 #include "catalog/table_files.h"
 #include "engine/substitution.h"
 #include "query/policies.h"
+#include "query/skipping.h"
 #include "query/time_travel.h"
 
 namespace lakana::query {
@@ -19,7 +21,7 @@ class Resolver {
  public:
   // A query, unlike a run, needs SUBMIT_QUERY on what it names.
   explicit Resolver(const Context& context, bool is_query = false)
-      : context_(context), is_query_(is_query) {}
+      : context_(context), is_query_(is_query), skipping_(context) {}
 
   // Takes these in the place of the catalog's.
   void Recall(const std::vector<catalog::Object>& objects) { recalled_ = &objects; }
@@ -41,6 +43,22 @@ class Resolver {
         }
       }
     });
+  }
+
+  // What `splice` makes with Splice and Select, over only the files that it can use. It may be
+  // called twice: first for a sketch, with stand-ins for the tables.
+  std::vector<engine::SplicedSql> Read(
+      const std::function<std::vector<engine::SplicedSql>()>& splice,
+      const std::function<std::string()>& narrowing = {}) {
+    if (const auto sketches = Sketch(splice)) skipping_.Plan(*sketches, narrowing);
+    std::vector<engine::SplicedSql> queries = splice();
+    for (engine::SplicedSql& sql : queries) skipping_.Finish(sql);
+    return queries;
+  }
+
+  engine::SplicedSql Read(const engine::ParsedQuery& query,
+                          const std::function<std::string()>& narrowing = {}) {
+    return std::move(Read([&] { return std::vector{Splice(query)}; }, narrowing).front());
   }
 
   engine::SplicedSql Splice(const engine::ParsedQuery& query) {
@@ -66,8 +84,12 @@ class Resolver {
     if (!pinned.select.text().empty()) return pinned.select;
     const catalog::Object& object = pinned.object;
     // A policy on what has become a view refuses the read.
-    if (!object.IsView() || pinned.policies.Any())
-      return pinned.select = SelectTable(context_, object, pinned.policies);
+    if (!object.IsView() || pinned.policies.Any()) {
+      if (sketching_)
+        return pinned.select = skipping_.StandIn(object.id, *pinned.metadata, pinned.policies);
+      return pinned.select = SelectTable(context_, object, pinned.policies,
+                                         std::move(pinned.metadata), skipping_.Wanted(object.id));
+    }
     try {
       return pinned.select =
                  Splice(engine::ParseView(object.view_sql, context_.engine, context_.cancel));
@@ -100,14 +122,50 @@ class Resolver {
     bool named = false;  // Else only a view reads it.
     catalog::CallerPolicies policies;
     engine::SplicedSql select;
+    std::optional<iceberg::TableMetadata> metadata;  // Until `select` is made from it.
   };
+
+  // Nothing if no table is worth it, or if one can't be read: the real splice then says why, and no
+  // more than the caller may know.
+  std::optional<std::vector<engine::SplicedSql>> Sketch(
+      const std::function<std::vector<engine::SplicedSql>()>& splice) {
+    std::optional<std::vector<engine::SplicedSql>> sketches;
+    try {
+      for (auto& [key, pinned] : pinned_) {
+        if (pinned.object.IsView() && pinned.policies.Any()) return std::nullopt;
+      }
+      for (auto& [key, pinned] : pinned_) {
+        if (pinned.object.IsView()) continue;
+        pinned.metadata = catalog::LoadMetadata(context_.store, pinned.object);
+        sketching_ = sketching_ || IsWorthSkipping(context_, *pinned.metadata);
+      }
+      if (sketching_) sketches = splice();
+    } catch (const Error& error) {
+      // The store has tried again already.
+      const auto under_policy = [](const auto& entry) { return entry.second.policies.Any(); };
+      if (TraitsOf(error.kind).retried && std::ranges::none_of(pinned_, under_policy)) throw;
+      context_.cancel.Check();
+    }
+    sketching_ = false;
+    next_moment_ = 0;
+    for (auto& [key, pinned] : pinned_) pinned.select = {};
+    return sketches;
+  }
 
   const engine::SplicedSql& SelectPast(const engine::ParsedQuery& query,
                                        const engine::TableReference& table) {
     const Pinned& pinned = pinned_.at(FoldName(table.name));
     try {
-      const Moment moment = MomentOf(context_, query, table.at.value());
-      return past_.emplace_back(SelectAt(context_, pinned.object, pinned.policies, moment));
+      // The sketch and the query must mean one snapshot, whatever the clock says.
+      if (next_moment_ == moments_.size())
+        moments_.push_back(MomentOf(context_, query, table.at.value()));
+      const Moment moment = moments_[next_moment_++];
+      const std::string key = fmt::format("{} {} {}", pinned.object.id,
+                                          moment.time_ms.value_or(INT64_MIN), moment.version);
+      return past_.emplace_back(
+          sketching_
+              ? skipping_.StandIn(key, MetadataAt(context_, pinned.object, moment), pinned.policies)
+              : SelectAt(context_, pinned.object, pinned.policies, moment, skipping_.Wanted(key)));
     } catch (Error& error) {
       if (!error.offset) error.offset = table.begin;
       throw;
@@ -157,6 +215,10 @@ class Resolver {
 
   const Context& context_;
   bool is_query_;
+  Skipping skipping_;
+  bool sketching_ = false;
+  std::vector<Moment> moments_;  // Of the `AT` clauses, in the order that a splice meets them.
+  size_t next_moment_ = 0;
   const std::vector<catalog::Object>* recalled_ = nullptr;
   std::map<std::string, Pinned> pinned_;
   std::deque<engine::SplicedSql> past_;
@@ -165,14 +227,15 @@ class Resolver {
 }  // namespace
 
 BoundQuery Bind(const Context& context, std::string_view sql,
-                const engine::Definitions& definitions) {
+                const engine::Definitions& definitions,
+                const std::function<std::string()>& narrowing) {
   const engine::ParsedQuery parsed =
       engine::ParseQuery(sql, context.engine, context.cancel, definitions);
   BoundQuery query{.ordered = parsed.ordered, .by_user = true};
   for (const engine::TableReference& table : parsed.tables) query.names.push_back(table.name);
   Resolver resolver(context, !context.caller.task);
   resolver.Pin(query.names, [&](size_t i, Error& error) { error.offset = parsed.tables[i].begin; });
-  query.sql = resolver.Splice(parsed);
+  query.sql = resolver.Read(parsed, narrowing);
   query.columns = query.sql.Describe(context.engine, context.cancel);
   query.inputs = resolver.Versions();
   query.objects = resolver.Objects();
@@ -187,7 +250,7 @@ BoundQuery BindAsOf(const Context& context, const std::string& view_sql,
   Resolver resolver(context);
   resolver.Recall(objects);
   resolver.Pin(query.names, [](size_t, Error&) {});
-  query.sql = resolver.Splice(parsed);
+  query.sql = resolver.Read(parsed);
   query.columns = query.sql.Describe(context.engine, context.cancel);
   return query;
 }
@@ -195,9 +258,15 @@ BoundQuery BindAsOf(const Context& context, const std::string& view_sql,
 std::vector<BoundQuery> BindTables(const Context& context, const std::vector<std::string>& names) {
   Resolver resolver(context);
   resolver.Pin(names, [](size_t, Error&) {});
+  std::vector<engine::SplicedSql> selects = resolver.Read([&] {
+    std::vector<engine::SplicedSql> whole;
+    whole.reserve(names.size());
+    for (const std::string& name : names) whole.push_back(resolver.Select(name));
+    return whole;
+  });
   std::vector<BoundQuery> queries;
   for (const std::string& name : names) {
-    BoundQuery& query = queries.emplace_back(BoundQuery{.sql = resolver.Select(name)});
+    BoundQuery& query = queries.emplace_back(BoundQuery{.sql = std::move(selects[queries.size()])});
     query.columns = query.sql.Describe(context.engine, context.cancel);
     query.names = {name};
     query.inputs = resolver.Versions();

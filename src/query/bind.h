@@ -1,6 +1,7 @@
 // Turns a user's SQL into SQL that reads whole snapshots, all from one moment.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,8 +28,11 @@ struct BoundQuery {
 
 // An error has an offset into `sql` where one is known. A missing table is kNotFound.
 // `definitions` are a project's variables and macros; an error in a macro has its place instead.
+// `narrowing` may give a condition on the result's columns; rows that fail it may then be missing.
+// It is called only if that could save reading files.
 BoundQuery Bind(const Context& context, std::string_view sql,
-                const engine::Definitions& definitions = {});
+                const engine::Definitions& definitions = {},
+                const std::function<std::string()>& narrowing = {});
 
 // A view's stored SQL, over the `objects` that an earlier binding read. Rights and policies are
 // the caller's, as they are now.

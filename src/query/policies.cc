@@ -140,12 +140,15 @@ engine::SplicedSql SelectUnder(const catalog::CallerPolicies& policies,
 }
 
 engine::SplicedSql SelectTable(const Context& context, const catalog::Object& table,
-                               const catalog::CallerPolicies& policies) {
+                               const catalog::CallerPolicies& policies,
+                               std::optional<iceberg::TableMetadata> loaded,
+                               const iceberg::Predicate* wanted) {
   iceberg::TableMetadata metadata;
   std::string scan;
   try {
-    metadata = catalog::LoadMetadata(context.store, table);
-    scan = catalog::ScanTable(context.store, metadata);
+    metadata = loaded ? std::move(*loaded) : catalog::LoadMetadata(context.store, table);
+    scan = catalog::ScanFiles(context.store, metadata,
+                              catalog::ListFiles(context.store, metadata, wanted));
   } catch (const Error& error) {
     if (policies.Any()) throw engine::HiddenFileError(error.kind);
     throw;

@@ -1,11 +1,13 @@
 // Row filters and column masks at work: what they let a caller read, and what they forbid.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "catalog/policies.h"
+#include "catalog/table_scan.h"
 #include "engine/spliced_sql.h"
 #include "query/context.h"
 
@@ -17,9 +19,12 @@ engine::SplicedSql SelectUnder(const catalog::CallerPolicies& policies,
                                const catalog::Object& table,
                                const std::vector<iceberg::Field>& fields, std::string scan);
 
-// Likewise its current snapshot.
+// Likewise its current snapshot. `loaded` is its metadata, if that is at hand. Rows that don't meet
+// `wanted` may be missing.
 engine::SplicedSql SelectTable(const Context& context, const catalog::Object& table,
-                               const catalog::CallerPolicies& policies);
+                               const catalog::CallerPolicies& policies,
+                               std::optional<iceberg::TableMetadata> loaded = {},
+                               const iceberg::Predicate* wanted = nullptr);
 
 // Throws kForbidden if the caller is under a policy on `target`. For whatever would use its raw
 // rows or files; `what`, such as "an incremental write", names that.

@@ -89,12 +89,14 @@ TableMetadata MetadataAt(const Context& context, const catalog::Object& table,
 }
 
 engine::SplicedSql SelectAt(const Context& context, const catalog::Object& table,
-                            const catalog::CallerPolicies& policies, const Moment& moment) {
+                            const catalog::CallerPolicies& policies, const Moment& moment,
+                            const iceberg::Predicate* wanted) {
   TableMetadata metadata;
   std::string scan;
   try {
     metadata = MetadataAt(context, table, moment);
-    scan = catalog::ScanTable(context.store, metadata);
+    scan = catalog::ScanFiles(context.store, metadata,
+                              catalog::ListFiles(context.store, metadata, wanted));
   } catch (const Error& error) {
     const bool is_callers = metadata.schemas.empty() && (error.kind == ErrorKind::kNotFound ||
                                                          error.kind == ErrorKind::kInvalid);

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "catalog/policies.h"
+#include "catalog/table_scan.h"
 #include "engine/spliced_sql.h"
 #include "iceberg/metadata.h"
 #include "query/context.h"
@@ -28,6 +29,7 @@ iceberg::TableMetadata MetadataAt(const Context& context, const catalog::Object&
 
 // REQUIRES: the caller may read `table`.
 engine::SplicedSql SelectAt(const Context& context, const catalog::Object& table,
-                            const catalog::CallerPolicies& policies, const Moment& moment);
+                            const catalog::CallerPolicies& policies, const Moment& moment,
+                            const iceberg::Predicate* wanted = nullptr);
 
 }  // namespace lakana::query

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "engine/parquet_writer.h"
+#include "engine/quote.h"
 #include "engine/table_types.h"
 #include "iceberg/evolution.h"
 #include "query/merge.h"
@@ -86,6 +87,13 @@ std::vector<std::string> WarnOfHiddenValues(const std::vector<SchemaChange>& cha
   return warnings;
 }
 
+// What follows the key in a condition that only the rows to be taken meet.
+std::string TestOfNewKeys(const Context& context, const iceberg::TableMetadata& table,
+                          const Field& key, const WriteOptions& options) {
+  const auto start = LowestWantedKey(context, table, key, options.lookback);
+  return start ? (options.unique_key.empty() ? "> " : ">= ") + *start : "IS NOT NULL";
+}
+
 engine::SplicedSql NewRows(const Context& context, const iceberg::TableMetadata& table,
                            const std::vector<Field>& fields, const BoundQuery& rows,
                            size_t position, const WriteOptions& options) {
@@ -99,11 +107,9 @@ engine::SplicedSql NewRows(const Context& context, const iceberg::TableMetadata&
         "rebuild the table with `lakana run --full-refresh`");
   }
   const Field& stored = *iceberg::FindField(table.CurrentSchema().fields, key.name);
-  const auto start = LowestWantedKey(context, table, stored, options.lookback);
-  const char* above = options.unique_key.empty() ? "> " : ">= ";
   return engine::SelectFrom(rows.sql, rows.columns.size(), "*")
       .Wrap("", fmt::format(" WHERE {} {}", engine::PositionalName(position),
-                            start ? above + *start : "IS NOT NULL"));
+                            TestOfNewKeys(context, table, stored, options)));
 }
 
 // The positions of the unique key's columns. `table` is set if it has rows that they must match.
@@ -166,6 +172,16 @@ size_t CheckKeys(const std::vector<Field>& result, const WriteOptions& options) 
   if (keyed) CheckLookback(result[key], options.lookback);
   FindUniqueKey(result, options.unique_key, nullptr);
   return key;
+}
+
+std::string ConditionOnNewRows(const Context& context, const catalog::Object& target,
+                               const WriteOptions& options) {
+  if (!options.append || options.incremental_key.empty() || !target.Exists() || target.IsView())
+    return "";
+  const iceberg::TableMetadata table = catalog::LoadMetadata(context.store, target);
+  const Field* key = iceberg::FindField(table.CurrentSchema().fields, options.incremental_key);
+  if (key == nullptr || !CanBeIncrementalKey(key->type) || table.Rows() == 0) return "";
+  return engine::QuoteName(key->name) + " " + TestOfNewKeys(context, table, *key, options);
 }
 
 StagedWrite StageRows(const Context& context, const catalog::Object& target, const BoundQuery& rows,

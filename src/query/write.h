@@ -40,6 +40,10 @@ struct StagedWrite {
 void RefuseRenamedDuplicates(const BoundQuery& query);
 std::size_t CheckKeys(const std::vector<iceberg::Field>& result, const WriteOptions& options);
 
+// For Bind's `narrowing`: a condition that all the rows which StageRows takes meet, or "".
+std::string ConditionOnNewRows(const Context& context, const catalog::Object& target,
+                               const WriteOptions& options);
+
 // `target` must have been looked up before `rows` was bound, so that a write in between conflicts.
 StagedWrite StageRows(const Context& context, const catalog::Object& target, const BoundQuery& rows,
                       const WriteOptions& options);

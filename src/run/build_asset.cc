@@ -77,14 +77,16 @@ query::StagedWrite BuildSql(const query::Context& context, const Build& build,
   const std::string sql = text.substr(asset.sql_offset);
   const engine::Definitions definitions = build.manifest.Definitions();
   try {
-    const query::BoundQuery rows = query::Bind(context, sql, definitions);
+    const query::WriteOptions options = SqlWriteOptions(asset, build.full_refresh);
+    const query::BoundQuery rows = query::Bind(context, sql, definitions, [&] {
+      return query::ConditionOnNewRows(context, target, options);
+    });
     return StageDescribed(asset, rows, [&] {
       return asset.materialization == Materialization::kView
                  ? query::StageView(
                        target, rows,
                        engine::ViewSql(sql, definitions, context.engine, context.cancel))
-                 : query::StageRows(context, target, rows,
-                                    SqlWriteOptions(asset, build.full_refresh));
+                 : query::StageRows(context, target, rows, options);
     });
   } catch (Error& error) {
     HintAtMacros(error, context, definitions, asset.path, text, asset.sql_offset);

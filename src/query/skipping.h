@@ -1,0 +1,47 @@
+// Decides, before any data file is opened, which of its tables' files a query can do without.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "catalog/policies.h"
+#include "engine/wanted_rows.h"
+#include "iceberg/metadata.h"
+#include "query/context.h"
+
+namespace lakana::query {
+
+// Whether planning costs less than opening all of its files might.
+bool IsWorthSkipping(const Context& context, const iceberg::TableMetadata& table);
+
+// For one binding. A `key` names one snapshot of one table.
+class Skipping {
+ public:
+  explicit Skipping(const Context& context) : context_(context) {}
+
+  // What takes the table's place in a sketch of the query.
+  engine::SplicedSql StandIn(const std::string& key, const iceberg::TableMetadata& table,
+                             const catalog::CallerPolicies& policies);
+
+  // `sketches` are all the SQL that will be run. `narrowing`, if any, gives a condition on their
+  // results, or "": other rows may then be missing. Throws what is wrong with the SQL.
+  void Plan(const std::vector<engine::SplicedSql>& sketches,
+            const std::function<std::string()>& narrowing);
+
+  // What all the rows that are used meet. Null if any may be used.
+  const iceberg::Predicate* Wanted(const std::string& key) const;
+
+  // Makes SQL that skips files agree with the plan that they were skipped by.
+  void Finish(engine::SplicedSql& sql) const;
+
+ private:
+  const Context& context_;
+  std::map<std::string, std::size_t> numbers_;
+  std::vector<engine::SketchedTable> tables_;
+  std::map<std::string, iceberg::Predicate> wanted_;
+  std::string stopped_clock_;
+};
+
+}  // namespace lakana::query
