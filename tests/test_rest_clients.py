@@ -15,6 +15,7 @@ from pyiceberg.types import ListType, LongType, NestedField, StringType
 
 from harness.rest import rest_catalog
 from harness.served import Served
+from harness.upkeep import NO_GRACE, sweep
 
 
 def ids(*values):
@@ -246,3 +247,16 @@ def test_an_outside_table_survives_a_move_of_the_instance(project, catalog):
     table.append(ids(3))
     assert project.rows("FROM raw.t ORDER BY 1") == [(2,), (3,)]
     assert read(table, snapshot_id=table.refs()["v1"].snapshot_id) == [(1,), (2,)]
+
+
+def test_a_commit_whose_files_maintenance_deleted_is_refused(project):
+    catalog = rest_catalog(Served(project, **NO_GRACE))
+    catalog.create_namespace("raw")
+    table = catalog.create_table("raw.t", ids().schema)
+    table.append(ids(1))
+    transaction = table.transaction()
+    transaction.append(ids(2))
+    sweep(project)
+    with pytest.raises(exceptions.BadRequestError, match="doesn't exist"):
+        transaction.commit_transaction()
+    assert project.rows("FROM raw.t") == [(1,)]

@@ -123,7 +123,8 @@ class Checker {
     } catch (const Error& error) {
       if (error.kind != ErrorKind::kStorage || store_.Exists(key)) throw;
       throw Error(ErrorKind::kInvalid, fmt::format("{} doesn't exist", store_.Location(key)),
-                  "the client and the server must reach the same storage");
+                  "the client must write to the server's storage, and commit within "
+                  "LAKANA_MAINTENANCE__GRACE");
     }
   }
 
