@@ -1,4 +1,4 @@
-"""The tools that are compared. Each builds a workload's tables in an empty folder."""
+"""Lakana, and the floors: bare engines that do the same work to Parquet files."""
 
 import dataclasses
 import json
@@ -7,10 +7,11 @@ import sys
 from pathlib import Path
 from typing import Protocol
 
+import duckdb
 import polars as pl
 from pyiceberg.table import StaticTable
 
-from bench.measure import Measurement, measure
+from bench.measure import Measurement, in_turn, measure
 from bench.workloads import Table
 
 HERE = Path(__file__).resolve().parent
@@ -19,78 +20,135 @@ HERE = Path(__file__).resolve().parent
 class Contender(Protocol):
     def version(self) -> str: ...
 
-    def build(self, tables: list[Table], folder: Path) -> Measurement: ...
+    def build(self, tables: list[Table], folder: Path) -> Measurement:
+        """Starts in an empty folder. Writing the project isn't timed."""
 
-    def read(self, table: Table, folder: Path) -> pl.DataFrame: ...
+    def read(self, table: Table, folder: Path) -> pl.LazyFrame: ...
 
 
+class Editable(Contender, Protocol):
+    def rebuild(self, table: Table, folder: Path) -> Measurement:
+        """After `build`, saves a table's new SQL and builds that table alone."""
+
+
+def write(file: Path, text: str) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(text)
+
+
+@dataclasses.dataclass
 class Lakana:
-    """A project's first `lakana run`, so its deploy too; for merges, a later run of those."""
+    """A project's first `lakana run`, so its deploy too; after given tables, a run of the rest."""
 
+    memory_limit: str = ""
     command = (str(HERE.parent / "build/bin/lakana"), "--local")
 
     def version(self) -> str:
         return subprocess.check_output([*self.command, "--version"], text=True).split()[-1]
 
-    def build(self, tables: list[Table], folder: Path) -> Measurement:
-        (folder / "lakana.yaml").write_text("repo: bench\n")
+    def run(self, folder: Path, *arguments: str) -> Measurement:
+        limit = {"LAKANA_QUERY_LIMITS__MEMORY_LIMIT": self.memory_limit}
+        return measure([*self.command, *arguments], folder, limit if self.memory_limit else None)
 
-        def write(table: Table, text: str) -> None:
-            file = folder / "assets" / f"{table.name.replace('.', '/')}.sql"
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(text)
-
+    def write(self, tables: list[Table], folder: Path) -> None:
+        write(folder / "lakana.yaml", "repo: bench\n")
         for table in tables:
-            write(table, table.before or table.sql())
-        first = measure([*self.command, "run"], folder)
-        merges = [table for table in tables if table.unique_key]
-        if not merges:
-            return first
-        for table in merges:
-            key = ", ".join(table.unique_key)
-            write(table, f"/* lakana\nmaterialize: merge\nunique_key: [{key}]\n*/\n{table.sql()}")
-        measure([*self.command, "deploy"], folder)
-        return measure([*self.command, "run", *(f"--select={t.name}" for t in merges)], folder)
+            path = table.name.replace(".", "/")
+            if table.file:
+                write(folder / f"sources/{path}.yaml", f"path: {json.dumps(str(table.file))}\n")
+            elif table.is_python:
+                inputs = {f"input{number}": name for number, name in enumerate(table.inputs)}
+                write(
+                    folder / f"assets/{path}.py",
+                    "import polars as pl\nfrom lakana import asset\n"
+                    f"@asset(inputs={inputs!r})\ndef build({', '.join(inputs)}):\n"
+                    f"    return {table.template.format(*inputs)}\n",
+                )
+            else:
+                key = ", ".join(table.unique_key)
+                merge = f"/* lakana\nmaterialize: merge\nunique_key: [{key}]\n*/\n" if key else ""
+                write(folder / f"assets/{path}.sql", merge + table.sql())
 
-    def read(self, table: Table, folder: Path) -> pl.DataFrame:
+    def build(self, tables: list[Table], folder: Path) -> Measurement:
+        given = [
+            Table(t.name, t.before) if t.before else t for t in tables if t.before or t.is_given
+        ]
+        if given:
+            self.write(given, folder)
+            self.run(folder, "run")
+        self.write(tables, folder)
+        if any(table.is_python for table in tables):
+            self.run(folder, "lock")
+        if not given:
+            return self.run(folder, "run")
+        self.run(folder, "deploy")
+        return self.run(folder, "run", *(f"--select={t.name}" for t in tables if not t.is_given))
+
+    def rebuild(self, table: Table, folder: Path) -> Measurement:
+        self.write([table], folder)
+        return self.run(folder, "run", f"--select={table.name}")
+
+    def read(self, table: Table, folder: Path) -> pl.LazyFrame:
         get = [*self.command, "table", "get", table.name, "--output", "json"]
         location = json.loads(subprocess.check_output(get, cwd=folder))["metadata_location"]
-        return StaticTable.from_metadata(location).scan().to_polars()
+        rows = pl.scan_iceberg(StaticTable.from_metadata(location))
+        return rows.drop("_file") if table.file else rows
 
 
-class BareDuckDB:
+def parquet_select(table: Table) -> str:
+    """Its SELECT, where each table is a file of that name in the working folder."""
+    return f"FROM '{table.file}'" if table.file else table.sql(lambda name: f"'{name}.parquet'")
+
+
+def polars_statement(table: Table) -> str:
+    """Likewise for a Python table, with the writing of its file."""
+    rows = table.sql(lambda name: f"pl.read_parquet('{name}.parquet')")
+    return f"{rows}.write_parquet('{table.name}.parquet')"
+
+
+class ParquetFiles:
+    def read(self, table: Table, folder: Path) -> pl.LazyFrame:
+        return pl.scan_parquet(folder / f"{table.name}.parquet")
+
+    def give(self, tables: list[Table], folder: Path) -> list[Table]:
+        """Writes what exists before the timing starts, and returns the tables that are left."""
+        with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
+            for table in tables:
+                if table.before or table.is_given:
+                    file = folder / f"{table.name}{'.before' if table.before else ''}.parquet"
+                    connection.execute(f"COPY ({table.before or table.sql()}) TO '{file}'")
+        return [table for table in tables if not table.is_given]
+
+
+@dataclasses.dataclass
+class BareDuckDB(ParquetFiles):
     """The same SELECTs, each copied to a Parquet file, one at a time on one connection."""
 
+    memory_limit: str = ""
+
     def version(self) -> str:
-        script = "import duckdb; print(duckdb.__version__)"
-        return subprocess.check_output([sys.executable, "-c", script], text=True).strip()
+        return duckdb.__version__
 
     def build(self, tables: list[Table], folder: Path) -> Measurement:
-        def file(name: str) -> str:
-            return f"'{name}.parquet'"
-
-        def execute(statements: list[str]) -> Measurement:
-            (folder / "statements.json").write_text(json.dumps(statements))
-            command = [sys.executable, str(HERE / "bare_duckdb.py"), "statements.json"]
-            result = measure(command, folder)
-            return dataclasses.replace(result, seconds=float(result.output))
-
-        statements, merges = [], []
-        for table in tables:
-            rows = table.sql(file)
-            if not table.unique_key:
-                statements.append(f"COPY ({rows}) TO {file(table.name)}")
-                continue
-            old = file(f"{table.name}.before")
-            statements.append(f"COPY ({table.before}) TO {old}")
-            match = " AND ".join(f"o.{c} IS NOT DISTINCT FROM b.{c}" for c in table.unique_key)
-            merged = f"FROM {old} o ANTI JOIN ({rows}) b ON {match} UNION ALL {rows}"
-            merges.append(f"COPY ({merged}) TO {file(table.name)}")
-        first = execute(statements)
-        return execute(merges) if merges else first
-
-    def read(self, table: Table, folder: Path) -> pl.DataFrame:
-        return pl.read_parquet(folder / f"{table.name}.parquet")
+        statements = [f"SET memory_limit = '{self.memory_limit}'"] if self.memory_limit else []
+        for table in self.give(tables, folder):
+            rows = parquet_select(table)
+            if table.unique_key:
+                match = " AND ".join(f"o.{c} IS NOT DISTINCT FROM b.{c}" for c in table.unique_key)
+                old = f"'{table.name}.before.parquet'"
+                rows = f"FROM {old} o ANTI JOIN ({rows}) b ON {match} UNION ALL {rows}"
+            statements.append(f"COPY ({rows}) TO '{table.name}.parquet'")
+        (folder / "statements.json").write_text(json.dumps(statements))
+        result = measure([sys.executable, str(HERE / "bare_duckdb.py"), "statements.json"], folder)
+        return dataclasses.replace(result, seconds=float(result.output))
 
 
-PEERS: dict[str, Contender] = {"duckdb": BareDuckDB()}
+class BarePolars(ParquetFiles):
+    """A new Python for each table, which imports Polars, reads the files and writes one."""
+
+    def version(self) -> str:
+        return pl.__version__
+
+    def build(self, tables: list[Table], folder: Path) -> Measurement:
+        scripts = [f"import polars as pl; {polars_statement(t)}" for t in self.give(tables, folder)]
+        return in_turn(*(measure([sys.executable, "-c", script], folder) for script in scripts))

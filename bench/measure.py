@@ -33,20 +33,29 @@ def tree_peak_bytes(pid: int) -> int:
     return total
 
 
-def measure(command: list[str], folder: Path) -> Measurement:
-    """Runs a command in `folder`. It must succeed."""
+def measure(
+    command: list[str], folder: Path, variables: dict[str, str] | None = None, server: int = 0
+) -> Measurement:
+    """Runs a command in `folder`. It must succeed. The memory of process `server` counts too."""
     if not Path("/proc/thread-self/children").exists():
         raise RuntimeError("this kernel doesn't list child processes, so memory can't be measured")
     pipe = subprocess.PIPE
     start = time.perf_counter()
-    process = subprocess.Popen(command, cwd=folder, stdout=pipe, stderr=pipe, text=True)
+    process = subprocess.Popen(
+        command, cwd=folder, env=os.environ | (variables or {}), stdout=pipe, stderr=pipe, text=True
+    )
     with process, ThreadPoolExecutor(1) as pool:
         finished = pool.submit(lambda: (*process.communicate(), time.perf_counter()))
         peak = 0
         while not finished.done():
-            peak = max(peak, tree_peak_bytes(process.pid))
+            peak = max(peak, tree_peak_bytes(process.pid) + tree_peak_bytes(server))
             wait([finished], SAMPLE_SECONDS)
         out, err, end = finished.result()
     if process.returncode != 0:
         raise RuntimeError(f"{command[0]} exited {process.returncode}:\n{out[-2000:]}{err[-2000:]}")
     return Measurement(end - start, peak, out)
+
+
+def in_turn(*parts: Measurement) -> Measurement:
+    """Commands that ran one after the other, as one."""
+    return Measurement(sum(p.seconds for p in parts), max(p.peak_bytes for p in parts), "")

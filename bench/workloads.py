@@ -1,8 +1,15 @@
 """The work to be done, described apart from any tool that does it."""
 
 import random
+import re
+import subprocess
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bench.venvs import ROOT, venv
+
+FASTEST = "the fastest peer"
 
 
 @dataclass(frozen=True)
@@ -13,6 +20,9 @@ class Table:
     # A merge, into a table that starts with the rows of `before`. Only merges are then timed.
     unique_key: tuple[str, ...] = ()
     before: str = ""
+    file: Path | None = None  # Parquet that is loaded, in the place of a SELECT.
+    is_python: bool = False  # The template is an expression of Polars, in which inputs are frames.
+    is_given: bool = False  # Built before the timing starts.
 
     def sql(self, reference: Callable[[str], str] = str) -> str:
         return self.template.format(*map(reference, self.inputs))
@@ -22,9 +32,12 @@ class Table:
 class Workload:
     tables: Callable[[int], list[Table]]  # For a size; each table comes after its inputs.
     size: int
-    # Lakana's targets at that size.
-    max_ratios: dict[str, float]  # Its median time over a peer's.
-    max_megabytes: int | None = None
+    floor: str
+    peers: tuple[str, ...] = ()
+    memory_limit: str = ""  # The SQL engine's.
+    # Lakana's targets at that size: its median time, or its peak memory, over another's.
+    max_times: dict[str, float] = field(default_factory=dict)
+    max_memory: dict[str, float] = field(default_factory=dict)
 
 
 def small_joins(count: int) -> list[Table]:
@@ -58,17 +71,91 @@ def merge_on(*key: str) -> Callable[[int], list[Table]]:
         ids = f"FROM range(0, {size}, 20) UNION ALL FROM range({size}, {size + size // 20})"
         before = rows(f"FROM range({size})", 1)
         return [
-            Table("shop.batch", rows(ids, 2)),
+            Table("shop.batch", rows(ids, 2), is_given=True),
             Table("shop.sales", "FROM {0}", ("shop.batch",), key, before),
         ]
 
     return tables
 
 
+def tpch(thousandths: int) -> list[Table]:
+    """The eight tables at a scale of `thousandths` / 1000, the 22 queries, and a rewrite."""
+    folder = ROOT / f"build/tpch-{thousandths}"
+    if not folder.exists():
+        generate = [str(venv("tpchgen", "tpchgen-cli==4.0.0") / "tpchgen-cli"), "parquet"]
+        partial = folder.with_suffix(".partial")
+        subprocess.run([*generate, f"-s{thousandths / 1000}", f"-o{partial}"], check=True)
+        partial.rename(folder)
+    tables = [Table(f"tpch.{file.stem}", "", file=file) for file in sorted(folder.iterdir())]
+    queries = re.split(r"^-- query \d+\n", (ROOT / "tests/tpch.sql").read_text(), flags=re.M)[1:]
+    rewrite = (
+        "SELECT COLUMNS('^l_'), l_extendedprice * (1 - l_discount) AS revenue FROM tpch.lineitem"
+    )
+    names = [f"q{number:02}" for number in range(1, len(queries) + 1)]
+    for name, query in zip([*names, "revenue"], [*queries, rewrite], strict=True):
+        text = re.sub(r"^--.*\n", "", query, flags=re.M).strip()
+        # Bare DuckDB would write the sum of integers as a double.
+        text = re.sub(r"(?= AS (high|low)_line_count)", "::BIGINT", text)
+        inputs = sorted(set(re.findall(r"tpch\.\w+", text)))
+        for position, read in enumerate(inputs):
+            text = re.sub(re.escape(read) + r"\b", f"{{{position}}}", text)
+        tables.append(Table(f"answers.{name}", text, tuple(inputs)))
+    return tables
+
+
+def events(rows: int) -> Table:
+    columns = (
+        "range AS id, (hash(range) % 1000)::INT AS shop, (hash(range, 1) % 10000)::BIGINT AS cents,"
+        " 'customer-' || hash(range, 2) % 100000 AS customer"
+    )
+    return Table("raw.events", f"SELECT {columns} FROM range({rows})", is_given=True)
+
+
+def python_chain(count: int) -> list[Table]:
+    """Each takes the 1,000 rows of the one before it, and changes a column."""
+    tables = [events(1000)]
+    for number in range(count):
+        step = f"{{0}}.with_columns(pl.col('cents') + {number})"
+        tables.append(Table(f"chain.t{number:03}", step, (tables[-1].name,), is_python=True))
+    return tables
+
+
+def python_large(rows: int) -> list[Table]:
+    step = "{0}.with_columns(taxed=pl.col('cents') * 5 // 4)"
+    return [events(rows), Table("chain.taxed", step, ("raw.events",), is_python=True)]
+
+
 WORKLOADS = {
-    "small-joins": Workload(small_joins, size=1000, max_ratios={"duckdb": 3}, max_megabytes=250),
-    "merge-one-key": Workload(merge_on("id"), size=1_000_000, max_ratios={"duckdb": 2}),
+    "small-joins": Workload(
+        small_joins,
+        size=1000,
+        floor="duckdb",
+        peers=("dbt", "sqlmesh", "dagster", "original"),
+        max_times={"duckdb": 1.25, FASTEST: 1 / 15},
+        max_memory={"dbt": 1 / 3},
+    ),
+    "merge-one-key": Workload(merge_on("id"), 1_000_000, "duckdb", max_times={"duckdb": 2}),
     "merge-three-keys": Workload(
-        merge_on("store", "sku", "day"), size=1_000_000, max_ratios={"duckdb": 2}
+        merge_on("store", "sku", "day"), 1_000_000, "duckdb", max_times={"duckdb": 2}
+    ),
+    "tpch": Workload(
+        tpch,
+        size=1000,
+        floor="duckdb",
+        peers=("dbt-parquet", "dagster"),
+        max_times={"duckdb": 1.1, FASTEST: 1},
+    ),
+    "tpch-spilling": Workload(
+        tpch, 10_000, "duckdb", memory_limit="2GB", max_times={"duckdb": 1.1}
+    ),
+    "python-chain": Workload(
+        python_chain,
+        size=50,
+        floor="polars",
+        peers=("dagster-processes",),
+        max_times={"polars": 1 / 3, "dagster-processes": 1 / 10},
+    ),
+    "python-large": Workload(
+        python_large, 5_000_000, "polars", max_times={"polars": 1.3}, max_memory={"polars": 1.3}
     ),
 }

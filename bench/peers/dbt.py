@@ -1,0 +1,58 @@
+"""dbt with its DuckDB adapter, a thread for each core."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from bench.contenders import write
+from bench.measure import Measurement, measure
+from bench.peers.common import CORES, QUIET, SAME_DUCKDB, read_duckdb
+from bench.venvs import installed_version, venv
+from bench.workloads import Table
+
+
+def model(name: str) -> str:
+    return name.replace(".", "_")
+
+
+@dataclass
+class Dbt:
+    materialized: str = "table"  # `external` writes Parquet files.
+
+    @property
+    def bin(self) -> Path:
+        # Installing dbt-core 1.12 downloads a program from outside the Python index.
+        return venv("dbt", "dbt-duckdb==1.12.0", "dbt-core==1.11.*", SAME_DUCKDB)
+
+    def version(self) -> str:
+        return installed_version(self.bin, "dbt-core")
+
+    def run(self, folder: Path, *arguments: str) -> Measurement:
+        return measure([str(self.bin / "dbt"), *arguments], folder, QUIET)
+
+    def write(self, tables: list[Table], folder: Path) -> None:
+        for table in tables:
+            select = table.sql(lambda name: "{{ ref('" + model(name) + "') }}")
+            text = f"SELECT * FROM '{table.file}'" if table.file else select
+            write(folder / f"models/{model(table.name)}.sql", text)
+
+    def build(self, tables: list[Table], folder: Path) -> Measurement:
+        write(
+            folder / "dbt_project.yml",
+            "name: bench\nprofile: bench\nflags: {send_anonymous_usage_stats: false}\n"
+            f"models: {{bench: {{+materialized: {self.materialized}}}}}\n",
+        )
+        output = f"{{type: duckdb, path: bench.duckdb, threads: {CORES}}}"
+        write(folder / "profiles.yml", f"bench: {{target: dev, outputs: {{dev: {output}}}}}\n")
+        self.write(tables, folder)
+        return self.run(folder, "run")
+
+    def rebuild(self, table: Table, folder: Path) -> Measurement:
+        self.write([table], folder)
+        return self.run(folder, "run", "--select", model(table.name))
+
+    def read(self, table: Table, folder: Path) -> pl.LazyFrame:
+        if self.materialized == "external":
+            return pl.scan_parquet(folder / f"{model(table.name)}.parquet")
+        return read_duckdb(folder / "bench.duckdb", model(table.name))
