@@ -1,5 +1,6 @@
 """`table maintain`, the collector, and the rounds that an instance does on its own."""
 
+import itertools
 import shutil
 import sqlite3
 import threading
@@ -114,7 +115,7 @@ def test_rows_keep_their_order_around_a_large_file(project):
     ordered = "SELECT range AS n, {} AS pad FROM range({}, {}) ORDER BY n"
     noise = "unhex(sha256(range::VARCHAR) || sha256((-range)::VARCHAR))"
     bounds = [0, 150_000, 150_010, 750_000, 750_005, 750_010]
-    for start, end in zip(bounds, bounds[1:], strict=False):
+    for start, end in itertools.pairwise(bounds):
         write(project, ordered.format(noise if end == 750_000 else "''::BLOB", start, end))
     (table,) = sweep(project)["tables"]
     assert (table["compacted_files"], table["new_files"]) == (4, 2)
@@ -126,7 +127,8 @@ def test_rows_keep_their_order_around_a_large_file(project):
 
 def test_each_partition_is_compacted_alone_under_its_own_spec(project):
     def run(partitioning, start):
-        head = f"/* lakana\nmaterialize: incremental\nincremental_key: n\npartition_by: [{partitioning}]\n*/\n"
+        head = "/* lakana\nmaterialize: incremental\nincremental_key: n\n"
+        head += f"partition_by: [{partitioning}]\n*/\n"
         rows = f"SELECT range::INT AS n, (range % 2)::INT AS odd FROM range({start}, {start + 2})"
         project.write("assets/raw/t.sql", head + rows)
         project.lakana("run")

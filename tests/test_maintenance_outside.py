@@ -99,8 +99,12 @@ def test_tags_branches_and_properties_keep_snapshots(project, writer):
         if n == 1:
             table.manage_snapshots().create_branch(snapshots(project, "ext.t")[-1], "side").commit()
     table.append(rows(9), branch="side")
-    table.transaction().set_properties({"history.expire.min-snapshots-to-keep": 9}).commit_transaction()
-    assert project.json("table", "maintain", "--keep-days", 0)["tables"][0]["expired_snapshots"] == 0
+    table.transaction().set_properties(
+        {"history.expire.min-snapshots-to-keep": 9}
+    ).commit_transaction()
+    assert (
+        project.json("table", "maintain", "--keep-days", 0)["tables"][0]["expired_snapshots"] == 0
+    )
 
     assert sweep(project)["tables"][0]["kept_snapshots"] == 3
     for ref, expected in {"first": [(0,)], "side": [(1,), (9,)], "main": [(3,)]}.items():

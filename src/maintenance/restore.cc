@@ -94,7 +94,7 @@ Restored TryToRestore(const query::Context& context, const std::string& name, in
   context.database.Write([&](db::Transaction& tx) {
     catalog::Publish(tx, context.caller, context.environment, {{catalog::ObjectChange{table}}});
     access::Audit(tx, context.caller, "table.restore", context.environment.name, table.name,
-                  {{"id", table.id}, {"snapshot", snapshot_id}});
+                  {{"id", table.id}, {"snapshot", std::to_string(snapshot_id)}});
   });
   return restored;
 }

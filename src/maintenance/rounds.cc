@@ -88,8 +88,8 @@ Error Explain(const Damage& damage, bool is_visible) {
                       damage.table, damage.environment.name, damage.reason),
           fmt::format("put that file back, or delete the table; or `lakana table restore` a whole "
                       "snapshot if need be, and expire the rest with `lakana table maintain {} "
-                      "--keep-days 0 --keep-last 1`",
-                      damage.table)};
+                      "--env {} --keep-days 0 --keep-last 1`",
+                      damage.table, damage.environment.name)};
 }
 
 Millis TimeToNextRound(const query::Services& services) {
