@@ -12,8 +12,8 @@ from harness.python_assets import write_asset
 from harness.rest import rest_catalog
 from harness.served import Served
 
-ID, REGION, V = column("id", 1, pa.int64()), column("region", 2, pa.string()), column("v", 3, pa.int32())  # fmt: skip
-FIELDS = {field.name: field for field in [ID, REGION, V]}
+TYPES = {"id": pa.int64(), "region": pa.string(), "v": pa.int32()}
+FIELDS = {name: column(name, number, TYPES[name]) for number, name in enumerate(TYPES, 1)}
 LEFT = [(1, "eu", 10), (3, "eu", 30), (5, "us", 50)]
 
 
@@ -30,7 +30,7 @@ def writer(project):
     served = Served(project)
     catalog = rest_catalog(served)
     catalog.create_namespace("ext")
-    table = catalog.create_table("ext.t", pa.schema({n: f.type for n, f in FIELDS.items()}))
+    table = catalog.create_table("ext.t", pa.schema(TYPES))
     table.update_spec().add_identity("region").commit()
     return HandWriter(served, "ext.t")
 

@@ -19,7 +19,11 @@ COLUMNS = {
     "d4": ("DECIMAL(4,2)", "-0.05, 14.20, 1.28", "identity bucket truncate"),
     "d9": ("DECIMAL(9,0)", "-129, 128", "identity bucket"),
     "d38": ("DECIMAL(38,2)", f"-1.28, {'9' * 25}.99", "identity bucket truncate"),
-    "s": ("VARCHAR", f"'', 'iceberg', '../a=b/%é💥💥', 'NULL', '{'x' * 300}'", "identity bucket truncate"),
+    "s": (
+        "VARCHAR",
+        f"'', 'iceberg', '../a=b/%é💥💥', 'NULL', '{'x' * 300}'",
+        "identity bucket truncate",
+    ),
     "b": ("BLOB", r"'', '\x00\x01\x02\x03\xFF'", "identity bucket truncate"),
     "u": ("UUID", "'f79c3e09-677c-4bbd-a479-3f349cb785e7'", "identity bucket"),
     "yes": ("BOOLEAN", "true, false", "identity"),
@@ -27,10 +31,14 @@ COLUMNS = {
     "x": ("DOUBLE", "0.25, 'nan'", "identity"),  # PyIceberg reads these as floats.
     "t": ("TIME", "'22:31:08.000001'", "identity bucket"),
     "d": ("DATE", "'1969-12-31', '0001-01-01', '2024-02-29'", "identity bucket year"),
-    "ts": ("TIMESTAMP", "'1969-12-31 23:59:59.999999', '2017-11-16 22:31:08'", "identity bucket hour"),
+    "ts": (
+        "TIMESTAMP",
+        "'1969-12-31 23:59:59.999999', '2017-11-16 22:31:08'",
+        "identity bucket hour",
+    ),
     "tz": ("TIMESTAMPTZ", "'2024-01-01 00:30+01', '1900-03-01 00:00+00'", "identity bucket month"),
     "at day": ("TIMESTAMP", "'1969-12-31 12:00', '1970-01-01'", "day"),
-}  # fmt: skip
+}
 EVENTS = (
     "SELECT range AS id, TIMESTAMP '2024-01-01' + INTERVAL (range * 6) HOUR AS ts, "
     "['eu', 'us'][range % 2 + 1] AS region FROM range({})"

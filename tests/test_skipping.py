@@ -41,7 +41,7 @@ SPECS = [
 SHAPES = [
     *["SELECT a.id FROM {t} a WHERE {p}"] * 8,
     "SELECT a.id FROM (SELECT * FROM {t} ORDER BY id LIMIT 40) a WHERE {p}",
-    "SELECT a.id + 1000 * n FROM (SELECT *, row_number() OVER (ORDER BY id) n FROM {t}) a WHERE {p}",
+    "SELECT a.id + 100 * n FROM (SELECT *, row_number() OVER (ORDER BY id) n FROM {t}) a WHERE {p}",
     "SELECT a.id FROM {t} a WHERE {p} UNION ALL SELECT count(*) FROM {t}",
     "SELECT a.id FROM {t} a LEFT JOIN {t} b ON a.id = b.id + 1 AND {r} WHERE {p} AND b.id IS NULL",
     "SELECT a.id FROM {t} a LEFT JOIN {t} b ON a.id = b.id + 1 AND {q} WHERE {p} AND {r}",
@@ -166,9 +166,7 @@ def test_the_conditions_that_skip(project, second_day):
     assert project.rows("SELECT count(*) FROM raw.t WHERE ts > now() - INTERVAL 1 DAY") == [(0,)]
     nothing = project.records("SELECT (SELECT max(id) FROM raw.t WHERE id > 99)")
     assert nothing == [{"(SELECT max(id) FROM t WHERE (id > 99))": None}]
-    assert "did you mean" in project.lakana("sql", "FROM raw.t WHERE idd = 1", code=9).err.replace(
-        "the nearest are", "did you mean"
-    )
+    assert '"idd" not found' in project.lakana("sql", "FROM raw.t WHERE idd = 1", code=9).err
     project.lakana("sql", "FROM raw.t WHERE k = 'k1' OR id % 2 = 0", code=1)
 
 

@@ -9,6 +9,7 @@
 #include "catalog/foreign_scan.h"
 #include "catalog/manifests.h"
 #include "engine/engine.h"
+#include "engine/parquet_footer.h"
 #include "engine/scan.h"
 #include "iceberg/partitioning.h"
 #include "iceberg/predicate.h"
@@ -94,8 +95,9 @@ std::string ScanFiles(storage::ObjectStore& store, const TableMetadata& metadata
     if (auto sql = ScanForeign(store, metadata, files, {fields, paths, own, options.places}))
       return std::move(*sql);
   }
-  return options.places ? engine::ScanFilesWithPlaces(fields, paths)
-                        : engine::ScanFiles(fields, paths, as_written);
+  if (options.places) return engine::ScanFilesWithPlaces(fields, paths);
+  if (!as_written && engine::HoldJust(fields, paths)) return engine::ScanByPosition(fields, paths);
+  return engine::ScanFiles(fields, paths, as_written);
 }
 
 std::string ScanTable(storage::ObjectStore& store, const TableMetadata& metadata) {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 
@@ -33,6 +34,8 @@ class Thrift {
   };
 
   explicit Thrift(std::string_view bytes) : rest_(bytes) {}
+
+  const char* position() const { return rest_.data(); }
 
   int64_t Integer() {
     const uint64_t bits = Unsigned();
@@ -118,6 +121,7 @@ int64_t ReadNode(Thrift& thrift, ParquetNode& node) {
   constexpr int kName = 4;
   constexpr int kChildren = 5;
   constexpr int kFieldId = 9;
+  const char* start = thrift.position();
   int64_t children = 0;
   int64_t id = 0;
   while (const int type = thrift.NextField(id)) {
@@ -132,7 +136,21 @@ int64_t ReadNode(Thrift& thrift, ParquetNode& node) {
       thrift.Skip(type);
     }
   }
+  node.description.assign(start, thrift.position());
   return children;
+}
+
+// Moves `next` past the nodes of `fields`. Those between a list or a map and its parts have no id.
+bool Match(const std::vector<iceberg::Field>& fields, bool named,
+           const std::vector<ParquetNode>& nodes, size_t& next) {
+  if (!named && next < nodes.size() && !nodes[next].field_id) ++next;
+  return std::ranges::all_of(fields, [&](const iceberg::Field& field) {
+    if (next == nodes.size()) return false;
+    const ParquetNode& node = nodes[next++];
+    return node.field_id == field.id && (!named || node.name == field.name) &&
+           (!field.type.IsNested() ||
+            Match(field.type.fields, field.type.id == iceberg::TypeId::kStruct, nodes, next));
+  });
 }
 
 }  // namespace
@@ -155,6 +173,19 @@ std::vector<ParquetNode> ReadParquetSchema(const fs::path& file) {
     nodes.push_back(std::move(node));
   }
   return nodes;
+}
+
+bool HoldJust(const std::vector<iceberg::Field>& fields, const std::vector<fs::path>& files) {
+  if (files.empty()) return false;
+  try {
+    const std::vector<ParquetNode> first = ReadParquetSchema(files.front());
+    size_t next = 0;
+    return Match(fields, true, first, next) && next == first.size() &&
+           std::all_of(files.begin() + 1, files.end(),
+                       [&](const fs::path& file) { return ReadParquetSchema(file) == first; });
+  } catch (const Error&) {
+    return false;  // Whoever reads the file says what is wrong with it.
+  }
 }
 
 }  // namespace lakana::engine

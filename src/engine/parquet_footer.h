@@ -6,16 +6,25 @@
 #include <string>
 #include <vector>
 
+#include "iceberg/schema.h"
+
 namespace lakana::engine {
 
 struct ParquetNode {
   std::string name;
   std::optional<int> field_id;
-  std::size_t column = 0;  // The index of the top-level node that it is, or is in.
+  std::size_t column = 0;   // The index of the top-level node that it is, or is in.
+  std::string description;  // As the footer has it, with its type.
+
+  bool operator==(const ParquetNode& other) const = default;
 };
 
 // Every node of the schema but its root, each before those inside it. Throws kCorrupt, with a
 // reason that doesn't name the file, or kStorage.
 std::vector<ParquetNode> ReadParquetSchema(const std::filesystem::path& file);
+
+// Whether the files all have one schema, with just these fields: their ids, names and order.
+bool HoldJust(const std::vector<iceberg::Field>& fields,
+              const std::vector<std::filesystem::path>& files);
 
 }  // namespace lakana::engine

@@ -124,6 +124,20 @@ std::string ScanFilesWithPlaces(const std::vector<iceberg::Field>& fields,
       .insert(kStart.size(), ", file_index::BIGINT AS __file, file_row_number AS __row");
 }
 
+std::string ScanByPosition(const std::vector<iceberg::Field>& fields,
+                           const std::vector<std::filesystem::path>& files) {
+  std::vector<std::string> casts;
+  casts.reserve(fields.size());
+  for (const iceberg::Field& field : fields)
+    casts.push_back(fmt::format("CAST(#{} AS {})", casts.size() + 1, SqlTypeName(field.type)));
+  std::vector<std::string> paths;
+  paths.reserve(files.size());
+  for (const auto& file : files) paths.push_back(QuoteFile(file));
+  return NameScan(fmt::format("SELECT {} FROM read_parquet([{}], {})", Join(casts, ", "),
+                              Join(paths, ", "), kReaderOptions),
+                  fields, false);
+}
+
 std::string ScanDescribed(const std::vector<iceberg::Field>& fields,
                           const std::vector<DescribedFile>& files) {
   std::map<std::pair<Names, std::vector<int>>, std::vector<const DescribedFile*>> groups;

@@ -22,6 +22,10 @@ std::string ScanFiles(const std::vector<iceberg::Field>& fields,
 std::string ScanFilesWithPlaces(const std::vector<iceberg::Field>& fields,
                                 const std::vector<std::filesystem::path>& files);
 
+// As ScanFiles, for files that HoldJust these fields. Unlike a scan by id, DuckDB knows its size.
+std::string ScanByPosition(const std::vector<iceberg::Field>& fields,
+                           const std::vector<std::filesystem::path>& files);
+
 // A file of another writer's.
 struct DescribedFile {
   std::filesystem::path path;
