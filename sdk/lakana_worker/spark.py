@@ -23,12 +23,12 @@ from lakana_worker.output import NO_MAPS, check_names
 from lakana_worker.problem import Problem
 
 _CATALOGS = "spark.sql.catalog."
+_DEFAULT_CATALOG = "spark.sql.defaultCatalog"
 _INPUTS = "lakana_inputs"
 _OUTPUT = "lakana_output"
 # What both take over from the cluster's own catalog `lakana`: how to reach the files.
 _STORAGE_OPTIONS = ("io-impl", "s3.", "client.", "http-client.", "hadoop.", "rest.client.")
 _SETTINGS = {
-    "spark.sql.defaultCatalog": _INPUTS,
     "spark.sql.session.timeZone": "UTC",
     # An overflow or a bad cast fails, as it does in other assets.
     "spark.sql.ansi.enabled": "true",
@@ -64,7 +64,7 @@ class SparkAttempt:
         os.set_inheritable(descriptor, False)
         self._worker = socket.socket(fileno=descriptor).makefile("rw", encoding="utf-8")
         self._order = self._receive()
-        self._storage: dict[str, str] = {}
+        self._storage: dict[str, str] = self._order["storage"]
         self._spark: SparkSession | None = None
 
     def connect(self) -> None:
@@ -92,9 +92,9 @@ class SparkAttempt:
         for table in self._order["tables"]:
             if (catalog := _CATALOGS + table["name"].partition(".")[0]) in settings:
                 spark.conf.unset(catalog)
-        self._add_catalog(_INPUTS, self._order["token"])
         for name, value in _SETTINGS.items():
             spark.conf.set(name, value)
+        self._open_catalog(_INPUTS, self._order["token"])
         spark.addTag(f"lakana:{self._order['asset']}".replace(",", "_"))
         spark.addTag(f"lakana-run:{self._order['run']}")
         print(f"Spark {spark.version}, session {spark.session_id}")
@@ -119,7 +119,9 @@ class SparkAttempt:
         self._worker.write(json.dumps(_iceberg_type("", schema)) + "\n")
         self._worker.flush()
         answer = self._receive()
-        self._add_catalog(_OUTPUT, answer["token"])
+        self._open_catalog(_OUTPUT, answer["token"])
+        # Spark resolves the result's names again when it writes.
+        self._session.conf.set(_DEFAULT_CATALOG, _INPUTS)
         name = _table(_OUTPUT, self._order["asset"])
         columns = {field.name.lower(): field for field in self._session.table(name).schema}
         for missing in columns.keys() - {field.name.lower() for field in schema}:
@@ -148,8 +150,11 @@ class SparkAttempt:
             return json.loads(line)
         raise Problem("the worker ended the attempt")  # It knows why, and says that instead.
 
-    def _add_catalog(self, name: str, token: str) -> None:
-        """Spark hides the value of any setting with `token` in its name."""
+    def _open_catalog(self, name: str, token: str) -> None:
+        """Makes it the default, and leaves the token in the loaded catalog alone.
+
+        Spark would copy a setting into each job's properties, which its event log doesn't redact.
+        """
         options = self._storage | {
             "type": "rest",
             "uri": self._order["catalog_url"],
@@ -164,6 +169,9 @@ class SparkAttempt:
         self._session.conf.set(_CATALOGS + name, "org.apache.iceberg.spark.SparkCatalog")
         for option, value in options.items():
             self._session.conf.set(f"{_CATALOGS}{name}.{option}", value)
+        self._session.conf.set(_DEFAULT_CATALOG, name)
+        self._session.catalog.currentCatalog()
+        self._session.conf.unset(f"{_CATALOGS}{name}.token")
 
     def _stop_on_sigterm(self) -> None:
         """On a thread, since the main one may be inside a call to Spark."""

@@ -27,6 +27,7 @@
 #include "run/code_store.h"
 #include "run/python_build.h"
 #include "run/run_principal.h"
+#include "storage/aws_config.h"
 
 namespace lakana::run {
 namespace {
@@ -49,6 +50,19 @@ void CheckSettings(const query::Context& context) {
   throw Error(ErrorKind::kFailed, "Spark is on another machine, and has no address for the catalog",
               "run `lakana server start` for this instance where Spark can reach it, and set "
               "LAKANA_RUN__SERVER_URL to its URL");
+}
+
+// Where the worker finds S3, for a cluster that has no settings of its own. Never a credential.
+Json StorageOptions(const query::Context& context) {
+  Json options = Json::object();
+  if (!context.store.Location("key").starts_with("s3://")) return options;
+  const storage::AwsConfig aws;
+  const std::string& addressing = context.settings.s3_addressing;
+  options["client.region"] = aws.region();
+  if (!aws.endpoint().empty()) options["s3.endpoint"] = aws.endpoint();
+  if (addressing == "path" || (addressing == "auto" && !aws.endpoint().empty()))
+    options["s3.path-style-access"] = "true";
+  return options;
 }
 
 void Send(int socket, const Json& message) {
@@ -192,6 +206,7 @@ class SparkAttempt {
     return {{"remote", context_.settings.spark_remote},
             {"catalog_url", url_},
             {"environment", context_.environment.name},
+            {"storage", StorageOptions(context_)},
             {"token", read_token_},
             {"asset", asset().name},
             {"run", build_.run_id},

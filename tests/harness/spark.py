@@ -93,7 +93,6 @@ class Spark(Server):
             "spark.sql.session.timeZone": "Asia/Kolkata",  # An asset must not depend on it.
             "spark.sql.catalog.lakana.s3.access-key-id": S3.key_id,
             "spark.sql.catalog.lakana.s3.secret-access-key": S3.secret,
-            "spark.sql.catalog.lakana.client.region": "us-east-1",
         }
         (self.folder / "events").mkdir()
         lines = (f"{name} {value}\n" for name, value in settings.items())

@@ -44,6 +44,7 @@ def field_ids(project, table):
 
 def test_a_mixed_graph_gives_what_duckdb_alone_gives(on_spark, project_at, tmp_path, cluster):
     mixed, plain = on_spark, project_at(tmp_path / "plain")
+    earlier = len(cluster.history())
     for project in (mixed, plain):
         project.write("lakana.yaml", "repo: project\nvars: {lowest: 10}\n")
         project.write("assets/raw/orders.sql", ORDERS)
@@ -85,8 +86,9 @@ def test_a_mixed_graph_gives_what_duckdb_alone_gives(on_spark, project_at, tmp_p
     assert "counting on 4.1" in log
     assert len({line.split()[-1] for line in log.splitlines() if ", session " in line}) == 2
     assert set(cluster.jobs("silver.orders").values()) == {"JobSucceeded"}
-    assert "spark.sql.catalog.lakana_inputs.token" in cluster.history()
-    assert "lakana_task_" not in log + cluster.history() + cluster.logs()
+    history = cluster.history()[earlier:]
+    assert history.count("spark.sql.catalog.lakana_output.warehouse") > 0
+    assert (log + history + cluster.logs()).count("lakana_task_") == 0
     # Now its columns are known, and its readers are checked.
     mixed.write("assets/gold/wrong.sql", "SELECT missing FROM silver.orders")
     assert "missing" in mixed.lakana("validate", code=1).err
