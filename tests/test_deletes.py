@@ -14,6 +14,7 @@ from harness.served import Served
 
 TYPES = {"id": pa.int64(), "region": pa.string(), "v": pa.int32()}
 FIELDS = {name: column(name, number, TYPES[name]) for number, name in enumerate(TYPES, 1)}
+ADMIN = ("--principal", "admin", "--expression")
 LEFT = [(1, "eu", 10), (3, "eu", 30), (5, "us", 50)]
 
 
@@ -118,9 +119,15 @@ def test_reads_of_every_kind(project, thinned):
     assert content(project, "py.lazy") == LEFT
     diff = project.json("table", "diff", "ext.t", "--snapshot", thinned, "--key", "id")
     assert diff["removed"] == 2
-    admin = ("--principal", "admin", "--expression")
-    project.lakana("row-filter", "create", "ext.t", *admin, "region = 'eu'")
+    project.lakana("row-filter", "create", "ext.t", *ADMIN, "region = 'eu'")
     assert content(project) == LEFT[:2]
+
+
+def test_a_count_that_fails_names_no_file_under_a_mask(project, writer, thinned):
+    project.lakana("column-mask", "create", "ext.t", "region", *ADMIN, "NULL")
+    for file in (writer.folder / "data").iterdir():
+        file.unlink()
+    assert "a policy hides which" in project.json("table", "get", "ext.t")["error"]["message"]
 
 
 def test_the_high_water_mark_is_of_the_rows_that_are_left(project, writer, thinned):

@@ -164,6 +164,9 @@ def test_the_conditions_that_skip(project, second_day):
     ]:
         assert project.rows(f"SELECT count(*) FROM {source}") == [(4,)], source
     assert project.rows("SELECT count(*) FROM raw.t WHERE ts > now() - INTERVAL 1 DAY") == [(0,)]
+    clock = "typeof([now()]) AS a, typeof(current_date) AS b, now() > '2025-01-01' AS c"
+    stopped = project.rows(f"SELECT {clock} FROM raw.t WHERE id = 4")
+    assert stopped == project.rows(f"SELECT {clock}")
     nothing = project.records("SELECT (SELECT max(id) FROM raw.t WHERE id > 99)")
     assert nothing == [{"(SELECT max(id) FROM t WHERE (id > 99))": None}]
     assert '"idd" not found' in project.lakana("sql", "FROM raw.t WHERE idd = 1", code=9).err

@@ -10,6 +10,7 @@
 #include "catalog/policies.h"
 #include "catalog/table_files.h"
 #include "project/layout.h"
+#include "query/row_count.h"
 #include "run/code_store.h"
 #include "run/freshness.h"
 #include "run/last_build.h"
@@ -171,8 +172,7 @@ std::string PlanFullRefresh(const Call& call, const run::RunPlan& plan,
     }
     const int64_t rows =
         table && !table->IsView()
-            ? catalog::CountRows(call.store, catalog::LoadMetadata(call.store, *table), call.engine,
-                                 call.cancel)
+            ? query::CountRows(call, *table, catalog::LoadMetadata(call.store, *table))
             : 0;
     if (rows > 0) losses.push_back(fmt::format("{} ({})", asset.name, Count(rows, "row")));
   }

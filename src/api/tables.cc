@@ -11,6 +11,7 @@
 #include "catalog/table_files.h"
 #include "engine/scan.h"
 #include "engine/table_types.h"
+#include "query/row_count.h"
 
 #include "iceberg/partitioning.h"
 #include "ingest/data_file.h"
@@ -101,8 +102,7 @@ Json Summary(const Call& call, const catalog::Object& object, const catalog::Tex
   if (!policies.Any()) json["metadata_location"] = call.store.Location(object.metadata_key);
   AddOrExplain(json, [&] {
     const iceberg::TableMetadata metadata = MetadataOf(call, object);
-    if (!policies.HidesRows())
-      json["rows"] = catalog::CountRows(call.store, metadata, call.engine, call.cancel);
+    if (!policies.HidesRows()) json["rows"] = query::CountRows(call, object, metadata);
     json["partition_by"] = iceberg::DescribePartitioning(metadata);
     json["snapshot_id"] = OrNull(metadata.current_snapshot_id);
   });

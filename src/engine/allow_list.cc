@@ -57,7 +57,7 @@ bool IsRefusedFunction(std::string_view name) {
                                    "stats",
                                    "txid_current",
                                    "write_log"};
-  return kFunctions.contains(name);
+  return kFunctions.contains(name) || name.starts_with("__lakana_");
 }
 
 // The first keyword of each statement that isn't a query.

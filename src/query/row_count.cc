@@ -1,0 +1,24 @@
+#include "query/row_count.h"
+
+#include "catalog/policies.h"
+#include "catalog/table_scan.h"
+#include "engine/barrier.h"
+
+namespace lakana::query {
+
+int64_t CountRows(const Context& context, const catalog::Object& table,
+                  const iceberg::TableMetadata& metadata) {
+  try {
+    return catalog::CountRows(context.store, metadata, context.engine, context.cancel);
+  } catch (const Error& error) {
+    context.cancel.Check();
+    bool hidden = false;
+    context.database.Read([&](db::Transaction& tx) {
+      hidden = catalog::PoliciesFor(tx, context.caller, table).Any();
+    });
+    if (hidden) throw engine::HiddenFileError(error.kind);
+    throw;
+  }
+}
+
+}  // namespace lakana::query

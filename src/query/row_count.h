@@ -1,0 +1,16 @@
+// How many rows a table has, for a caller who may know.
+#pragma once
+
+#include <cstdint>
+
+#include "iceberg/metadata.h"
+#include "query/context.h"
+
+namespace lakana::query {
+
+// Less the deleted ones. Under a policy, an error names no file: a path may spell a masked value.
+// REQUIRES: the caller may read the table, and no row filter holds for them.
+std::int64_t CountRows(const Context& context, const catalog::Object& table,
+                       const iceberg::TableMetadata& metadata);
+
+}  // namespace lakana::query
