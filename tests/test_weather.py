@@ -67,9 +67,9 @@ def test_half_the_year_and_then_the_whole(weather, nycflights13, tmp_path):
     check_answers(weather, whole)
 
 
-def test_on_two_workers_of_which_one_is_killed(project, nycflights13, shared_storage, s3):
-    lease = {"LAKANA_RUN__LEASE_SECONDS": "6", "LAKANA_RUN__RENEW_SECONDS": "1"}
-    team = Team(project, shared_storage | lease)
+def test_from_git_on_two_workers_of_which_one_is_killed(project, nycflights13, shared_storage, s3):
+    lease = {"LAKANA_RUN__LEASE_SECONDS": "10", "LAKANA_RUN__RENEW_SECONDS": "1"}
+    team = Team(project, shared_storage | lease | {"LAKANA_REPO_ROOTS": str(project.path)})
     project.env |= s3.env  # For PyIceberg.
     set_up(project, nycflights13)
     project.lakana("load", nycflights13 / "weather.csv", "raw.weather")
@@ -78,9 +78,11 @@ def test_on_two_workers_of_which_one_is_killed(project, nycflights13, shared_sto
     stall = f"import os, time\nif not os.path.exists({str(marker)!r}):\n"
     stall += f"    open({str(marker)!r}, 'w').close()\n    time.sleep(3600)\n"
     ranking.write_text(ranking.read_text() + stall)
-    project.lakana("deploy")
+    commit = project.commit()
     team.start_worker()
     team.start_worker()
+    project.lakana("repo", "add", "weather", "--kind", "local", "--url", project.path)
+    assert project.json("deploy", "weather")["commit"] == commit
 
     client = project.start("run", "--no-deploy")
     wait_for(lambda: marker.exists() or client.poll() is not None)

@@ -183,7 +183,7 @@ CREATE TABLE queue (run_id TEXT NOT NULL REFERENCES queued_runs ON DELETE CASCAD
   place BIGINT NOT NULL, name TEXT NOT NULL, children TEXT NOT NULL, waits BIGINT NOT NULL,
   is_sql BIGINT NOT NULL, cpus BIGINT NOT NULL, memory BIGINT NOT NULL, retries BIGINT,
   retry_delay BIGINT, attempt BIGINT NOT NULL DEFAULT 0, retry_at BIGINT NOT NULL DEFAULT 0,
-  worker_id TEXT NOT NULL DEFAULT '', PRIMARY KEY (run_id, place));
+  worker_id TEXT NOT NULL DEFAULT '', PRIMARY KEY (place, run_id));
 CREATE INDEX queue_ready ON queue (run_id, place) WHERE waits = 0 AND worker_id = '';
 CREATE INDEX queue_held ON queue (run_id) WHERE worker_id <> '';
 CREATE INDEX queue_retries ON queue (retry_at) WHERE retry_at > 0;

@@ -1,5 +1,6 @@
 // Transactions on PostgreSQL, with the same rules as on SQLite: one writer at a time.
 #include <atomic>
+#include <map>
 #include <thread>
 
 #include <fmt/format.h>
@@ -15,6 +16,8 @@ namespace {
 
 // How long a restart of the server may take without anyone seeing an error.
 constexpr Millis kRestartPatience{30'000};
+constexpr size_t kMostAnswers = 256;
+constexpr size_t kMostKeptRows = 16;
 constexpr std::string_view kClock = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint";
 
 // The lock's number is "lakana" in ASCII. The server ends a writer that was paused or cut off
@@ -23,17 +26,40 @@ constexpr std::string_view kBeginWrite =
     "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '15s';"
     "SELECT pg_advisory_xact_lock(119165669174881)";
 
+// Our statements go by keys, whatever the statistics say. Those lag: they may show the queue as
+// empty, and know no task of a new run, and a plan made from them reads all the run's rows.
+constexpr std::string_view kPlanByKeys =
+    "SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off; "
+    "SET plan_cache_mode = force_generic_plan";
+
 class PostgresConnection : public Connection {
  public:
-  PostgresConnection(const std::string& url, Millis patience) : url_(url), link_(url, patience) {}
+  PostgresConnection(const std::string& url, Millis patience) : url_(url), link_(url, patience) {
+    link_.RunScript(std::string(kPlanByKeys));
+  }
 
   std::vector<Row> Query(std::string_view sql, const Row& parameters = {}) final {
-    return link_.Run(sql, parameters).rows;
+    if (!sql.starts_with("SELECT")) {
+      answers_.clear();
+      return link_.Run(sql, parameters).rows;
+    }
+    std::string key(sql);
+    for (const Value& value : parameters) {
+      const std::string text = value.IsText() ? value.Text() : std::to_string(value.Integer());
+      key += fmt::format("\n{}{}{}:{}", value.IsNull(), value.IsText(), text.size(), text);
+    }
+    if (const auto known = answers_.find(key); known != answers_.end()) return known->second;
+    std::vector<Row> rows = link_.Run(sql, parameters).rows;
+    if (rows.size() <= kMostKeptRows && answers_.size() < kMostAnswers) answers_[key] = rows;
+    return rows;
   }
   int64_t Execute(std::string_view sql, const Row& parameters = {}) final {
+    answers_.clear();
     return link_.Run(sql, parameters).changed;
   }
-  int64_t Now() final { return Query(fmt::format("SELECT {}", kClock))[0][0].Integer(); }
+  int64_t Now() final {
+    return link_.Run(fmt::format("SELECT {}", kClock), {}).rows[0][0].Integer();
+  }
   void Announce(std::string_view channel) final {
     const std::string notice = fmt::format("NOTIFY lakana, '{}';", channel);
     if (notices_.find(notice) == std::string::npos) notices_ += notice;
@@ -47,6 +73,7 @@ class PostgresConnection : public Connection {
   bool Begin(std::optional<Durability> write) final {
     writing_ = write.has_value();
     notices_.clear();
+    answers_.clear();
     const char* relax = write == Durability::kRelaxed ? "; SET LOCAL synchronous_commit = off" : "";
     try {
       link_.RunScript(write ? fmt::format("{}{}", kBeginWrite, relax)
@@ -86,6 +113,8 @@ class PostgresConnection : public Connection {
   bool FindReceipt() {
     try {
       link_ = PostgresLink(url_, kRestartPatience);
+      answers_.clear();
+      link_.RunScript(std::string(kPlanByKeys));
       link_.RunScript(std::string(kBeginWrite));  // Once we hold the lock, that write has ended.
       const bool found =
           HasTable("receipts") &&
@@ -105,6 +134,8 @@ class PostgresConnection : public Connection {
   int64_t writes_ = 0;
   bool writing_ = false;
   std::string notices_;
+  // A read has a snapshot and a write is alone, so an answer holds until we change something.
+  std::map<std::string, std::vector<Row>> answers_;
 };
 
 class PostgresListener : public Listener {
