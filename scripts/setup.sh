@@ -34,8 +34,10 @@ build tzdata              /usr/share/zoneinfo/Europe/Oslo
 build zlib1g-dev          zlib.h
 speed ccache              ccache
 speed mold                mold
+test  curl                curl
 test  docker-compose      docker-compose
 test  git                 git
+test  libfaketime         /usr/lib/*/faketime
 test  libgmock-dev        gmock/gmock.h
 test  libgtest-dev        gtest/gtest.h
 test  librapidcheck-dev   rapidcheck.h
@@ -44,6 +46,8 @@ test  openssh-client      ssh-keygen
 test  openssh-server      /usr/sbin/sshd
 test  openssl             openssl
 test  postgresql          postgres
+test  rclone              rclone
+test  socat               socat
 test  zsh                 zsh
 spark default-jre-headless java
 spark maven               mvn
@@ -57,7 +61,7 @@ is_present() {
   case $1 in
     python:*) python3 -c "import ${1#python:}" ;;
     *.h | *.hpp) printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | c++ -E -x c++ - ;;
-    /*) test -e "$1" ;;
+    /*) compgen -G "$1" ;;
     postgres) compgen -G '/usr/lib/postgresql/*/bin/postgres' || command -v postgres ;;
     *) command -v "$1" ;;
   esac &>/dev/null

@@ -67,6 +67,12 @@ const std::map<std::string_view, Example>& Examples() {
       {"indexes.add", {R"({"name": "new", "url": "https://example.com/new"})"}},
       {"indexes.get", {kOld}},
       {"indexes.remove", {kOld}},
+      {"job_runs.cancel", {.parameters = R"({"id": "none"})", .outcome = "not_found"}},
+      {"job_runs.get", {.parameters = R"({"id": "none"})", .outcome = "not_found"}},
+      {"jobs.get", {kOld}},
+      {"jobs.pause", {kOld}},
+      {"jobs.resume", {kOld}},
+      {"jobs.run", {kOld}},
       {"namespaces.create", {R"({"name": "raw.new"})"}},
       {"namespaces.delete", {R"({"name": "raw.empty"})"}},
       {"principals.activate", {kOld}},
@@ -112,7 +118,7 @@ class World {
  public:
   World() {
     fs::create_directories(folder_.path() / "p/assets/gold");
-    WriteFile(folder_.path() / "p/lakana.yaml", "repo: p\n");
+    WriteFile(folder_.path() / "p/lakana.yaml", "repo: p\njobs: {old: {}}\n");
     WriteFile(folder_.path() / "p/assets/gold/one.sql", "SELECT 1 AS n");
     WriteFile(folder_.path() / "t.csv", "n\n1\n");
     Do("queries.write", {{"query", "SELECT 1 AS n"}, {"into", "raw.t"}});

@@ -5,10 +5,12 @@
 #include <fmt/format.h>
 
 #include "api/instance.h"
+#include "api/job_duties.h"
 #include "api/maintenance.h"
 #include "base/log.h"
 #include "db/bulletin.h"
 #include "run/fetch_queue.h"
+#include "run/job_runs.h"
 
 namespace lakana::api {
 namespace {
@@ -24,6 +26,9 @@ std::vector<Duty> AllDuties() {
                     },
                     {run::kFetchWanted}});
   duties.push_back({"maintenance", KeepMaintained});
+  duties.push_back({"jobs", StartDueJobs, {run::kJobsChanged, run::kRunEnded}});
+  duties.push_back({"jobs' exports", ExportForJobs, {run::kJobsChanged}});
+  duties.push_back({"jobs' notifications", NotifyForJobs, {run::kJobsChanged}});
   return duties;
 }
 

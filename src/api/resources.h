@@ -16,6 +16,7 @@ std::vector<Operation> DiffOperations();
 std::vector<Operation> EnvironmentOperations();
 std::vector<Operation> GrantOperations();  // And that of the audit log.
 std::vector<Operation> ExportOperations();
+std::vector<Operation> JobOperations();
 std::vector<Operation> LineageOperations();
 std::vector<Operation> MaintenanceOperations();
 std::vector<Operation> NamespaceOperations();

@@ -264,6 +264,10 @@ Response Launch(const Call& call, run::RunPlan plan, const run::DeployResult& de
 Response StartRun(const Call& call) {
   run::RunPlan plan;
   plan.run.id = NewId();
+  return StartPreparedRun(call, std::move(plan));
+}
+
+Response StartPreparedRun(const Call& call, run::RunPlan plan) {
   plan.run.full_refresh = call.Flag("full_refresh");
   plan.run.atomic = call.Flag("atomic");
   plan.jobs = JobsOf(call);

@@ -7,10 +7,11 @@
 #include "api/instance.h"
 #include "api/pages.h"
 #include "api/resources.h"
+#include "api/run_output.h"
 #include "api/run_start.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "catalog/policies.h"
+#include "run/job_runs.h"
 #include "run/queue.h"
 #include "run/queue_report.h"
 #include "run/run_records.h"
@@ -29,13 +30,15 @@ void AddTimes(Json& json, std::optional<int64_t> started_at, std::optional<int64
       started_at && finished_at ? Json(std::max<int64_t>(*finished_at - *started_at, 0)) : Json();
 }
 
-Json ToJson(const run::RunRecord& run) {
+Json ToJson(db::Transaction& tx, const run::RunRecord& run) {
+  const auto origin = run::FindRunOrigin(tx, run.id);
   Json json = {{"id", run.id},
                {"project", run.project},
                {"version", run.version},
                {"state", run.state},
                {"started_by", run.started_by},
                {"run_as", run.run_as},
+               {"job", origin ? Json(origin->job) : Json()},
                {"full_refresh", run.full_refresh},
                {"atomic", run.atomic},
                {"stale", run.only_stale},
@@ -86,16 +89,6 @@ void AddPlacesInQueue(db::Transaction& tx, const std::string& run_id, Json& run)
   run["waiting"] = stalled ? ToJson(*stalled) : Json();
 }
 
-// Logs, errors and row counts can show what the run principal read. Whoever may deploy for a
-// bound principal could have it print that anyway.
-bool SeesOutput(db::Transaction& tx, const Call& call, const run::RunRecord& run) {
-  const catalog::Guard guard = call.Guard(tx);
-  if (run.run_as_id == call.caller.id) return true;
-  if (run.run_as != run.started_by && guard.MayOnEnvironment(access::Right::kDeploy)) return true;
-  return guard.MayOnEnvironment(access::Right::kReadTable) &&
-         !catalog::IsUnderAnyPolicy(tx, call.caller, call.environment);
-}
-
 void WithholdOutput(run::TaskRecord& task) {
   task.rows.reset();
   task.warnings.clear();
@@ -117,7 +110,7 @@ Json ReadRun(const Call& call,
   }
   Json json;
   call.database.Read([&](db::Transaction& tx) {
-    json = ToJson(run::GetRun(tx, call.environment, run.id));
+    json = ToJson(tx, run::GetRun(tx, call.environment, run.id));
     json["cursor"] = call.Integer("after").value_or(0);
     more(tx, run, json);
   });
@@ -179,16 +172,16 @@ Response List(const Call& call) {
   call.instance.ReapDeadRuns();
   call.database.Read([&](db::Transaction& tx) {
     for (const auto& run : run::ListRuns(tx, call.environment, page.count(), page.before()))
-      page.Add(run.number, ToJson(run));
+      page.Add(run.number, ToJson(tx, run));
   });
   return page.Finish();
 }
 
 Response Cancel(const Call& call) {
   call.instance.ReapDeadRuns();
-  run::RunRecord run;
+  Json body;
   call.database.Write([&](db::Transaction& tx) {
-    run = run::GetRun(tx, call.environment, call.Text("run"));
+    const run::RunRecord run = run::GetRun(tx, call.environment, call.Text("run"));
     if (run.state != run::kRunning) {
       throw Error(ErrorKind::kConflict,
                   fmt::format("run {} has already ended: {}", run.id.substr(0, 8), run.state),
@@ -198,8 +191,9 @@ Response Cancel(const Call& call) {
     if (run::IsQueued(tx, run.id)) run::CancelQueuedRun(tx, run.id);
     access::Audit(tx, call.caller, "run.cancel", call.environment.name, run.id.substr(0, 8),
                   {{"id", run.id}});
+    body = ToJson(tx, run);
   });
-  return {ToJson(run)};
+  return {body};
 }
 
 }  // namespace

@@ -189,23 +189,11 @@ const std::vector<Command>& AllCommands() {
   static const std::vector<Command> kCommands = [] {
     std::vector<Command> all;
     for (const auto group : {
-             ProjectCommands,
-             RepoCommands,
-             RunCommands,
-             CheckCommands,
-             DataCommands,
-             ExportCommands,
-             TableCommands,
-             ArtifactCommands,
-             CatalogCommands,
-             PrincipalCommands,
-             GrantCommands,
-             PolicyCommands,
-             SecretCommands,
-             InstanceCommands,
-             ServerCommands,
-             WorkerCommands,
-             CompletionCommands,
+             ProjectCommands,  RepoCommands,    RunCommands,        JobCommands,
+             CheckCommands,    DataCommands,    ExportCommands,     TableCommands,
+             ArtifactCommands, CatalogCommands, PrincipalCommands,  GrantCommands,
+             PolicyCommands,   SecretCommands,  InstanceCommands,   ServerCommands,
+             WorkerCommands,   BundleCommands,  CompletionCommands,
          }) {
       std::ranges::move(group(), std::back_inserter(all));
     }

@@ -56,6 +56,8 @@ const std::vector<Command>& AllCommands();
 std::vector<Command> ProjectCommands();
 std::vector<Command> RepoCommands();
 std::vector<Command> RunCommands();
+std::vector<Command> JobCommands();
+std::vector<Command> BundleCommands();
 std::vector<Command> CheckCommands();
 std::vector<Command> DataCommands();
 std::vector<Command> ExportCommands();

@@ -133,6 +133,7 @@ Compilation Compile(const CompileInput& input, const Settings& settings, engine:
   ReadContext context{tree,   config, settings,     reusable ? input.previous : nullptr,
                       engine, cancel, input.indexes};
   manifest.variables = config.variables;
+  for (const auto& [name, job] : config.jobs) manifest.jobs.push_back(job);
   Findings macros;
   context.same_definitions = ReadMacros(context, manifest, macros);
   context.definitions = manifest.Definitions();

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "catalog/names.h"
+#include "project/job_config.h"
 #include "project/tree.h"
 
 namespace lakana::project {
@@ -29,7 +30,7 @@ class ConfigReader {
         environments = &entry;
       } else if (!ReadSection(entry, config)) {
         throw entry.UnknownKey(
-            {"repo", "defaults", "namespaces", "requirements", "vars", "environments"});
+            {"repo", "defaults", "namespaces", "requirements", "vars", "jobs", "environments"});
       }
     });
     if (environments == nullptr) return config;
@@ -71,7 +72,7 @@ class ConfigReader {
   void ReadLayer(const YamlNode& layer, Config& config) {
     ForEach(layer, [&](const YamlNode& entry) {
       if (!ReadSection(entry, config))
-        throw entry.UnknownKey({"defaults", "namespaces", "requirements", "vars"});
+        throw entry.UnknownKey({"defaults", "namespaces", "requirements", "vars", "jobs"});
     });
   }
 
@@ -89,6 +90,9 @@ class ConfigReader {
       ForEach(section, [&](const YamlNode& entry) { ReadRequirement(entry, config); });
     } else if (section.key == "vars") {
       ForEachName(section, [&](const YamlNode& entry) { ReadVariable(entry, config.variables); });
+    } else if (section.key == "jobs") {
+      ForEach(section,
+              [&](const YamlNode& entry) { ReadJob(entry, config.jobs[entry.key], findings_); });
     } else {
       return false;
     }

@@ -2,6 +2,7 @@
 
 #include "base/ids.h"
 #include "base/json.h"
+#include "run/job_records.h"
 
 namespace lakana::run {
 namespace {
@@ -37,6 +38,7 @@ void CloneDeployments(db::Transaction& tx, const catalog::Environment& source,
         {clone.id, row[0], id});
     SaveDeploymentBase(tx, source, clone, row[0].Text());
   }
+  CloneJobs(tx, source, clone);
 }
 
 std::vector<DeploymentPair> PairDeployments(db::Transaction& tx, const query::Context& clone,

@@ -16,6 +16,8 @@
 #include "project/config.h"
 #include "project/git_commit.h"
 #include "run/code_store.h"
+#include "run/job_records.h"
+#include "run/job_selection.h"
 #include "run/producers.h"
 #include "run/type_checks.h"
 
@@ -63,6 +65,7 @@ void Switch(db::Transaction& tx, const query::Context& context, const Deployment
   }
   catalog::Publish(tx, context.caller, context.environment, {.deployment = std::move(change)});
   ClaimAssets(tx, context.environment, deployment.project_id, after);
+  SyncJobs(tx, context, deployment.project_id, after.jobs);
 }
 
 Deployment ReadDeployment(const query::Context& context, const std::string& project) {
@@ -186,6 +189,7 @@ Candidate CompileTree(const query::Context& context, const std::filesystem::path
                                           candidate.compilation.manifest),
                       std::back_inserter(candidate.compilation.project_errors));
   });
+  CheckJobSelections(candidate.compilation);
   candidate.existing = std::move(input.existing);
   CheckTypes(context, candidate);
   candidate.manifest_bytes = project::WriteManifest(candidate.compilation.manifest);

@@ -224,6 +224,19 @@ class Promoter {
                                      project.pair->in_target.run_as};
       std::ranges::move(VetPromotion(tx, clone_, target_, promoted, written_),
                         std::back_inserter(result_.warnings));
+      if (project.switches) WarnOfSchedules(project);
+    }
+  }
+
+  // In the clone they were dormant, so nobody has seen them fire.
+  void WarnOfSchedules(const Project& project) {
+    for (const project::Job& job : project.after.jobs) {
+      const auto is_same = [&](const project::Job& old) {
+        return old.name == job.name && old.cron == job.cron && old.timezone == job.timezone;
+      };
+      if (job.cron.empty() || std::ranges::any_of(project.before.jobs, is_same)) continue;
+      result_.warnings.push_back(fmt::format("the job `{}` now has the schedule `{}` ({}) in `{}`",
+                                             job.name, job.cron, job.timezone, To()));
     }
   }
 

@@ -1,0 +1,215 @@
+#include "api/job_duties.h"
+
+#include <algorithm>
+
+#include "access/audit.h"
+#include "api/export_delivery.h"
+#include "api/instance.h"
+#include "api/placement.h"
+#include "api/run_start.h"
+#include "run/code_store.h"
+#include "run/deploys.h"
+#include "run/job_notifications.h"
+#include "run/job_selection.h"
+
+namespace lakana::api {
+namespace {
+
+using run::JobRecord;
+using run::JobRun;
+
+// So late, at most, is a time that the clock jumped over.
+constexpr Millis kLongestSleep{30'000};
+constexpr Millis kWhileBusy{2'000};
+
+// Of one job, unless `job_id` is empty.
+std::vector<JobRun> CurrentRuns(db::Database& database, std::string_view state,
+                                const std::string& job_id = {}) {
+  std::vector<JobRun> runs;
+  database.Read([&](db::Transaction& tx) { runs = run::ListCurrentJobRuns(tx); });
+  std::erase_if(runs, [&](const JobRun& run) {
+    return run.state != state || (!job_id.empty() && run.job_id != job_id);
+  });
+  return runs;
+}
+
+Json RunParameters(const JobRecord& job) {
+  const project::Job& definition = job.definition.value();
+  return {{"project", job.project},
+          {"select", definition.select},
+          {"exclude", definition.exclude},
+          {"upstream", definition.upstream},
+          {"downstream", definition.downstream},
+          {"stale", definition.stale},
+          {"atomic", definition.atomic},
+          {"full_refresh", definition.full_refresh},
+          {"confirmed", true}};
+}
+
+// Returns why it must wait, or "".
+std::string Launch(Instance& instance, const JobRun& pending, const JobRecord& job,
+                   const access::Caller& starter, const Cancellation& cancel) {
+  RefuseBorrowedRoot(instance.services(), job.environment);
+  const Request request{RunParameters(job)};
+  const Call call{query::OpenContext(instance.services(), starter, job.environment, cancel),
+                  instance, request};
+  run::RunPlan plan;
+  plan.run.id = pending.id;
+  plan.on_record = [pending, job, starter](db::Transaction& tx) {
+    run::MarkStarted(tx, pending, job, pending.is_scheduled && job.bound ? nullptr : &starter);
+  };
+  try {
+    StartPreparedRun(call, std::move(plan));
+    return "";
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::kConflict) throw;
+    return error.message;
+  }
+}
+
+// Rights are those of this moment, not of the deploy or the request.
+access::Caller StarterOf(db::Transaction& tx, const JobRun& pending, const JobRecord& job) {
+  if (!pending.is_scheduled || !job.bound)
+    return run::RequireStarter(tx, pending.starter.value_or(job.owner), job.environment);
+  return *job.bound;  // Starting the run checks that it is active.
+}
+
+void Fail(db::Database& database, const JobRun& run, const JobRecord& job,
+          const access::Caller& caller, const Error& error) {
+  access::AuditDenial(database, caller, job.environment.name, "job " + run.definition.name, error);
+  database.Write([&](db::Transaction& tx) { run::FinishJobRun(tx, run, run::kFailed, error); });
+}
+
+void TryToStart(Instance& instance, const JobRun& pending, const Cancellation& cancel) {
+  db::Database& database = instance.services().database;
+  JobRecord job;
+  bool is_due = false;
+  database.Read([&](db::Transaction& tx) {
+    job = run::GetJobById(tx, pending.job_id);
+    const int64_t wait = pending.retry_at - tx.Now();
+    is_due = job.definition && (wait <= 0 || wait > kWhileBusy.count());
+  });
+  if (!is_due) return;
+  access::Caller starter = pending.starter.value_or(job.Principal());
+  std::string reason;
+  try {
+    database.Read([&](db::Transaction& tx) { starter = StarterOf(tx, pending, job); });
+    reason = Launch(instance, pending, job, starter, cancel);
+  } catch (const Error& error) {
+    cancel.Check();
+    return Fail(database, pending, job, starter, error);
+  }
+  if (reason.empty()) return;
+  database.Write(
+      [&](db::Transaction& tx) {
+        run::KeepWaiting(tx, pending, reason, tx.Now() + kWhileBusy.count());
+      },
+      db::Durability::kRelaxed);
+}
+
+// Returns whether any was waiting.
+bool StartWaiting(Instance& instance, const std::string& job_id, const Cancellation& cancel) {
+  const std::vector<JobRun> waiting =
+      CurrentRuns(instance.services().database, run::kWaiting, job_id);
+  for (const JobRun& pending : waiting) TryToStart(instance, pending, cancel);
+  return !waiting.empty();
+}
+
+void Export(Instance& instance, const JobRun& finished, const JobRecord& job,
+            const run::RunRecord& record, const Cancellation& cancel) {
+  const query::Services services = instance.services();
+  const project::JobExport& step = finished.definition.export_step;
+  ExportOrder order{step.select, step.exclude, finished.ExportTarget(job.environment), step.format,
+                    step.escape_formulas};
+  const Cancellation limit(&cancel, services.settings.max_timeout);
+  query::Context context = query::OpenContext(services, {}, job.environment, limit);
+  std::string manifest;
+  services.database.Read([&](db::Transaction& tx) {
+    context.caller = access::GetCaller(tx, record.run_as);
+    manifest =
+        run::GetDeploy(tx, context, run::FindDeployment(tx, context, job.project), record.version)
+            .manifest_hash;
+    run::RequireOwnTarget(tx, job, order.to);
+  });
+  if (order.select.empty())
+    order.select =
+        run::DefaultExport(run::LoadManifest(context.store, manifest), finished.definition);
+  DeliverExport(instance, context, order);
+  services.database.Write([&](db::Transaction& tx) {
+    access::Audit(tx, context.caller, "job.export", job.environment.name, finished.definition.name,
+                  {{"project", job.project}, {"to", order.to}, {"run", finished.id}});
+    run::ClaimExportTarget(tx, job, order.to);
+    run::FinishJobRun(tx, finished, run::kSucceeded);
+  });
+}
+
+// The lock ends with its process, and then another worker does the export again.
+// Returns whether another has one in hand.
+bool ExportFinished(Instance& instance, const std::string& job_id, const Cancellation& cancel) {
+  db::Database& database = instance.services().database;
+  bool is_held = false;
+  for (const JobRun& seen : CurrentRuns(database, run::kExporting, job_id)) {
+    const auto hold = database.TryAlone("export-" + seen.job_id);
+    is_held = is_held || !hold;
+    if (!hold) continue;
+    for (const JobRun& finished : CurrentRuns(database, run::kExporting, seen.job_id)) {
+      JobRecord job;
+      run::RunRecord record;
+      database.Read([&](db::Transaction& tx) {
+        job = run::GetJobById(tx, finished.job_id);
+        record = run::GetRun(tx, job.environment, finished.id);
+      });
+      try {
+        Export(instance, finished, job, record, cancel);
+      } catch (const Error& error) {
+        cancel.Check();
+        Fail(database, finished, job, {record.run_as_id, record.run_as}, error);
+      }
+    }
+  }
+  return is_held;
+}
+
+}  // namespace
+
+void SettleJobs(Instance& instance) {
+  db::Database& database = instance.services().database;
+  if (CurrentRuns(database, run::kRunning).empty()) return;
+  instance.ReapDeadRuns();
+  for (const JobRun& started : CurrentRuns(database, run::kRunning)) {
+    if (started.run_state == run::kRunning) continue;
+    database.Write([&](db::Transaction& tx) { run::SettleJobRun(tx, started); });
+  }
+}
+
+Millis StartDueJobs(Instance& instance, const Cancellation& stop) {
+  db::Database& database = instance.services().database;
+  const auto until_next = [&] {
+    Millis wait = kLongestSleep;
+    database.Read([&](db::Transaction& tx) {
+      if (const auto next = run::NextFiring(tx)) wait = Millis(*next - tx.Now());
+    });
+    return std::clamp(wait, Millis(0), kLongestSleep);
+  };
+  if (until_next() == Millis(0)) database.Write(run::FireDueJobs);
+  SettleJobs(instance);
+  return std::min(StartWaiting(instance, "", stop) ? kWhileBusy : kLongestSleep, until_next());
+}
+
+Millis ExportForJobs(Instance& instance, const Cancellation& stop) {
+  return ExportFinished(instance, "", stop) ? kWhileBusy : kLongestSleep;
+}
+
+Millis NotifyForJobs(Instance& instance, const Cancellation& stop) {
+  return run::SendNotifications(instance.services(), "", stop).value_or(kLongestSleep);
+}
+
+void AdvanceJob(Instance& instance, const std::string& job_id, const Cancellation& cancel) {
+  SettleJobs(instance);
+  if (cancel.Stopped()) return;
+  ExportFinished(instance, job_id, cancel);
+  StartWaiting(instance, job_id, cancel);
+  run::SendNotifications(instance.services(), job_id, cancel);
+}
+
+}  // namespace lakana::api

@@ -1,0 +1,244 @@
+#include <fmt/format.h>
+
+#include "access/audit.h"
+#include "api/instance.h"
+#include "api/job_duties.h"
+#include "api/resources.h"
+#include "api/run_output.h"
+#include "db/bulletin.h"
+#include "run/job_notifications.h"
+#include "run/queue.h"
+#include "run/run_principal.h"
+#include "run/worker_records.h"
+
+namespace lakana::api {
+namespace {
+
+using run::JobRecord;
+using run::JobRun;
+
+Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+JobRecord Find(db::Transaction& tx, const Call& call) {
+  return run::GetJob(tx, call.environment, call.Text("project"), call.Text("name"));
+}
+
+Json ErrorToJson(db::Transaction& tx, const Call& call, const JobRun& run) {
+  if (!run.error) return {};
+  // Before its run, a job has read no rows.
+  if (run.run_state.empty() || !run::MayShowData(*run.error) ||
+      SeesOutput(tx, call, run::GetRun(tx, call.environment, run.id))) {
+    return ToJson(*run.error);
+  }
+  return ToJson(Error(run.error->kind, "the reason is withheld, since it may show the run's data",
+                      "ask someone who may read the run's log"));
+}
+
+std::string NoteOf(db::Transaction& tx, const Call& call, const JobRun& run) {
+  if (run.state != run::kWaiting) return run.note;
+  for (const JobRun& current : run::ListCurrentJobRuns(tx)) {
+    if (current.job_id == run.job_id && current.id != run.id && !current.run_state.empty())
+      return fmt::format("the job's run {} hasn't ended", current.id.substr(0, 8));
+  }
+  return call.caller.is_local || run::CountActiveWorkers(tx) > 0 ? run.note : "no worker is active";
+}
+
+Json RunToJson(db::Transaction& tx, const Call& call, const JobRun& run) {
+  Json json = {{"id", run.id},
+               {"run", run.run_state.empty() ? Json() : Json(run.id)},
+               {"trigger", run.is_scheduled ? "schedule" : "manual"},
+               {"state", run.state},
+               {"due_at", FormatTime(run.due_at)},
+               {"finished_at", run.finished_at ? Json(FormatTime(*run.finished_at)) : Json()},
+               {"note", TextOrNull(NoteOf(tx, call, run))},
+               {"error", ErrorToJson(tx, call, run)},
+               {"exported_to", nullptr},
+               {"notification", nullptr}};
+  if (run.state == run::kSucceeded)
+    json["exported_to"] = TextOrNull(run.ExportTarget(call.environment));
+  if (const auto message = run::FindNotification(tx, run)) {
+    json["notification"] = {{"event", message->event},
+                            {"state", message->state},
+                            {"attempts", message->attempts},
+                            {"error", TextOrNull(message->error)}};
+  }
+  return json;
+}
+
+// What would otherwise show only at night.
+std::vector<std::string> ProblemsOf(db::Transaction& tx, const Call& call, const JobRecord& job) {
+  std::vector<std::string> problems;
+  const auto check = [&](std::string_view what, const std::function<void()>& require) {
+    try {
+      require();
+    } catch (const Error& error) {
+      if (error.kind != ErrorKind::kForbidden && error.kind != ErrorKind::kNotFound) throw;
+      problems.push_back(fmt::format("it can't {}: {}", what, error.message));
+    }
+  };
+  if (job.state == run::kJobDormant) return problems;
+  const project::Job& definition = *job.definition;
+  check("start", [&] {
+    run::RunPrincipal(tx, call, job.project);
+    if (!job.bound && !definition.cron.empty()) run::RequireStarter(tx, job.owner, job.environment);
+  });
+  if (!definition.webhook.empty()) {
+    check("notify",
+          [&] { run::RequireWebhook(tx, job.Principal(), job.environment, definition.webhook); });
+  }
+  if (!definition.export_step.to.empty()) {
+    check("export", [&] {
+      catalog::Guard(tx, job.Principal(), job.environment)
+          .RequireSomewhere(access::Right::kSubmitQuery);
+    });
+  }
+  return problems;
+}
+
+Json JobToJson(db::Transaction& tx, const Call& call, const JobRecord& job) {
+  const std::vector<JobRun> last = run::ListJobRuns(tx, job.id, 1);
+  Json json = ToJson(*job.definition);
+  json.update({{"project", job.project},
+               {"state", job.state},
+               {"run_as", job.Principal().name},
+               {"next_at", job.next_at ? Json(FormatTime(*job.next_at)) : Json()},
+               {"problems", ProblemsOf(tx, call, job)},
+               {"last_run", last.empty() ? Json() : RunToJson(tx, call, last.front())}});
+  return json;
+}
+
+Json List(db::Transaction& tx, const Call& call) {
+  Json body = Json::array();
+  for (const JobRecord& job : run::ListJobs(tx, call.environment))
+    body.push_back(JobToJson(tx, call, job));
+  return body;
+}
+
+Json Get(db::Transaction& tx, const Call& call) {
+  constexpr int64_t kDefaultLimit = 10;
+  constexpr int64_t kMost = 1000;
+  const int64_t limit = call.Integer("limit").value_or(kDefaultLimit);
+  if (limit < 1 || limit > kMost)
+    throw Error(ErrorKind::kUsage, fmt::format("`--limit` must be from 1 to {}", kMost));
+  const JobRecord job = Find(tx, call);
+  Json body = JobToJson(tx, call, job);
+  body["runs"] = Json::array();
+  for (const JobRun& run : run::ListJobRuns(tx, job.id, limit))
+    body["runs"].push_back(RunToJson(tx, call, run));
+  return body;
+}
+
+// An embedded instance has no worker that would have noticed a killed `job run`.
+template <Json (*Work)(db::Transaction&, const Call&)>
+Response Settled(const Call& call) {
+  if (call.caller.is_local) SettleJobs(call.instance);
+  return Reading<Work>(call);
+}
+
+template <void (*Change)(db::Transaction&, const access::Caller&, const JobRecord&)>
+Json Changing(db::Transaction& tx, const Call& call) {
+  Change(tx, call.caller, Find(tx, call));
+  return JobToJson(tx, call, Find(tx, call));
+}
+
+Json Start(db::Transaction& tx, const Call& call) {
+  const JobRecord job = Find(tx, call);
+  run::RunPrincipal(tx, call, job.project);
+  const std::string id = run::EnqueueJobRun(tx, job, &call.caller);
+  access::Audit(tx, call.caller, "job.run", call.environment.name, job.definition->name,
+                {{"project", job.project}, {"run", id}});
+  return RunToJson(tx, call, run::GetJobRun(tx, job.environment, id));
+}
+
+// It outlasts the deploy that takes its job away.
+JobRun FindRun(db::Transaction& tx, const Call& call) {
+  return run::GetJobRun(tx, call.environment, call.Text("id"));
+}
+
+Json GetRun(db::Transaction& tx, const Call& call) {
+  return RunToJson(tx, call, FindRun(tx, call));
+}
+
+// With `wait_ms`, waits so long for a change. An embedded instance does the job's work meanwhile.
+Response Follow(const Call& call) {
+  constexpr int64_t kLongestWait = 1000;
+  const auto wait = call.Integer("wait_ms");
+  if (!wait) return Reading<GetRun>(call);
+  db::Subscription news(call.instance.bulletin(),
+                        {std::string(run::kJobsChanged), std::string(run::kRunEnded)});
+  const Json before = Reading<GetRun>(call).body;
+  if (call.caller.is_local) {
+    std::string job_id;
+    call.database.Read([&](db::Transaction& tx) { job_id = FindRun(tx, call).job_id; });
+    AdvanceJob(call.instance, job_id, call.cancel);
+  }
+  if (Reading<GetRun>(call).body == before) news.Wait(Millis(std::min(*wait, kLongestWait)));
+  return Reading<GetRun>(call);
+}
+
+Json Cancel(db::Transaction& tx, const Call& call) {
+  const JobRun run = FindRun(tx, call);
+  if (run.finished_at) {
+    throw Error(ErrorKind::kConflict,
+                fmt::format("that run of the job has already ended: {}", run.state));
+  }
+  if (run.run_state == run::kRunning) {
+    run::RequestCancel(tx, run.id);
+    if (run::IsQueued(tx, run.id)) run::CancelQueuedRun(tx, run.id);
+  } else if (run.run_state == run::kFailed ||
+             (run.run_state == run::kSucceeded && run.definition.export_step.to.empty())) {
+    run::SettleJobRun(tx, run);
+  } else {
+    run::FinishJobRun(tx, run, run::kCancelled);
+  }
+  access::Audit(tx, call.caller, "job.cancel", call.environment.name, run.definition.name,
+                {{"run", run.id}});
+  return GetRun(tx, call);
+}
+
+}  // namespace
+
+std::vector<Operation> JobOperations() {
+  using enum access::Right;
+  using enum Parameter::Type;
+  const Parameter name{"name", kText, true};
+  const Parameter id{"id", kText, true};
+  const Parameter project{"project"};
+  const Needs see = OnEnvironment(kReadEnvironment);
+  const Needs run = OnEnvironment(kRun);
+  return {
+      {"jobs.list", "GET /environments/{environment}/jobs", see, {}, Settled<List>},
+      {"jobs.get",
+       "GET /environments/{environment}/jobs/{name}",
+       see,
+       {name, project, {"limit", kInteger}},
+       Settled<Get>},
+      {"jobs.pause",
+       "PUT /environments/{environment}/jobs/{name}/pause",
+       run,
+       {name, project},
+       Writing<Changing<run::PauseJob>>},
+      {"jobs.resume",
+       "DELETE /environments/{environment}/jobs/{name}/pause",
+       run,
+       {name, project},
+       Writing<Changing<run::ResumeJob>>},
+      {"jobs.run",
+       "POST /environments/{environment}/jobs/{name}/runs",
+       run,
+       {name, project},
+       Writing<Start>},
+      {"job_runs.get",
+       "GET /environments/{environment}/job-runs/{id}",
+       see,
+       {id, {"wait_ms", kInteger}},
+       Follow},
+      {"job_runs.cancel",
+       "POST /environments/{environment}/job-runs/{id}/cancel",
+       run,
+       {id},
+       Writing<Cancel>},
+  };
+}
+
+}  // namespace lakana::api

@@ -1,0 +1,229 @@
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "cli/run_view.h"
+#include "cli/session.h"
+
+namespace lakana::cli {
+namespace {
+
+constexpr int kPollMillis = 200;
+constexpr int kAttemptsToAwait = 3;
+
+std::string ScheduleCell(const Json& schedule) {
+  return schedule.is_null() ? "" : Cell(schedule["cron"]) + " " + Cell(schedule["timezone"]);
+}
+
+void SayProblems(const Json& job) {
+  for (const Json& problem : job["problems"])
+    Say(fmt::format("warning: {}: {}", Cell(job["name"]), Cell(problem)));
+}
+
+void SayWhatFires(Session& session, const Json& jobs) {
+  const auto is_due = [](const Json& job) { return !job["next_at"].is_null(); };
+  if (session.Remote() == nullptr && std::any_of(jobs.begin(), jobs.end(), is_due))
+    Say("Schedules fire only while `lakana server start` or a worker runs.");
+}
+
+int List(Session& session) {
+  const Json jobs = session.Call("jobs.list").body;
+  return session.Finish(jobs, [&] {
+    if (jobs.empty()) return Say("No job is deployed. `jobs` in lakana.yaml defines them.");
+    TextTable table({"job", "project", "state", "schedule", "next (UTC)", "last run"});
+    for (const Json& job : jobs) {
+      table.Add({Cell(job["name"]), Cell(job["project"]), Cell(job["state"]),
+                 ScheduleCell(job["schedule"]), TimeCell(job["next_at"]),
+                 job["last_run"].is_null() ? "" : Cell(job["last_run"]["state"])});
+    }
+    Print(table.Render());
+    for (const Json& job : jobs) SayProblems(job);
+    SayWhatFires(session, jobs);
+  });
+}
+
+std::string Builds(const Json& job) {
+  const auto names = [&](const char* key) {
+    return Join(job[key].get<std::vector<std::string>>(), ", ");
+  };
+  std::string text = job["select"].empty() ? "every asset" : names("select");
+  if (!job["exclude"].empty()) text += " but " + names("exclude");
+  std::vector<std::string> options;
+  for (const char* flag : {"upstream", "downstream", "stale", "atomic", "full_refresh"}) {
+    if (job[flag] == true) options.emplace_back(flag);
+  }
+  return options.empty() ? text : fmt::format("{} ({})", text, Join(options, ", "));
+}
+
+std::string DescribeNotification(const Json& message) {
+  if (message.is_null()) return "";
+  if (message["error"].is_null()) return Cell(message["state"]);
+  return Cell(message["state"]) + ": " + Cell(message["error"]);
+}
+
+std::string DescribeRuns(const Json& runs) {
+  TextTable table({"run", "trigger", "due (UTC)", "state", "notification", "note"});
+  for (const Json& run : runs) {
+    table.Add({Cell(run["run"]).substr(0, 8), Cell(run["trigger"]), TimeCell(run["due_at"]),
+               Cell(run["state"]), DescribeNotification(run["notification"]),
+               Cell(run["error"].is_null() ? run["note"] : run["error"]["message"])});
+  }
+  return table.Render();
+}
+
+int Show(Session& session) {
+  const Json job = session.Call("jobs.get").body;
+  return session.Finish(job, [&] {
+    const auto line = [](std::string_view label, const std::string& value) {
+      if (!value.empty()) Print(fmt::format("{:<12} {}\n", label, value));
+    };
+    const auto with_format = [](const Json& step, const char* key) {
+      return step.is_null() ? "" : fmt::format("{} ({})", Cell(step[key]), Cell(step["format"]));
+    };
+    line("job", Cell(job["name"]));
+    line("description", Cell(job["description"]));
+    line("project", Cell(job["project"]));
+    line("state", Cell(job["state"]));
+    line("builds", Builds(job));
+    line("runs as", Cell(job["run_as"]));
+    line("schedule", ScheduleCell(job["schedule"]));
+    line("next (UTC)", TimeCell(job["next_at"]));
+    line("exports to", with_format(job["export"], "to"));
+    line("notifies", with_format(job["notify"], "webhook"));
+    if (!job["runs"].empty()) Print("\n" + DescribeRuns(job["runs"]));
+    SayProblems(job);
+    SayWhatFires(session, Json::array({job}));
+  });
+}
+
+void Cancel(Session& session, const Json& id) {
+  try {
+    session.Call("job_runs.cancel", {{"id", id}});
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::kConflict) throw;  // It has just ended.
+  }
+}
+
+// Embedded, nobody else sends its notification, so that gets a few attempts too.
+bool IsOver(Session& session, const Json& run) {
+  const Json& message = run["notification"];
+  return !run["finished_at"].is_null() &&
+         (session.Remote() != nullptr || session.interrupt().Cancelled() || message.is_null() ||
+          message["state"] != "pending" || message["attempts"] >= kAttemptsToAwait);
+}
+
+Json Follow(Session& session, Json run) {
+  constexpr int kMostPollsAfterEnd = 10'000 / kPollMillis;  // An older message may be ahead of it.
+  RunProgress progress;
+  Json cursor = 0;
+  Json said;
+  bool has_cancelled = false;
+  session.OutlastInterrupt();
+  for (int after_end = 0; !IsOver(session, run) && after_end < kMostPollsAfterEnd;) {
+    if (session.interrupt().Cancelled() && !std::exchange(has_cancelled, true))
+      Cancel(session, run["id"]);
+    try {
+      run = session.Call("job_runs.get", {{"id", run["id"]}, {"wait_ms", kPollMillis}}).body;
+    } catch (const Error& error) {
+      if (error.kind != ErrorKind::kCancelled || has_cancelled) throw;
+    }
+    if (!run["finished_at"].is_null()) ++after_end;
+    if (session.WantsJson()) continue;
+    if (run["state"] == "waiting" && !run["note"].is_null() &&
+        std::exchange(said, run["note"]) != run["note"])
+      Say("Waiting: " + Cell(run["note"]));
+    if (run["state"] != "running") continue;
+    const Json changes = session.Call("runs.get", {{"run", run["id"]}, {"after", cursor}}).body;
+    cursor = changes["cursor"];
+    progress.Update(changes);
+  }
+  return run;
+}
+
+void ShowOutcome(Session& session, const Json& run) {
+  if (!run["run"].is_null()) ShowRun(session.Call("runs.get", {{"run", run["run"]}}).body);
+  if (!run["note"].is_null()) Say("note: " + Cell(run["note"]));
+  if (!run["exported_to"].is_null()) Say("Exported to " + Cell(run["exported_to"]));
+  if (!run["error"].is_null()) {
+    Error error = ErrorFromJson(run["error"]);
+    error.message.insert(
+        0, run["run"].is_null() ? "the job couldn't start: " : "the job's export failed: ");
+    SayError(error);
+  } else if (run["state"] == "cancelled") {
+    Say("The job was cancelled.");
+  }
+  const Json& message = run["notification"];
+  if (!message.is_null() && message["state"] == "pending" && !message["error"].is_null())
+    Say("warning: the notification is yet to be sent: " + Cell(message["error"]));
+}
+
+int Run(Session& session) {
+  try {
+    session.ReadSourcesFromProject();
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::kUsage) throw;  // A job is deployed, so it needs no project here.
+  }
+  Json run = session.Call("jobs.run").body;
+  if (session.Has("no_wait") && session.Remote() != nullptr) {
+    return session.Finish(run, [&] { Say("Queued. `lakana job show` tells how it goes."); });
+  }
+  run = Follow(session, run);
+  const bool succeeded = run["state"] == "succeeded";
+  try {
+    session.Finish(run, [&] { ShowOutcome(session, run); });
+  } catch (const Error& error) {
+    if (succeeded || !IsClosedOutput(error)) throw;
+  }
+  if (succeeded) return 0;
+  const ErrorKind kind =
+      session.interrupt().Cancelled() ? ErrorKind::kCancelled : ErrorKind::kFailed;
+  if (!session.WantsJson()) return TraitsOf(kind).exit_code;
+  throw Error(kind, fmt::format("the job `{}` {}", session.Text("name"),
+                                run["state"] == "failed" ? "failed" : "was cancelled"));
+}
+
+int Change(Session& session, std::string_view operation) {
+  const Json job = session.Call(operation).body;
+  return session.Finish(job, [&] {
+    Say(fmt::format("The job {} is {}.{}", Cell(job["name"]), Cell(job["state"]),
+                    job["next_at"].is_null()
+                        ? ""
+                        : fmt::format(" It next runs at {} UTC, as {}.", TimeCell(job["next_at"]),
+                                      Cell(job["run_as"]))));
+    if (job["state"] == "active") SayProblems(job);
+  });
+}
+
+int Pause(Session& session) { return Change(session, "jobs.pause"); }
+int Resume(Session& session) { return Change(session, "jobs.resume"); }
+
+}  // namespace
+
+std::vector<Command> JobCommands() {
+  const Option name = Required("NAME", "The job");
+  const Option project = Value("--project", "NAME", "Its project, if several have such a job");
+  return {
+      {"job", "See, run and pause the deployed jobs", "lakana job list --env prod"},
+      {"job list", "List jobs, with their next times", "lakana job list --env prod", {}, List},
+      {"job show",
+       "Show a job and its last runs",
+       "lakana job show nightly",
+       {name, project,
+        Value("--limit", "N", "How many runs (default: 10)", Option::Type::kInteger)},
+       Show},
+      {"job run",
+       "Run a deployed job now, and follow it to its end",
+       "lakana job run nightly",
+       {name, project, Flag("--no-wait", "Against a server, return once it is queued")},
+       Run},
+      {"job pause", "Stop a job's schedule", "lakana job pause nightly", {name, project}, Pause},
+      {"job resume",
+       "Start a job's schedule again, from its next time",
+       "lakana job resume nightly",
+       {name, project},
+       Resume},
+  };
+}
+
+}  // namespace lakana::cli

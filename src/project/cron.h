@@ -1,0 +1,24 @@
+// Cron expressions. Pure: no clock, no time zone and no file.
+#pragma once
+
+#include <bitset>
+#include <string_view>
+
+namespace lakana::project {
+
+struct Cron {
+  std::bitset<60> minutes;
+  std::bitset<24> hours;
+  std::bitset<32> days;     // From 1.
+  std::bitset<13> months;   // From 1.
+  std::bitset<7> weekdays;  // From Sunday.
+  // If neither kind of day starts with `*`, cron takes a date that matches either.
+  bool either_day = false;
+
+  bool MatchesDate(int month, int day, int weekday) const;
+};
+
+// Five fields, or a word such as `@daily`. Throws kInvalid, also if no date would ever match.
+Cron ParseCron(std::string_view text);
+
+}  // namespace lakana::project

@@ -1,0 +1,12 @@
+// Reads the entries under `jobs` in `lakana.yaml`.
+#pragma once
+
+#include "project/job.h"
+#include "project/metadata.h"
+
+namespace lakana::project {
+
+// Each key of `entry` replaces what `job` has. Selections are checked once the assets are known.
+void ReadJob(const YamlNode& entry, Job& job, Findings& findings);
+
+}  // namespace lakana::project

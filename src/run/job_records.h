@@ -1,0 +1,73 @@
+// Deployed jobs, in the database. They follow their project's deployment, and all their times are
+// on the database's clock.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "project/job.h"
+#include "query/context.h"
+
+namespace lakana::run {
+
+// Announced when a job or one of its runs changes.
+inline constexpr std::string_view kJobsChanged = "jobs";
+
+inline constexpr std::string_view kJobActive = "active";
+inline constexpr std::string_view kJobPaused = "paused";
+// In a clone, until it is resumed there: no schedule, no webhook and no export.
+inline constexpr std::string_view kJobDormant = "dormant";
+
+struct JobRecord {
+  std::string id;
+  catalog::Environment environment;
+  std::string project;
+  std::int64_t deployment_version = 0;
+  std::optional<project::Job> definition;  // None once it is no longer deployed.
+  std::string state;
+  // Who last changed the deployment. With no bound service account, schedules act as them.
+  access::Caller owner;
+  std::optional<access::Caller> bound;  // Either may be deactivated.
+  std::optional<std::int64_t> next_at;
+
+  const access::Caller& Principal() const { return bound ? *bound : owner; }
+};
+
+// Those that are deployed, by project and name.
+std::vector<JobRecord> ListJobs(db::Transaction& tx, const catalog::Environment& environment);
+// An empty `project` is whichever has the job. Throws kNotFound, or kUsage if several do.
+JobRecord GetJob(db::Transaction& tx, const catalog::Environment& environment,
+                 const std::string& project, const std::string& name);
+JobRecord GetJobById(db::Transaction& tx, const std::string& id);
+
+// Belongs in the transaction that changes the deployment. A new or changed schedule takes RUN.
+void SyncJobs(db::Transaction& tx, const query::Context& context, const std::string& project_id,
+              const std::vector<project::Job>& jobs);
+void CloneJobs(db::Transaction& tx, const catalog::Environment& source,
+               const catalog::Environment& clone);
+
+// Also cancels a scheduled run that hasn't started.
+void PauseJob(db::Transaction& tx, const access::Caller& caller, const JobRecord& job);
+// From its next time on. The caller becomes the owner of a dormant job, or of one whose owner can
+// start no run.
+void ResumeJob(db::Transaction& tx, const access::Caller& caller, const JobRecord& job);
+
+// The whole caller. Throws kForbidden unless that principal is active, and has RUN.
+access::Caller RequireStarter(db::Transaction& tx, const access::Caller& principal,
+                              const catalog::Environment& environment);
+
+// When FireDueJobs next has work. None if no job is scheduled.
+std::optional<std::int64_t> NextFiring(db::Transaction& tx);
+// Gives each job whose time has come one waiting run, and moves its time past the present.
+void FireDueJobs(db::Transaction& tx);
+
+// Keeps two jobs, such as one in each of two environments, from replacing each other's export.
+// Throws kConflict if `target` overlaps one that another job still exports to.
+void RequireOwnTarget(db::Transaction& tx, const JobRecord& job, const std::string& target);
+// Once it has written there, so that no job holds a place that it may not write.
+void ClaimExportTarget(db::Transaction& tx, const JobRecord& job, const std::string& target);
+
+}  // namespace lakana::run
