@@ -122,12 +122,18 @@ def postgres():
 
 
 @pytest.fixture(scope="session")
-def s3():
+def weed():
+    """SeaweedFS's program."""
     fetched = subprocess.run([ROOT / "scripts/fetch-seaweedfs.sh"], capture_output=True, text=True)
     if fetched.returncode == 3 and not os.environ.get("CI"):
         pytest.skip(fetched.stderr)
     assert fetched.returncode == 0, fetched.stderr
-    with contextlib.closing(S3(fetched.stdout.strip())) as server:
+    return fetched.stdout.strip()
+
+
+@pytest.fixture(scope="session")
+def s3(weed):
+    with contextlib.closing(S3(weed)) as server:
         server.start()
         yield server
 
