@@ -118,7 +118,7 @@ def test_the_bundle_runs_a_project_and_comes_back_from_a_backup(
             bundle.play(line)
         project.env["LAKANA_URL"] = bundle.url
         assert project.rows("SELECT count(*), sum(n) FROM silver.rows") == [(1000, 499500)]
-        project.lakana("artifact", "download", "gold.model", "--to", tmp_path / "back")
+        project.lakana("artifact", "download", "gold.model", tmp_path / "back")
         assert (tmp_path / "back/model.bin").read_text() == "weights"
         exported = (
             "docker compose exec -T s3 rclone cat store:lakana/exports/dev/gold/gold/total.csv"
