@@ -129,6 +129,8 @@ def test_deploys_and_runs(client, project):
     assert client.runs.cancel(slow)["state"] == "cancelled"
     assert client.deploys.rollback()["version"] == client.deploys.get()["version"] == 1
     assert (len(client.deploys.list()), len(client.runs.list())) == (2, 3)
+    again = client.runs.wait(client.runs.start("a.one", stale=True, atomic=True))
+    assert (again["tasks"], again["atomic"]) == ([], True)
 
 
 def test_deploys_from_git(project, notebook, tmp_path):

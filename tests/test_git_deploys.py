@@ -230,3 +230,11 @@ def test_a_table_has_one_producer_and_any_readers(request, project, project_at, 
     assert "`other` already produces" in project.lakana("rollback", code=7).err
     project.lakana("undeploy", "--project", "other", "--yes")
     project.lakana("rollback")
+
+
+def test_a_working_tree_without_its_submodule_is_no_commit(project):
+    commit = project.commit()
+    project.git("update-index", "--add", "--cacheinfo", f"160000,{commit},assets/shared")
+    project.git("commit", "--message", "Share")
+    (project.path / "assets/shared").mkdir(parents=True)
+    assert project.json("deploy")["commit"] is None

@@ -2,12 +2,15 @@
 
 import contextlib
 import os
+import signal
 import threading
 from pathlib import Path
 
 import pytest
+from harness.team import Team
 
 from harness.git_hosts import HttpsHost, SshHost, new_key, tunnel_proxy
+from harness.live import finish, wait_for
 from harness.project import HANG_SECONDS
 from harness.python_assets import write_asset
 from harness.served import Served
@@ -189,8 +192,9 @@ def test_the_git_settings(project, origin, https):
     bad = {"HTTPS_PROXY": "http://bo:pr0xy@127.0.0.1/?a", "CA_BUNDLE": "/none", "KNOWN_HOSTS": "a"}
     for name, value in bad.items():
         env = {f"LAKANA_GIT__{name}": value}
-        refusal = project.lakana("server", "start", "--port", 0, env=env, code=2).err
-        assert f"LAKANA_GIT__{name}" in refusal and "pr0xy" not in refusal
+        for command in [["server", "start", "--port", 0], ["worker", "start"]]:
+            refusal = project.lakana(*command, env=env, code=2).err
+            assert f"LAKANA_GIT__{name}" in refusal and "pr0xy" not in refusal
 
 
 def test_ssh(project, origin, tmp_path):
@@ -227,3 +231,38 @@ def test_no_task_and_no_lesser_manager_has_a_repositorys_secret(project):
     project.lakana("grant", "create", "--kind", "INSTANCE", *right)
     command = ["repo", "add", "x", "--url", "https://127.0.0.1/x", "--credential-secret", "shop"]
     assert "MANAGE_SECRET" in project.lakana(*command, "--as", "ana", code=5).err
+
+
+def test_a_lost_workers_fetch_is_taken_over(project, origin, https, shared_storage, postgres):
+    leases = {"LAKANA_RUN__LEASE_SECONDS": "6", "LAKANA_RUN__RENEW_SECONDS": "1"}
+    team = Team(project, shared_storage | leases | {"LAKANA_SECRETS__MASTER_KEY": "ab" * 32})
+    add(project, f"{https.url}/origin", https.credential)
+    assert "no worker is running" in project.lakana("deploy", "shop", code=11).err
+    held, released = [], threading.Event()
+    https.on_request = lambda: held.append(1) or (released.wait(HANG_SECONDS) and None)
+
+    def fetches():
+        return postgres.sql(
+            "SELECT count(*) FROM repo_fetches", team.settings["LAKANA_DATABASE__URL"]
+        )
+
+    # A fetch ends with its deploy.
+    worker = team.start_worker()
+    deploy = project.start("deploy", "shop")
+    wait_for(lambda: len(held) == 1)
+    assert b"git-remote-https" in command_lines_below(worker.process.pid)
+    deploy.kill()
+    wait_for(lambda: b"git-remote-https" not in command_lines_below(worker.process.pid))
+    assert fetches() == "0"
+
+    deploy = project.start("deploy", "shop")
+    for attempt, how in [(2, signal.SIGKILL), (3, signal.SIGTERM)]:
+        wait_for(lambda attempt=attempt: len(held) == attempt)
+        lost, worker = worker, team.start_worker()
+        assert len(held) == attempt
+        lost.end(how)
+    released.set()
+    assert finish(deploy)[0].startswith("Deployed shop version 1")
+    assert fetches() == "0"
+    project.lakana("run", "--project", "shop")
+    assert project.rows("FROM gold.a") == [(1,)]

@@ -165,3 +165,31 @@ def test_an_export_is_written_with_the_callers_own_credentials(project, s3, plac
     assert "storage root" in export(f"{place}/lake/code/out", 7)
     assert "no export made it" in export(place, 7)
     assert "`..`" in export(f"{place}/bi/../lake/out", 8)
+
+
+def test_a_job_exports_only_under_the_roots_and_never_into_the_instance(
+    project, s3, place, tmp_path
+):
+    team = {"LAKANA_DATA_DIR": tmp_path / "data", "LAKANA_STORAGE__ROOT": f"{place}/lake"}
+    server = Served(project, **team)
+    project.write("assets/gold/a.sql", "SELECT 1 AS n")
+
+    def export(to, code=1):
+        job = f"{{select: [gold.*], export: {{to: '{to}', format: csv}}}}"
+        project.write("lakana.yaml", f"repo: project\njobs: {{nightly: {job}}}")
+        project.lakana("deploy")
+        ended = project.lakana("job", "run", "nightly", code=code)
+        return ended.out + ended.err
+
+    assert "LAKANA_EXPORTS__ROOTS" in export(f"{place}/bi")
+    server.settings["LAKANA_EXPORTS__ROOTS"] = f"{place},{tmp_path}/open,{tmp_path}/data"
+    server.restart()
+    (tmp_path / "open").symlink_to(tmp_path / "real")
+    (tmp_path / "real").mkdir()
+    (tmp_path / "real/link").symlink_to(tmp_path)
+    for outside in [f"{place}-beside/bi", f"{tmp_path}/open/link/bi"]:
+        assert "LAKANA_EXPORTS__ROOTS" in export(outside)
+    for own in [f"{place}/lake/bi", f"{tmp_path}/data/bi"]:
+        assert "Lakana's own files" in export(own)
+    export(f"{place}/bi", code=0)
+    assert read(s3, f"{place}/bi/gold/a.csv").split() == [b"n", b"1"]

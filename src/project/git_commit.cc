@@ -20,6 +20,8 @@ std::string FindCommit(const Tree& tree, const Cancellation& cancel) {
     if (tab == std::string::npos) continue;
     const std::string path = entry.substr(tab + 1);
     if (std::error_code gone; !fs::exists(fs::symlink_status(root / path, gone))) return "";
+    // A submodule that isn't checked out.
+    if (entry.starts_with("160000") && fs::is_empty(root / path)) return "";
     blobs[path] = Split(entry.substr(0, tab), ' ').back();
   }
   std::string paths;

@@ -14,6 +14,7 @@
 #include "base/log.h"
 #include "base/tar.h"
 #include "project/repo_fetch.h"
+#include "run/worker_records.h"
 #include "secrets/vault.h"
 
 namespace lakana::run {
@@ -84,7 +85,7 @@ Fetch Await(const query::Context& context, const std::string& id) {
     context.database.Read([&](db::Transaction& tx) {
       all = ListFetches(tx);
       now = tx.Now();
-      has_workers = true;
+      has_workers = CountActiveWorkers(tx) > 0;
     });
     const auto fetch = std::ranges::find(all, id, &Fetch::id);
     if (fetch == all.end()) throw Error(ErrorKind::kTimeout, "no worker fetched the repository");
