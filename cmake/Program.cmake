@@ -1,5 +1,5 @@
 # The program and its own files. A build and an install share one layout:
-#   bin/lakana   lib/lakana/{libduckdb.so, sdk/, sample/, uv}
+#   bin/lakana   lib/lakana/{libduckdb.so, sdk/, sample/, web/, uv}
 # A wheel has no uv of its own: it depends on the package, which puts uv in bin/.
 set(LAKANA_PREFIX ${PROJECT_BINARY_DIR} CACHE PATH "Where the build leaves bin/ and lib/")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${LAKANA_PREFIX}/bin)
@@ -37,6 +37,14 @@ list(FILTER shipped EXCLUDE REGEX "__pycache__|\\.lakana/|uv\\.lock|wheelhouse")
 foreach(file IN LISTS shipped)
   lakana_own_file(FILES ${PROJECT_SOURCE_DIR}/${file} ${file})
 endforeach()
+
+file(GLOB page_settings CONFIGURE_DEPENDS web/*.html web/*.js web/*.json)
+file(GLOB_RECURSE page_sources CONFIGURE_DEPENDS web/src/*)
+add_custom_command(OUTPUT ${own_files}/web/index.html DEPENDS ${page_settings} ${page_sources}
+  COMMAND ${PROJECT_SOURCE_DIR}/scripts/web.sh build ${own_files}/web
+  COMMENT "Building the web page" VERBATIM)
+list(APPEND copies ${own_files}/web/index.html)
+install(DIRECTORY ${own_files}/web DESTINATION ${install_lib})
 add_custom_target(own_files DEPENDS ${copies})
 
 add_executable(lakana src/cli/main.cc)

@@ -16,10 +16,11 @@ listed=$(git ls-files --full-name --cached --others --exclude-standard --error-u
 cd "$root" || exit
 tools=build/venv/bin
 
-cpp=() python=() typed=() shell=()
+cpp=() python=() typed=() shell=() web=()
 while read -r file; do
   [[ -f $file ]] || continue
   case $file in
+    web/*) web+=("$file") ;;
     *.cc | *.h) cpp+=("$file") ;;
     *.sh | .ci/run) shell+=("$file") ;;
     tests/*.py | examples/*.py | sample/*.py) python+=("$file") ;;
@@ -34,6 +35,7 @@ check() {
 }
 
 if $fix; then
+  ((${#web[@]})) && check biome scripts/web.sh format
   ((${#cpp[@]})) && check clang-format clang-format-19 -i "${cpp[@]}"
   ((${#python[@]})) && check "ruff check" $tools/ruff check --fix-only --quiet "${python[@]}"
   ((${#python[@]})) && check "ruff format" $tools/ruff format --quiet "${python[@]}"
@@ -42,6 +44,7 @@ else
   ((${#python[@]})) && check "ruff check" $tools/ruff check --quiet "${python[@]}"
   ((${#python[@]})) && check "ruff format" $tools/ruff format --diff --quiet "${python[@]}"
   ((${#typed[@]})) && check mypy $tools/mypy "${typed[@]}"
+  ((${#web[@]})) && check "tsc and biome" scripts/web.sh lint
   ((${#cpp[@]})) && check clang-format clang-format-19 --dry-run --Werror "${cpp[@]}"
   ((${#cpp[@]})) && check "folder order" $tools/python scripts/folder_order.py "${cpp[@]}"
   ((${#cpp[@]})) && check clang-tidy $tools/python scripts/tidy.py "${cpp[@]}"

@@ -41,6 +41,7 @@ test  libfaketime         /usr/lib/*/faketime
 test  libgmock-dev        gmock/gmock.h
 test  libgtest-dev        gtest/gtest.h
 test  librapidcheck-dev   rapidcheck.h
+test  chromium            chromium
 test  fish                fish
 test  openssh-client      ssh-keygen
 test  openssh-server      /usr/sbin/sshd
@@ -86,7 +87,6 @@ fi
 
 missing=()
 while read -r group package sign; do
-  [[ $sign != npm || -z ${DUCKDB_ROOT:-} ]] || continue # npm only fetches DuckDB.
   if [[ -n $group && " ${groups[*]} " == *" $group "* ]] && ! is_present "$sign"; then
     missing+=("$package")
   fi

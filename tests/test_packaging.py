@@ -1,6 +1,7 @@
 """Each way of installing gives a program and a package that work with the source gone."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import LAKANA, ROOT
+from harness.served import LocalPage
 
 VERSION = (ROOT / "VERSION").read_text().strip()
 PYTHON_ASSET = """\
@@ -56,6 +58,9 @@ def assert_builds_a_project(project):
     project.write("assets/a/doubled.py", PYTHON_ASSET)
     project.lakana("run")
     assert project.rows("FROM a.doubled") == [(42,)]
+    page = LocalPage(project)
+    (script,) = re.findall(r'src="\.(/assets/[^"]+\.js)"', page.request("GET", "/").body.decode())
+    assert page.request("GET", script).status == 200
 
 
 @pytest.mark.parametrize("source", ["folder", "wheel", "git"])

@@ -4,6 +4,7 @@
 
 #include "access/audit.h"
 #include "access/id_prefix.h"
+#include "access/sessions.h"
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/ids.h"
@@ -29,6 +30,7 @@ int64_t After(int64_t seconds) {
 }  // namespace
 
 Caller Authenticate(db::Transaction& tx, std::string_view token) {
+  if (token.starts_with(kSessionPrefix)) return AuthenticateSession(tx, token);
   const bool of_task = token.starts_with(kOfTask);
   const std::string_view prefix = of_task ? kOfTask : kPersonal;
   const std::string id(token.starts_with(prefix) ? token.substr(prefix.size(), kIdLength) : "");

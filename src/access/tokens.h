@@ -11,7 +11,7 @@
 
 namespace lakana::access {
 
-// The caller that a personal token or a task token stands for. Throws kUnauthenticated.
+// The caller that a personal token, a task token or a session stands for. Throws kUnauthenticated.
 Caller Authenticate(db::Transaction& tx, std::string_view token);
 
 struct Token {

@@ -10,7 +10,8 @@
 namespace lakana::api {
 namespace {
 
-constexpr size_t kPreviewRows = 50;
+constexpr int64_t kPreviewRows = 50;
+constexpr int64_t kMostPreviewRows = 1000;
 
 // Runs `work`, and places its error in the query's text.
 Response WithQuery(const Call& call, const std::function<Response(const std::string&)>& work) {
@@ -111,9 +112,12 @@ Response Load(const Call& call) {
 }  // namespace
 
 Response PreviewResponse(const Call& call, const query::BoundQuery& query) {
-  Json rows = query::PreviewRows(call, query, kPreviewRows + 1);
-  const bool truncated = rows.size() > kPreviewRows;
-  if (truncated) rows.erase(kPreviewRows);
+  const int64_t limit = call.Integer("limit").value_or(kPreviewRows);
+  if (limit < 1 || limit > kMostPreviewRows)
+    throw Error(ErrorKind::kUsage, fmt::format("`limit` must be from 1 to {}", kMostPreviewRows));
+  Json rows = query::PreviewRows(call, query, limit + 1);
+  const bool truncated = std::ssize(rows) > limit;
+  if (truncated) rows.erase(rows.size() - 1);
   return {{{"columns", ColumnsToJson(query)}, {"rows", rows}, {"truncated", truncated}}};
 }
 
@@ -143,7 +147,7 @@ std::vector<Operation> QueryOperations() {
       {"queries.preview",
        "POST /environments/{environment}/queries/preview",
        Somewhere(kSubmitQuery).AlsoForTasks(),
-       {sql},
+       {sql, {"limit", kInteger}},
        Preview},
       {"queries.export",
        "POST /environments/{environment}/queries/export",

@@ -10,11 +10,13 @@
 namespace lakana::api {
 
 std::vector<Operation> ArtifactOperations();
+std::vector<Operation> AssetOperations();
 std::vector<Operation> CheckOperations();
 std::vector<Operation> DeployOperations();
 std::vector<Operation> DiffOperations();
 std::vector<Operation> EnvironmentOperations();
 std::vector<Operation> GrantOperations();  // And that of the audit log.
+std::vector<Operation> GraphOperations();
 std::vector<Operation> ExportOperations();
 std::vector<Operation> JobOperations();
 std::vector<Operation> LineageOperations();

@@ -71,6 +71,7 @@ std::vector<Command> SecretCommands();
 std::vector<Command> InstanceCommands();
 std::vector<Command> ServerCommands();
 std::vector<Command> WorkerCommands();
+std::vector<Command> UiCommands();
 std::vector<Command> CompletionCommands();
 
 struct Invocation {

@@ -1,6 +1,7 @@
 #include "query/results.h"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
 
@@ -16,6 +17,12 @@ namespace {
 
 constexpr std::string_view kFormulaStarts = "=+-@\t\r";
 
+bool MayBeAnyText(const engine::SqlType& type) {
+  return std::ranges::count(
+             std::to_array<std::string_view>({"VARCHAR", "ENUM", "BLOB", "UNION", "VARIANT"}),
+             type.name) > 0;
+}
+
 std::string ExportedColumn(const engine::Column& column, size_t index,
                            const ExportOptions& options) {
   std::string value = engine::PositionalName(index);
@@ -25,7 +32,7 @@ std::string ExportedColumn(const engine::Column& column, size_t index,
   if (options.format == ResultFormat::kJson) value = engine::ForJson(value, column.type);
   if (options.format == ResultFormat::kCsv && options.escape_formulas) {
     if (name.find_first_of(kFormulaStarts) == 0) name.insert(0, 1, '\'');
-    if (column.type.name == "VARCHAR" || column.type.name == "ENUM") {
+    if (MayBeAnyText(column.type)) {
       value =
           fmt::format(R"(regexp_replace(CAST({} AS VARCHAR), '^([=+\-@\t\r])', '''\1'))", value);
     }

@@ -15,6 +15,7 @@
 
 #include "access/tokens.h"
 #include "api/instance.h"
+#include "server/page.h"
 #include "server/service.h"
 
 namespace lakana::server {
@@ -107,8 +108,10 @@ void ServePort(api::Instance& instance, Fd listener, const Cancellation& stop,
     options.tls_key = ReadPem(settings.server_tls_key, "TLS_KEY");
   }
   Service service(instance);
+  const auto sign_in = SignInByToken(instance);
+  Page page(settings, *sign_in, [&](HttpHead head) { return service.Open(std::move(head)); });
   const HttpServer server(std::move(options),
-                          [&](HttpHead head) { return service.Open(std::move(head)); });
+                          [&](HttpHead head) { return page.Open(std::move(head)); });
   started.token_file = WriteFirstToken(instance);
   announce(started);
   while (!stop.Cancelled()) {

@@ -78,3 +78,16 @@ class Served:
     def metric(self, name):
         lines = self.request("GET", "/metrics", token="").body.decode().splitlines()
         return sum(float(line.split()[-1]) for line in lines if line.startswith(name + " "))
+
+
+class LocalPage(Served):
+    """`lakana ui`. The project's commands stay embedded, and `request` sends no token."""
+
+    token = ""
+
+    def __init__(self, project, *args):
+        self.process = project.start("ui", "--port", 0, "--no-open", "--output", "json", *args)
+        line = self.process.stdout.readline()
+        assert line, self.process.communicate()
+        self.link = json.loads(line)["url"]
+        self.url = self.link.partition("/#")[0]

@@ -1,0 +1,116 @@
+#include "server/local_page.h"
+
+#include <mutex>
+#include <set>
+
+#include "access/sessions.h"
+#include "api/instance.h"
+#include "base/hash.h"
+#include "base/ids.h"
+#include "project/compile.h"
+#include "server/page.h"
+#include "server/requests.h"
+#include "server/service.h"
+
+namespace lakana::server {
+namespace {
+
+constexpr int64_t kConnections = 128;
+// On an operation that takes a project, in place of uploading one.
+constexpr const char* kWorkingTreeHeader = "lakana-working-tree";
+
+class LinkSignIn : public SignIn {
+ public:
+  const char* Method() const override { return "link"; }
+
+  std::string NewCode() {
+    std::string code = NewId();
+    const std::scoped_lock lock(mutex_);
+    codes_.insert(Sha256(code));
+    return code;
+  }
+
+  std::string Start(const std::string& credential) override {
+    const std::scoped_lock lock(mutex_);
+    if (codes_.erase(Sha256(credential)) == 0) {
+      throw Error(ErrorKind::kUnauthenticated, "the link was already used, or is an old one",
+                  "press Enter where `lakana ui` runs, for a new one");
+    }
+    std::string secret = access::NewSessionSecret();
+    sessions_.insert(Sha256(secret));
+    return secret;
+  }
+
+  void End(const std::string& secret) override {
+    const std::scoped_lock lock(mutex_);
+    sessions_.erase(Sha256(secret));
+  }
+
+  void Admit(HttpHead& /*head*/, const std::string& secret) override {
+    const std::scoped_lock lock(mutex_);
+    if (sessions_.contains(Sha256(secret))) return;
+    throw Error(ErrorKind::kUnauthenticated, "this browser isn't signed in",
+                "open the link that `lakana ui` prints");
+  }
+
+ private:
+  std::mutex mutex_;  // Guards both, which hold hashes.
+  std::set<std::string> codes_;
+  std::set<std::string> sessions_;
+};
+
+HttpOptions OptionsFor(Fd listener) {
+  HttpOptions options;
+  options.listener = std::move(listener);
+  options.max_connections = kConnections;
+  return options;
+}
+
+}  // namespace
+
+struct LocalPage::Parts {
+  Parts(api::Instance& instance, Fd listener, fs::path project)
+      : instance(instance),
+        project(std::move(project)),
+        service(instance, api::LocalCaller(instance), std::string(catalog::kDefaultEnvironment)),
+        page(instance.services().settings, sign_in,
+             [this](HttpHead head) { return Open(std::move(head)); }),
+        server(OptionsFor(std::move(listener)),
+               [this](HttpHead head) { return page.Open(std::move(head)); }) {}
+
+  // Only for a browser that is signed in.
+  std::unique_ptr<Exchange> Open(HttpHead head) {
+    if (head.path == "/working-tree") {
+      const Json name = project.empty() ? Json() : Json(project::ProjectName(project));
+      return AnswerWith([name](auto&, auto&) { return ReplyWithJson(Json{{"project", name}}); });
+    }
+    if (!head.headers.contains(kWorkingTreeHeader)) return service.Open(std::move(head));
+    return AnswerWith([this, head](const std::string& body, const Cancellation& cancel) {
+      RoutedRequest routed = ReadTarget(head.method, head.path, head.query);
+      const api::Operation& operation = *routed.route->operation;
+      if (project.empty() || operation.transfer.upload != api::Upload::kProject)
+        throw Error(ErrorKind::kUsage, "there is no working tree for this request to take");
+      ReadBody(routed, body);
+      routed.request.caller = api::LocalCaller(instance);
+      routed.request.upload = project;
+      routed.request.is_from_wire = false;
+      return ReplyWithJson(api::Invoke(instance, operation, routed.request, cancel).body);
+    });
+  }
+
+  api::Instance& instance;
+  const fs::path project;
+  LinkSignIn sign_in;
+  Service service;
+  Page page;
+  HttpServer server;  // Last, so that requests end before what they use.
+};
+
+LocalPage::LocalPage(api::Instance& instance, Fd listener, fs::path project)
+    : parts_(std::make_unique<Parts>(instance, std::move(listener), std::move(project))) {}
+
+LocalPage::~LocalPage() = default;
+
+std::string LocalPage::NewLinkCode() { return parts_->sign_in.NewCode(); }
+
+}  // namespace lakana::server

@@ -1,0 +1,54 @@
+// The web page's door, in front of the operations: its files, and the sessions of its browsers.
+//
+// A session's secret is cut in two. One half is a cookie, which no script can read. But browsers
+// send cookies to every port of a host, so the page keeps the other half, and sends it as a header.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "api/operation.h"
+#include "server/http_server.h"
+
+namespace lakana::server {
+
+// How a browser gets a session, and what that stands for. Thread-safe.
+class SignIn {
+ public:
+  virtual ~SignIn() = default;
+
+  // What the page should ask for: `token` or `link`.
+  virtual const char* Method() const = 0;
+  // Returns a new secret. Throws kUnauthenticated.
+  virtual std::string Start(const std::string& credential) = 0;
+  virtual void End(const std::string& secret) = 0;
+  // Readies a request for the operations, or throws. `secret` is empty if it has no session.
+  virtual void Admit(HttpHead& head, const std::string& secret) = 0;
+};
+
+// Passes a session on as a bearer token, and leaves requests without one to their own tokens.
+std::unique_ptr<SignIn> SignInByToken(api::Instance& instance);
+
+// Thread-safe.
+class Page {
+ public:
+  Page(const Settings& settings, SignIn& sign_in, HttpServer::Handler operations)
+      : settings_(settings), sign_in_(sign_in), operations_(std::move(operations)) {}
+
+  std::unique_ptr<Exchange> Open(HttpHead head);
+
+ private:
+  HttpReply AnswerSession(const HttpHead& head, const std::string& body);
+
+  const Settings& settings_;
+  SignIn& sign_in_;
+  const HttpServer::Handler operations_;
+};
+
+// Reads a small body, and replies with what `answer` gives or throws.
+std::unique_ptr<Exchange> AnswerWith(
+    std::function<HttpReply(const std::string& body, const Cancellation&)> answer);
+HttpReply ReplyWithJson(const Json& json, int status = 200);
+
+}  // namespace lakana::server

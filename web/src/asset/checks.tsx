@@ -1,0 +1,104 @@
+import { call, download, list, path } from "../api/client";
+import { useLoad } from "../api/load";
+import type { Asset, Check, Rows } from "../api/types";
+import { href } from "../shell/router";
+import { useWorkspace } from "../shell/workspace";
+import { count, digits } from "../ui/format";
+import { Grid } from "../ui/grid";
+import { Action } from "../ui/notices";
+import { Listing, RunLink, Time } from "../ui/parts";
+import { Empty, ProblemBox, Prose, Show } from "../ui/states";
+import { Status } from "../ui/status";
+
+export function hasBadRows(state: string | undefined): boolean {
+  return state === "warned" || state === "blocked";
+}
+
+export function BadRows({ run, check }: { run: string; check: string }) {
+  const { root } = useWorkspace();
+  const source = root + path`/runs/${run}/checks/${check}/rows`;
+  const rows = useLoad((signal) => call<Rows>(source, { signal }), [source]);
+  const save = () =>
+    download(`${check}.csv`, source, { query: { format: "csv", escape_formulas: true } });
+  return (
+    <Show loaded={rows}>
+      {(result) => (
+        <div class="box bad-rows">
+          <div class="box-head">
+            <span>
+              {result.truncated && "The first "}
+              {count(result.rows.length, "bad row")} of <code>{check}</code>
+            </span>
+            <Action icon="download" act={save}>
+              Download CSV
+            </Action>
+          </div>
+          <Grid result={result} />
+        </div>
+      )}
+    </Show>
+  );
+}
+
+export function Checks({ asset, chosen }: { asset: Asset; chosen: string | null }) {
+  const { env, root, epoch } = useWorkspace();
+  const source = root + path`/projects/${asset.project ?? ""}/checks`;
+  const loaded = useLoad((signal) => list<Check>(source, { signal }), [source], epoch);
+  return (
+    <Show loaded={loaded}>
+      {(all) => {
+        const checks = all.filter(({ table }) => table === asset.name);
+        if (checks.length === 0) {
+          return (
+            <Empty icon="check" title="It has no checks">
+              <p>
+                Add <code>checks</code> to its front-matter, or a SELECT of bad rows under{" "}
+                <code>checks/</code>.
+              </p>
+            </Empty>
+          );
+        }
+        const failing = checks.filter(({ latest }) => hasBadRows(latest?.state));
+        const shown = (failing.find(({ name }) => name === chosen) ?? failing[0])?.latest;
+        return (
+          <>
+            <Listing
+              rows={checks}
+              columns={{
+                Result: ({ latest }) => (
+                  <Status
+                    state={latest?.state ?? "unbuilt"}
+                    label={latest ? undefined : "Not run"}
+                  />
+                ),
+                Check: ({ name, description, latest }) => (
+                  <>
+                    <b class="mono">{name}</b>
+                    {description && (
+                      <div class="muted description">
+                        <Prose text={description} />
+                      </div>
+                    )}
+                    {latest?.error && <ProblemBox problem={latest.error} />}
+                  </>
+                ),
+                "On failure": ({ on_failure }) => (on_failure === "block" ? "Blocks" : "Warns"),
+                Checked: ({ latest }) => latest && <Time at={latest.checked_at} />,
+                Run: ({ latest }) => latest && <RunLink id={latest.run} task={asset.name} />,
+                "#Bad rows": ({ name, latest }) =>
+                  hasBadRows(latest?.state) ? (
+                    <a href={href([env, "assets", asset.name, "checks"], { check: name })}>
+                      {digits(latest?.bad_rows) || "Show"}
+                    </a>
+                  ) : (
+                    digits(latest?.bad_rows)
+                  ),
+              }}
+            />
+            {shown && <BadRows run={shown.run} check={shown.check} />}
+          </>
+        );
+      }}
+    </Show>
+  );
+}

@@ -1,0 +1,216 @@
+import { call } from "../api/client";
+import { type Loaded, useLoad } from "../api/load";
+import type { Asset, Rows, Table } from "../api/types";
+import { CsvButton } from "../query/csv";
+import { RunButton } from "../runs/start";
+import { href } from "../shell/router";
+import { useWorkspace } from "../shell/workspace";
+import { Code } from "../ui/code";
+import { count, quoteTable, splitName } from "../ui/format";
+import { Grid } from "../ui/grid";
+import { Icon } from "../ui/icons";
+import { AssetLink, Listing, Tabs } from "../ui/parts";
+import { Empty, NeedsRight, ProblemBox, Prose, Show } from "../ui/states";
+import { iconOf, Status, stateOf } from "../ui/status";
+import { Checks } from "./checks";
+import { useCode } from "./code";
+import { History } from "./history";
+import { AssetFacts, AssetState, useTable } from "./summary";
+import { Versions } from "./versions";
+
+function Columns({ asset, table }: { asset: Asset; table: Loaded<Table> }) {
+  const { env } = useWorkspace();
+  if (!asset.readable) return <NeedsRight right="READ_TABLE" to="read it" />;
+  if (!asset.exists) return <Empty icon="dashed" title="No run has built it yet" />;
+  if (asset.materialize === "artifact") return <Versions asset={asset} />;
+  return (
+    <Show loaded={table}>
+      {({ columns, error }) =>
+        error ? (
+          <ProblemBox problem={error} />
+        ) : (
+          <Listing
+            rows={columns}
+            columns={{
+              Column: ({ name }) => <b class="mono">{name}</b>,
+              Type: ({ type }) => <span class="mono muted">{type}</span>,
+              Description: ({ description }) => (
+                <span class="description">
+                  <Prose text={description ?? ""} />
+                </span>
+              ),
+              "#Lineage": ({ name }) => (
+                <a
+                  href={href([env, "graph"], { asset: asset.name, column: name })}
+                  aria-label={`Trace ${name}`}
+                >
+                  Trace
+                </a>
+              ),
+            }}
+          />
+        )
+      }
+    </Show>
+  );
+}
+
+function Neighbours({ title, names }: { title: string; names: string[] }) {
+  if (names.length === 0) return null;
+  return (
+    <section class="neighbours">
+      <h3>{title}</h3>
+      {names.map((name) => (
+        <AssetLink key={name} name={name} />
+      ))}
+    </section>
+  );
+}
+
+function Overview({ asset, table }: { asset: Asset; table: Loaded<Table> }) {
+  const { assets } = useWorkspace();
+  const readers = [...assets.values()].filter(({ inputs }) => inputs.includes(asset.name));
+  return (
+    <div class="beside">
+      <div class="stack">
+        {asset.description && (
+          <p class="description lead">
+            <Prose text={asset.description} />
+          </p>
+        )}
+        <Columns asset={asset} table={table} />
+      </div>
+      <aside class="stack">
+        <AssetState asset={asset} />
+        <AssetFacts asset={asset} table={table.data} />
+        <Neighbours title="Reads" names={asset.inputs} />
+        <Neighbours title="Read by" names={readers.map(({ name }) => name)} />
+      </aside>
+    </div>
+  );
+}
+
+function Preview({ asset }: { asset: Asset }) {
+  const { root } = useWorkspace();
+  const query = `FROM ${quoteTable(asset.name)}`;
+  const rows = useLoad(
+    (signal) => call<Rows>(`${root}/queries/preview`, { body: { query, limit: 200 }, signal }),
+    [query, asset.updated_at],
+  );
+  return (
+    <Show loaded={rows}>
+      {(result) => (
+        <div class="box fill">
+          <div class="box-head">
+            <span class="muted">
+              {result.truncated && "The first "}
+              {count(result.rows.length, "row")}
+            </span>
+            <CsvButton name={asset.name} query={query} />
+          </div>
+          <Grid result={result} />
+        </div>
+      )}
+    </Show>
+  );
+}
+
+function Source({ asset, table }: { asset: Asset; table: Loaded<Table> }) {
+  const code = useCode(asset.project, asset.path);
+  if (!asset.path)
+    return (
+      <div class="box">
+        <Code path="view.sql" text={table.data?.sql ?? ""} />
+      </div>
+    );
+  return (
+    <Show loaded={code}>
+      {({ text, version }) => (
+        <div class="box">
+          <div class="box-head">
+            <span class="mono">{asset.path}</span>
+            <span class="muted">As deployed, in version {version}</span>
+          </div>
+          <Code path={asset.path ?? ""} text={text} />
+        </div>
+      )}
+    </Show>
+  );
+}
+
+function Found({ asset, tab, query }: { asset: Asset; tab?: string; query: URLSearchParams }) {
+  const { env } = useWorkspace();
+  const { table, hasTable } = useTable(asset);
+  const [namespace, own] = splitName(asset.name);
+  const state = stateOf(asset);
+  const sections = {
+    overview: <Overview asset={asset} table={table} />,
+    rows: hasTable && <Preview asset={asset} />,
+    source: (asset.path ? asset.kind !== "seed" : table.data?.sql) && (
+      <Source asset={asset} table={table} />
+    ),
+    checks: asset.project && asset.materialize !== "artifact" && (
+      <Checks asset={asset} chosen={query.get("check")} />
+    ),
+    history: hasTable && asset.materialize !== "view" && <History asset={asset} />,
+  };
+  const tabs = Object.entries(sections).filter(([, content]) => content);
+  const [current, content] = tabs.find(([name]) => name === tab) ?? ["overview", sections.overview];
+  return (
+    <div class="page">
+      <header>
+        <div class="row">
+          <span class="emblem">
+            <Icon name={iconOf(asset)} />
+          </span>
+          <h1>
+            <small>{namespace}.</small>
+            {own}
+          </h1>
+          {state && <Status state={state} pill />}
+          <span class="spacer" />
+          <a class="button" href={href([env, "graph"], { asset: asset.name, focus: asset.name })}>
+            <Icon name="graph" />
+            Lineage
+          </a>
+          {hasTable && (
+            <a
+              class="button"
+              href={href([env, "query"], { sql: `FROM ${quoteTable(asset.name)}` })}
+            >
+              <Icon name="terminal" />
+              Query
+            </a>
+          )}
+          {asset.project && <RunButton names={[asset.name]} />}
+        </div>
+        <Tabs
+          base={[env, "assets", asset.name]}
+          tabs={tabs.map(([name]) => name)}
+          current={current}
+        />
+      </header>
+      <div class="content">{content}</div>
+    </div>
+  );
+}
+
+export function AssetView({
+  name,
+  ...rest
+}: {
+  name: string;
+  tab?: string;
+  query: URLSearchParams;
+}) {
+  const { env, assets } = useWorkspace();
+  const asset =
+    assets.get(name) ??
+    [...assets.values()].find((each) => each.name.toLowerCase() === name.toLowerCase());
+  if (asset) return <Found asset={asset} {...rest} />;
+  return (
+    <Empty icon="search" title="No such asset">
+      <p>{env} has nothing of that name, or you may not see it.</p>
+    </Empty>
+  );
+}

@@ -1,0 +1,140 @@
+/** The chosen asset, beside the graph. */
+import type { Loaded } from "../api/load";
+import type { Asset } from "../api/types";
+import { AssetFacts, AssetState, useTable } from "../asset/summary";
+import { amend, href } from "../shell/router";
+import { useWorkspace } from "../shell/workspace";
+import { count, groupBy, splitName } from "../ui/format";
+import { Icon } from "../ui/icons";
+import { Prose, Show } from "../ui/states";
+import type { Step, Trace } from "./trace";
+
+const ROLES: Record<string, string> = {
+  copy: "copied",
+  value: "computed",
+  filter: "filter",
+  table: "unknown",
+};
+
+function Steps({ title, steps }: { title: string; steps: Step[] }) {
+  const { env } = useWorkspace();
+  if (steps.length === 0) return null;
+  return (
+    <section aria-label={title}>
+      <h4>{title}</h4>
+      {[...groupBy(steps, ({ table }) => table)].map(([table, own]) => (
+        <div key={table}>
+          <div class="muted">{table}</div>
+          {own.map(({ column, role }) => (
+            <a key={column} href={href([env, "graph"], { asset: table, column })}>
+              <span class="mono">{column ?? "any column"}</span>
+              <small>{ROLES[role] ?? role}</small>
+            </a>
+          ))}
+        </div>
+      ))}
+    </section>
+  );
+}
+
+function TraceSteps({ trace: { upstream, downstream, hidden } }: { trace: Trace }) {
+  return (
+    <>
+      <Steps title="Comes from" steps={upstream} />
+      <Steps title="Goes to" steps={downstream} />
+      {hidden > 0 && (
+        <p class="muted">It also meets {count(hidden, "table")} that you may not read.</p>
+      )}
+      {upstream.length + downstream.length + hidden === 0 && (
+        <p class="muted">It meets no other table.</p>
+      )}
+    </>
+  );
+}
+
+interface Props {
+  asset: Asset;
+  column: string | null;
+  trace: Loaded<Trace>;
+  isFocused: boolean;
+}
+
+export function Panel({ asset, column, trace, isFocused }: Props) {
+  const { env } = useWorkspace();
+  const { table, hasTable } = useTable(asset);
+  const [namespace, own] = splitName(asset.name);
+  return (
+    <aside class="panel" aria-label={asset.name}>
+      <header>
+        <h2>
+          <small>{namespace}.</small>
+          {own}
+        </h2>
+        <button
+          type="button"
+          class="button quiet"
+          aria-label="Close"
+          onClick={() => amend({ asset: null, column: null })}
+        >
+          <Icon name="close" />
+        </button>
+      </header>
+      <div class="stack">
+        {asset.description && (
+          <p class="description">
+            <Prose text={asset.description} />
+          </p>
+        )}
+        <AssetState asset={asset} />
+        <div class="row">
+          <a class="button" href={href([env, "assets", asset.name])}>
+            <Icon name="table" />
+            Details
+          </a>
+          <button
+            type="button"
+            class="button"
+            aria-pressed={isFocused}
+            title="Show only its ancestors and descendants"
+            onClick={() => amend({ focus: isFocused ? null : asset.name }, false)}
+          >
+            <Icon name="focus" />
+            Focus
+          </button>
+        </div>
+      </div>
+      {column === null && <AssetFacts asset={asset} table={table.data} />}
+      {hasTable && (
+        <section>
+          <h3>
+            Columns <small>Choose one to trace it</small>
+          </h3>
+          <Show loaded={table}>
+            {({ columns }) => (
+              <ul class="columns">
+                {columns.map(({ name, type, description }) => (
+                  <li key={name}>
+                    <button
+                      type="button"
+                      aria-pressed={name === column}
+                      title={description ?? undefined}
+                      onClick={() => amend({ column: name === column ? null : name })}
+                    >
+                      <span class="mono">{name}</span>
+                      <small>{type}</small>
+                    </button>
+                    {name === column && (
+                      <div class="steps">
+                        <Show loaded={trace}>{(found) => <TraceSteps trace={found} />}</Show>
+                      </div>
+                    )}
+                  </li>
+                ))}
+              </ul>
+            )}
+          </Show>
+        </section>
+      )}
+    </aside>
+  );
+}

@@ -1,0 +1,143 @@
+/** What admins see. The commands change it. */
+import { useState } from "preact/hooks";
+import { list } from "../api/client";
+import { useLoad } from "../api/load";
+import type { AuditEntry, Grant, Policy } from "../api/types";
+import { useWorkspace } from "../shell/workspace";
+import { localTime } from "../ui/format";
+import { AssetLink, Listing, TextFilter, Time } from "../ui/parts";
+import { Empty, Show } from "../ui/states";
+
+const PAGE = 100;
+
+function Subject({ principal, group }: Grant | Policy) {
+  return (
+    <>
+      <b>{principal ?? group}</b> {group && <span class="tag">group</span>}
+    </>
+  );
+}
+
+export function Grants() {
+  const loaded = useLoad((signal) => list<Grant>("grants", { signal }), []);
+  return (
+    <Show loaded={loaded}>
+      {(grants) => (
+        <Listing
+          rows={grants}
+          columns={{
+            To: Subject,
+            "Role or action": ({ role, action }) => <span class="mono">{role ?? action}</span>,
+            On: ({ kind, table, namespace }) => (
+              <>
+                <span class="muted">{kind.toLowerCase()}</span> {table ?? namespace}
+              </>
+            ),
+            Environment: ({ environment }) => environment ?? <span class="muted">all</span>,
+            "#Granted": ({ created_at }) => <Time at={created_at} />,
+          }}
+        />
+      )}
+    </Show>
+  );
+}
+
+export function Policies() {
+  const { env, root } = useWorkspace();
+  const loaded = useLoad(
+    async (signal) => {
+      const lists = ["row-filters", "column-masks"].map((kind) =>
+        list<Policy>(`${root}/${kind}`, { signal }),
+      );
+      return (await Promise.all(lists)).flat();
+    },
+    [root],
+  );
+  return (
+    <Show loaded={loaded}>
+      {(policies) =>
+        policies.length === 0 ? (
+          <Empty icon="lock" title={`No policies in ${env}`}>
+            <p>
+              <code>lakana row-filter create</code> and <code>lakana column-mask create</code> make
+              them.
+            </p>
+          </Empty>
+        ) : (
+          <Listing
+            rows={policies}
+            columns={{
+              Table: ({ table }) => <AssetLink name={table} />,
+              Policy: ({ column }) =>
+                column === undefined ? (
+                  "Row filter"
+                ) : (
+                  <>
+                    Mask on <code>{column}</code>
+                  </>
+                ),
+              For: Subject,
+              Expression: ({ expression }) => <span class="mono description">{expression}</span>,
+              "#Made": ({ created_at }) => <Time at={created_at} />,
+            }}
+          />
+        )
+      }
+    </Show>
+  );
+}
+
+function detailOf({ detail }: AuditEntry): string {
+  return Object.entries(detail)
+    .filter(([key, value]) => key !== "id" && value !== null)
+    .map(([key, value]) => `${key}: ${typeof value === "string" ? value : JSON.stringify(value)}`)
+    .join(", ");
+}
+
+export function Audit({ query }: { query: URLSearchParams }) {
+  const [limit, setLimit] = useState(PAGE);
+  const filters = Object.fromEntries(
+    ["principal", "action", "object"].map((key) => [key, query.get(key) ?? ""]),
+  );
+  const loaded = useLoad(
+    (signal) => list<AuditEntry>("audit", { query: { ...filters, limit }, signal }),
+    [],
+    JSON.stringify([filters, limit]),
+  );
+  return (
+    <>
+      <div class="row">
+        <TextFilter name="principal" label="Principal" query={query} />
+        <TextFilter name="action" label="Action, such as grant" query={query} />
+        <TextFilter name="object" label="Object" query={query} />
+      </div>
+      <Show loaded={loaded}>
+        {(entries) =>
+          entries.length === 0 ? (
+            <Empty icon="search" title="No entry matches">
+              <p>Filters take whole names.</p>
+            </Empty>
+          ) : (
+            <Listing
+              rows={entries}
+              columns={{
+                When: ({ logged_at }) => <time dateTime={logged_at}>{localTime(logged_at)}</time>,
+                Who: ({ principal, impersonator }) =>
+                  impersonator ? `${impersonator}, as ${principal}` : principal,
+                Action: ({ action }) => <span class="mono">{action}</span>,
+                Environment: ({ environment }) => environment,
+                Object: ({ object }) => object,
+                Detail: (entry) => <span class="muted description">{detailOf(entry)}</span>,
+              }}
+            />
+          )
+        }
+      </Show>
+      {loaded.data?.length === limit && (
+        <button type="button" class="button more" onClick={() => setLimit(limit * 3)}>
+          Show older
+        </button>
+      )}
+    </>
+  );
+}

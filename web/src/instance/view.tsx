@@ -1,0 +1,104 @@
+import { list } from "../api/client";
+import { useLoad, usePoll } from "../api/load";
+import type { Environment, Worker } from "../api/types";
+import { href } from "../shell/router";
+import { useWorkspace } from "../shell/workspace";
+import { Listing, Tabs, Time } from "../ui/parts";
+import { Empty, Show } from "../ui/states";
+import { Status } from "../ui/status";
+import { Audit, Grants, Policies } from "./access";
+import { Deploys } from "./deploys";
+
+function Environments() {
+  const { env } = useWorkspace();
+  const loaded = useLoad((signal) => list<Environment>("environments", { signal }), []);
+  return (
+    <Show loaded={loaded}>
+      {(environments) => (
+        <Listing
+          rows={environments}
+          columns={{
+            Environment: ({ name }) => (
+              <>
+                <a href={href([name, "graph"])}>{name}</a>{" "}
+                {name === env && <span class="tag">this one</span>}
+              </>
+            ),
+            Writes: (each) =>
+              each.protected ? "Protected: only by runs" : "By whoever has the right",
+            "Cloned from": ({ cloned_from }) => cloned_from,
+          }}
+        />
+      )}
+    </Show>
+  );
+}
+
+function Workers() {
+  const { isLocal } = useWorkspace();
+  const loaded = usePoll((signal) => list<Worker>("workers", { signal }), [], 5000);
+  return (
+    <Show loaded={loaded}>
+      {(workers) =>
+        workers.length === 0 ? (
+          <Empty icon="server" title="No workers">
+            {isLocal ? (
+              <p>
+                Runs started here work inside <code>lakana ui</code>.
+              </p>
+            ) : (
+              <p>
+                Runs wait until <code>lakana worker start</code> adds one.
+              </p>
+            )}
+          </Empty>
+        ) : (
+          <Listing
+            rows={workers}
+            columns={{
+              Worker: ({ id }) => <span class="mono">{id.slice(0, 8)}</span>,
+              State: ({ state }) => <Status state={state} />,
+              Host: ({ host, pid }) => (
+                <>
+                  {host} <span class="muted">pid {pid}</span>
+                </>
+              ),
+              Version: ({ version }) => version,
+              Tasks: ({ tasks, jobs }) => `${tasks.length} of ${jobs}`,
+              "Working on": ({ tasks }) =>
+                tasks.map(({ environment, run, asset }) => (
+                  <div key={run + asset}>
+                    <a href={href([environment, "runs", run], { task: asset })}>{asset}</a>
+                  </div>
+                )),
+              "#Last seen": ({ last_seen_at }) => <Time at={last_seen_at} />,
+            }}
+          />
+        )
+      }
+    </Show>
+  );
+}
+
+export function InstanceView({ tab, query }: { tab?: string; query: URLSearchParams }) {
+  const { env, may } = useWorkspace();
+  const sections = {
+    deploys: may("READ_ENVIRONMENT") && <Deploys />,
+    environments: <Environments />,
+    workers: may("READ_ENVIRONMENT") && <Workers />,
+    grants: may("MANAGE_GRANT") && <Grants />,
+    policies: may("MANAGE_POLICY") && <Policies />,
+    audit: may("READ_AUDIT") && <Audit query={query} />,
+  };
+  const tabs = Object.entries(sections).filter(([, content]) => content);
+  const [current = "", content] = tabs.find(([name]) => name === tab) ?? tabs[0] ?? [];
+  return (
+    <div class="page">
+      <header>
+        <h1>Instance</h1>
+        <Tabs base={[env, "instance"]} tabs={tabs.map(([name]) => name)} current={current} />
+      </header>
+      <div class="content">{content}</div>
+    </div>
+  );
+}

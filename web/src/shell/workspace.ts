@@ -1,0 +1,131 @@
+/** What every view of one environment shares, kept up to date while runs come and go. */
+import { createContext } from "preact";
+import { useContext, useEffect, useMemo, useState } from "preact/hooks";
+import { call, list, path } from "../api/client";
+import { type Loaded, useLoad, usePoll, useStream } from "../api/load";
+import type { Asset, Environment, Graph, Me, Run, RunDetail, TableColumns } from "../api/types";
+
+export interface Visitor {
+  me: Me;
+  isLocal: boolean;
+  /** The project whose files the page deploys and runs, under `lakana ui`. */
+  tree: string | null;
+  environments: Environment[];
+}
+
+export interface Workspace extends Visitor {
+  env: string;
+  /** The path of the environment's operations. */
+  root: string;
+  graph: Loaded<Graph>;
+  /** By name, with the states of active runs' tasks. */
+  assets: Map<string, Asset>;
+  activeRuns: Run[];
+  /** Changes when a run starts or ends. */
+  epoch: string;
+  isCutOff: boolean;
+  /** Whether the visitor has this right on the whole environment. A refusal would be audited. */
+  may: (right: string) => boolean;
+  refresh: () => void;
+  columns: () => Promise<TableColumns[]>;
+}
+
+type TaskStates = Map<string, { state: string; run: string }>;
+
+export const WorkspaceContext = createContext(null as unknown as Workspace);
+
+export function useWorkspace(): Workspace {
+  return useContext(WorkspaceContext);
+}
+
+/** One run at a time is followed, since a browser opens few connections to a host. */
+function useTaskStates(root: string, runs: Run[], onEnd: () => void): TaskStates | undefined {
+  const ids = runs.map((run) => run.id);
+  return useStream<TaskStates>(
+    ids.length > 0 &&
+      (async (give, signal) => {
+        const states: TaskStates = new Map();
+        const cursors = new Map<string, number>();
+        while (true) {
+          for (const id of ids) {
+            const after = cursors.get(id);
+            const query = { after, wait_ms: after === undefined ? 0 : Math.ceil(400 / ids.length) };
+            const run = await call<RunDetail>(`${root}/runs/${id}`, { query, signal });
+            cursors.set(id, run.cursor);
+            for (const { asset, state } of run.tasks) states.set(asset, { state, run: id });
+            if (run.tasks.length > 0) give(new Map(states));
+            if (run.state !== "running") return onEnd();
+          }
+        }
+      }),
+    [root],
+    ids.join(),
+  ).data;
+}
+
+export function useNewWorkspace(visitor: Visitor, env: string): Workspace {
+  const root = path`environments/${env}`;
+  const graph = useLoad((signal) => call<Graph>(`${root}/graph`, { signal }), [root]);
+  const may = (right: string) => graph.data?.rights.includes(right) ?? false;
+  const runs = usePoll(
+    may("READ_ENVIRONMENT") &&
+      ((signal) => list<Run>(`${root}/runs`, { query: { limit: 50 }, signal })),
+    [root],
+    2000,
+  );
+  const activeRuns = runs.data?.filter((run) => run.state === "running") ?? [];
+  const epoch = runs.data ? [runs.data[0]?.id ?? "none", activeRuns.length].join() : "";
+  useEffect(() => {
+    if (epoch && !runs.problem) graph.reload();
+  }, [epoch, !runs.problem]);
+  useEffect(() => {
+    addEventListener("focus", graph.reload);
+    return () => removeEventListener("focus", graph.reload);
+  }, []);
+
+  // The last states of a run stay on show until the graph that follows it arrives.
+  const live = useTaskStates(root, activeRuns, runs.reload);
+  const [tasks, setTasks] = useState<TaskStates>();
+  useEffect(() => live && setTasks(live), [live]);
+  useEffect(() => setTasks(live), [graph.data]);
+  const assets = useMemo(() => {
+    const withTask = (asset: Asset) => {
+      const task = tasks?.get(asset.name);
+      return task ? { ...asset, ...task, reasons: [] } : asset;
+    };
+    return new Map(graph.data?.assets.map((asset) => [asset.name, withTask(asset)]));
+  }, [graph.data, tasks]);
+
+  const columns = useMemo(() => {
+    let asked: Promise<TableColumns[]> | undefined;
+    return () => {
+      asked ??= list<TableColumns>(`${root}/columns`).catch((error) => {
+        asked = undefined;
+        throw error;
+      });
+      return asked;
+    };
+  }, [graph.data?.assets.map((asset) => asset.name + asset.updated_at).join()]);
+
+  const refresh = () => {
+    runs.reload();
+    graph.reload();
+  };
+  const isCutOff = runs.problem?.type === "unavailable";
+  return useMemo(
+    () => ({
+      ...visitor,
+      env,
+      root,
+      graph,
+      assets,
+      activeRuns,
+      epoch,
+      isCutOff,
+      may,
+      refresh,
+      columns,
+    }),
+    [visitor, graph, assets, epoch, isCutOff],
+  );
+}

@@ -1,0 +1,77 @@
+/** What came of an action, in a corner of the page. A problem stays until it is closed. */
+import type { ComponentChildren } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { problemOf } from "../api/client";
+import { Icon, type IconName } from "./icons";
+import { ProblemBox } from "./states";
+
+interface Notice {
+  content: ComponentChildren;
+  stays?: boolean;
+}
+
+let show: (notice: Notice | null) => void = () => undefined;
+
+export function notify(content: ComponentChildren, stays = false): void {
+  show({ content, stays });
+}
+
+export function Notices() {
+  const [notice, setNotice] = useState<Notice | null>(null);
+  show = setNotice;
+  useEffect(() => {
+    if (!notice || notice.stays) return;
+    const timer = setTimeout(() => setNotice(null), 6000);
+    return () => clearTimeout(timer);
+  }, [notice]);
+  return (
+    <div class="notices" aria-live="polite">
+      {notice && (
+        <div class="notice">
+          <div class="stack">{notice.content}</div>
+          <button
+            type="button"
+            class="button quiet"
+            aria-label="Dismiss"
+            onClick={() => setNotice(null)}
+          >
+            <Icon name="close" />
+          </button>
+        </div>
+      )}
+    </div>
+  );
+}
+
+interface ActionProps {
+  icon: IconName;
+  act: () => Promise<unknown>;
+  primary?: boolean;
+  title?: string;
+  children: ComponentChildren;
+}
+
+/** A button that waits for its work, and reports a failure. */
+export function Action({ icon, act, primary, title, children }: ActionProps) {
+  const [isBusy, setBusy] = useState(false);
+  const start = () => {
+    if (isBusy) return;
+    setBusy(true);
+    show(null);
+    act()
+      .catch((error) => notify(<ProblemBox problem={problemOf(error)} />, true))
+      .finally(() => setBusy(false));
+  };
+  return (
+    <button
+      type="button"
+      class={primary ? "button primary" : "button"}
+      title={title}
+      aria-busy={isBusy}
+      onClick={start}
+    >
+      <Icon name={isBusy ? "spinner" : icon} />
+      {children}
+    </button>
+  );
+}
