@@ -81,7 +81,7 @@ function Overview({ asset, table }: { asset: Asset; table: Loaded<Table> }) {
         <Columns asset={asset} table={table} />
       </div>
       <aside class="stack">
-        <AssetState asset={asset} />
+        {asset.state !== "fresh" && <AssetState asset={asset} />}
         <AssetFacts asset={asset} table={table.data} />
         <Neighbours title="Reads" names={asset.inputs} />
         <Neighbours title="Read by" names={readers.map(({ name }) => name)} />

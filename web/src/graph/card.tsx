@@ -47,18 +47,17 @@ export class Card extends Component<Props> {
       >
         <span class="head">
           <Icon name={iconOf(asset)} />
-          <b>{splitName(asset.name)[1]}</b>
+          <span>
+            <b>{splitName(asset.name)[1]}</b>
+            <small>{kindOf(asset)}</small>
+          </span>
         </span>
         {steps ? (
           <Traced steps={steps} />
         ) : (
           <span class="foot">
-            {state ? (
-              <Status state={state} />
-            ) : (
-              <span>{asset.updated_at && `Written ${relative(asset.updated_at)}`}</span>
-            )}
-            <span class="kind">{kindOf(asset)}</span>
+            {state ? <Status state={state} /> : asset.updated_at && "Written"}
+            <span class="age">{asset.updated_at && relative(asset.updated_at)}</span>
           </span>
         )}
       </button>

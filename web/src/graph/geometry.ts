@@ -25,7 +25,7 @@ export interface Layout {
 /** The inputs of each asset to be laid out, all of them among those assets. */
 export type Shape = Map<string, string[]>;
 
-export const CARD = { width: 212, height: 62 };
+export const CARD = { width: 212, height: 76 };
 export const PADDING = 16;
 export const HEADING = 40;
 

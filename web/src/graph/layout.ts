@@ -81,11 +81,20 @@ async function layOutWithElk(shape: Shape): Promise<Layout> {
   };
 }
 
-export async function layOut(shape: Shape): Promise<Layout> {
+async function layOutAnew(shape: Shape): Promise<Layout> {
   const size = [...shape.values()].reduce((sum, inputs) => sum + inputs.length, shape.size);
   if (size > MOST_FOR_ELK) return layOutInBlocks(shape);
   return layOutWithElk(shape).catch((error) => {
     console.error(error);
     return layOutInBlocks(shape);
   });
+}
+
+let last: { key: string; layout: Promise<Layout> } | undefined;
+
+/** Coming back to the graph finds it laid out. */
+export function layOut(shape: Shape): Promise<Layout> {
+  const key = JSON.stringify([...shape]);
+  if (last?.key !== key) last = { key, layout: layOutAnew(shape) };
+  return last.layout;
 }

@@ -1,4 +1,5 @@
 /** The chosen asset, beside the graph. */
+import { useEffect, useRef } from "preact/hooks";
 import type { Loaded } from "../api/load";
 import type { Asset } from "../api/types";
 import { AssetFacts, AssetState, useTable } from "../asset/summary";
@@ -62,6 +63,8 @@ interface Props {
 export function Panel({ asset, column, trace, isFocused }: Props) {
   const { env } = useWorkspace();
   const { table, hasTable } = useTable(asset);
+  const chosen = useRef<HTMLLIElement>(null);
+  useEffect(() => chosen.current?.scrollIntoView({ block: "nearest" }), [table.data, trace.data]);
   const [namespace, own] = splitName(asset.name);
   return (
     <aside class="panel" aria-label={asset.name}>
@@ -103,7 +106,7 @@ export function Panel({ asset, column, trace, isFocused }: Props) {
           </button>
         </div>
       </div>
-      {column === null && <AssetFacts asset={asset} table={table.data} />}
+      <AssetFacts asset={{ ...asset, project: null, path: null }} table={table.data} />
       {hasTable && (
         <section>
           <h3>
@@ -113,7 +116,7 @@ export function Panel({ asset, column, trace, isFocused }: Props) {
             {({ columns }) => (
               <ul class="columns">
                 {columns.map(({ name, type, description }) => (
-                  <li key={name}>
+                  <li key={name} ref={name === column ? chosen : undefined}>
                     <button
                       type="button"
                       aria-pressed={name === column}

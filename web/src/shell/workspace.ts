@@ -1,6 +1,6 @@
 /** What every view of one environment shares, kept up to date while runs come and go. */
 import { createContext } from "preact";
-import { useContext, useEffect, useMemo, useState } from "preact/hooks";
+import { useContext, useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { call, list, path } from "../api/client";
 import { type Loaded, useLoad, usePoll, useStream } from "../api/load";
 import type { Asset, Environment, Graph, Me, Run, RunDetail, TableColumns } from "../api/types";
@@ -75,8 +75,12 @@ export function useNewWorkspace(visitor: Visitor, env: string): Workspace {
   );
   const activeRuns = runs.data?.filter((run) => run.state === "running") ?? [];
   const epoch = runs.data ? [runs.data[0]?.id ?? "none", activeRuns.length].join() : "";
+  const isFirstList = useRef(true);
   useEffect(() => {
-    if (epoch && !runs.problem) graph.reload();
+    if (!epoch || runs.problem) return;
+    // The graph has only just come, so only a run that was in it can have outdated it.
+    if (!isFirstList.current || graph.data?.assets.some(({ run }) => run)) graph.reload();
+    isFirstList.current = false;
   }, [epoch, !runs.problem]);
   useEffect(() => {
     addEventListener("focus", graph.reload);

@@ -38,7 +38,15 @@ export const TOKENS = [
   },
 ];
 
+/** Tokens, by line. */
 export function highlight(path: string, text: string): Token[][] {
+  const lines = highlightAs(path, text);
+  const frontMatter = text.match(/^\/\* lakana *\n(.*?)\n\*\//s)?.[1]?.trimEnd();
+  const inner = frontMatter ? highlightAs(".yaml", frontMatter) : [];
+  return lines.map((line, i) => inner[i - 1] ?? line);
+}
+
+function highlightAs(path: string, text: string): Token[][] {
   const parser = path.endsWith(".py")
     ? python
     : /\.ya?ml$/.test(path)
