@@ -33,12 +33,14 @@ _SETTINGS = {
     # An overflow or a bad cast fails, as it does in other assets.
     "spark.sql.ansi.enabled": "true",
     "spark.sql.storeAssignmentPolicy": "ANSI",
-    # The deploy read the query's text in this way.
     "spark.sql.variable.substitute": "false",
-    "spark.sql.parser.escapedStringLiterals": "false",
-    "spark.sql.ansi.doubleQuotedIdentifiers": "false",
-    "spark.sql.caseSensitive": "false",
 }
+# The deploy read the query's text as Spark does without these.
+_UNSET = (
+    "spark.sql.parser.escapedStringLiterals",
+    "spark.sql.ansi.doubleQuotedIdentifiers",
+    "spark.sql.caseSensitive",
+)
 _PRIMITIVES: dict[type[types.DataType], str] = {
     types.BooleanType: "boolean",
     types.ByteType: "int",
@@ -89,9 +91,9 @@ class SparkAttempt:
             if option != name and option.startswith(_STORAGE_OPTIONS):
                 self._storage[option] = value
         # A catalog of the cluster's would hide a namespace of its name.
-        for table in self._order["tables"]:
-            if (catalog := _CATALOGS + table["name"].partition(".")[0]) in settings:
-                spark.conf.unset(catalog)
+        hiding = [_CATALOGS + table["name"].partition(".")[0] for table in self._order["tables"]]
+        for name in settings.keys() & {*hiding, *_UNSET}:
+            spark.conf.unset(name)
         for name, value in _SETTINGS.items():
             spark.conf.set(name, value)
         self._open_catalog(_INPUTS, self._order["token"])

@@ -46,6 +46,11 @@ class Cluster:
             if f"lakana:{asset}" in start["Properties"].get("spark.job.tags", "")
         }
 
+    def is_idle(self):
+        """Whether every task has ended. The event log hears of a killed one only later."""
+        log = (self.folder / "log").read_text(errors="replace")
+        return log.count("Adding task set ") == log.count("whose tasks have all completed")
+
     def logs(self):
         files = [self.folder / "log", *self.folder.glob("work/*/*/std*")]
         return "".join(path.read_text(errors="replace") for path in files)

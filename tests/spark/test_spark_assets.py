@@ -9,8 +9,8 @@ import pytest
 from harness import ROOT
 from harness.live import finish, wait_for
 from harness.python_assets import run
-from harness.served import Served
 from harness.spark_assets import write_function, write_sql
+from harness.team import Team
 
 ORDERS = """
 SELECT range AS id, ['north', 'süd', 'it''s', NULL][range % 4 + 1] AS region,
@@ -100,9 +100,9 @@ def test_a_replace_keeps_ids_and_policies_and_a_check_blocks_it(on_spark):
     project.lakana("run")
     project.lakana("principal", "create", "ada")
     project.lakana(
-        "grant", "create", "--kind", "ENVIRONMENT", "--principal", "ada", "--role", "VIEWER"
+        "grant", "create", "--kind", "ENVIRONMENT", "--principal", "ada", "--role", "ANALYST"
     )
-    mask = ["--table", "big.t", "--column", "secret", "--principal", "ada", "--expression", "'*'"]
+    mask = ["big.t", "secret", "--principal", "ada", "--expression", "'*'"]
     project.lakana("column-mask", "create", *mask)
     before = project.json("table", "get", "big.t")["id"]
 
@@ -214,21 +214,21 @@ def test_the_job_stops_with_its_attempt(on_spark, cluster, how):
         process = on_spark.start("run")
         wait_for(lambda: cluster.jobs(name) != earlier or process.poll() is not None)
         assert None in cluster.jobs(name).values()
+        wait_for(lambda: not cluster.is_idle())
         if how == "cancel":
             assert on_spark.json("runs", "cancel")["state"] == "cancelled"
         else:
             process.kill()
         finish(process, 1 if how == "cancel" else -signal.SIGKILL)
     wait_for(lambda: None not in cluster.jobs(name).values())
-    # No task of it holds an executor any longer.
-    wait_for(lambda: len(cluster.events("TaskStart")) == len(cluster.events("TaskEnd")))
+    wait_for(cluster.is_idle)
     assert on_spark.json("table", "list") == []
 
 
-def test_a_team_runs_it_on_s3_with_the_least_rights(on_spark, shared_storage, tmp_path):
+def test_a_team_runs_it_on_s3_with_the_least_rights(on_spark, shared_storage):
     project = on_spark
-    project.env |= shared_storage
-    Served(project, LAKANA_DATA_DIR=tmp_path / "server")
+    team = Team(project, shared_storage)
+    team.start_worker(LAKANA_RUN__SERVER_URL=team.server.url)
     project.lakana("sql", "SELECT range AS id FROM range(10)", "--into", "raw.t")
     project.lakana("ns", "create", "big")
     project.lakana("principal", "create", "etl", "--type", "service-account")
@@ -239,9 +239,11 @@ def test_a_team_runs_it_on_s3_with_the_least_rights(on_spark, shared_storage, tm
     project.lakana("deployments", "set-run-as", "--principal", "etl")
     project.lakana("run")
     assert project.rows("FROM big.t") == [(45,)]
-    assert project.iceberg("big.t").scan().to_arrow().to_pylist() == [{"n": 45}]
+    assert project.json("table", "get", "big.t")["metadata_location"].startswith("s3://")
+    project.lakana("run")  # A replace, of a table that it can't read.
+    assert len(project.json("table", "history", "big.t")) == 2
 
-    policy = ["--table", "raw.t", "--principal", "etl", "--expression", "id < 3"]
+    policy = ["raw.t", "--principal", "etl", "--expression", "id < 3"]
     project.lakana("row-filter", "create", *policy)
     error = run(project, code=1)["t"]["error"]
     assert error["message"].startswith("`etl` reads the input `raw.t` under a row filter or a mask")
