@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+import shutil
 import signal
 import socket
 import time
@@ -119,6 +120,37 @@ def test_workers_share_a_run_and_need_no_server(project, team, sql):
     assert project.rows("FROM a.both") == [(1,), (1,)]
 
 
+def test_an_atomic_run_moves_to_a_worker_that_has_none_of_its_files(project, shared_storage):
+    team = Team(project, shared_storage | {"LAKANA_SECRETS__MASTER_KEY": "ab" * 32})
+    project.lakana("secret", "create", "word", stdin="four")
+    gate = Gate(project, "a.gate")
+    project.write(
+        "assets/a/model.py",
+        "import lakana\nfrom lakana import asset\n\n"
+        "@asset(output='artifact')\ndef model():\n"
+        "    (lakana.output_dir() / 'm').write_text('xyz')\n"
+        "    return lakana.output_dir() / 'm'\n",
+    )
+    project.write(
+        "assets/a/score.py",
+        "import lakana\nimport polars as pl\nfrom lakana import asset\n\n"
+        "@asset(inputs={'model': 'a.model', 'gate': 'a.gate'}, secrets=['word'])\n"
+        "def score(model, gate):\n"
+        "    n = lakana.Client().sql('FROM a.gate').to_polars()['n']\n"
+        "    return pl.DataFrame({'n': n + len(lakana.secret('word')), 'm': [model.read_text()]})\n",
+    )
+    deploy(project)
+    first = team.start_worker("--jobs", 2, **NO_GRACE)
+    team.start_run(atomic=True)
+    team.wait_for_task("a.model", state="staged")
+    first.end()
+    shutil.rmtree(first.folder)
+    gate.open()
+    team.start_worker()
+    assert team.wait_for_end()["state"] == "succeeded", team.log()
+    assert project.rows("FROM a.score") == [(5, "xyz")]
+
+
 def test_a_lost_workers_late_commit_is_refused(project, team, sql):
     opened = project.marker("opened")
     body = [
@@ -138,7 +170,8 @@ def test_a_lost_workers_late_commit_is_refused(project, team, sql):
     assert team.states() == {late.id: "lost", other.id: "active"}
 
     project.marker("opened0").touch()
-    wait_for(lambda: "a.rows:" in late.log())
+    wait_for(lambda: "a.rows: " in late.log())
+    assert "no longer holds" in late.log()
     assert project.json("table", "list") == []
     assert team.holder("a.rows") == other
     project.marker("opened1").touch()
