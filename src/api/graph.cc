@@ -162,6 +162,7 @@ Json NodeToJson(const Node& node, const Nodes& nodes) {
           {"project", TextOrNull(node.project)},
           {"path", asset != nullptr ? Json(asset->path) : Json()},
           {"kind", asset != nullptr ? Json(project::KindName(asset->kind)) : Json()},
+          {"on_spark", asset != nullptr && asset->on_spark},
           {"materialize", materialize},
           {"exists", node.is_visible ? Json(node.object.has_value()) : Json()},
           {"readable", node.is_readable},

@@ -30,6 +30,7 @@ export interface Asset {
   project: string | null;
   path: string | null;
   kind: string | null;
+  on_spark: boolean;
   materialize: string;
   exists: boolean | null;
   readable: boolean;
@@ -181,6 +182,7 @@ export interface Deploy {
   version: number;
   created: boolean;
   current: boolean;
+  commit: string | null;
   created_at: string;
   created_by: string;
   added: string[];

@@ -50,6 +50,7 @@ function Entry({ deploy, isFirst }: { deploy: Deploy; isFirst: boolean }) {
         {current && <Status state="active" label="Current" pill />}
         <span class="muted">{counts.join(", ") || "No change to its assets"}</span>
         <span class="spacer" />
+        {deploy.commit && <code title={deploy.commit}>{deploy.commit.slice(0, 8)}</code>}
         <span class="muted">
           {localTime(created_at)}, by {created_by}
         </span>

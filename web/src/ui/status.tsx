@@ -51,9 +51,10 @@ const KINDS: Record<string, string> = {
   source: "Source",
 };
 
-export function kindOf({ kind, materialize }: Asset): string {
+export function kindOf({ kind, materialize, on_spark }: Asset): string {
   if (!kind) return materialize.charAt(0).toUpperCase() + materialize.slice(1);
-  return materialize === "table" ? (KINDS[kind] ?? kind) : `${KINDS[kind] ?? kind} ${materialize}`;
+  const words = [on_spark && "Spark", KINDS[kind] ?? kind, materialize !== "table" && materialize];
+  return words.filter(Boolean).join(" ");
 }
 
 export function iconOf({ kind, materialize }: Asset): IconName {
