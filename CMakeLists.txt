@@ -3,6 +3,7 @@ include(cmake/Setup.cmake)
 project(lakana LANGUAGES CXX)
 
 option(LAKANA_TESTS "Build the unit tests" ON)
+option(LAKANA_UNITY "Compile several files as one unit" ON)
 file(STRINGS VERSION LAKANA_VERSION)
 
 include(cmake/Toolchain.cmake)

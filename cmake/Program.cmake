@@ -62,6 +62,7 @@ if(LAKANA_TESTS AND LAKANA_TEST_SOURCES)
   target_link_libraries(unit_tests PRIVATE
     ${LAKANA_LIBRARIES} GTest::gmock GTest::gtest rapidcheck)
   target_precompile_headers(unit_tests PRIVATE <base/precompiled.h> <gmock/gmock.h>)
+  set_target_properties(unit_tests PROPERTIES UNITY_BUILD ${LAKANA_UNITY} UNITY_BUILD_MODE GROUP)
   # Tests print little and run briefly: compile time matters more than speed.
   target_compile_options(unit_tests PRIVATE -O0)
   add_dependencies(unit_tests lakana)

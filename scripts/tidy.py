@@ -5,8 +5,8 @@ Usage, from the checkout's root: tidy.py FILE...
 A pass is remembered outside the checkout, by the contents of the file and of our headers that it
 includes, its flags, the checks and the tool's version. Headers are checked through their includers.
 
-Most of a file's time goes to the system's headers, so files are checked several to a unit: one from
-each folder, since each folder has its own namespace.
+Most of a file's time goes to the system's headers, so files are checked several to a unit: a folder's
+sources together, and one test file from each folder, since tests' names may clash within one.
 """
 
 import functools
@@ -29,7 +29,8 @@ PASSED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lak
 
 def compile_flags() -> dict[Path, tuple[str, ...]]:
     """Each source file's flags, with the precompiled header as text and relative paths."""
-    options = ["-GNinja", "-DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON", "--log-level=WARNING"]
+    options = ["-GNinja", "--log-level=WARNING"]
+    options += ["-DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON", "-DLAKANA_UNITY=OFF"]
     subprocess.run(["cmake", "-B", BUILD, *options], check=True, stdout=subprocess.DEVNULL)
     root = Path.cwd()
     flags = {}
@@ -56,12 +57,15 @@ def fingerprint(file: Path, settings: str) -> str:
 
 def units(files: list[Path], flags: dict[Path, tuple[str, ...]]) -> list[list[Path]]:
     taken: Counter[tuple[object, ...]] = Counter()
-    grouped = defaultdict(list)
+    grouped: dict[tuple[object, ...], list[Path]] = defaultdict(list)
     # `base` goes last: the others would see its private names.
     for file in sorted(files, key=lambda file: file.parent.name == "base"):
-        taken[flags[file], file.parent] += 1
-        grouped[flags[file], taken[flags[file], file.parent]].append(file)
-    return list(grouped.values())
+        if re.search(r"(_test|_bench|_fuzz|^main)$", file.stem):
+            taken[flags[file], file.parent] += 1
+            grouped[flags[file], taken[flags[file], file.parent]].append(file)
+        else:
+            grouped[flags[file], file.parent].append(file)
+    return sorted(grouped.values(), key=len, reverse=True)
 
 
 def findings(files: list[Path], flags: tuple[str, ...]) -> str:

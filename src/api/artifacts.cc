@@ -10,7 +10,7 @@ namespace {
 
 using catalog::ArtifactVersion;
 
-catalog::Object Lookup(const Call& call) {
+catalog::Object LookUpArtifact(const Call& call) {
   catalog::Object artifact;
   call.database.Read([&](db::Transaction& tx) {
     const auto staged = catalog::FindStaged(tx, call.staged, call.Name("name"));
@@ -63,7 +63,7 @@ Response Change(const Call& call, const std::function<catalog::ObjectChange(Json
   return {body};
 }
 
-Response List(const Call& call) {
+Response ListArtifacts(const Call& call) {
   const auto lease = catalog::LeaseArtifacts(call.database);
   std::vector<std::pair<catalog::Object, catalog::Texts>> found;
   call.database.Read([&](db::Transaction& tx) {
@@ -107,7 +107,7 @@ Response AddVersion(const Call& call) {
 
 Response Download(const Call& call) {
   const auto lease = catalog::LeaseArtifacts(call.database);
-  const catalog::Object artifact = Lookup(call);
+  const catalog::Object artifact = LookUpArtifact(call);
   const catalog::ArtifactIndex index = catalog::LoadArtifact(call.store, artifact);
   const ArtifactVersion& version = catalog::GetVersion(artifact, index, call.Integer("version"));
   Response response{VersionToJson(call, artifact, version)};
@@ -129,7 +129,7 @@ Response Drop(const Call& call) {
 // Newest first.
 Response ListVersions(const Call& call) {
   const auto lease = catalog::LeaseArtifacts(call.database);
-  const catalog::Object artifact = Lookup(call);
+  const catalog::Object artifact = LookUpArtifact(call);
   const catalog::ArtifactIndex index = catalog::LoadArtifact(call.store, artifact);
   Json body = Json::array();
   for (const ArtifactVersion& version : std::views::reverse(index.versions))
@@ -139,7 +139,7 @@ Response ListVersions(const Call& call) {
 
 Response DeleteVersion(const Call& call) {
   return Change(call, [&](Json& body) -> catalog::ObjectChange {
-    const catalog::Object artifact = Lookup(call);
+    const catalog::Object artifact = LookUpArtifact(call);
     catalog::ArtifactIndex index = catalog::LoadArtifact(call.store, artifact);
     const int64_t number = catalog::GetVersion(artifact, index, call.Integer("version")).number;
     std::erase_if(index.versions,
@@ -161,7 +161,7 @@ std::vector<Operation> ArtifactOperations() {
        "GET /environments/{environment}/artifacts",
        Listing(kReadNamespace),
        {},
-       List},
+       ListArtifacts},
       {"artifacts.download",
        "GET /environments/{environment}/artifacts/{name}/content",
        OnObject(kReadTable).AlsoForTasks(),

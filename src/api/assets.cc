@@ -84,7 +84,7 @@ Json ListBuilds(db::Transaction& tx, const Call& call) {
 }
 
 // Null for a table or a view that can't be read just now; `tables.get` says why.
-Json ColumnsOf(const Call& call, const catalog::Object& object, catalog::Texts& texts) {
+Json AssetColumns(const Call& call, const catalog::Object& object, catalog::Texts& texts) {
   Json columns = Json::array();
   const auto add = [&](const std::string& name, const std::string& type) {
     const std::string& text = texts.columns[FoldColumn(name)];
@@ -120,8 +120,9 @@ Response ListColumns(const Call& call) {
   Json body = Json::array();
   for (auto& [object, texts] : found) {
     call.cancel.Check();
-    body.push_back(
-        {{"id", object.id}, {"table", object.name}, {"columns", ColumnsOf(call, object, texts)}});
+    body.push_back({{"id", object.id},
+                    {"table", object.name},
+                    {"columns", AssetColumns(call, object, texts)}});
   }
   return {body};
 }

@@ -25,7 +25,7 @@ Json CheckToJson(const project::Asset& table, const project::Check& check) {
           {"latest", Json()}};
 }
 
-Response List(const Call& call) {
+Response ListChecks(const Call& call) {
   run::Deployment deployment;
   call.database.Read([&](db::Transaction& tx) {
     deployment = run::FindDeployment(tx, call, call.Text("project"));
@@ -136,7 +136,7 @@ std::vector<Operation> CheckOperations() {
        "GET /environments/{environment}/projects/{project}/checks",
        OnEnvironment(kReadEnvironment),
        {{"project", kText, true}},
-       List},
+       ListChecks},
       {"checks.rows",
        "GET /environments/{environment}/runs/{run}/checks/{check}/rows",
        OnEnvironment(kReadEnvironment),

@@ -96,7 +96,7 @@ Response DeployCandidate(const Call& call, run::Candidate candidate) {
   return {body};
 }
 
-Response Create(const Call& call) {
+Response CreateDeploy(const Call& call) {
   return DeployCandidate(call, CompileUpload(call, !call.Flag("dry_run")));
 }
 
@@ -115,7 +115,7 @@ Response CreateFromRepo(const Call& call) {
                          run::CompileTree(call, fetch(call, repo, ref, folder.path()), options));
 }
 
-Response List(const Call& call) {
+Response ListDeploys(const Call& call) {
   NumberedPage page(call);
   call.database.Read([&](db::Transaction& tx) {
     const run::Deployment deployment = run::FindDeployment(tx, call, call.Text("project"));
@@ -125,7 +125,7 @@ Response List(const Call& call) {
   return page.Finish();
 }
 
-Response Get(const Call& call) {
+Response GetDeploy(const Call& call) {
   run::Deployment deployment;
   run::DeployRecord record;
   call.database.Read([&](db::Transaction& tx) {
@@ -222,7 +222,7 @@ std::vector<Operation> DeployOperations() {
        "POST /environments/{environment}/deploys",
        OnEnvironment(kDeploy),
        {dry_run},
-       Create,
+       CreateDeploy,
        {Upload::kProject}},
       {"deploys.create_from_repo",
        "POST /environments/{environment}/repos/{repo}/deploys",
@@ -233,12 +233,12 @@ std::vector<Operation> DeployOperations() {
        "GET /environments/{environment}/projects/{project}/deploys",
        OnEnvironment(kReadEnvironment).AlsoForTasks(),
        {project},
-       List},
+       ListDeploys},
       {"deploys.get",
        "GET /environments/{environment}/projects/{project}/deploy",
        OnEnvironment(kReadEnvironment).AlsoForTasks(),
        {project, version},
-       Get},
+       GetDeploy},
       {"deploys.rollback",
        "PUT /environments/{environment}/projects/{project}/deployment",
        OnEnvironment(kDeploy),

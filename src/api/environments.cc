@@ -16,7 +16,7 @@
 namespace lakana::api {
 namespace {
 
-Json ToJson(db::Transaction& tx, const catalog::Environment& environment) {
+Json EnvironmentToJson(db::Transaction& tx, const catalog::Environment& environment) {
   const std::vector<std::string> ancestry = catalog::AncestryOf(tx, environment);
   return {
       {"id", environment.id},
@@ -51,7 +51,7 @@ Response Clone(const Call& call) {
     run::CloneDeployments(tx, source, clone);
     access::Audit(tx, call.caller, "environment.create", clone.name, clone.name,
                   {{"from", source.name}});
-    body = ToJson(tx, clone);
+    body = EnvironmentToJson(tx, clone);
   });
   return {body};
 }
@@ -86,23 +86,23 @@ Response Promote(const Call& call) {
   return {body};
 }
 
-Response Create(const Call& call) {
+Response CreateEnvironment(const Call& call) {
   if (call.Has("from")) return Clone(call);
   const std::string root = PrepareRoot(call, call.Text("storage_root"), call.cancel);
   Json body;
   call.database.Write([&](db::Transaction& tx) {
     const catalog::Environment created = catalog::CreateEnvironment(tx, call.Text("name"), root);
     access::Audit(tx, call.caller, "environment.create", created.name, created.name);
-    body = ToJson(tx, created);
+    body = EnvironmentToJson(tx, created);
   });
   return {body};
 }
 
-Json List(db::Transaction& tx, const Call& call) {
+Json ListEnvironments(db::Transaction& tx, const Call& call) {
   Json body = Json::array();
   for (const auto& environment : catalog::ListEnvironments(tx)) {
     if (catalog::Guard(tx, call.caller, environment).SeesEnvironment())
-      body.push_back(ToJson(tx, environment));
+      body.push_back(EnvironmentToJson(tx, environment));
   }
   return body;
 }
@@ -115,10 +115,10 @@ Json SetProtected(db::Transaction& tx, const Call& call) {
     access::Audit(tx, call.caller, Protect ? "environment.protect" : "environment.unprotect",
                   environment.name, environment.name);
   }
-  return ToJson(tx, environment);
+  return EnvironmentToJson(tx, environment);
 }
 
-Response Delete(const Call& call) {
+Response DeleteEnvironment(const Call& call) {
   call.instance.ReapDeadRuns();
   Json body;
   call.database.Write([&](db::Transaction& tx) {
@@ -128,7 +128,7 @@ Response Delete(const Call& call) {
                   fmt::format("wait for it, or stop it with `lakana runs cancel {} --env {}`", id,
                               call.environment.name));
     }
-    body = ToJson(tx, call.environment);
+    body = EnvironmentToJson(tx, call.environment);
     catalog::DropEnvironment(tx, call.caller, call.environment);
   });
   catalog::SweepArtifacts(call.database, call.store, call.settings);
@@ -146,13 +146,13 @@ std::vector<Operation> EnvironmentOperations() {
        "POST /environments",
        OnInstance(kManageEnvironment),
        {name, {"storage_root"}, {"from"}},
-       Create},
+       CreateEnvironment},
       {"environments.list",
        "GET /environments",
        Needs(Needs::Scope::kEnvironments, kReadEnvironment),
        {},
-       Reading<List>},
-      {"environments.delete", "DELETE /environments/{name}", manage, {name}, Delete},
+       Reading<ListEnvironments>},
+      {"environments.delete", "DELETE /environments/{name}", manage, {name}, DeleteEnvironment},
       {"environments.promote",
        "POST /environments/{to}/promotions",
        OnEnvironment(kDeploy, "to"),

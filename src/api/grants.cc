@@ -65,7 +65,7 @@ std::string SubjectOf(Transaction& tx, const Call& call) {
                            : access::GetPrincipal(tx, call.caller, call.Text("principal")).id;
 }
 
-Json Create(Transaction& tx, const Call& call) {
+Json CreateGrant(Transaction& tx, const Call& call) {
   RequireOneOf(call, "role", "action");
   const std::string_view granted = call.Has("role")
                                        ? NameOf(access::ParseRole(call.Text("role")))
@@ -74,7 +74,7 @@ Json Create(Transaction& tx, const Call& call) {
   return ToJson(access::CreateGrant(tx, call.caller, SubjectOf(tx, call), granted, target));
 }
 
-Json List(Transaction& tx, const Call& call) {
+Json ListGrants(Transaction& tx, const Call& call) {
   std::vector<Grant> grants = access::ListGrants(tx);
   if (call.Has("principal") || call.Has("group")) {
     const std::string subject = SubjectOf(tx, call);
@@ -91,7 +91,7 @@ Json List(Transaction& tx, const Call& call) {
   return body;
 }
 
-Json Revoke(Transaction& tx, const Call& call) {
+Json RevokeGrant(Transaction& tx, const Call& call) {
   return ToJson(access::RevokeGrant(tx, call.caller, call.Text("id")));
 }
 
@@ -176,9 +176,13 @@ std::vector<Operation> GrantOperations() {
        "POST /grants",
        manage,
        {{"kind"}, {"env"}, {"ns"}, {"table"}, {"principal"}, {"group"}, {"role"}, {"action"}},
-       Writing<Create>},
-      {"grants.list", "GET /grants", manage, {{"env"}, {"principal"}, {"group"}}, Reading<List>},
-      {"grants.revoke", "DELETE /grants/{id}", manage, {{"id", kText, true}}, Writing<Revoke>},
+       Writing<CreateGrant>},
+      {"grants.list",
+       "GET /grants",
+       manage,
+       {{"env"}, {"principal"}, {"group"}},
+       Reading<ListGrants>},
+      {"grants.revoke", "DELETE /grants/{id}", manage, {{"id", kText, true}}, Writing<RevokeGrant>},
       {"grants.explain",
        "GET /principals/{name}/access",
        SelfOr(kManageGrant, "name"),

@@ -128,10 +128,6 @@ void JudgeRights(db::Transaction& tx, const Call& call, Nodes& nodes) {
   }
 }
 
-Json TextOrNull(std::string_view text, bool shown = true) {
-  return shown && !text.empty() ? Json(text) : Json();
-}
-
 // A node has an asset only for whoever may see deploys, which name those anyway.
 bool IsShown(const Node& node) { return node.asset != nullptr || node.is_visible; }
 
@@ -166,13 +162,13 @@ Json NodeToJson(const Node& node, const Nodes& nodes) {
           {"materialize", materialize},
           {"exists", node.is_visible ? Json(node.object.has_value()) : Json()},
           {"readable", node.is_readable},
-          {"description", TextOrNull(node.texts.description, node.is_visible)},
+          {"description", node.is_visible ? TextOrNull(node.texts.description) : Json()},
           {"owner", TextOrNull(node.texts.owner)},
           {"tags", node.texts.tags},
           {"inputs", std::move(inputs)},
-          {"state", TextOrNull(StateOf(node), asset != nullptr)},
+          {"state", asset != nullptr ? TextOrNull(StateOf(node)) : Json()},
           {"reasons", std::move(reasons)},
-          {"run", TextOrNull(node.run_id, asset != nullptr)},
+          {"run", asset != nullptr ? TextOrNull(node.run_id) : Json()},
           {"updated_at", is_dated ? Json(FormatTime(*node.updated_at)) : Json()}};
 }
 

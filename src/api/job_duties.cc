@@ -19,7 +19,7 @@ using run::JobRecord;
 using run::JobRun;
 
 // So late, at most, is a time that the clock jumped over.
-constexpr Millis kLongestSleep{30'000};
+constexpr Millis kLongestJobSleep{30'000};
 constexpr Millis kWhileBusy{2'000};
 
 // Of one job, unless `job_id` is empty.
@@ -47,8 +47,8 @@ Json RunParameters(const JobRecord& job) {
 }
 
 // Returns why it must wait, or "".
-std::string Launch(Instance& instance, const JobRun& pending, const JobRecord& job,
-                   const access::Caller& starter, const Cancellation& cancel) {
+std::string LaunchJob(Instance& instance, const JobRun& pending, const JobRecord& job,
+                      const access::Caller& starter, const Cancellation& cancel) {
   RefuseBorrowedRoot(instance.services(), job.environment);
   const Request request{RunParameters(job)};
   const Call call{query::OpenContext(instance.services(), starter, job.environment, cancel),
@@ -94,7 +94,7 @@ void TryToStart(Instance& instance, const JobRun& pending, const Cancellation& c
   std::string reason;
   try {
     database.Read([&](db::Transaction& tx) { starter = StarterOf(tx, pending, job); });
-    reason = Launch(instance, pending, job, starter, cancel);
+    reason = LaunchJob(instance, pending, job, starter, cancel);
   } catch (const Error& error) {
     cancel.Check();
     return Fail(database, pending, job, starter, error);
@@ -115,8 +115,8 @@ bool StartWaiting(Instance& instance, const std::string& job_id, const Cancellat
   return !waiting.empty();
 }
 
-void Export(Instance& instance, const JobRun& finished, const JobRecord& job,
-            const run::RunRecord& record, const Cancellation& cancel) {
+void ExportForJob(Instance& instance, const JobRun& finished, const JobRecord& job,
+                  const run::RunRecord& record, const Cancellation& cancel) {
   const query::Services services = instance.services();
   const project::JobExport& step = finished.definition.export_step;
   ExportOrder order{step.select, step.exclude, finished.ExportTarget(job.environment), step.format,
@@ -160,7 +160,7 @@ bool ExportFinished(Instance& instance, const std::string& job_id, const Cancell
         record = run::GetRun(tx, job.environment, finished.id);
       });
       try {
-        Export(instance, finished, job, record, cancel);
+        ExportForJob(instance, finished, job, record, cancel);
       } catch (const Error& error) {
         cancel.Check();
         Fail(database, finished, job, {record.run_as_id, record.run_as}, error);
@@ -185,23 +185,23 @@ void SettleJobs(Instance& instance) {
 Millis StartDueJobs(Instance& instance, const Cancellation& stop) {
   db::Database& database = instance.services().database;
   const auto until_next = [&] {
-    Millis wait = kLongestSleep;
+    Millis wait = kLongestJobSleep;
     database.Read([&](db::Transaction& tx) {
       if (const auto next = run::NextFiring(tx)) wait = Millis(*next - tx.Now());
     });
-    return std::clamp(wait, Millis(0), kLongestSleep);
+    return std::clamp(wait, Millis(0), kLongestJobSleep);
   };
   if (until_next() == Millis(0)) database.Write(run::FireDueJobs);
   SettleJobs(instance);
-  return std::min(StartWaiting(instance, "", stop) ? kWhileBusy : kLongestSleep, until_next());
+  return std::min(StartWaiting(instance, "", stop) ? kWhileBusy : kLongestJobSleep, until_next());
 }
 
 Millis ExportForJobs(Instance& instance, const Cancellation& stop) {
-  return ExportFinished(instance, "", stop) ? kWhileBusy : kLongestSleep;
+  return ExportFinished(instance, "", stop) ? kWhileBusy : kLongestJobSleep;
 }
 
 Millis NotifyForJobs(Instance& instance, const Cancellation& stop) {
-  return run::SendNotifications(instance.services(), "", stop).value_or(kLongestSleep);
+  return run::SendNotifications(instance.services(), "", stop).value_or(kLongestJobSleep);
 }
 
 void AdvanceJob(Instance& instance, const std::string& job_id, const Cancellation& cancel) {

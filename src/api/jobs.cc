@@ -17,8 +17,6 @@ namespace {
 using run::JobRecord;
 using run::JobRun;
 
-Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 JobRecord Find(db::Transaction& tx, const Call& call) {
   return run::GetJob(tx, call.environment, call.Text("project"), call.Text("name"));
 }
@@ -43,7 +41,7 @@ std::string NoteOf(db::Transaction& tx, const Call& call, const JobRun& run) {
   return call.caller.is_local || run::CountActiveWorkers(tx) > 0 ? run.note : "no worker is active";
 }
 
-Json RunToJson(db::Transaction& tx, const Call& call, const JobRun& run) {
+Json JobRunToJson(db::Transaction& tx, const Call& call, const JobRun& run) {
   Json json = {{"id", run.id},
                {"run", run.run_state.empty() ? Json() : Json(run.id)},
                {"trigger", run.is_scheduled ? "schedule" : "manual"},
@@ -103,18 +101,18 @@ Json JobToJson(db::Transaction& tx, const Call& call, const JobRecord& job) {
                {"run_as", job.Principal().name},
                {"next_at", job.next_at ? Json(FormatTime(*job.next_at)) : Json()},
                {"problems", ProblemsOf(tx, call, job)},
-               {"last_run", last.empty() ? Json() : RunToJson(tx, call, last.front())}});
+               {"last_run", last.empty() ? Json() : JobRunToJson(tx, call, last.front())}});
   return json;
 }
 
-Json List(db::Transaction& tx, const Call& call) {
+Json ListJobs(db::Transaction& tx, const Call& call) {
   Json body = Json::array();
   for (const JobRecord& job : run::ListJobs(tx, call.environment))
     body.push_back(JobToJson(tx, call, job));
   return body;
 }
 
-Json Get(db::Transaction& tx, const Call& call) {
+Json GetJob(db::Transaction& tx, const Call& call) {
   constexpr int64_t kDefaultLimit = 10;
   constexpr int64_t kMost = 1000;
   const int64_t limit = call.Integer("limit").value_or(kDefaultLimit);
@@ -124,7 +122,7 @@ Json Get(db::Transaction& tx, const Call& call) {
   Json body = JobToJson(tx, call, job);
   body["runs"] = Json::array();
   for (const JobRun& run : run::ListJobRuns(tx, job.id, limit))
-    body["runs"].push_back(RunToJson(tx, call, run));
+    body["runs"].push_back(JobRunToJson(tx, call, run));
   return body;
 }
 
@@ -147,7 +145,7 @@ Json Start(db::Transaction& tx, const Call& call) {
   const std::string id = run::EnqueueJobRun(tx, job, &call.caller);
   access::Audit(tx, call.caller, "job.run", call.environment.name, job.definition->name,
                 {{"project", job.project}, {"run", id}});
-  return RunToJson(tx, call, run::GetJobRun(tx, job.environment, id));
+  return JobRunToJson(tx, call, run::GetJobRun(tx, job.environment, id));
 }
 
 // It outlasts the deploy that takes its job away.
@@ -155,28 +153,28 @@ JobRun FindRun(db::Transaction& tx, const Call& call) {
   return run::GetJobRun(tx, call.environment, call.Text("id"));
 }
 
-Json GetRun(db::Transaction& tx, const Call& call) {
-  return RunToJson(tx, call, FindRun(tx, call));
+Json GetJobRun(db::Transaction& tx, const Call& call) {
+  return JobRunToJson(tx, call, FindRun(tx, call));
 }
 
 // With `wait_ms`, waits so long for a change. An embedded instance does the job's work meanwhile.
 Response Follow(const Call& call) {
   constexpr int64_t kLongestWait = 1000;
   const auto wait = call.Integer("wait_ms");
-  if (!wait) return Reading<GetRun>(call);
+  if (!wait) return Reading<GetJobRun>(call);
   db::Subscription news(call.instance.bulletin(),
                         {std::string(run::kJobsChanged), std::string(run::kRunEnded)});
-  const Json before = Reading<GetRun>(call).body;
+  const Json before = Reading<GetJobRun>(call).body;
   if (call.caller.is_local) {
     std::string job_id;
     call.database.Read([&](db::Transaction& tx) { job_id = FindRun(tx, call).job_id; });
     AdvanceJob(call.instance, job_id, call.cancel);
   }
-  if (Reading<GetRun>(call).body == before) news.Wait(Millis(std::min(*wait, kLongestWait)));
-  return Reading<GetRun>(call);
+  if (Reading<GetJobRun>(call).body == before) news.Wait(Millis(std::min(*wait, kLongestWait)));
+  return Reading<GetJobRun>(call);
 }
 
-Json Cancel(db::Transaction& tx, const Call& call) {
+Json CancelJob(db::Transaction& tx, const Call& call) {
   const JobRun run = FindRun(tx, call);
   if (run.finished_at) {
     throw Error(ErrorKind::kConflict,
@@ -193,7 +191,7 @@ Json Cancel(db::Transaction& tx, const Call& call) {
   }
   access::Audit(tx, call.caller, "job.cancel", call.environment.name, run.definition.name,
                 {{"run", run.id}});
-  return GetRun(tx, call);
+  return GetJobRun(tx, call);
 }
 
 }  // namespace
@@ -207,12 +205,12 @@ std::vector<Operation> JobOperations() {
   const Needs see = OnEnvironment(kReadEnvironment);
   const Needs run = OnEnvironment(kRun);
   return {
-      {"jobs.list", "GET /environments/{environment}/jobs", see, {}, Settled<List>},
+      {"jobs.list", "GET /environments/{environment}/jobs", see, {}, Settled<ListJobs>},
       {"jobs.get",
        "GET /environments/{environment}/jobs/{name}",
        see,
        {name, project, {"limit", kInteger}},
-       Settled<Get>},
+       Settled<GetJob>},
       {"jobs.pause",
        "PUT /environments/{environment}/jobs/{name}/pause",
        run,
@@ -237,7 +235,7 @@ std::vector<Operation> JobOperations() {
        "POST /environments/{environment}/job-runs/{id}/cancel",
        run,
        {id},
-       Writing<Cancel>},
+       Writing<CancelJob>},
   };
 }
 

@@ -7,16 +7,16 @@
 namespace lakana::api {
 namespace {
 
-Json NodeToJson(const catalog::LineageNode& node) {
+Json TracedNodeToJson(const catalog::LineageNode& node) {
   return {{"id", node.id}, {"name", node.name}, {"kind", node.kind}, {"dropped", node.dropped}};
 }
 
-Json ColumnsToJson(const run::ColumnLineage& lineage) {
+Json TracedColumnsToJson(const run::ColumnLineage& lineage) {
   Json nodes = Json::array();
   for (const auto& [table, path, role] : lineage.nodes) {
     std::string id = table.id;
     for (const std::string& part : path) id += "." + engine::QuoteName(part);
-    Json& node = nodes.emplace_back(NodeToJson(table));
+    Json& node = nodes.emplace_back(TracedNodeToJson(table));
     node["id"] = id;
     node["table_id"] = table.id;
     node["column"] = path.empty() ? Json() : Json(path.front());
@@ -41,8 +41,8 @@ Response Trace(const Call& call) {
                 "1 shows only the nearest tables; leave it out for all");
   }
   if (call.Has("column")) {
-    return {ColumnsToJson(run::FollowColumn(call, call.Name("name"), call.Text("column"),
-                                            call.Flag("downstream"), depth))};
+    return {TracedColumnsToJson(run::FollowColumn(call, call.Name("name"), call.Text("column"),
+                                                  call.Flag("downstream"), depth))};
   }
   catalog::Lineage lineage;
   call.database.Read([&](db::Transaction& tx) {
@@ -56,7 +56,8 @@ Response Trace(const Call& call) {
                {"edges", Json::array()},
                {"hidden_nodes", lineage.hidden_nodes},
                {"truncated", lineage.truncated}};
-  for (const catalog::LineageNode& node : lineage.nodes) body["nodes"].push_back(NodeToJson(node));
+  for (const catalog::LineageNode& node : lineage.nodes)
+    body["nodes"].push_back(TracedNodeToJson(node));
   for (const auto& [from, to] : lineage.edges)
     body["edges"].push_back({{"from", from}, {"to", to}});
   return {body};

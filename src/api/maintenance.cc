@@ -40,7 +40,7 @@ Json ErrorOf(const Call& call, const catalog::Object& table, const TableReport& 
   return ToJson(is_governed ? engine::HiddenFileError(report.error->kind) : *report.error);
 }
 
-Json ToJson(const maintenance::FileCount& count) {
+Json CountToJson(const maintenance::FileCount& count) {
   return {{"files", count.files}, {"bytes", count.bytes}};
 }
 
@@ -107,11 +107,11 @@ Response Maintain(const Call& call, const std::vector<catalog::Object>& tables,
   if (!options.dry_run && collection.deleted.files > 0) {
     call.database.Write([&](db::Transaction& tx) {
       access::Audit(tx, call.caller, "environment.collect", call.environment.name,
-                    call.environment.name, ToJson(collection.deleted));
+                    call.environment.name, CountToJson(collection.deleted));
     });
   }
-  body.update({{"deleted", ToJson(collection.deleted)},
-               {"waiting", ToJson(collection.waiting)},
+  body.update({{"deleted", CountToJson(collection.deleted)},
+               {"waiting", CountToJson(collection.waiting)},
                {"grace_seconds", call.settings.maintenance_grace},
                {"errors", ErrorsToJson(errors)}});
   return {body};

@@ -7,35 +7,39 @@
 namespace lakana::api {
 namespace {
 
-Json ToJson(const catalog::Namespace& space) { return {{"id", space.id}, {"name", space.name}}; }
+Json NamespaceToJson(const catalog::Namespace& space) {
+  return {{"id", space.id}, {"name", space.name}};
+}
 
-Response Create(const Call& call) {
+Response CreateNamespace(const Call& call) {
   Json body;
   call.database.Write([&](db::Transaction& tx) {
     if (const auto found = catalog::FindNamespace(tx, call.environment, call.Name("name"))) {
       throw Error(ErrorKind::kConflict,
                   fmt::format("the namespace `{}` already exists", found->name));
     }
-    body = ToJson(catalog::EnsureNamespace(tx, call.caller, call.environment, call.Name("name")));
+    body = NamespaceToJson(
+        catalog::EnsureNamespace(tx, call.caller, call.environment, call.Name("name")));
   });
   return {body};
 }
 
-Response List(const Call& call) {
+Response ListNamespaces(const Call& call) {
   Json body = Json::array();
   call.database.Read([&](db::Transaction& tx) {
-    for (const auto& space : call.Guard(tx).VisibleNamespaces()) body.push_back(ToJson(space));
+    for (const auto& space : call.Guard(tx).VisibleNamespaces())
+      body.push_back(NamespaceToJson(space));
   });
   return {body};
 }
 
-Response Delete(const Call& call) {
+Response DeleteNamespace(const Call& call) {
   catalog::Namespace space;
   call.database.Write([&](db::Transaction& tx) {
     space = catalog::GetNamespace(tx, call.caller, call.environment, call.Name("name"));
     catalog::DropNamespace(tx, call.caller, call.environment, space);
   });
-  return {ToJson(space)};
+  return {NamespaceToJson(space)};
 }
 
 }  // namespace
@@ -48,17 +52,17 @@ std::vector<Operation> NamespaceOperations() {
        "POST /environments/{environment}/namespaces",
        OnNamespace(kCreateNamespace),
        {name},
-       Create},
+       CreateNamespace},
       {"namespaces.list",
        "GET /environments/{environment}/namespaces",
        Listing(kReadNamespace),
        {},
-       List},
+       ListNamespaces},
       {"namespaces.delete",
        "DELETE /environments/{environment}/namespaces/{name}",
        OnNamespace(kDropNamespace),
        {name},
-       Delete},
+       DeleteNamespace},
   };
 }
 

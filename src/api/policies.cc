@@ -130,7 +130,7 @@ Json WarningsOf(db::Transaction& tx, const Policy& policy, const std::vector<Pol
   return warnings;
 }
 
-Response Create(const Call& call, PolicyKind kind) {
+Response CreatePolicy(const Call& call, PolicyKind kind) {
   if (call.Has("principal") == call.Has("group")) {
     throw Error(ErrorKind::kUsage,
                 fmt::format("a {} is for one principal or one group", KindName(kind)),
@@ -198,7 +198,7 @@ std::vector<ManagedTable> Managed(db::Transaction& tx, const Call& call, PolicyK
   return tables;
 }
 
-Response List(const Call& call, PolicyKind kind) {
+Response ListPolicies(const Call& call, PolicyKind kind) {
   std::vector<ManagedTable> tables;
   call.database.Read([&](db::Transaction& tx) {
     tables = Managed(tx, call, kind);
@@ -218,7 +218,7 @@ Response List(const Call& call, PolicyKind kind) {
   return {body};
 }
 
-Response Revoke(const Call& call, PolicyKind kind) {
+Response RevokePolicy(const Call& call, PolicyKind kind) {
   const std::string id = call.Text("id");
   Json body;
   call.database.Write([&](db::Transaction& tx) {
@@ -260,32 +260,32 @@ std::vector<Operation> PolicyOperations() {
        "POST /environments/{environment}/row-filters",
        OnObject(kManagePolicy, "table"),
        {table, {"principal"}, {"group"}, expression},
-       For<Create, kRowFilter>},
+       For<CreatePolicy, kRowFilter>},
       {"row_filters.list",
        "GET /environments/{environment}/row-filters",
        Somewhere(kManagePolicy),
        {{"table"}},
-       For<List, kRowFilter>},
+       For<ListPolicies, kRowFilter>},
       {"row_filters.revoke",
        "DELETE /environments/{environment}/row-filters/{id}",
        Somewhere(kManagePolicy),
        {id},
-       For<Revoke, kRowFilter>},
+       For<RevokePolicy, kRowFilter>},
       {"column_masks.create",
        "POST /environments/{environment}/column-masks",
        OnObject(kManagePolicy, "table"),
        {table, {"column", kText, true}, {"principal"}, {"group"}, expression},
-       For<Create, kColumnMask>},
+       For<CreatePolicy, kColumnMask>},
       {"column_masks.list",
        "GET /environments/{environment}/column-masks",
        Somewhere(kManagePolicy),
        {{"table"}},
-       For<List, kColumnMask>},
+       For<ListPolicies, kColumnMask>},
       {"column_masks.revoke",
        "DELETE /environments/{environment}/column-masks/{id}",
        Somewhere(kManagePolicy),
        {id},
-       For<Revoke, kColumnMask>},
+       For<RevokePolicy, kColumnMask>},
   };
 }
 

@@ -13,7 +13,7 @@ using access::Group;
 using access::Principal;
 using db::Transaction;
 
-Json ToJson(const Principal& principal) {
+Json ItemToJson(const Principal& principal) {
   return {{"id", principal.id},
           {"name", principal.name},
           {"type", principal.type},
@@ -21,9 +21,9 @@ Json ToJson(const Principal& principal) {
           {"created_at", FormatTime(principal.created_at)}};
 }
 
-Json ToJson(const Group& group) { return {{"id", group.id}, {"name", group.name}}; }
+Json ItemToJson(const Group& group) { return {{"id", group.id}, {"name", group.name}}; }
 
-Json ToJson(const access::Token& token) {
+Json ItemToJson(const access::Token& token) {
   Json json = {{"id", token.id},
                {"principal", token.principal},
                {"name", token.name},
@@ -37,12 +37,12 @@ Json ToJson(const access::Token& token) {
 template <typename Item>
 Json AllToJson(const std::vector<Item>& items) {
   Json json = Json::array();
-  for (const Item& item : items) json.push_back(ToJson(item));
+  for (const Item& item : items) json.push_back(ItemToJson(item));
   return json;
 }
 
 Json WhoAmI(Transaction& tx, const Call& call) {
-  Json json = ToJson(access::GetPrincipal(tx, call.caller, call.caller.name));
+  Json json = ItemToJson(access::GetPrincipal(tx, call.caller, call.caller.name));
   json["groups"] = Json::array();
   for (const Group& group : call.caller.groups) json["groups"].push_back(group.name);
   json["is_admin"] = access::IsAdmin(tx, call.caller);
@@ -51,8 +51,8 @@ Json WhoAmI(Transaction& tx, const Call& call) {
 }
 
 Json CreatePrincipal(Transaction& tx, const Call& call) {
-  return ToJson(access::CreatePrincipal(tx, call.caller, call.Text("name"),
-                                        call.Has("type") ? call.Text("type") : "user"));
+  return ItemToJson(access::CreatePrincipal(tx, call.caller, call.Text("name"),
+                                            call.Has("type") ? call.Text("type") : "user"));
 }
 
 Json ListPrincipals(Transaction& tx, const Call& /*call*/) {
@@ -61,11 +61,11 @@ Json ListPrincipals(Transaction& tx, const Call& /*call*/) {
 
 template <bool Active>
 Json SetActive(Transaction& tx, const Call& call) {
-  return ToJson(access::SetActive(tx, call.caller, call.Text("name"), Active));
+  return ItemToJson(access::SetActive(tx, call.caller, call.Text("name"), Active));
 }
 
 Json CreateGroup(Transaction& tx, const Call& call) {
-  return ToJson(access::CreateGroup(tx, call.caller, call.Text("name")));
+  return ItemToJson(access::CreateGroup(tx, call.caller, call.Text("name")));
 }
 
 Json ListGroups(Transaction& tx, const Call& /*call*/) { return AllToJson(access::ListGroups(tx)); }
@@ -74,7 +74,7 @@ Json DeleteGroup(Transaction& tx, const Call& call) {
   const Group group = access::GetGroup(tx, call.caller, call.Text("name"));
   catalog::RefuseToLiftPolicies(tx, group);
   access::DeleteGroup(tx, call.caller, group);
-  return ToJson(group);
+  return ItemToJson(group);
 }
 
 Json ListMembers(Transaction& tx, const Call& call) {
@@ -90,9 +90,9 @@ Json ChangeMember(Transaction& tx, const Call& call) {
 }
 
 Json IssueToken(Transaction& tx, const Call& call) {
-  return ToJson(access::IssueToken(tx, call.caller,
-                                   access::GetPrincipal(tx, call.caller, call.Text("principal")),
-                                   call.Text("name"), SecondsOf(call, "expires")));
+  return ItemToJson(access::IssueToken(
+      tx, call.caller, access::GetPrincipal(tx, call.caller, call.Text("principal")),
+      call.Text("name"), SecondsOf(call, "expires")));
 }
 
 Json ListTokens(Transaction& tx, const Call& call) {
@@ -106,7 +106,7 @@ Json ListTokens(Transaction& tx, const Call& call) {
 }
 
 Json RevokeToken(Transaction& tx, const Call& call) {
-  return ToJson(access::RevokeToken(tx, call.caller, call.Text("id")));
+  return ItemToJson(access::RevokeToken(tx, call.caller, call.Text("id")));
 }
 
 }  // namespace

@@ -56,7 +56,7 @@ Response Preview(const Call& call) {
       call, [&](const std::string& sql) { return PreviewResponse(call, query::Bind(call, sql)); });
 }
 
-Response Export(const Call& call) {
+Response ExportQuery(const Call& call) {
   query::ParseResultFormat(call.Text("format"));  // A wrong one is reported before the query.
   return WithQuery(
       call, [&](const std::string& sql) { return ExportResponse(call, query::Bind(call, sql)); });
@@ -153,7 +153,7 @@ std::vector<Operation> QueryOperations() {
        "POST /environments/{environment}/queries/export",
        Somewhere(kSubmitQuery).AlsoForTasks(),
        {sql, {"format", kText, true}, {"escape_formulas", kFlag}},
-       Export,
+       ExportQuery,
        kDownloads},
       {"queries.write",
        "POST /environments/{environment}/queries/write",

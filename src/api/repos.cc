@@ -8,7 +8,7 @@
 namespace lakana::api {
 namespace {
 
-Json ToJson(const secrets::Repo& repo) {
+Json RepoToJson(const secrets::Repo& repo) {
   const auto text = [](const std::string& value) { return value.empty() ? Json() : Json(value); };
   return {{"name", repo.name},
           {"kind", repo.kind},
@@ -18,7 +18,7 @@ Json ToJson(const secrets::Repo& repo) {
           {"known_hosts", text(repo.known_hosts)}};
 }
 
-Response Add(const Call& call) {
+Response AddRepo(const Call& call) {
   const secrets::Repo repo = secrets::CheckedRepo(
       {call.Text("name"), call.Text("kind"), call.Text("url"), call.Text("folder"),
        call.Text("credential_secret"), call.Text("known_hosts")});
@@ -28,26 +28,27 @@ Response Add(const Call& call) {
     if (!repo.credential_secret.empty())
       access::Authorize(tx, call.caller, access::Right::kManageSecret);
     secrets::AddRepo(tx, repo);
-    access::Audit(tx, call.caller, "repo.add", "", repo.name,
-                  {{"url", repo.url}, {"credential_secret", ToJson(repo)["credential_secret"]}});
+    access::Audit(
+        tx, call.caller, "repo.add", "", repo.name,
+        {{"url", repo.url}, {"credential_secret", RepoToJson(repo)["credential_secret"]}});
   });
-  return {ToJson(repo)};
+  return {RepoToJson(repo)};
 }
 
-Json List(db::Transaction& tx, const Call& /*call*/) {
+Json ListRepos(db::Transaction& tx, const Call& /*call*/) {
   Json body = Json::array();
-  for (const secrets::Repo& repo : secrets::ListRepos(tx)) body.push_back(ToJson(repo));
+  for (const secrets::Repo& repo : secrets::ListRepos(tx)) body.push_back(RepoToJson(repo));
   return body;
 }
 
-Json Get(db::Transaction& tx, const Call& call) {
-  return ToJson(secrets::GetRepo(tx, call.Text("name")));
+Json GetRepo(db::Transaction& tx, const Call& call) {
+  return RepoToJson(secrets::GetRepo(tx, call.Text("name")));
 }
 
 Json Remove(db::Transaction& tx, const Call& call) {
   const secrets::Repo repo = secrets::RemoveRepo(tx, call.Text("name"));
   access::Audit(tx, call.caller, "repo.remove", "", repo.name);
-  return ToJson(repo);
+  return RepoToJson(repo);
 }
 
 }  // namespace
@@ -61,9 +62,9 @@ std::vector<Operation> RepoOperations() {
        "POST /repos",
        manage,
        {name, url, {"kind"}, {"folder"}, {"credential_secret"}, {"known_hosts"}},
-       Add},
-      {"repos.list", "GET /repos", manage, {}, Reading<List>},
-      {"repos.get", "GET /repos/{name}", manage, {name}, Reading<Get>},
+       AddRepo},
+      {"repos.list", "GET /repos", manage, {}, Reading<ListRepos>},
+      {"repos.get", "GET /repos/{name}", manage, {name}, Reading<GetRepo>},
       {"repos.remove", "DELETE /repos/{name}", manage, {name}, Writing<Remove>},
   };
 }

@@ -30,7 +30,7 @@ void AddTimes(Json& json, std::optional<int64_t> started_at, std::optional<int64
       started_at && finished_at ? Json(std::max<int64_t>(*finished_at - *started_at, 0)) : Json();
 }
 
-Json ToJson(db::Transaction& tx, const run::RunRecord& run) {
+Json RunToJson(db::Transaction& tx, const run::RunRecord& run) {
   const auto origin = run::FindRunOrigin(tx, run.id);
   Json json = {{"id", run.id},
                {"project", run.project},
@@ -49,7 +49,7 @@ Json ToJson(db::Transaction& tx, const run::RunRecord& run) {
   return json;
 }
 
-Json ToJson(const run::TaskRecord& task) {
+Json RunToJson(const run::TaskRecord& task) {
   Json json;
   json["asset"] = task.asset;
   json["state"] = task.state;
@@ -61,7 +61,7 @@ Json ToJson(const run::TaskRecord& task) {
   return json;
 }
 
-Json ToJson(const run::Waiting& waiting) {
+Json RunToJson(const run::Waiting& waiting) {
   return {{"for", waiting.kind}, {"message", waiting.message}};
 }
 
@@ -82,11 +82,11 @@ void AddPlacesInQueue(db::Transaction& tx, const std::string& run_id, Json& run)
   for (Json& task : tasks) {
     const std::string asset = task["asset"];
     const auto reason = reasons.find(asset);
-    task["waiting"] = reason == reasons.end() ? Json() : ToJson(reason->second);
+    task["waiting"] = reason == reasons.end() ? Json() : RunToJson(reason->second);
     task["worker"] = holders[asset];
   }
   const auto stalled = run::WhyRunWaits(tx, run_id);
-  run["waiting"] = stalled ? ToJson(*stalled) : Json();
+  run["waiting"] = stalled ? RunToJson(*stalled) : Json();
 }
 
 void WithholdOutput(run::TaskRecord& task) {
@@ -110,14 +110,14 @@ Json ReadRun(const Call& call,
   }
   Json json;
   call.database.Read([&](db::Transaction& tx) {
-    json = ToJson(tx, run::GetRun(tx, call.environment, run.id));
+    json = RunToJson(tx, run::GetRun(tx, call.environment, run.id));
     json["cursor"] = call.Integer("after").value_or(0);
     more(tx, run, json);
   });
   return json;
 }
 
-Response Get(const Call& call) {
+Response GetRun(const Call& call) {
   return {ReadRun(call, [&](db::Transaction& tx, const run::RunRecord& run, Json& json) {
     const bool sees_output = SeesOutput(tx, call, run);
     std::map<std::string, Json> checks;
@@ -126,7 +126,7 @@ Response Get(const Call& call) {
     json["tasks"] = Json::array();
     for (run::TaskRecord& task : run::ListTasks(tx, run.id, json["cursor"])) {
       if (!sees_output) WithholdOutput(task);
-      json["tasks"].push_back(ToJson(task));
+      json["tasks"].push_back(RunToJson(task));
       json["tasks"].back()["checks"] = checks.try_emplace(task.asset, Json::array()).first->second;
       json["cursor"] = task.sequence;
     }
@@ -166,18 +166,18 @@ Response Logs(const Call& call) {
   })};
 }
 
-Response List(const Call& call) {
+Response ListRuns(const Call& call) {
   constexpr int64_t kDefaultLimit = 20;
   NumberedPage page(call, call.Integer("limit").value_or(kDefaultLimit));
   call.instance.ReapDeadRuns();
   call.database.Read([&](db::Transaction& tx) {
     for (const auto& run : run::ListRuns(tx, call.environment, page.count(), page.before()))
-      page.Add(run.number, ToJson(tx, run));
+      page.Add(run.number, RunToJson(tx, run));
   });
   return page.Finish();
 }
 
-Response Cancel(const Call& call) {
+Response CancelRun(const Call& call) {
   call.instance.ReapDeadRuns();
   Json body;
   call.database.Write([&](db::Transaction& tx) {
@@ -191,7 +191,7 @@ Response Cancel(const Call& call) {
     if (run::IsQueued(tx, run.id)) run::CancelQueuedRun(tx, run.id);
     access::Audit(tx, call.caller, "run.cancel", call.environment.name, run.id.substr(0, 8),
                   {{"id", run.id}});
-    body = ToJson(tx, run);
+    body = RunToJson(tx, run);
   });
   return {body};
 }
@@ -225,12 +225,12 @@ std::vector<Operation> RunOperations() {
        "GET /environments/{environment}/runs",
        OnEnvironment(kReadEnvironment).AlsoForTasks(),
        {{"limit", kInteger}},
-       List},
+       ListRuns},
       {"runs.get",
        "GET /environments/{environment}/runs/{run}",
        OnEnvironment(kReadEnvironment).AlsoForTasks(),
        {{"run"}, after, wait},
-       Get},
+       GetRun},
       {"runs.logs",
        "GET /environments/{environment}/runs/{run}/logs",
        OnEnvironment(kReadEnvironment).AlsoForTasks(),
@@ -240,7 +240,7 @@ std::vector<Operation> RunOperations() {
        "POST /environments/{environment}/runs/{run}/cancel",
        OnEnvironment(kRun),
        {{"run"}},
-       Cancel},
+       CancelRun},
   };
 }
 

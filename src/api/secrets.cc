@@ -8,7 +8,7 @@
 namespace lakana::api {
 namespace {
 
-Json ToJson(const secrets::Secret& secret) {
+Json SecretToJson(const secrets::Secret& secret) {
   return {{"name", secret.name},
           {"version", secret.version},
           {"created_at", FormatTime(secret.created_at)},
@@ -16,7 +16,7 @@ Json ToJson(const secrets::Secret& secret) {
           {"index_credential", secret.is_index_credential}};
 }
 
-Json ToJson(const secrets::Index& index) {
+Json SecretToJson(const secrets::Index& index) {
   return {{"name", index.name},
           {"url", index.url},
           {"credential_secret",
@@ -26,14 +26,14 @@ Json ToJson(const secrets::Index& index) {
 template <auto Method>
 Response Store(const Call& call) {
   const secrets::Vault vault(call.database, call.key_file);
-  return {ToJson((vault.*Method)(call.caller, call.Text("name"), call.Text("value")))};
+  return {SecretToJson((vault.*Method)(call.caller, call.Text("name"), call.Text("value")))};
 }
 
 template <auto Function>
-Response List(const Call& call) {
+Response ListSecrets(const Call& call) {
   Json body = Json::array();
   call.database.Read([&](db::Transaction& tx) {
-    for (const auto& item : Function(tx)) body.push_back(ToJson(item));
+    for (const auto& item : Function(tx)) body.push_back(SecretToJson(item));
   });
   return {body};
 }
@@ -41,7 +41,7 @@ Response List(const Call& call) {
 Json RevokeSecret(db::Transaction& tx, const Call& call) {
   const secrets::Secret secret = secrets::RevokeSecret(tx, call.Text("name"));
   access::Audit(tx, call.caller, "secret.revoke", "", secret.name);
-  return ToJson(secret);
+  return SecretToJson(secret);
 }
 
 Json AddIndex(db::Transaction& tx, const Call& call) {
@@ -51,7 +51,7 @@ Json AddIndex(db::Transaction& tx, const Call& call) {
     access::Authorize(tx, call.caller, access::Right::kManageSecret);
     secrets::CheckName(index.credential_secret, "a secret");
   }
-  Json body = ToJson(secrets::AddIndex(tx, index));
+  Json body = SecretToJson(secrets::AddIndex(tx, index));
   access::Audit(tx, call.caller, "index.add", "", index.name,
                 {{"url", body["url"]}, {"credential_secret", body["credential_secret"]}});
   return body;
@@ -60,13 +60,13 @@ Json AddIndex(db::Transaction& tx, const Call& call) {
 Json RemoveIndex(db::Transaction& tx, const Call& call) {
   const secrets::Index index = secrets::RemoveIndex(tx, call.Text("name"));
   access::Audit(tx, call.caller, "index.remove", "", index.name);
-  return ToJson(index);
+  return SecretToJson(index);
 }
 
 Response GetIndex(const Call& call) {
   Json body;
   call.database.Read(
-      [&](db::Transaction& tx) { body = ToJson(secrets::GetIndex(tx, call.Text("name"))); });
+      [&](db::Transaction& tx) { body = SecretToJson(secrets::GetIndex(tx, call.Text("name"))); });
   return {body};
 }
 
@@ -90,7 +90,11 @@ std::vector<Operation> SecretOperations() {
        OnInstance(kManageSecret),
        {name, value},
        Store<&Vault::Rotate>},
-      {"secrets.list", "GET /secrets", OnInstance(kManageSecret), {}, List<secrets::ListSecrets>},
+      {"secrets.list",
+       "GET /secrets",
+       OnInstance(kManageSecret),
+       {},
+       ListSecrets<secrets::ListSecrets>},
       {"secrets.revoke",
        "DELETE /secrets/{name}",
        OnInstance(kManageSecret),
@@ -101,7 +105,11 @@ std::vector<Operation> SecretOperations() {
        OnInstance(kManageIndex),
        {name, url, credential},
        Writing<AddIndex>},
-      {"indexes.list", "GET /indexes", OnInstance(kManageIndex), {}, List<secrets::ListIndexes>},
+      {"indexes.list",
+       "GET /indexes",
+       OnInstance(kManageIndex),
+       {},
+       ListSecrets<secrets::ListIndexes>},
       {"indexes.get", "GET /indexes/{name}", OnInstance(kManageIndex), {name}, GetIndex},
       {"indexes.remove",
        "DELETE /indexes/{name}",

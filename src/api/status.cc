@@ -7,7 +7,7 @@
 namespace lakana::api {
 namespace {
 
-Json ToJson(const python::Readiness& readiness) {
+Json ReadinessToJson(const python::Readiness& readiness) {
   const auto if_ready = [&](const Json& value) { return readiness.obstacle ? Json() : value; };
   return {{"can_run", !readiness.obstacle},
           {"summary", python::Describe(readiness)},
@@ -27,7 +27,7 @@ Response Status(const Call& call) {
     for (const std::string_view state : {run::kActive, run::kDraining, run::kLost})
       workers[std::string(state)] = std::ranges::count(all, state, &run::WorkerRecord::state);
   });
-  const Json python = ToJson(python::CheckReadiness(call.settings, call.cancel));
+  const Json python = ReadinessToJson(python::CheckReadiness(call.settings, call.cancel));
   return {{{"id", id},
            {"kind", call.caller.is_local ? "embedded" : "server"},
            {"folder", is_admin ? Json(call.folder.string()) : Json()},

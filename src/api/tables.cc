@@ -23,9 +23,7 @@ namespace {
 
 using ColumnTypes = std::vector<std::pair<std::string, std::string>>;
 
-Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
-catalog::Object Lookup(const Call& call) {
+catalog::Object LookUpTable(const Call& call) {
   catalog::Object object;
   call.database.Read([&](db::Transaction& tx) {
     const auto staged = catalog::FindStaged(tx, call.staged, call.Name("name"));
@@ -109,8 +107,8 @@ Json Summary(const Call& call, const catalog::Object& object, const catalog::Tex
   return json;
 }
 
-Response Get(const Call& call) {
-  const catalog::Object object = Lookup(call);
+Response GetTable(const Call& call) {
+  const catalog::Object object = LookUpTable(call);
   catalog::Texts texts;
   call.database.Read(
       [&](db::Transaction& tx) { texts = catalog::GetTexts(tx, call.environment, object); });
@@ -132,7 +130,7 @@ Response Get(const Call& call) {
   return {json};
 }
 
-Response List(const Call& call) {
+Response ListTables(const Call& call) {
   const std::string prefix = call.Has("namespace") ? FoldName(call.Name("namespace")) + "." : "";
   std::vector<std::pair<catalog::Object, catalog::Texts>> found;
   call.database.Read([&](db::Transaction& tx) {
@@ -148,7 +146,7 @@ Response List(const Call& call) {
   return {body};
 }
 
-Response Create(const Call& call) {
+Response CreateTable(const Call& call) {
   std::vector<iceberg::Field> fields;
   std::vector<engine::Column> names;
   for (const auto& [name, type] : ingest::ParseColumnsFlag(call.Text("columns"))) {
@@ -161,7 +159,7 @@ Response Create(const Call& call) {
   query::WriteNow(call, call.Name("name"), query::WriteMode::kCreate, [&](const catalog::Object&) {
     return query::BindFiles(call, engine::ScanFiles(fields, {}));
   });
-  return Get(call);
+  return GetTable(call);
 }
 
 Response Describe(const Call& call) {
@@ -169,7 +167,7 @@ Response Describe(const Call& call) {
     throw Error(ErrorKind::kUsage, "give either a text or a reset", "use `--text T`, or `--reset`");
   }
   if (FindInvalidUtf8(call.Text("text"))) throw Error(ErrorKind::kInvalid, "the text is not UTF-8");
-  const catalog::Object object = Lookup(call);
+  const catalog::Object object = LookUpTable(call);
   const std::string column = call.Text("column");
   if (call.Has("column")) {
     std::vector<std::string> names;
@@ -185,10 +183,10 @@ Response Describe(const Call& call) {
     catalog::SetUserText(tx, object, column,
                          call.Has("text") ? std::optional(call.Text("text")) : std::nullopt);
   });
-  return Get(call);
+  return GetTable(call);
 }
 
-Response Delete(const Call& call) {
+Response DeleteTable(const Call& call) {
   Json body;
   call.database.Write([&](db::Transaction& tx) {
     const catalog::Object object =
@@ -201,7 +199,7 @@ Response Delete(const Call& call) {
 
 // Newest first.
 Response History(const Call& call) {
-  const catalog::Object object = Lookup(call);
+  const catalog::Object object = LookUpTable(call);
   if (object.IsView()) {
     throw Error(ErrorKind::kInvalid,
                 fmt::format("`{}` is a view, which has no snapshots", object.name));
@@ -237,22 +235,22 @@ std::vector<Operation> TableOperations() {
        "GET /environments/{environment}/tables",
        Listing(kReadNamespace),
        {{"namespace"}},
-       List},
+       ListTables},
       {"tables.create",
        "POST /environments/{environment}/tables",
        OnObject(kCreateTable).AlsoForTasks(),
        {name, {"columns", kText, true}},
-       Create},
+       CreateTable},
       {"tables.get",
        "GET /environments/{environment}/tables/{name}",
        OnObject(kReadTable).AlsoForTasks(),
        {name},
-       Get},
+       GetTable},
       {"tables.delete",
        "DELETE /environments/{environment}/tables/{name}",
        OnObject(kDropTable),
        {name},
-       Delete},
+       DeleteTable},
       {"tables.describe",
        "PUT /environments/{environment}/tables/{name}/description",
        OnObject(kWriteTable),

@@ -21,7 +21,7 @@ Json TasksOf(db::Transaction& tx, const std::vector<run::Claim>& claims, const s
   return tasks;
 }
 
-Json List(db::Transaction& tx, const Call& /*call*/) {
+Json ListWorkers(db::Transaction& tx, const Call& /*call*/) {
   std::vector<run::Claim> claims = run::ListClaims(tx);
   std::ranges::sort(claims, {}, &run::Claim::asset);
   Json body = Json::array();
@@ -49,7 +49,7 @@ std::vector<Operation> WorkerOperations() {
            "GET /workers",
            OnInstance(access::Right::kReadEnvironment),
            {},
-           Reading<List>}};
+           Reading<ListWorkers>}};
 }
 
 }  // namespace lakana::api

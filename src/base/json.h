@@ -30,4 +30,6 @@ Json OrNull(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
+inline Json TextOrNull(std::string_view text) { return text.empty() ? Json() : Json(text); }
+
 }  // namespace lakana

@@ -34,7 +34,7 @@ struct Field {
 };
 constexpr Field kName{0, 100};
 constexpr Field kMode{100, 8};
-constexpr Field kSize{124, 12};
+constexpr Field kSizeField{124, 12};
 constexpr Field kChecksum{148, 8};
 constexpr Field kMagic{257, 8};
 constexpr Field kPrefix{345, 155};
@@ -87,7 +87,7 @@ class Unpacker {
   void Run() {
     for (std::string header; (header = Read(kBlock)) != std::string(kBlock, '\0');) {
       CountEntry();
-      const int64_t size = NumberOf(header, kSize);
+      const int64_t size = NumberOf(header, kSizeField);
       if (NumberOf(header, kChecksum) != ChecksumOf(header) || size < 0)
         throw Bad("is no tar file, or is damaged");
       const char type = header[kType];
@@ -196,11 +196,11 @@ void TarWriter::AddHeader(const std::string& name, char type, int64_t size) {
   put(kName, name);
   put(kMode, type == kFolder ? "0000755" : "0000644");
   if (size < kOctalLimit) {
-    put(kSize, fmt::format("{:011o}", size));
+    put(kSizeField, fmt::format("{:011o}", size));
   } else {
-    header[kSize.at] = '\x80';
+    header[kSizeField.at] = '\x80';
     for (size_t i = 0; i < sizeof size; ++i)
-      header[kSize.at + kSize.size - 1 - i] = static_cast<char>(size >> (8 * i));
+      header[kSizeField.at + kSizeField.size - 1 - i] = static_cast<char>(size >> (8 * i));
   }
   header[kType] = type;
   put(kMagic, "ustar  ");

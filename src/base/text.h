@@ -10,6 +10,8 @@
 
 namespace lakana {
 
+inline constexpr size_t kNoPosition = std::string_view::npos;
+
 std::string_view Trim(std::string_view text);
 std::vector<std::string> Split(std::string_view text, char separator);
 std::string Join(const std::vector<std::string>& parts, std::string_view separator);

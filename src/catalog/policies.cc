@@ -18,7 +18,7 @@ namespace {
 using Part = engine::ExpressionPart;
 
 // As the database spells them.
-constexpr std::array<std::string_view, 2> kKinds = {"row_filter", "column_mask"};
+constexpr std::array<std::string_view, 2> kPolicyKinds = {"row_filter", "column_mask"};
 constexpr std::array<std::string_view, 5> kPartKinds = {"sql", "column", "user", "has_group",
                                                         "groups"};
 
@@ -64,10 +64,10 @@ std::vector<Policy> Select(db::Transaction& tx, std::string_view condition, cons
                             condition),
                 {id})) {
     engine::ScalarExpression expression = ParseExpression(row[9].Text());
-    policies.push_back({row[0].Text(), row[1].Text(), ParseKind<PolicyKind>(kKinds, row[2].Text()),
-                        !row[3].IsNull(), row[4].Text(), row[5].Text(),
-                        static_cast<int>(row[6].Integer()), row[7].Text(), row[8].Text(),
-                        std::move(expression), row[10].Integer()});
+    policies.push_back({row[0].Text(), row[1].Text(),
+                        ParseKind<PolicyKind>(kPolicyKinds, row[2].Text()), !row[3].IsNull(),
+                        row[4].Text(), row[5].Text(), static_cast<int>(row[6].Integer()),
+                        row[7].Text(), row[8].Text(), std::move(expression), row[10].Integer()});
   }
   return policies;
 }
@@ -117,7 +117,7 @@ void InsertPolicy(db::Transaction& tx, const Policy& policy) {
   tx.Execute(
       "INSERT INTO policies (id, object_id, kind, principal_id, group_id, column_id, column_name, "
       "expression, parsed, created_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-      {policy.id, policy.object_id, kKinds.at(static_cast<size_t>(policy.kind)),
+      {policy.id, policy.object_id, kPolicyKinds.at(static_cast<size_t>(policy.kind)),
        policy.for_group ? db::Value() : subject, policy.for_group ? subject : db::Value(),
        policy.column_id, policy.column_name, policy.text, DumpExpression(policy.expression),
        policy.created_at});

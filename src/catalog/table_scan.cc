@@ -22,7 +22,7 @@ using iceberg::ManifestFile;
 using iceberg::Snapshot;
 using iceberg::TableMetadata;
 
-bool IsOurOwn(const Snapshot& snapshot) {
+bool IsOurSnapshot(const Snapshot& snapshot) {
   const auto writer = snapshot.summary.find("engine-name");
   return writer != snapshot.summary.end() && writer->second == kEngineName;
 }
@@ -65,7 +65,7 @@ LiveFiles ListFiles(storage::ObjectStore& store, const TableMetadata& metadata,
 
 bool IsOurOwn(const TableMetadata& metadata, const ManifestEntry& entry) {
   const Snapshot* snapshot = metadata.FindSnapshot(entry.snapshot_id);
-  return snapshot != nullptr && IsOurOwn(*snapshot);
+  return snapshot != nullptr && IsOurSnapshot(*snapshot);
 }
 
 std::string ScanFiles(storage::ObjectStore& store, const TableMetadata& metadata,
@@ -76,7 +76,7 @@ std::string ScanFiles(storage::ObjectStore& store, const TableMetadata& metadata
     return engine::NameScan(engine::ScanFiles(fields, {}), fields, false);
   std::map<int64_t, int> own_schemas;  // By the ids of our own snapshots.
   for (const Snapshot& snapshot : metadata.snapshots) {
-    if (IsOurOwn(snapshot)) own_schemas.emplace(snapshot.id, snapshot.schema_id);
+    if (IsOurSnapshot(snapshot)) own_schemas.emplace(snapshot.id, snapshot.schema_id);
   }
   std::vector<std::string> keys;
   std::vector<bool> own;
@@ -108,7 +108,8 @@ int64_t CountRows(storage::ObjectStore& store, const TableMetadata& metadata,
                   engine::Engine& engine, const Cancellation& cancel) {
   const Snapshot* snapshot = metadata.CurrentSnapshot();
   if (snapshot == nullptr) return 0;
-  if (IsOurOwn(*snapshot) && snapshot->Number("total-delete-files") == 0) return metadata.Rows();
+  if (IsOurSnapshot(*snapshot) && snapshot->Number("total-delete-files") == 0)
+    return metadata.Rows();
   int64_t rows = 0;
   for (const ManifestFile& manifest : ReadManifests(store, *snapshot)) {
     if (manifest.content == iceberg::ManifestContent::kData) {

@@ -8,12 +8,12 @@
 namespace lakana::cli {
 namespace {
 
-std::string Describe(const Json& version) {
+std::string DescribeArtifact(const Json& version) {
   return fmt::format("{} version {} ({}, {})", Cell(version["artifact"]), Cell(version["version"]),
                      Count(std::ssize(version["files"]), "file"), Count(version["bytes"], "byte"));
 }
 
-int List(Session& session) {
+int ListArtifacts(Session& session) {
   const Json artifacts = session.Call("artifacts.list").body;
   return session.Finish(artifacts, [&] {
     TextTable table({"name", "versions", "newest", "description"}, {1, 2});
@@ -31,7 +31,8 @@ int Upload(Session& session) {
   if (!fs::exists(fs::symlink_status(path)))
     throw Error(ErrorKind::kNotFound, "there is no file or folder " + path.string());
   const Json version = session.Call("artifacts.upload", Json::object(), path).body;
-  return session.Finish(version, [&] { Print(fmt::format("Stored {}\n", Describe(version))); });
+  return session.Finish(version,
+                        [&] { Print(fmt::format("Stored {}\n", DescribeArtifact(version))); });
 }
 
 int Download(Session& session) {
@@ -49,7 +50,7 @@ int Download(Session& session) {
     MoveFile(response.download / Cell(file["path"]), target);
   }
   return session.Finish(response.body, [&] {
-    Print(fmt::format("Wrote {} to {}\n", Describe(response.body), folder.string()));
+    Print(fmt::format("Wrote {} to {}\n", DescribeArtifact(response.body), folder.string()));
   });
 }
 
@@ -96,7 +97,7 @@ std::vector<Command> ArtifactCommands() {
   return {
       {"artifact", "See and manage artifacts: versioned files, such as models",
        "lakana artifact list"},
-      {"artifact list", "List artifacts", "lakana artifact list", {}, List},
+      {"artifact list", "List artifacts", "lakana artifact list", {}, ListArtifacts},
       {"artifact upload",
        "Store a file or a folder as a new version",
        "lakana artifact upload ml.model model.pkl",

@@ -77,7 +77,7 @@ bool IgnoreInGit(const fs::path& file) {
   return true;
 }
 
-int Init(Session& session) {
+int InitBundle(Session& session) {
   const fs::path folder = session.Has("dir") ? session.Text("dir") : ".";
   const fs::path source = FindSource(session);
   const std::string compose = ComposeText(source);
@@ -121,7 +121,7 @@ std::vector<Command> BundleCommands() {
         Value("--source", "PATH",
               "Lakana's source, to build the image from (default: this program's)"),
         Flag("--force", "Replace compose.yaml. An .env is never replaced")},
-       Init},
+       InitBundle},
   };
 }
 

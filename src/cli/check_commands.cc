@@ -9,7 +9,7 @@
 namespace lakana::cli {
 namespace {
 
-int List(Session& session) {
+int ListChecks(Session& session) {
   const Json checks = session.Call("checks.list", {{"project", session.ProjectName()}}).body;
   return session.Finish(checks, [&] {
     TextTable table({"check", "on failure", "latest", "bad rows", "run", "description"}, {3});
@@ -55,7 +55,7 @@ std::vector<Command> CheckCommands() {
        "List the deployed checks, each with its latest outcome",
        "lakana check list",
        {ProjectOption()},
-       List},
+       ListChecks},
       {"check rows",
        "Show the bad rows that a check found in a run",
        "lakana check rows 3fa1 silver.orders.unique_id",

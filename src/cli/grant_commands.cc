@@ -24,7 +24,7 @@ std::string Where(const Json& grant) {
 
 std::string ShortId(const Json& grant) { return Cell(grant["id"]).substr(0, 8); }
 
-int Create(Session& session) {
+int CreateGrant(Session& session) {
   const Json grant = session.Call("grants.create").body;
   return session.Finish(grant, [&] {
     Print(fmt::format("Granted {} on {} to {} ({})\n", What(grant), Where(grant), Whom(grant),
@@ -32,7 +32,7 @@ int Create(Session& session) {
   });
 }
 
-int List(Session& session) {
+int ListGrants(Session& session) {
   const Json grants = session.Call("grants.list").body;
   return session.Finish(grants, [&] {
     TextTable table({"id", "to", "granted", "on"});
@@ -42,7 +42,7 @@ int List(Session& session) {
   });
 }
 
-int Revoke(Session& session) {
+int RevokeGrant(Session& session) {
   session.Confirm(fmt::format("Revoke the grant {}?", session.Text("id")));
   const Json grant = session.Call("grants.revoke").body;
   return session.Finish(grant, [&] {
@@ -118,18 +118,18 @@ std::vector<Command> GrantCommands() {
         Value("--group", "NAME", "Or the group that does"),
         Value("--role", "VIEWER|ANALYST|DATA_SCIENTIST|DATA_ENGINEER|ADMIN", "The role to give"),
         Value("--action", "ACTION", "Or one action, such as READ_TABLE")},
-       Create},
+       CreateGrant},
       {"grant list",
        "List grants; with `--env`, those that hold there",
        "lakana grant list --group analysts",
        {Value("--principal", "NAME", "Only those given to this principal itself"),
         Value("--group", "NAME", "Only those given to this group")},
-       List},
+       ListGrants},
       {"grant revoke",
        "Take a grant back",
        "lakana grant revoke 3fa1 --yes",
        {Required("ID", "Its id, or a unique start of it"), Yes()},
-       Revoke},
+       RevokeGrant},
       {"access", "See who may do what", "lakana access explain ana"},
       {"access explain",
        "Show what a principal holds, and through what",

@@ -9,7 +9,7 @@
 namespace lakana::cli {
 namespace {
 
-constexpr int kPollMillis = 200;
+constexpr int kJobPollMillis = 200;
 constexpr int kAttemptsToAwait = 3;
 
 std::string ScheduleCell(const Json& schedule) {
@@ -27,7 +27,7 @@ void SayWhatFires(Session& session, const Json& jobs) {
     Say("Schedules fire only while `lakana server start` or a worker runs.");
 }
 
-int List(Session& session) {
+int ListJobs(Session& session) {
   const Json jobs = session.Call("jobs.list").body;
   return session.Finish(jobs, [&] {
     if (jobs.empty()) return Say("No job is deployed. `jobs` in lakana.yaml defines them.");
@@ -72,7 +72,7 @@ std::string DescribeRuns(const Json& runs) {
   return table.Render();
 }
 
-int Show(Session& session) {
+int ShowJob(Session& session) {
   const Json job = session.Call("jobs.get").body;
   return session.Finish(job, [&] {
     const auto line = [](std::string_view label, const std::string& value) {
@@ -97,7 +97,7 @@ int Show(Session& session) {
   });
 }
 
-void Cancel(Session& session, const Json& id) {
+void CancelJob(Session& session, const Json& id) {
   try {
     session.Call("job_runs.cancel", {{"id", id}});
   } catch (const Error& error) {
@@ -113,8 +113,9 @@ bool IsOver(Session& session, const Json& run) {
           message["state"] != "pending" || message["attempts"] >= kAttemptsToAwait);
 }
 
-Json Follow(Session& session, Json run) {
-  constexpr int kMostPollsAfterEnd = 10'000 / kPollMillis;  // An older message may be ahead of it.
+Json FollowJob(Session& session, Json run) {
+  constexpr int kMostPollsAfterEnd =
+      10'000 / kJobPollMillis;  // An older message may be ahead of it.
   RunProgress progress;
   Json cursor = 0;
   Json said;
@@ -122,9 +123,9 @@ Json Follow(Session& session, Json run) {
   session.OutlastInterrupt();
   for (int after_end = 0; !IsOver(session, run) && after_end < kMostPollsAfterEnd;) {
     if (session.interrupt().Cancelled() && !std::exchange(has_cancelled, true))
-      Cancel(session, run["id"]);
+      CancelJob(session, run["id"]);
     try {
-      run = session.Call("job_runs.get", {{"id", run["id"]}, {"wait_ms", kPollMillis}}).body;
+      run = session.Call("job_runs.get", {{"id", run["id"]}, {"wait_ms", kJobPollMillis}}).body;
     } catch (const Error& error) {
       if (error.kind != ErrorKind::kCancelled || has_cancelled) throw;
     }
@@ -158,7 +159,7 @@ void ShowOutcome(Session& session, const Json& run) {
     Say("warning: the notification is yet to be sent: " + Cell(message["error"]));
 }
 
-int Run(Session& session) {
+int RunJob(Session& session) {
   try {
     session.ReadSourcesFromProject();
   } catch (const Error& error) {
@@ -168,7 +169,7 @@ int Run(Session& session) {
   if (session.Has("no_wait") && session.Remote() != nullptr) {
     return session.Finish(run, [&] { Say("Queued. `lakana job show` tells how it goes."); });
   }
-  run = Follow(session, run);
+  run = FollowJob(session, run);
   const bool succeeded = run["state"] == "succeeded";
   try {
     session.Finish(run, [&] { ShowOutcome(session, run); });
@@ -183,7 +184,7 @@ int Run(Session& session) {
                                 run["state"] == "failed" ? "failed" : "was cancelled"));
 }
 
-int Change(Session& session, std::string_view operation) {
+int ChangeJob(Session& session, std::string_view operation) {
   const Json job = session.Call(operation).body;
   return session.Finish(job, [&] {
     Say(fmt::format("The job {} is {}.{}", Cell(job["name"]), Cell(job["state"]),
@@ -195,8 +196,8 @@ int Change(Session& session, std::string_view operation) {
   });
 }
 
-int Pause(Session& session) { return Change(session, "jobs.pause"); }
-int Resume(Session& session) { return Change(session, "jobs.resume"); }
+int Pause(Session& session) { return ChangeJob(session, "jobs.pause"); }
+int ResumeJob(Session& session) { return ChangeJob(session, "jobs.resume"); }
 
 }  // namespace
 
@@ -205,24 +206,24 @@ std::vector<Command> JobCommands() {
   const Option project = Value("--project", "NAME", "Its project, if several have such a job");
   return {
       {"job", "See, run and pause the deployed jobs", "lakana job list --env prod"},
-      {"job list", "List jobs, with their next times", "lakana job list --env prod", {}, List},
+      {"job list", "List jobs, with their next times", "lakana job list --env prod", {}, ListJobs},
       {"job show",
        "Show a job and its last runs",
        "lakana job show nightly",
        {name, project,
         Value("--limit", "N", "How many runs (default: 10)", Option::Type::kInteger)},
-       Show},
+       ShowJob},
       {"job run",
        "Run a deployed job now, and follow it to its end",
        "lakana job run nightly",
        {name, project, Flag("--no-wait", "Against a server, return once it is queued")},
-       Run},
+       RunJob},
       {"job pause", "Stop a job's schedule", "lakana job pause nightly", {name, project}, Pause},
       {"job resume",
        "Start a job's schedule again, from its next time",
        "lakana job resume nightly",
        {name, project},
-       Resume},
+       ResumeJob},
   };
 }
 

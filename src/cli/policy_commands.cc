@@ -19,7 +19,7 @@ std::string Phrase(const Json& policy) {
                      mask ? "." + Cell(policy["column"]) : "", Subject(policy));
 }
 
-int Create(Session& session, std::string_view operation) {
+int CreatePolicy(Session& session, std::string_view operation) {
   const Json policy = session.Call(operation).body;
   return session.Finish(policy, [&] {
     Print(fmt::format("Created {}\n", Phrase(policy)));
@@ -29,7 +29,7 @@ int Create(Session& session, std::string_view operation) {
   });
 }
 
-int List(Session& session, bool masks) {
+int ListPolicies(Session& session, bool masks) {
   const Json policies = session.Call(masks ? "column_masks.list" : "row_filters.list").body;
   return session.Finish(policies, [&] {
     const auto row = [&](std::vector<std::string> cells, std::string column) {
@@ -51,7 +51,7 @@ int List(Session& session, bool masks) {
   });
 }
 
-int Revoke(Session& session, std::string_view operation, std::string_view kind) {
+int RevokePolicy(Session& session, std::string_view operation, std::string_view kind) {
   session.Confirm(
       fmt::format("Revoke the {} {}, and show what it hides?", kind, session.Text("id")));
   const Json policy = session.Call(operation).body;
@@ -78,34 +78,36 @@ std::vector<Command> PolicyCommands() {
        "Show someone only the rows that meet a condition",
        "lakana row-filter create raw.orders --group emea --expression \"region = 'eu'\"",
        {table, principal, group, Expression("True for the rows to show")},
-       [](Session& session) { return Create(session, "row_filters.create"); }},
+       [](Session& session) { return CreatePolicy(session, "row_filters.create"); }},
       {"row-filter list",
        "List row filters",
        "lakana row-filter list raw.orders",
        {only},
-       [](Session& session) { return List(session, false); }},
+       [](Session& session) { return ListPolicies(session, false); }},
       {"row-filter revoke",
        "Remove a row filter",
        "lakana row-filter revoke 3f2a9c1e --yes",
        {id, Yes()},
-       [](Session& session) { return Revoke(session, "row_filters.revoke", "row filter"); }},
+       [](Session& session) { return RevokePolicy(session, "row_filters.revoke", "row filter"); }},
       {"column-mask", "Hide a column's values from someone", "lakana column-mask list"},
       {"column-mask create",
        "Show someone an expression in a column's place",
        "lakana column-mask create raw.people email --principal ana --expression 'md5(email)'",
        {table, Required("COLUMN", "The column to mask"), principal, group,
         Expression("What to show instead, of the column's type")},
-       [](Session& session) { return Create(session, "column_masks.create"); }},
+       [](Session& session) { return CreatePolicy(session, "column_masks.create"); }},
       {"column-mask list",
        "List column masks",
        "lakana column-mask list raw.people",
        {only},
-       [](Session& session) { return List(session, true); }},
+       [](Session& session) { return ListPolicies(session, true); }},
       {"column-mask revoke",
        "Remove a column mask",
        "lakana column-mask revoke 3f2a9c1e --yes",
        {id, Yes()},
-       [](Session& session) { return Revoke(session, "column_masks.revoke", "column mask"); }},
+       [](Session& session) {
+         return RevokePolicy(session, "column_masks.revoke", "column mask");
+       }},
   };
 }
 

@@ -9,7 +9,7 @@
 namespace lakana::cli {
 namespace {
 
-int Change(Session& session, std::string_view operation, std::string_view done) {
+int ChangePrincipal(Session& session, std::string_view operation, std::string_view done) {
   const Json item = session.Call(operation).body;
   return session.Finish(item, [&] { Print(fmt::format("{} {}\n", done, Cell(item["name"]))); });
 }
@@ -37,7 +37,7 @@ int ListPrincipals(Session& session, std::string_view operation) {
 
 int Deactivate(Session& session) {
   session.Confirm(fmt::format("Deactivate {}, and revoke its tokens?", session.Text("name")));
-  return Change(session, "principals.deactivate", "Deactivated");
+  return ChangePrincipal(session, "principals.deactivate", "Deactivated");
 }
 
 int ListGroups(Session& session) {
@@ -49,7 +49,7 @@ int ListGroups(Session& session) {
 
 int DeleteGroup(Session& session) {
   session.Confirm(fmt::format("Delete the group {}, and its grants?", session.Text("name")));
-  return Change(session, "groups.delete", "Deleted the group");
+  return ChangePrincipal(session, "groups.delete", "Deleted the group");
 }
 
 int ChangeMember(Session& session, bool add) {
@@ -86,7 +86,7 @@ int ListTokens(Session& session) {
 
 int RevokeToken(Session& session) {
   session.Confirm("Revoke the token, for good?");
-  return Change(session, "tokens.revoke", "Revoked the token");
+  return ChangePrincipal(session, "tokens.revoke", "Revoked the token");
 }
 
 }  // namespace
@@ -103,7 +103,7 @@ std::vector<Command> PrincipalCommands() {
        "lakana principal create etl --type service-account",
        {name, Value("--type", "user|service-account", "A person, or a program (default: user)")},
        [](Session& session) {
-         return Change(session, "principals.create", "Created the principal");
+         return ChangePrincipal(session, "principals.create", "Created the principal");
        }},
       {"principal list",
        "List principals",
@@ -119,13 +119,17 @@ std::vector<Command> PrincipalCommands() {
        "Let a deactivated principal in again, with its grants",
        "lakana principal activate ana",
        {name},
-       [](Session& session) { return Change(session, "principals.activate", "Activated"); }},
+       [](Session& session) {
+         return ChangePrincipal(session, "principals.activate", "Activated");
+       }},
       {"group", "Manage groups of principals", "lakana group list"},
       {"group create",
        "Make an empty group",
        "lakana group create analysts",
        {name},
-       [](Session& session) { return Change(session, "groups.create", "Created the group"); }},
+       [](Session& session) {
+         return ChangePrincipal(session, "groups.create", "Created the group");
+       }},
       {"group add-member",
        "Put a principal in a group",
        "lakana group add-member analysts ana",

@@ -21,7 +21,7 @@ int Add(Session& session) {
   });
 }
 
-int Show(Session& session, std::string_view operation) {
+int ShowRepo(Session& session, std::string_view operation) {
   const Json result = session.Call(operation).body;
   return session.Finish(result, [&] {
     TextTable table({"repo", "kind", "url", "folder", "credential"});
@@ -60,12 +60,12 @@ std::vector<Command> RepoCommands() {
        "List registered repositories",
        "lakana repo list",
        {},
-       [](Session& session) { return Show(session, "repos.list"); }},
+       [](Session& session) { return ShowRepo(session, "repos.list"); }},
       {"repo show",
        "Show a registered repository",
        "lakana repo show shop",
        {name},
-       [](Session& session) { return Show(session, "repos.get"); }},
+       [](Session& session) { return ShowRepo(session, "repos.get"); }},
       {"repo remove",
        "Unregister a repository; its deploys and its secret stay",
        "lakana repo remove shop --yes",

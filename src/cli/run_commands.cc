@@ -86,9 +86,11 @@ int StartAndFollow(Session& session, Json parameters) {
 
 int Run(Session& session) { return StartAndFollow(session, Json::object()); }
 
-int Resume(Session& session) { return StartAndFollow(session, {{"resume", session.Text("run")}}); }
+int ResumeRun(Session& session) {
+  return StartAndFollow(session, {{"resume", session.Text("run")}});
+}
 
-int List(Session& session) {
+int ListRuns(Session& session) {
   const Json runs = session.Call("runs.list").body;
   return session.Finish(runs, [&] {
     TextTable table({"run", "state", "project", "version", "started (UTC)", "time"}, {3, 5});
@@ -101,7 +103,7 @@ int List(Session& session) {
   });
 }
 
-int Show(Session& session) {
+int ShowOneRun(Session& session) {
   const Json run = GetRun(session);
   return session.Finish(run, [&] {
     ShowRun(run);
@@ -136,7 +138,7 @@ int Logs(Session& session) {
   }
 }
 
-int Cancel(Session& session) {
+int CancelRun(Session& session) {
   const Json id = session.Call("runs.cancel").body["id"];
   Follow(session, id, false);
   const Json run = GetRun(session, {{"run", id}});
@@ -177,20 +179,24 @@ std::vector<Command> RunCommands() {
        "List runs, newest first",
        "lakana runs list --limit 5",
        {Value("--limit", "N", "How many (default: 20)", kInteger)},
-       List},
-      {"runs show", "Show a run's tasks and failures", "lakana runs show 3fa1", {which}, Show},
+       ListRuns},
+      {"runs show",
+       "Show a run's tasks and failures",
+       "lakana runs show 3fa1",
+       {which},
+       ShowOneRun},
       {"runs logs",
        "Print a run's log",
        "lakana runs logs --task gold.station_ranking --follow",
        {which, Value("--task", "NAME", "Only this asset's"),
         Flag("--follow", "Keep printing until the run ends")},
        Logs},
-      {"runs cancel", "Stop an active run", "lakana runs cancel 3fa1", {which}, Cancel},
+      {"runs cancel", "Stop an active run", "lakana runs cancel 3fa1", {which}, CancelRun},
       {"runs resume",
        "Start a run of what an earlier one left undone",
        "lakana runs resume",
        {which, jobs, no_deploy, project, Yes()},
-       Resume},
+       ResumeRun},
   };
 }
 

@@ -14,7 +14,7 @@ namespace {
 // Snapshot ids are shown as they are typed, without separators.
 std::string IdCell(const Json& id) { return id.is_null() ? "" : DumpJson(id); }
 
-int List(Session& session) {
+int ListTables(Session& session) {
   const Json tables = session.Call("tables.list").body;
   return session.Finish(tables, [&] {
     TextTable listing({"name", "kind", "rows", "description"}, {2});
@@ -51,7 +51,7 @@ int Get(Session& session) {
   });
 }
 
-int Create(Session& session) {
+int CreateTable(Session& session) {
   const Json table = session.Call("tables.create").body;
   return session.Finish(table, [&] {
     Print(fmt::format("Created {} with {}\n", Cell(table["name"]),
@@ -59,7 +59,7 @@ int Create(Session& session) {
   });
 }
 
-int Describe(Session& session) {
+int DescribeTable(Session& session) {
   const Json table = session.Call("tables.describe").body;
   return session.Finish(table, [&] {
     const std::string what =
@@ -120,7 +120,7 @@ std::vector<Command> TableCommands() {
        "List tables and views",
        "lakana table list gold",
        {Optional("NAMESPACE", "Only those in or below this namespace")},
-       List},
+       ListTables},
       {"table get",
        "Show a table's description and columns",
        "lakana table get gold.station_ranking",
@@ -130,14 +130,14 @@ std::vector<Command> TableCommands() {
        "Make an empty table",
        "lakana table create raw.orders --columns 'id:long,total:decimal(9,2)'",
        {name, columns},
-       Create},
+       CreateTable},
       {"table describe",
        "Set a description that wins over the project's",
        "lakana table describe raw.orders --column id --text 'Order number.'",
        {name, Value("--column", "NAME", "Describe this column instead"),
         Value("--text", "TEXT", "The description"),
         Flag("--reset", "Go back to the project's description")},
-       Describe},
+       DescribeTable},
       {"table delete",
        "Delete a table or a view",
        "lakana table delete raw.orders --yes",

@@ -10,13 +10,11 @@
 namespace lakana::engine {
 namespace {
 
-using enum Token::Kind;
-
 // Whether a space between token `i` and the one before could change the meaning: `<=`, `1.5`,
 // `1e-5`, `x'AB'`.
 bool SpaceMatters(const TokenizedSql& sql, size_t i) {
   const auto is_operator = [&](size_t at) {
-    return sql.tokens[at].kind == kSymbol &&
+    return sql.tokens[at].kind == Token::Kind::kSymbol &&
            sql.Text(at).find_first_of("()[]{},;") == std::string_view::npos;
   };
   const auto is_number = [&](size_t at) {
@@ -29,7 +27,8 @@ bool SpaceMatters(const TokenizedSql& sql, size_t i) {
   };
   const size_t before = i - 1;
   if (is_operator(before) && is_operator(i)) return !sql.Is(i, "$");
-  if (sql.tokens[i].kind == kString) return sql.tokens[before].kind != kSymbol;
+  if (sql.tokens[i].kind == Token::Kind::kString)
+    return sql.tokens[before].kind != Token::Kind::kSymbol;
   if (sql.Is(i, ".")) return is_number(before);
   if (sql.Is(before, ".")) return is_number(i) || (before > 0 && is_number(before - 1));
   return opens_exponent(before) || (before > 0 && opens_exponent(before - 1));
@@ -68,7 +67,8 @@ std::string UnsteadyAt(const TokenizedSql& sql, size_t i) {
       "uuidv4",
       "uuidv7",
   };
-  if (sql.tokens[i].kind != kWord && sql.tokens[i].kind != kQuotedName) return "";
+  if (sql.tokens[i].kind != Token::Kind::kWord && sql.tokens[i].kind != Token::Kind::kQuotedName)
+    return "";
   std::string name = AsciiLower(sql.Name(i));
   if (kWords.contains(name)) return name;
   if (name == "tablesample") return "TABLESAMPLE";

@@ -12,14 +12,15 @@ namespace lakana::engine {
 namespace {
 
 // A macro's name follows this, a hash and an underscore.
-constexpr std::string_view kMark = "__macro_";
+constexpr std::string_view kMacroMark = "__macro_";
 constexpr size_t kHashDigits = 32;
-constexpr size_t kPrefixLength = kMark.size() + kHashDigits + 1;
+constexpr size_t kPrefixLength = kMacroMark.size() + kHashDigits + 1;
 
 size_t FindPrefix(std::string_view text, size_t from) {
-  for (size_t at = text.find(kMark, from); at != std::string_view::npos;
-       at = text.find(kMark, at + 1)) {
-    if (text.find_first_not_of("0123456789abcdef", at + kMark.size()) == at + kPrefixLength - 1)
+  for (size_t at = text.find(kMacroMark, from); at != std::string_view::npos;
+       at = text.find(kMacroMark, at + 1)) {
+    if (text.find_first_not_of("0123456789abcdef", at + kMacroMark.size()) ==
+        at + kPrefixLength - 1)
       return at;
   }
   return std::string_view::npos;
@@ -63,7 +64,7 @@ std::string MacroRegistry::Add(const Macro& source, const TokenizedSql& statemen
   const std::string hash =
       Sha256(fmt::format("{}:{}:{}:{}\n{}", source.path, source.line, source.text.size(),
                          source.text, Edited(statement.text, edits).text()));
-  const std::string prefix = fmt::format("{}{}_", kMark, hash.substr(0, kHashDigits));
+  const std::string prefix = fmt::format("{}{}_", kMacroMark, hash.substr(0, kHashDigits));
   std::string name = QuoteName(prefix + source.name);
   edits.push_back({0, statement.tokens[FindMacroName(statement)].end, "CREATE TEMP MACRO " + name});
   const std::scoped_lock lock(mutex_);

@@ -11,10 +11,10 @@
 namespace lakana::engine {
 namespace {
 
-std::string TypeOf(const Json& node) { return node.value("type", ""); }
+std::string NodeType(const Json& node) { return node.value("type", ""); }
 
 std::vector<std::string> NamedColumns(const Json& query) {
-  if (TypeOf(query) == "SET_OPERATION_NODE") {
+  if (NodeType(query) == "SET_OPERATION_NODE") {
     return NamedColumns(query.contains("children") ? query.at("children").at(0) : query.at("left"));
   }
   std::vector<std::string> names;
@@ -76,7 +76,7 @@ ParsedQuery ParseUnresolved(std::string_view text, Engine& engine, const Cancell
   RefuseEngineUser(query);
   query.named_columns = NamedColumns(root);
   query.ordered =
-      std::ranges::count(root.value("modifiers", Json::array()), "ORDER_MODIFIER", TypeOf) > 0;
+      std::ranges::count(root.value("modifiers", Json::array()), "ORDER_MODIFIER", NodeType) > 0;
   return query;
 }
 

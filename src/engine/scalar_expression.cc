@@ -13,11 +13,10 @@
 namespace lakana::engine {
 namespace {
 
-using enum ExpressionPart::Kind;
 using Names = std::vector<std::string>;
 
 constexpr std::string_view kPrefix = "SELECT (";
-constexpr int kMaxTreeDepth = 1000;
+constexpr int kMaxExpressionDepth = 1000;
 
 // Functions, and words that stand for one, whose value doesn't follow from their arguments.
 bool Varies(std::string_view name) {
@@ -41,7 +40,8 @@ class Reader {
       : sql_(sql), fields_(fields) {}
 
   void Walk(const Json& node, int depth = 0) {
-    if (depth > kMaxTreeDepth) throw QueryError(std::nullopt, "the expression nests too deeply");
+    if (depth > kMaxExpressionDepth)
+      throw QueryError(std::nullopt, "the expression nests too deeply");
     if (node.is_object() && node.contains("class")) Note(node);
     if (!node.is_structured()) return;
     for (const Json& child : node) Walk(child, depth + 1);
@@ -51,7 +51,8 @@ class Reader {
     ScalarExpression expression;
     size_t copied = kPrefix.size();
     const auto copy_to = [&](size_t end) {
-      expression.parts.push_back({kSql, sql_.text.substr(copied, end - copied)});
+      expression.parts.push_back(
+          {ExpressionPart::Kind::kSql, sql_.text.substr(copied, end - copied)});
     };
     for (const auto& [first, gap] : gaps_) {
       copy_to(sql_.tokens[first].begin);
@@ -87,7 +88,8 @@ class Reader {
     const Names names = node.at("column_names");
     if (NoteColumn(node, names)) return;
     const std::string word = AsciiLower(names.front());
-    if (word == "current_user") gaps_[TokenOf(node, word)] = {TokenOf(node, word), {{kUser}}};
+    if (word == "current_user")
+      gaps_[TokenOf(node, word)] = {TokenOf(node, word), {{ExpressionPart::Kind::kUser}}};
     if (Varies(word)) RefuseVarying(node, word);
   }
 
@@ -105,12 +107,15 @@ class Reader {
     if (!sql_.Is(token + 1, "(") || arguments != (name == "has_group" ? 1 : 0)) RefuseForm(node);
     const size_t closing = Closing(token + 1);
     if (name == "current_user") {
-      gaps_[token] = {closing, {{kUser}}};
+      gaps_[token] = {closing, {{ExpressionPart::Kind::kUser}}};
     } else if (closing == token + 3 && sql_.Text(token + 2).starts_with('\'')) {
-      gaps_[token] = {closing, {{kHasGroup, sql_.Name(token + 2)}}};
+      gaps_[token] = {closing, {{ExpressionPart::Kind::kHasGroup, sql_.Name(token + 2)}}};
     } else {
-      gaps_[token] = {token, {{kSql, "list_contains("}, {kGroups}, {kSql, ", lower"}}};
-      gaps_[closing] = {closing, {{kSql, "))"}}};
+      gaps_[token] = {token,
+                      {{ExpressionPart::Kind::kSql, "list_contains("},
+                       {ExpressionPart::Kind::kGroups},
+                       {ExpressionPart::Kind::kSql, ", lower"}}};
+      gaps_[closing] = {closing, {{ExpressionPart::Kind::kSql, "))"}}};
     }
   }
 
@@ -120,7 +125,7 @@ class Reader {
     if (field == nullptr) return false;
     const std::string& column = field->name;
     const size_t token = TokenOf(node, names.front());
-    gaps_[token] = {token, {{kColumn, "", field->id}}};
+    gaps_[token] = {token, {{ExpressionPart::Kind::kColumn, "", field->id}}};
     uses_[field->id] = {field->id, column};
     for (size_t i = 1; i < names.size() && field->type.id == iceberg::TypeId::kStruct; ++i) {
       const iceberg::Field* member = iceberg::FindField(field->type.fields, names[i]);

@@ -16,10 +16,11 @@ namespace {
 // Without these, `x > 5` skips a file's NaNs, and a folder named `a=1` adds a column.
 constexpr std::string_view kReaderOptions = "can_have_nan = true, hive_partitioning = false";
 
-using Names = std::optional<std::map<int, std::string>>;
+using NamesById = std::optional<std::map<int, std::string>>;
 
 // What finds `field`, which is inside a `parent`, in a file.
-std::string Identifier(const iceberg::Field& field, iceberg::TypeId parent, const Names& names) {
+std::string Identifier(const iceberg::Field& field, iceberg::TypeId parent,
+                       const NamesById& names) {
   if (!names) return std::to_string(field.id);
   // The reader has names of its own for these.
   if (parent == iceberg::TypeId::kList) return "'list'";
@@ -29,7 +30,7 @@ std::string Identifier(const iceberg::Field& field, iceberg::TypeId parent, cons
 }
 
 // Nested fields are matched by name unless they are listed too.
-std::string SchemaMap(const std::vector<iceberg::Field>& fields, const Names& names = {},
+std::string SchemaMap(const std::vector<iceberg::Field>& fields, const NamesById& names = {},
                       iceberg::TypeId parent = iceberg::TypeId::kStruct) {
   std::vector<std::string> entries;
   entries.reserve(fields.size());
@@ -140,7 +141,7 @@ std::string ScanByPosition(const std::vector<iceberg::Field>& fields,
 
 std::string ScanDescribed(const std::vector<iceberg::Field>& fields,
                           const std::vector<DescribedFile>& files) {
-  std::map<std::pair<Names, std::vector<int>>, std::vector<const DescribedFile*>> groups;
+  std::map<std::pair<NamesById, std::vector<int>>, std::vector<const DescribedFile*>> groups;
   for (const DescribedFile& file : files) {
     std::vector<int> constant_ids;
     constant_ids.reserve(file.constants.size());

@@ -9,8 +9,6 @@
 namespace lakana::engine {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
-
 // DuckDB takes these for spaces too, but shifts its offsets when it does.
 size_t UnusualSpaceLength(std::string_view rest) {
   constexpr auto kSpaces = std::to_array<std::string_view>(
@@ -39,7 +37,7 @@ size_t CommentLength(std::string_view rest) {
     ++at;
     if (depth == 0) return at + 1;
   }
-  return kNone;
+  return kNoPosition;
 }
 
 size_t QuotedLength(std::string_view rest, size_t opening, bool backslashes) {
@@ -52,7 +50,7 @@ size_t QuotedLength(std::string_view rest, size_t opening, bool backslashes) {
       return at + 1;
     }
   }
-  return kNone;
+  return kNoPosition;
 }
 
 // `$tag$...$tag$`; 0 if `rest` starts with no such tag.
@@ -61,7 +59,7 @@ size_t DollarQuotedLength(std::string_view rest) {
   while (end < rest.size() && IsWordByte(rest[end])) ++end;
   if (end == rest.size() || rest[end] != '$' || std::isdigit(rest[1]) != 0) return 0;
   const size_t closing = rest.find(rest.substr(0, end + 1), end + 1);
-  return closing == kNone ? kNone : closing + end + 1;
+  return closing == kNoPosition ? kNoPosition : closing + end + 1;
 }
 
 std::pair<Token::Kind, size_t> NextToken(std::string_view rest) {
@@ -124,7 +122,7 @@ TokenizedSql Tokenize(std::string_view sql) {
   for (size_t at = 0; at < sql.size();) {
     const std::string_view rest = sql.substr(at);
     const size_t blank = std::max(CommentLength(rest), UnusualSpaceLength(rest));
-    if (blank == kNone) ThrowUnclosed("comment", at);
+    if (blank == kNoPosition) ThrowUnclosed("comment", at);
     if (blank > 0) {
       for (const size_t end = at + blank; at < end; ++at)
         out.text[at] = sql[at] == '\n' ? '\n' : ' ';
@@ -132,7 +130,7 @@ TokenizedSql Tokenize(std::string_view sql) {
       ++at;
     } else {
       const auto [kind, length] = NextToken(rest);
-      if (length == kNone) ThrowUnclosed("quote", at);
+      if (length == kNoPosition) ThrowUnclosed("quote", at);
       out.tokens.push_back({kind, at, at + length});
       at += length;
     }

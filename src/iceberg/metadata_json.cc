@@ -12,8 +12,6 @@
 namespace lakana::iceberg {
 namespace {
 
-using Texts = std::map<std::string, std::string>;
-
 // An absent list is an empty one.
 const Json& ListOf(const Json& json, const char* key) {
   static const Json kEmpty = Json::array();

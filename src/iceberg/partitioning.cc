@@ -16,7 +16,8 @@ using enum Transform::Kind;
 constexpr const char* kForms =
     "write a column, or year(c), month(c), day(c), hour(c), bucket(N, c) or truncate(N, c)";
 
-[[noreturn]] void Refuse(std::string_view text, std::string_view why, std::string hint = kForms) {
+[[noreturn]] void RefusePartitioning(std::string_view text, std::string_view why,
+                                     std::string hint = kForms) {
   throw Error(ErrorKind::kInvalid, fmt::format("`partition_by` has `{}`, {}", text, why),
               std::move(hint));
 }
@@ -28,10 +29,10 @@ std::string ColumnIn(std::string_view name, std::string_view text) {
     if (ReplaceAll(inner, "\"\"", "").find('"') == std::string::npos)
       return ReplaceAll(inner, "\"\"", "\"");
   }
-  if (name.empty()) Refuse(text, "which names no column");
+  if (name.empty()) RefusePartitioning(text, "which names no column");
   if (name.find_first_of("(),\"") != std::string_view::npos) {
-    Refuse(text, "which is not one column or one transform of it",
-           "give a list, with each transform in quotes: [\"bucket(16, id)\", region]");
+    RefusePartitioning(text, "which is not one column or one transform of it",
+                       "give a list, with each transform in quotes: [\"bucket(16, id)\", region]");
   }
   return std::string(name);
 }
@@ -106,13 +107,13 @@ PartitionTerm PartitionTerm::Parse(std::string_view text) {
     const auto transform =
         Transform::Parse(fmt::format("{}[{}]", name, Trim(inner.substr(0, comma))));
     if (!transform || comma == std::string_view::npos) {
-      Refuse(text, "which needs a whole number above 0 and then a column",
-             fmt::format("write it as in \"{}(16, id)\"", name));
+      RefusePartitioning(text, "which needs a whole number above 0 and then a column",
+                         fmt::format("write it as in \"{}(16, id)\"", name));
     }
     return {*transform, ColumnIn(inner.substr(comma + 1), text)};
   }
   const auto transform = Transform::Parse(name);
-  if (!transform) Refuse(text, fmt::format("but there is no transform `{}`", name));
+  if (!transform) RefusePartitioning(text, fmt::format("but there is no transform `{}`", name));
   return {*transform, ColumnIn(inner, text)};
 }
 
@@ -131,9 +132,10 @@ std::vector<PartitionTerm> ParsePartitionBy(const std::vector<std::string>& text
     for (const PartitionTerm& earlier : terms) {
       if (FoldColumn(earlier.column) != FoldColumn(term.column)) continue;
       if (earlier.transform.ToString() == term.transform.ToString())
-        Refuse(text, "which it has already", "keep one");
+        RefusePartitioning(text, "which it has already", "keep one");
       if (earlier.transform.IsOfTime() && term.transform.IsOfTime())
-        Refuse(text, fmt::format("and also `{}`", earlier.ToString()), "keep the finer one");
+        RefusePartitioning(text, fmt::format("and also `{}`", earlier.ToString()),
+                           "keep the finer one");
     }
     terms.push_back(std::move(term));
   }

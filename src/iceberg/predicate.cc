@@ -10,7 +10,7 @@ namespace lakana::iceberg {
 namespace {
 
 using enum TypeId;
-using Bytes = std::optional<std::string>;
+using BytesOf = std::optional<std::string>;
 
 bool IsFloat(const Type& type) { return type.id == kFloat || type.id == kDouble; }
 
@@ -26,8 +26,8 @@ struct Extent {
   bool may_be_null = true;
   bool may_be_value = true;
   bool may_be_nan = true;  // Which the bounds leave out.
-  Bytes lower;
-  Bytes upper;
+  BytesOf lower;
+  BytesOf upper;
 };
 
 // The values that the bounds allow. Early writers put NaN in bounds, which then say nothing.
@@ -106,7 +106,7 @@ bool FileMayHold(const Predicate& leaf, const PartitionSpec& spec, const DataFil
   for (const PartitionField& field : spec.fields) {
     const auto found = file.partition.find(field.id);
     if (field.source_id != leaf.field_id || found == file.partition.end()) continue;
-    const Bytes& value = found->second;
+    const BytesOf& value = found->second;
     if (!MayHoldIn(leaf, field, {!value, value.has_value(), false, value, value})) return false;
   }
   // Writers disagree on whether a NULL struct counts for its fields.

@@ -110,7 +110,7 @@ std::optional<Type> ParsePrimitive(std::string_view name) {
     const auto parts = Split(name.substr(8, name.size() - 9), ',');
     const int64_t precision = ParseInteger(Trim(parts.front())).value_or(0);
     const int64_t scale = ParseInteger(Trim(parts.back())).value_or(-1);
-    if (parts.size() == 2 && precision >= 1 && precision <= 38 && scale >= 0 &&
+    if (parts.size() == 2 && precision >= 1 && precision <= kMaxDecimalDigits && scale >= 0 &&
         scale <= precision) {
       return Type{TypeId::kDecimal, static_cast<int>(precision), static_cast<int>(scale)};
     }

@@ -12,6 +12,12 @@
 
 namespace lakana::iceberg {
 
+using Texts = std::map<std::string, std::string>;
+
+inline constexpr int kMaxDecimalDigits = 38;
+// Of a table that we make from a file.
+inline constexpr size_t kMaxColumns = 10'000;
+
 enum class TypeId : std::uint8_t {
   kBoolean,
   kInt,

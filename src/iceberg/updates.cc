@@ -12,12 +12,12 @@
 namespace lakana::iceberg {
 namespace {
 
-using Texts = std::map<std::string, std::string>;
-
 constexpr int kLastAdded = -1;
 constexpr int64_t kHighestSequenceNumber = INT64_MAX / 2;
 
-[[noreturn]] void Refuse(std::string why) { throw Error(ErrorKind::kInvalid, std::move(why)); }
+[[noreturn]] void RefuseUpdate(std::string why) {
+  throw Error(ErrorKind::kInvalid, std::move(why));
+}
 
 // Clients' own tests look for these words.
 [[noreturn]] void Fail(std::string_view why) {
@@ -26,7 +26,8 @@ constexpr int64_t kHighestSequenceNumber = INT64_MAX / 2;
 
 int SupportedVersion(int64_t version) {
   if (version == 1 || version == 2) return static_cast<int>(version);
-  Refuse(fmt::format("version {} of Iceberg's format is not supported, only 1 and 2", version));
+  RefuseUpdate(
+      fmt::format("version {} of Iceberg's format is not supported, only 1 and 2", version));
 }
 
 void CheckRef(const TableMetadata& base, const Json& requirement) {
@@ -70,7 +71,7 @@ void CheckRequirement(const TableMetadata& base, const Json& requirement) {
   } else if (type == "assert-default-sort-order-id") {
     expect("default-sort-order-id", base.default_sort_order_id, "default sort order");
   } else {
-    Refuse(fmt::format("the requirement `{}` is not supported", type));
+    RefuseUpdate(fmt::format("the requirement `{}` is not supported", type));
   }
 }
 
@@ -96,7 +97,7 @@ int AddSchema(TableMetadata& metadata, Schema schema) {
   });
 }
 
-int AddSpec(TableMetadata& metadata, PartitionSpec spec) {
+int AddPartitionSpec(TableMetadata& metadata, PartitionSpec spec) {
   for (const PartitionField& field : spec.fields)
     metadata.last_partition_id = std::max(metadata.last_partition_id, field.id);
   return AddOnce(metadata.specs, std::move(spec), 0, kSameFields);
@@ -122,12 +123,12 @@ class Updater {
     const std::string action = update.at("action");
     if (!ChangeTable(action, update) && !ChangeLayout(action, update) &&
         !ChangeHistory(action, update)) {
-      Refuse(fmt::format("the update `{}` is not supported", action));
+      RefuseUpdate(fmt::format("the update `{}` is not supported", action));
     }
   }
 
   void Finish() {
-    if (metadata_.specs.empty() && is_new_) AddSpec(metadata_, {});
+    if (metadata_.specs.empty() && is_new_) AddPartitionSpec(metadata_, {});
     if (metadata_.sort_orders.empty()) AddSortOrder(metadata_, {});
     CheckMetadata(metadata_);
     // A reader who asks for the time of a new snapshot expects to get that snapshot.
@@ -143,7 +144,7 @@ class Updater {
   static int Chosen(const Json& update, const char* key, std::optional<int> last_added) {
     const int id = update.at(key);
     if (id == kLastAdded && !last_added)
-      Refuse(fmt::format("`{}` is -1, but none has been added", key));
+      RefuseUpdate(fmt::format("`{}` is -1, but none has been added", key));
     return id == kLastAdded ? *last_added : id;
   }
 
@@ -152,12 +153,12 @@ class Updater {
       const std::string uuid = update.at("uuid");
       CheckUuid(uuid);
       if (!is_new_ && AsciiLower(uuid) != AsciiLower(metadata_.uuid))
-        Refuse("a table's UUID can't change");
+        RefuseUpdate("a table's UUID can't change");
       metadata_.uuid = uuid;
     } else if (action == "upgrade-format-version") {
       const int version = SupportedVersion(update.at("format-version"));
       if (version < metadata_.format_version && (!is_new_ || !added_.empty()))
-        Refuse("a table's format version can't fall");
+        RefuseUpdate("a table's format version can't fall");
       metadata_.format_version = version;
     } else if (action == "set-location") {
       metadata_.location = update.at("location");
@@ -184,8 +185,8 @@ class Updater {
     } else if (action == "remove-schemas") {
       remove(metadata_.schemas, "schema-ids");
     } else if (action == "add-spec") {
-      last_spec_ =
-          AddSpec(metadata_, NumberedSpecFromJson(update.at("spec"), metadata_.last_partition_id));
+      last_spec_ = AddPartitionSpec(
+          metadata_, NumberedSpecFromJson(update.at("spec"), metadata_.last_partition_id));
     } else if (action == "set-default-spec") {
       metadata_.default_spec_id = Chosen(update, "spec-id", last_spec_);
     } else if (action == "remove-partition-specs") {
@@ -229,10 +230,10 @@ class Updater {
     const int64_t number = snapshot.sequence_number;
     if (snapshot.id == -1 || removed_.contains(snapshot.id) ||
         metadata_.FindSnapshot(snapshot.id) != nullptr) {
-      Refuse(fmt::format("the snapshot id {} is taken", snapshot.id));
+      RefuseUpdate(fmt::format("the snapshot id {} is taken", snapshot.id));
     }
     if (number < 0 || number > (metadata_.format_version == 1 ? 0 : kHighestSequenceNumber))
-      Refuse(fmt::format("the sequence number {} is out of range", number));
+      RefuseUpdate(fmt::format("the sequence number {} is out of range", number));
     // One with no parent shares no file with the others, so their numbers don't concern it.
     if (metadata_.format_version > 1 && snapshot.parent_id &&
         number <= metadata_.last_sequence_number) {
@@ -260,10 +261,11 @@ class Updater {
   void SetRef(const std::string& name, const SnapshotRef& ref) {
     RequireSnapshot(ref.snapshot_id);
     if (ref.is_tag && (name == kMainBranch || ref.max_snapshot_age_ms || ref.min_snapshots_to_keep))
-      Refuse(fmt::format("`{}` must be a branch", name));
+      RefuseUpdate(fmt::format("`{}` must be a branch", name));
     for (const auto& limit :
          {ref.max_ref_age_ms, ref.max_snapshot_age_ms, ref.min_snapshots_to_keep}) {
-      if (limit && *limit <= 0) Refuse(fmt::format("the retention of `{}` must be positive", name));
+      if (limit && *limit <= 0)
+        RefuseUpdate(fmt::format("the retention of `{}` must be positive", name));
     }
     metadata_.refs[name] = ref;
     if (name == kMainBranch) metadata_.current_snapshot_id = ref.snapshot_id;
@@ -272,7 +274,7 @@ class Updater {
   void SetStatistics(std::vector<StatisticsFile>& files, const Json& json) {
     StatisticsFile file = StatisticsFromJson(json);
     RequireSnapshot(file.snapshot_id);
-    if (!json.contains("file-size-in-bytes")) Refuse("a statistics file needs its size");
+    if (!json.contains("file-size-in-bytes")) RefuseUpdate("a statistics file needs its size");
     RemoveStatistics(files, file.snapshot_id);
     files.push_back(std::move(file));
   }
@@ -305,7 +307,7 @@ TableMetadata CreateMetadata(const Json& request) {
   std::map<int, int> ids;
   Renumber(schema.fields, ids);
   const auto renumbered = [&](int id) {
-    if (!ids.contains(id)) Refuse(fmt::format("no column has the id {}", id));
+    if (!ids.contains(id)) RefuseUpdate(fmt::format("no column has the id {}", id));
     return ids.at(id);
   };
   for (const auto& [id, doc] : given.docs) schema.docs[renumbered(id)] = doc;
@@ -340,7 +342,7 @@ void CheckRequirements(const TableMetadata* base, const Json& requirements) {
     if (base != nullptr) {
       CheckRequirement(*base, requirement);
     } else if (requirement.at("type") != "assert-create") {
-      Refuse("a new table can have no requirement but `assert-create`");
+      RefuseUpdate("a new table can have no requirement but `assert-create`");
     }
   }
 }

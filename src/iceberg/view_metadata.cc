@@ -14,23 +14,21 @@
 namespace lakana::iceberg {
 namespace {
 
-using Texts = std::map<std::string, std::string>;
-
-constexpr int kLastAdded = -1;
+constexpr int kLastAddedToView = -1;
 constexpr const char* kHistoryLength = "version.history.num-entries";
 constexpr const char* kDefaultHistoryLength = "10";
 
-[[noreturn]] void Refuse(std::string why) { throw Error(ErrorKind::kInvalid, std::move(why)); }
+[[noreturn]] void RefuseView(std::string why) { throw Error(ErrorKind::kInvalid, std::move(why)); }
 
-const Json& FindById(const Json& items, const char* key, int id) {
+const Json& FindInView(const Json& items, const char* key, int id) {
   for (const Json& item : items) {
     if (item.at(key) == id) return item;
   }
-  Refuse(fmt::format("the view has no `{}` {}", key, id));
+  RefuseView(fmt::format("the view has no `{}` {}", key, id));
 }
 
 // Returns its id, which is that of an item that differs in its id and time alone, if there is one.
-int AddOnce(Json& items, Json item, const char* key, int first_id) {
+int AddToViewOnce(Json& items, Json item, const char* key, int first_id) {
   const auto essence = [&](Json json) {
     json.erase(key);
     json.erase("timestamp-ms");
@@ -58,20 +56,20 @@ Json ReadVersion(const Json& given, int schema_id) {
   std::set<std::string> dialects;
   for (const Json& each : given.at("representations")) {
     const std::string dialect = each.at("dialect");
-    if (each.at("type") != "sql") Refuse("a view can only be represented as `sql`");
+    if (each.at("type") != "sql") RefuseView("a view can only be represented as `sql`");
     if (!dialects.insert(AsciiLower(dialect)).second)
-      Refuse("Invalid view version: Cannot add multiple queries for dialect " + dialect);
+      RefuseView("Invalid view version: Cannot add multiple queries for dialect " + dialect);
     version["representations"].push_back(
         {{"type", "sql"}, {"sql", each.at("sql").get<std::string>()}, {"dialect", dialect}});
   }
-  if (dialects.empty()) Refuse("a view needs a query");
+  if (dialects.empty()) RefuseView("a view needs a query");
   return version;
 }
 
 void ExpireVersions(Json& view) {
   const std::string text = view.at("properties").value(kHistoryLength, kDefaultHistoryLength);
   const int64_t kept = ParseInteger(text).value_or(0);
-  if (kept <= 0) Refuse(fmt::format("{} must be positive but was {}", kHistoryLength, text));
+  if (kept <= 0) RefuseView(fmt::format("{} must be positive but was {}", kHistoryLength, text));
   Json& versions = view.at("versions");
   Json& log = view.at("version-log");
   while (std::ssize(versions) > kept) {
@@ -84,19 +82,19 @@ void ExpireVersions(Json& view) {
   }
 }
 
-class Updater {
+class ViewUpdater {
  public:
-  Updater(Json& view, int64_t now_ms) : view_(view), now_ms_(now_ms) {}
+  ViewUpdater(Json& view, int64_t now_ms) : view_(view), now_ms_(now_ms) {}
 
   void Apply(const Json& update) {
     const std::string action = update.at("action");
     if (action == "assign-uuid") {
-      if (update.at("uuid") != view_.at("view-uuid")) Refuse("a view's UUID can't change");
+      if (update.at("uuid") != view_.at("view-uuid")) RefuseView("a view's UUID can't change");
     } else if (action == "upgrade-format-version") {
-      if (update.at("format-version") != 1) Refuse("views have only the format version 1");
+      if (update.at("format-version") != 1) RefuseView("views have only the format version 1");
     } else if (action == "add-schema") {
-      last_schema_ = AddOnce(view_["schemas"], ToJson(CheckedSchemaFromJson(update.at("schema"))),
-                             "schema-id", 0);
+      last_schema_ = AddToViewOnce(
+          view_["schemas"], ToJson(CheckedSchemaFromJson(update.at("schema"))), "schema-id", 0);
     } else if (action == "add-view-version") {
       AddVersion(update.at("view-version"));
     } else if (action == "set-current-view-version") {
@@ -109,23 +107,24 @@ class Updater {
       for (const Json& name : update.at("removals"))
         view_["properties"].erase(name.get<std::string>());
     } else {
-      Refuse(fmt::format("the update `{}` is not supported for a view", action));
+      RefuseView(fmt::format("the update `{}` is not supported for a view", action));
     }
   }
 
  private:
   void AddVersion(const Json& given) {
     const int wanted = given.at("schema-id");
-    const int schema_id = wanted == kLastAdded ? last_schema_ : wanted;
-    FindById(view_.at("schemas"), "schema-id", schema_id);
+    const int schema_id = wanted == kLastAddedToView ? last_schema_ : wanted;
+    FindInView(view_.at("schemas"), "schema-id", schema_id);
     const size_t before = view_.at("versions").size();
-    last_version_ = AddOnce(view_["versions"], ReadVersion(given, schema_id), "version-id", 1);
+    last_version_ =
+        AddToViewOnce(view_["versions"], ReadVersion(given, schema_id), "version-id", 1);
     is_last_new_ = view_.at("versions").size() > before;
   }
 
   void SetCurrent(int wanted) {
-    const int id = wanted == kLastAdded ? last_version_ : wanted;
-    const Json& version = FindById(view_.at("versions"), "version-id", id);
+    const int id = wanted == kLastAddedToView ? last_version_ : wanted;
+    const Json& version = FindInView(view_.at("versions"), "version-id", id);
     if (view_["current-version-id"] == id) return;
     const int64_t at =
         is_last_new_ && id == last_version_ ? version.at("timestamp-ms").get<int64_t>() : now_ms_;
@@ -135,8 +134,8 @@ class Updater {
 
   Json& view_;
   const int64_t now_ms_;
-  int last_schema_ = kLastAdded;
-  int last_version_ = kLastAdded;
+  int last_schema_ = kLastAddedToView;
+  int last_version_ = kLastAddedToView;
   bool is_last_new_ = false;
 };
 
@@ -150,11 +149,12 @@ Json CreateView(const Json& request, const std::string& uuid, const std::string&
   view["properties"] = Member<Texts>(request, "properties").value_or(Texts());
   view["schemas"] = view["versions"] = view["version-log"] = Json::array();
   Json version = request.at("view-version");
-  version["schema-id"] = kLastAdded;
+  version["schema-id"] = kLastAddedToView;
   Json updates = Json::array();
   updates.push_back({{"action", "add-schema"}, {"schema", request.at("schema")}});
   updates.push_back({{"action", "add-view-version"}, {"view-version", version}});
-  updates.push_back({{"action", "set-current-view-version"}, {"view-version-id", kLastAdded}});
+  updates.push_back(
+      {{"action", "set-current-view-version"}, {"view-version-id", kLastAddedToView}});
   ApplyViewUpdates(view, updates, 0);
   return view;
 }
@@ -163,7 +163,7 @@ void CheckViewRequirements(const Json& view, const Json& requirements) {
   for (const Json& requirement : requirements) {
     const std::string type = requirement.at("type");
     if (type != "assert-view-uuid")
-      Refuse(fmt::format("the requirement `{}` is not supported for a view", type));
+      RefuseView(fmt::format("the requirement `{}` is not supported for a view", type));
     const std::string expected = requirement.at("uuid");
     const std::string uuid = view.at("view-uuid");
     if (AsciiLower(expected) == uuid) continue;
@@ -174,13 +174,14 @@ void CheckViewRequirements(const Json& view, const Json& requirements) {
 }
 
 void ApplyViewUpdates(Json& view, const Json& updates, int64_t now_ms) {
-  Updater updater(view, now_ms);
+  ViewUpdater updater(view, now_ms);
   for (const Json& update : updates) updater.Apply(update);
   ExpireVersions(view);
 }
 
 std::optional<std::string> FindViewSql(const Json& view, std::string_view dialect) {
-  const Json& version = FindById(view.at("versions"), "version-id", view.at("current-version-id"));
+  const Json& version =
+      FindInView(view.at("versions"), "version-id", view.at("current-version-id"));
   for (const Json& each : version.at("representations")) {
     if (AsciiLower(each.at("dialect").get<std::string>()) == dialect)
       return each.at("sql").get<std::string>();

@@ -5,14 +5,13 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "iceberg/schema.h"
 #include "ingest/csv_rows.h"
 #include "ingest/formats.h"
 #include "ingest/inference.h"
 
 namespace lakana::ingest {
 namespace {
-
-constexpr size_t kMaxColumns = 10'000;
 
 // What a first pass over the rows finds.
 struct Survey {
@@ -104,10 +103,10 @@ bool WriteRows(const Reading& reading, const Text& text, const CsvLayout& layout
 
 CleanRows PrepareCsv(Reading& reading, const Text& text, char usual_delimiter) {
   const CsvLayout layout = FindLayout(reading, text.content, usual_delimiter);
-  if (layout.header.size() > kMaxColumns) {
+  if (layout.header.size() > iceberg::kMaxColumns) {
     reading.Fail(layout.header_line, fmt::format("the header has {}, and at most {} can be loaded",
                                                  Count(std::ssize(layout.header), "column"),
-                                                 WithThousands(kMaxColumns)));
+                                                 WithThousands(iceberg::kMaxColumns)));
   }
   const Survey survey = SurveyRows(reading, text, layout);
   std::vector<Column> columns = InferColumns(reading, layout, survey);

@@ -56,16 +56,16 @@ bool LooksBinary(std::string_view bytes) {
 }
 
 // What the runs of bytes beyond ASCII say about the encoding.
-struct Survey {
+struct ByteSurvey {
   std::optional<size_t> first_invalid;  // As UTF-8.
   bool has_utf8 = false;
   bool has_long_run = false;  // Western words have few accents in a row; other scripts have many.
 };
 
-Survey SurveyBytes(MappedFile& file) {
+ByteSurvey SurveyBytes(MappedFile& file) {
   constexpr size_t kLongRun = 4;
   const std::string_view bytes = file.bytes();
-  Survey survey;
+  ByteSurvey survey;
   for (size_t at = 0; at < bytes.size();) {
     file.Reached(bytes.data() + at);
     const std::string_view block = bytes.substr(at, kSampleSize);
@@ -106,7 +106,7 @@ std::optional<std::string> FindEncoding(Reading& reading, MappedFile& file) {
                    "CSV, TSV, Parquet, JSON and JSON Lines can be loaded, gzipped too");
     }
   }
-  const Survey survey = SurveyBytes(file);
+  const ByteSurvey survey = SurveyBytes(file);
   if (!survey.first_invalid) return std::nullopt;
   if (says_utf8 || survey.has_utf8 || survey.has_long_run) {
     FailToDecode(reading, bytes, *survey.first_invalid,

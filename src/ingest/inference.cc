@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "iceberg/schema.h"
 #include "ingest/part.h"
 
 namespace lakana::ingest {
@@ -14,8 +15,6 @@ namespace {
 using iceberg::TypeId;
 using enum DecimalMark;
 using enum DateOrder;
-
-constexpr int kMaxDecimalDigits = 38;
 
 // Of two ways to read a column, whether the first gets further down the file.
 bool LastsLonger(const Example& misfit, const Example& other_misfit) {
@@ -154,8 +153,8 @@ class Inference {
     const Example& beyond = whole ? numbers.beyond_long : numbers.beyond_double;
     if (!beyond) {
       column_.type.id = whole ? TypeId::kLong : TypeId::kDouble;
-    } else if (!special && numbers.whole_digits + numbers.places <= kMaxDecimalDigits) {
-      column_.type = {TypeId::kDecimal, kMaxDecimalDigits, numbers.places};
+    } else if (!special && numbers.whole_digits + numbers.places <= iceberg::kMaxDecimalDigits) {
+      column_.type = {TypeId::kDecimal, iceberg::kMaxDecimalDigits, numbers.places};
       Note(fmt::format("is {}, because {} (line {}) has more digits than a {} holds",
                        column_.type.ToString(), Show(beyond.text), beyond.line,
                        whole ? "long" : "double"));

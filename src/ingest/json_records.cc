@@ -12,7 +12,7 @@
 namespace lakana::ingest {
 namespace {
 
-constexpr int kMaxDepth = 50;
+constexpr int kMaxJsonDepth = 50;
 
 bool NeedsEscape(char c) { return c == '"' || c == '\\' || static_cast<unsigned char>(c) < ' '; }
 
@@ -23,7 +23,7 @@ std::string_view TakePlain(std::string_view& text) {
   return plain;
 }
 
-bool TakeDigits(std::string_view& text) {
+bool TakeJsonDigits(std::string_view& text) {
   const auto count = std::ranges::find_if_not(text, IsDigit) - text.begin();
   text.remove_prefix(count);
   return count > 0;
@@ -31,11 +31,11 @@ bool TakeDigits(std::string_view& text) {
 
 bool IsNumber(std::string_view text) {
   Take(text, '-');
-  if (!Take(text, '0') && !TakeDigits(text)) return false;
-  if (Take(text, '.') && !TakeDigits(text)) return false;
+  if (!Take(text, '0') && !TakeJsonDigits(text)) return false;
+  if (Take(text, '.') && !TakeJsonDigits(text)) return false;
   if (!Take(text, 'e') && !Take(text, 'E')) return text.empty();
   if (!Take(text, '+')) Take(text, '-');
-  return TakeDigits(text) && text.empty();
+  return TakeJsonDigits(text) && text.empty();
 }
 
 // Takes `uXXXX`.
@@ -121,8 +121,8 @@ bool JsonReader::Next(JsonValue& record) {
 }
 
 void JsonReader::ReadValue(JsonValue& value, int depth) {
-  if (depth > kMaxDepth) {
-    reading_.Fail(line_, fmt::format("values are nested more than {} deep", kMaxDepth));
+  if (depth > kMaxJsonDepth) {
+    reading_.Fail(line_, fmt::format("values are nested more than {} deep", kMaxJsonDepth));
   }
   value.line = line_;
   value.text.clear();

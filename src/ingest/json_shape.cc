@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "iceberg/schema.h"
 
 namespace lakana::ingest {
 namespace {
@@ -13,7 +14,6 @@ namespace {
 using iceberg::TypeId;
 using Kind = JsonValue::Kind;
 
-constexpr size_t kMaxColumns = 10'000;
 constexpr size_t kMaxFields = 500;  // An object with more keys is a dictionary, keyed by data.
 
 Cell CellOf(const JsonValue& value) {
@@ -94,10 +94,11 @@ JsonShape& JsonShape::Field(Reading& reading, const JsonValue& member) {
                                         Show(member.key), member.line, Show(field.path_)));
     return field;
   }
-  if (fields_.size() == kMaxColumns) {
-    reading.Fail(member.line,
-                 fmt::format("the records have more than {} keys", WithThousands(kMaxColumns)),
-                 "write an array of rows, not one object with a key for each row");
+  if (fields_.size() == iceberg::kMaxColumns) {
+    reading.Fail(
+        member.line,
+        fmt::format("the records have more than {} keys", WithThousands(iceberg::kMaxColumns)),
+        "write an array of rows, not one object with a key for each row");
   }
   JsonShape& field = fields_.emplace_back();
   field.key_ = member.key;

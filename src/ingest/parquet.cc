@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "engine/quote.h"
 #include "engine/table_types.h"
+#include "iceberg/schema.h"
 #include "ingest/arrow_schema.h"
 #include "ingest/formats.h"
 
@@ -18,8 +19,6 @@ namespace lakana::ingest {
 namespace {
 
 using iceberg::TypeId;
-
-constexpr int kMaxDecimalDigits = 38;
 
 bool IsNumeric(const engine::SqlType& type) {
   return type.name.ends_with("INT") || type.name.ends_with("INTEGER") || type.name == "FLOAT" ||
@@ -82,11 +81,11 @@ class ParquetFile {
                         "write it again with names that differ in more than letter case");
         }
       }
-      if (const auto digits = row.at(2).get<std::int64_t>(); digits > kMaxDecimalDigits) {
+      if (const auto digits = row.at(2).get<std::int64_t>(); digits > iceberg::kMaxDecimalDigits) {
         reading_.Fail(
             0,
             fmt::format("column {} is a decimal of {} digits, and a table holds at most {}",
-                        Show(path), digits, kMaxDecimalDigits),
+                        Show(path), digits, iceberg::kMaxDecimalDigits),
             "write the file again with a narrower decimal, or with text");
       }
       if (open.size() == 1 && name.empty())

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "engine/quote.h"
 #include "engine/table_types.h"
+#include "iceberg/schema.h"
 #include "ingest/formats.h"
 
 namespace lakana::ingest {
@@ -18,8 +19,6 @@ namespace {
 using iceberg::Field;
 using iceberg::Type;
 using enum iceberg::TypeId;
-
-constexpr int kMaxDecimalDigits = 38;
 
 std::string PathOf(const std::string& parent, const Type& holder, const Field& field) {
   if (holder.id == kList) return parent + "[]";
@@ -49,7 +48,7 @@ std::optional<Type> CommonType(const Type& one, const Type& other) {
   const bool whole = low.id == kInt || low.id == kLong;
   if (whole && (high.id == kFloat || high.id == kDouble)) return Type{kDouble};
   if ((whole || low.id == kDecimal) && high.id == kDecimal) {
-    return Type{kDecimal, kMaxDecimalDigits, std::max(low.scale, high.scale)};
+    return Type{kDecimal, iceberg::kMaxDecimalDigits, std::max(low.scale, high.scale)};
   }
   return std::nullopt;
 }

@@ -32,15 +32,15 @@ std::optional<int> TakeName(std::string_view& text, const std::array<std::string
 }
 
 // One of a date's three parts.
-struct Part {
+struct TimePart {
   int value = 0;
   size_t digits = 0;  // 0 for a month's name.
 };
 
-std::optional<Part> TakePart(std::string_view& text) {
+std::optional<TimePart> TakePart(std::string_view& text) {
   const size_t before = text.size();
   if (const std::optional<int> value = TakeInteger(text, 1, 4)) {
-    const Part part{*value, before - text.size()};
+    const TimePart part{*value, before - text.size()};
     if (!text.empty() && IsLetter(text.front())) {
       for (const std::string_view ordinal : {"st", "nd", "rd", "th"}) {
         if (Take(text, ordinal)) break;
@@ -49,11 +49,11 @@ std::optional<Part> TakePart(std::string_view& text) {
     return part;
   }
   const std::optional<int> month = TakeName(text, kMonths);
-  return month ? std::optional(Part{*month}) : std::nullopt;
+  return month ? std::optional(TimePart{*month}) : std::nullopt;
 }
 
 // Returns the separator, with a space for `, `, or 0.
-char TakeSeparator(std::string_view& text) {
+char TakeTimeSeparator(std::string_view& text) {
   if (Take(text, ", ") || Take(text, ' ')) return ' ';
   for (const char separator : {'-', '/', '.'}) {
     if (!Take(text, separator)) continue;
@@ -63,7 +63,7 @@ char TakeSeparator(std::string_view& text) {
   return 0;
 }
 
-bool SetDate(Moment& moment, Part year, Part month, Part day) {
+bool SetDate(Moment& moment, TimePart year, TimePart month, TimePart day) {
   if ((year.digits != 2 && year.digits != 4) || month.digits > 2 || day.digits == 0 ||
       day.digits > 2) {
     return false;
@@ -78,17 +78,17 @@ bool SetDate(Moment& moment, Part year, Part month, Part day) {
 }
 
 bool TakeDate(std::string_view& text, DateOrder order, Moment& moment) {
-  if (TakeName(text, kWeekdays) && TakeSeparator(text) != ' ') return false;
+  if (TakeName(text, kWeekdays) && TakeTimeSeparator(text) != ' ') return false;
   if (const std::optional<int> all = TakeInteger(text, 8, 8)) {
     moment.compact = true;
     return SetDate(moment, {*all / 10000, 4}, {*all / 100 % 100, 2}, {*all % 100, 2});
   }
-  const std::optional<Part> first = TakePart(text);
-  const char separator = TakeSeparator(text);
+  const std::optional<TimePart> first = TakePart(text);
+  const char separator = TakeTimeSeparator(text);
   if (!first || separator == 0) return false;
-  const std::optional<Part> second = TakePart(text);
-  const char next_separator = TakeSeparator(text);
-  const std::optional<Part> third = TakePart(text);
+  const std::optional<TimePart> second = TakePart(text);
+  const char next_separator = TakeTimeSeparator(text);
+  const std::optional<TimePart> third = TakePart(text);
   if (!second || next_separator == 0 || !third) return false;
 
   if (first->digits == 0) return SetDate(moment, *third, *first, *second);

@@ -16,7 +16,7 @@ namespace {
 // In the audit log. No principal can have this name.
 constexpr const char* kOwnName = "(maintenance)";
 
-Millis TimeToNextRound(db::Transaction& tx, const Settings& settings) {
+Millis ReadTimeToNextRound(db::Transaction& tx, const Settings& settings) {
   if (settings.maintenance_interval == 0) return Millis::max();
   const auto last = tx.QueryOne("SELECT value FROM instance WHERE name = 'maintained_at'");
   // An instance is as old as its first principal.
@@ -95,7 +95,7 @@ Error Explain(const Damage& damage, bool is_visible) {
 Millis TimeToNextRound(const query::Services& services) {
   Millis wait{};
   services.database.Read(
-      [&](db::Transaction& tx) { wait = TimeToNextRound(tx, services.settings); });
+      [&](db::Transaction& tx) { wait = ReadTimeToNextRound(tx, services.settings); });
   return wait;
 }
 
@@ -103,7 +103,7 @@ bool ClaimRound(const query::Services& services) {
   if (TimeToNextRound(services) > Millis(0)) return false;
   bool is_ours = false;
   services.database.Write([&](db::Transaction& tx) {
-    is_ours = TimeToNextRound(tx, services.settings) == Millis(0);
+    is_ours = ReadTimeToNextRound(tx, services.settings) == Millis(0);
     if (!is_ours) return;
     tx.Execute(
         "INSERT INTO instance VALUES ('maintained_at', ?) ON CONFLICT (name) DO UPDATE SET value = "

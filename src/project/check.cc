@@ -14,8 +14,8 @@ namespace lakana::project {
 namespace {
 
 // In the order of CheckKind.
-constexpr std::array<std::string_view, 5> kKinds = {"sql", "not_null", "unique", "accepted_values",
-                                                    "references"};
+constexpr std::array<std::string_view, 5> kCheckKinds = {"sql", "not_null", "unique",
+                                                         "accepted_values", "references"};
 
 std::string From(const std::string& table) {
   std::vector<std::string> parts = Split(table, '.');
@@ -94,7 +94,7 @@ std::string IsBad(const std::string& table, const Check& check) {
 
 }  // namespace
 
-std::string_view KindName(CheckKind kind) { return kKinds.at(static_cast<size_t>(kind)); }
+std::string_view KindName(CheckKind kind) { return kCheckKinds.at(static_cast<size_t>(kind)); }
 
 std::string BadRowsSql(const std::string& table, const Check& check) {
   if (check.kind != CheckKind::kUnique)
@@ -146,10 +146,10 @@ Json ToJson(const Check& check) {
 
 Check CheckFromJson(const Json& json) {
   using Texts = std::vector<std::string>;
-  const auto* kind = std::ranges::find(kKinds, json.at("kind").get<std::string>());
-  if (kind == kKinds.end()) throw Error(ErrorKind::kCorrupt, "a deploy's manifest is damaged");
+  const auto* kind = std::ranges::find(kCheckKinds, json.at("kind").get<std::string>());
+  if (kind == kCheckKinds.end()) throw Error(ErrorKind::kCorrupt, "a deploy's manifest is damaged");
   Check check{.name = json.at("name"),
-              .kind = static_cast<CheckKind>(kind - kKinds.begin()),
+              .kind = static_cast<CheckKind>(kind - kCheckKinds.begin()),
               .path = json.at("path"),
               .line = json.at("line"),
               .description = json.value("description", ""),

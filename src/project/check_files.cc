@@ -15,8 +15,8 @@
 namespace lakana::project {
 namespace {
 
-void ReadEntry(const ReadContext& context, const YamlNode& entry, Check& check,
-               Findings& findings) {
+void ReadCheckEntry(const ReadContext& context, const YamlNode& entry, Check& check,
+                    Findings& findings) {
   Metadata metadata;
   ReadMetadataEntry(entry, {"description", "on_failure"}, context.settings, metadata, findings);
   if (metadata.description) check.description = *metadata.description;
@@ -29,16 +29,16 @@ void ReadEntry(const ReadContext& context, const YamlNode& entry, Check& check,
 }
 
 // The same check of the last deploy, if its query needn't be parsed again.
-const Check* Unchanged(const ReadContext& context, const Asset& table, const Check& check) {
+const Check* UnchangedChecks(const ReadContext& context, const Asset& table, const Check& check) {
   const Asset* old = context.same_definitions ? context.previous->Find(table.name) : nullptr;
   if (old == nullptr || !old->problems.empty()) return nullptr;
   const auto same = std::ranges::find(old->checks, check.hash, &Check::hash);
   return same == old->checks.end() ? nullptr : &*same;
 }
 
-void ReadQuery(const ReadContext& context, const Asset& table, const std::string& text,
-               Check& check) {
-  if (const Check* old = Unchanged(context, table, check)) {
+void ReadCheckQuery(const ReadContext& context, const Asset& table, const std::string& text,
+                    Check& check) {
+  if (const Check* old = UnchangedChecks(context, table, check)) {
     check.inputs = old->inputs;
     check.variables = old->variables;
     check.macros = old->macros;
@@ -71,9 +71,9 @@ void AddCheck(const ReadContext& context, const CheckFile& file, Asset& table,
     findings.Check([&] {
       const YamlNode root = ParseYaml({file.path, text}, block.yaml_begin, block.yaml_end);
       for (const YamlNode& entry : root.Entries())
-        findings.Check([&] { ReadEntry(context, entry, check, findings); });
+        findings.Check([&] { ReadCheckEntry(context, entry, check, findings); });
     });
-    ReadQuery(context, table, text, check);
+    ReadCheckQuery(context, table, text, check);
     const engine::Fingerprint fingerprint = engine::FingerprintOf(text.substr(check.sql_offset));
     check.code_hash = fingerprint.hash;
     check.unsteady = fingerprint.unsteady;

@@ -32,7 +32,7 @@ constexpr auto kWords = std::to_array<std::pair<std::string_view, std::string_vi
 constexpr const char* kLayout =
     "write the minute, hour, day of the month, month and day of the week, as in `30 3 * * mon-fri`";
 
-struct Field {
+struct CronField {
   std::string_view name;
   int first;
   int last;
@@ -40,7 +40,7 @@ struct Field {
   bool last_is_first = false;                    // Sunday is 0 and 7.
 };
 
-int ReadValue(const std::string& text, const Field& field) {
+int ReadCronValue(const std::string& text, const CronField& field) {
   const auto name = std::ranges::find(field.names, AsciiLower(text));
   if (name != field.names.end()) return field.first + static_cast<int>(name - field.names.begin());
   const int64_t number = ParseInteger(text).value_or(-1);
@@ -54,7 +54,7 @@ int ReadValue(const std::string& text, const Field& field) {
                           field.first, field.last, named));
 }
 
-int ReadStep(const std::string& text, const Field& field) {
+int ReadStep(const std::string& text, const CronField& field) {
   const int64_t step = ParseInteger(text).value_or(0);
   const int most = field.last - field.first + (field.last_is_first ? 0 : 1);
   if (step >= 1 && step <= most) return static_cast<int>(step);
@@ -63,7 +63,7 @@ int ReadStep(const std::string& text, const Field& field) {
               fmt::format("a step counts within its own field, so it is from 1 to {}", most));
 }
 
-uint64_t ReadItem(const std::string& item, const Field& field) {
+uint64_t ReadItem(const std::string& item, const CronField& field) {
   const size_t slash = item.find('/');
   const bool has_step = slash != std::string::npos;
   const int step = has_step ? ReadStep(item.substr(slash + 1), field) : 1;
@@ -71,11 +71,11 @@ uint64_t ReadItem(const std::string& item, const Field& field) {
   int from = field.first;
   int to = field.last;
   if (const size_t dash = range.find('-', 1); dash != std::string::npos) {
-    from = ReadValue(range.substr(0, dash), field);
-    to = ReadValue(range.substr(dash + 1), field);
+    from = ReadCronValue(range.substr(0, dash), field);
+    to = ReadCronValue(range.substr(dash + 1), field);
     if (field.last_is_first && to == field.first && from > to) to = field.last;
   } else if (range != "*") {
-    from = ReadValue(range, field);
+    from = ReadCronValue(range, field);
     to = has_step ? std::max(from, field.last - (field.last_is_first ? 1 : 0)) : from;
   }
   if (from > to) {
@@ -88,7 +88,7 @@ uint64_t ReadItem(const std::string& item, const Field& field) {
   return bits;
 }
 
-uint64_t ReadField(const std::string& text, const Field& field) {
+uint64_t ReadField(const std::string& text, const CronField& field) {
   uint64_t bits = 0;
   for (const std::string& item : Split(text, ',')) {
     if (item.empty()) {

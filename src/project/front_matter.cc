@@ -9,7 +9,6 @@ namespace lakana::project {
 namespace {
 
 constexpr size_t kMaxBlockBytes = 64 << 10;
-constexpr size_t kNone = std::string_view::npos;
 constexpr std::string_view kSpace = " \t\n";
 
 // The offset just past `/* lakana`, if that stands at `at`.
@@ -17,11 +16,12 @@ std::optional<size_t> MarkerEnd(std::string_view text, size_t at) {
   constexpr std::string_view kWord = "lakana";
   if (at >= text.size() || text.substr(at, 2) != "/*") return std::nullopt;
   const size_t word = text.find_first_not_of(" \t\n*\u00A0", at + 2);
-  if (word == kNone || AsciiLower(text.substr(word, kWord.size())) != kWord) return std::nullopt;
+  if (word == kNoPosition || AsciiLower(text.substr(word, kWord.size())) != kWord)
+    return std::nullopt;
   std::string_view rest = text.substr(word + kWord.size());
   if (rest.starts_with(':')) rest.remove_prefix(1);
   while (rest.starts_with("\u00A0")) rest.remove_prefix(2);
-  if (!rest.empty() && kSpace.find(rest.front()) == kNone && !rest.starts_with("*/"))
+  if (!rest.empty() && kSpace.find(rest.front()) == kNoPosition && !rest.starts_with("*/"))
     return std::nullopt;
   return text.size() - rest.size();
 }
@@ -32,13 +32,13 @@ bool LooksLikeFrontMatter(std::string_view comments) {
   bool marked = false;
   for (const std::string& line : Split(comments, '\n')) {
     const size_t first = line.find_first_not_of(" \t/*-#@!+\u00A0");
-    if (first == kNone) continue;
+    if (first == kNoPosition) continue;
     const std::string words = AsciiLower(Trim(line.substr(first)));
     const size_t colon = words.find(':');
     const std::string key(Trim(words.substr(0, colon)));
     const bool builds = key == "materialize" || key == "materialized" || key == "incremental_key" ||
                         key == "unique_key" || key == "partition_by";
-    if (colon != kNone && (marked || builds)) return true;
+    if (colon != kNoPosition && (marked || builds)) return true;
     marked = marked || !Suggest(key, {"lakana"}).empty();
   }
   return false;
@@ -49,13 +49,13 @@ bool EndsEarly(std::string_view text, size_t end) {
   const size_t line = text.rfind('\n', end) + 1;
   if (Trim(text.substr(line, text.find('\n', end) - line)) == "*/") return false;
   const size_t next = text.find("*/", end + 2);
-  return next != kNone && text.substr(end + 2, next - end - 2).find("/*") == kNone;
+  return next != kNoPosition && text.substr(end + 2, next - end - 2).find("/*") == kNoPosition;
 }
 
 void FindStrayBlocks(const std::string& path, std::string_view text, const FrontMatter& block,
                      Findings& findings) {
   const std::string_view sql = text.substr(block.sql_begin);
-  if (sql.find("/*") == kNone && sql.find("--") == kNone) return;
+  if (sql.find("/*") == kNoPosition && sql.find("--") == kNoPosition) return;
   engine::TokenizedSql tokens;
   try {
     tokens = engine::Tokenize(sql);
@@ -63,10 +63,11 @@ void FindStrayBlocks(const std::string& path, std::string_view text, const Front
     return;  // The parser reports it.
   }
   const size_t first_token = tokens.tokens.empty() ? sql.size() : tokens.tokens.front().begin;
-  for (size_t at = sql.find("/*"); at != kNone; at = sql.find("/*", at + 2)) {
+  for (size_t at = sql.find("/*"); at != kNoPosition; at = sql.find("/*", at + 2)) {
     const auto end = MarkerEnd(sql, at);
     const bool in_comment = tokens.text[at] == ' ';
-    if (!end || !in_comment || sql.substr(*end, sql.find("*/", *end) - *end).find(':') == kNone)
+    if (!end || !in_comment ||
+        sql.substr(*end, sql.find("*/", *end) - *end).find(':') == kNoPosition)
       continue;
     findings.errors.emplace_back(ErrorKind::kInvalid,
                                  Location::At(path, text, block.sql_begin + at),
@@ -88,7 +89,7 @@ FrontMatter FindFrontMatter(const std::string& path, std::string_view text, Find
   const size_t start = text.find_first_not_of(kSpace);
   if (const auto marker_end = MarkerEnd(text, start)) {
     const size_t end = text.find("*/", *marker_end);
-    if (end == kNone) {
+    if (end == kNoPosition) {
       throw Error(ErrorKind::kInvalid, Location::At(path, text, start),
                   "the front-matter never ends", "close it with `*/`");
     }
@@ -100,10 +101,10 @@ FrontMatter FindFrontMatter(const std::string& path, std::string_view text, Find
     const size_t begin = text.find_first_not_of(" \t", *marker_end);
     const size_t last = text.find_last_not_of('*', end);  // `**/` closes it too.
     block = {begin, std::max(begin, last + 1), end + 2, EndsEarly(text, end)};
-  } else if (start != kNone && text.substr(start, 4) == "---\n") {
+  } else if (start != kNoPosition && text.substr(start, 4) == "---\n") {
     // To SQL, `---` is a comment, but a `key:` under it is never a query.
     const size_t after = text.find_first_not_of("abcdefghijklmnopqrstuvwxyz_", start + 4);
-    if (after != kNone && text[after] == ':') {
+    if (after != kNoPosition && text[after] == ':') {
       throw Error(ErrorKind::kInvalid, Location::At(path, text, start),
                   "front-matter can't stand between `---` lines",
                   "put it between `/* lakana` and `*/`");

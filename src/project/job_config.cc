@@ -13,7 +13,7 @@ namespace lakana::project {
 namespace {
 
 // Runs a check that knows no file, and places what it throws. An option there is a key here.
-void CheckAt(const YamlNode& node, const std::function<void()>& check) {
+void CheckJobAt(const YamlNode& node, const std::function<void()>& check) {
   try {
     check();
   } catch (const Error& error) {
@@ -108,7 +108,7 @@ class JobReader {
                     job_.cron = ReadCron(entry);
                   } else {
                     job_.timezone = entry.Text();
-                    CheckAt(entry, [&] { CheckTimeZone(job_.timezone); });
+                    CheckJobAt(entry, [&] { CheckTimeZone(job_.timezone); });
                   }
                 });
   }
@@ -137,7 +137,7 @@ class JobReader {
       throw entry.Problem("`webhook` is the name of a secret, not a URL",
                           "store the URL with `lakana secret create alerts`, and write `alerts`");
     } else {
-      CheckAt(entry, [&] { secrets::CheckName(text, "a secret"); });
+      CheckJobAt(entry, [&] { secrets::CheckName(text, "a secret"); });
       job_.webhook = text;
     }
   }
@@ -153,7 +153,7 @@ class JobReader {
                   if (entry.key == "escape_formulas") step.escape_formulas = entry.Boolean();
                 });
     if (step.to.empty()) return;
-    CheckAt(section, [&] { step.format = storage::ExportFormatOf(step.to, step.format); });
+    CheckJobAt(section, [&] { step.format = storage::ExportFormatOf(step.to, step.format); });
     if (step.escape_formulas && step.format != "csv")
       throw section.Problem("`escape_formulas` goes with `format: csv`");
   }
@@ -184,7 +184,7 @@ class JobReader {
 void ReadJob(const YamlNode& entry, Job& job, Findings& findings) {
   job.name = entry.key;
   job.places[""] = entry.Where();
-  findings.Check([&] { CheckAt(entry, [&] { secrets::CheckName(entry.key, "a job"); }); });
+  findings.Check([&] { CheckJobAt(entry, [&] { secrets::CheckName(entry.key, "a job"); }); });
   JobReader reader(job, findings);
   for (const YamlNode& item : entry.Entries()) findings.Check([&] { reader.Read(item); });
 }

@@ -54,7 +54,7 @@ Error Ignored(std::string_view top, const std::string& path) {
           "rename it, or list it in `.lakanaignore`"};
 }
 
-std::string NameOf(const std::string& path, const SplitPath& split) {
+std::string NameOfFile(const std::string& path, const SplitPath& split) {
   const Location place{path, 1};
   if (split.parts.back() == "__init__" && split.ending == ".py") {
     throw Error(ErrorKind::kInvalid, place,
@@ -102,7 +102,7 @@ std::vector<Asset> FindAssets(const Tree& tree, Findings& findings) {
     if (IsNoteOrLeftover(split)) continue;
     if (const auto kind = KindOf(top, split.ending)) {
       findings.Check([&] {
-        Asset asset{.name = NameOf(path, split), .path = path, .kind = *kind};
+        Asset asset{.name = NameOfFile(path, split), .path = path, .kind = *kind};
         if (seed) asset.options_path = split.stem + ".yaml";
         const auto [first, added] = assets.try_emplace(FoldName(asset.name), asset);
         if (!added) first->second.problems.push_back(SameName(first->second, path));

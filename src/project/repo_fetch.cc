@@ -19,7 +19,6 @@ namespace lakana::project {
 namespace {
 
 constexpr const char* kRootsSetting = "LAKANA_REPO_ROOTS";
-constexpr size_t kNone = std::string::npos;
 
 // A shell reads this, so its files are named from git's folder, and nothing in it is a user's.
 constexpr const char* kSshCommand =
@@ -61,13 +60,13 @@ constexpr auto kHints = std::to_array<std::pair<std::string_view, std::string_vi
 
 bool MayBeSha(const std::string& ref) {
   constexpr size_t kShortest = 4;
-  return ref.size() >= kShortest && ref.find_first_not_of("0123456789abcdefABCDEF") == kNone;
+  return ref.size() >= kShortest && ref.find_first_not_of("0123456789abcdefABCDEF") == kNoPosition;
 }
 
 // A token is a password, under a user that git hosts accept or ignore.
 std::pair<std::string, std::string> UserAndPassword(std::string_view credential) {
   const size_t colon = credential.find(':');
-  if (colon == kNone) return {"x-access-token", std::string(credential)};
+  if (colon == kNoPosition) return {"x-access-token", std::string(credential)};
   return {std::string(credential.substr(0, colon)), std::string(credential.substr(colon + 1))};
 }
 
@@ -197,7 +196,7 @@ class Fetcher {
       Fetch({"--depth=1", "--", url_, ref});
       commit = git_.Resolve("FETCH_HEAD");
     } catch (const Error& error) {
-      const auto says = [&](const char* words) { return error.message.find(words) != kNone; };
+      const auto says = [&](const char* words) { return error.message.find(words) != kNoPosition; };
       if (!says("couldn't find remote ref") && !says("not our ref") && !says("unadvertised")) throw;
       // A short SHA can only be looked up in the whole history.
       if (MayBeSha(ref)) {
@@ -220,7 +219,7 @@ class Fetcher {
 
 void Explain(const RepoFetch& fetch, const Settings& settings, Error& error) {
   for (const auto& [words, hint] : kHints) {
-    if (error.hint.empty() && error.message.find(words) != kNone) error.hint = hint;
+    if (error.hint.empty() && error.message.find(words) != kNoPosition) error.hint = hint;
   }
   if (const std::string_view credential = Trim(fetch.credential); !credential.empty()) {
     const std::string password = UserAndPassword(credential).second;
@@ -244,8 +243,8 @@ void CheckGitSettings(const Settings& settings) {
 void CheckRef(const std::string& ref) {
   constexpr size_t kLongest = 255;
   if (!ref.empty() && ref.size() <= kLongest && !ref.starts_with('-') && !ref.starts_with('+') &&
-      ref.find_first_of(" ~^:?*[\\") == kNone && ref.find("..") == kNone &&
-      ref.find("@{") == kNone && EscapeControls(ref) == ref) {
+      ref.find_first_of(" ~^:?*[\\") == kNoPosition && ref.find("..") == kNoPosition &&
+      ref.find("@{") == kNoPosition && EscapeControls(ref) == ref) {
     return;
   }
   throw Error(ErrorKind::kInvalid,

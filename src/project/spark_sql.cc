@@ -17,8 +17,6 @@ using engine::TokenizedSql;
 using Words = std::set<std::string_view>;
 using enum engine::Token::Kind;
 
-constexpr size_t kNone = std::string_view::npos;
-
 bool IsWordByte(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 
 void Fill(std::string& text, size_t begin, size_t end, char filler) {
@@ -28,7 +26,7 @@ void Fill(std::string& text, size_t begin, size_t end, char filler) {
 size_t CommentEnd(std::string_view sql, size_t at) {
   if (sql.substr(at, 2) == "--") {
     size_t end = sql.find('\n', at);
-    while (end != kNone && sql[end - 1] == '\\') end = sql.find('\n', end + 1);
+    while (end != kNoPosition && sql[end - 1] == '\\') end = sql.find('\n', end + 1);
     return std::min(end, sql.size());
   }
   for (size_t end = at, depth = 0; end + 1 < sql.size(); ++end) {

@@ -38,9 +38,8 @@ constexpr auto kTypes = std::to_array<TypeTraits>({
     {"timestamptz", "TIMESTAMPTZ", "a timestamp such as `2024-01-31 12:00:00+01:00`"},
 });
 constexpr std::string_view kDigits = "0123456789";
-constexpr size_t kNone = std::string_view::npos;
 
-const TypeTraits& TraitsOf(Type type) { return kTypes.at(static_cast<size_t>(type)); }
+const TypeTraits& VariableTraits(Type type) { return kTypes.at(static_cast<size_t>(type)); }
 
 std::string_view Unsigned(std::string_view text) {
   return text.substr(text.starts_with('-') || text.starts_with('+') ? 1 : 0);
@@ -48,8 +47,8 @@ std::string_view Unsigned(std::string_view text) {
 
 bool IsDecimal(std::string_view text) {
   text = Unsigned(text);
-  return text.find_first_not_of("0123456789.") == kNone && text.find_first_of(kDigits) != kNone &&
-         std::ranges::count(text, '.') <= 1;
+  return text.find_first_not_of("0123456789.") == kNoPosition &&
+         text.find_first_of(kDigits) != kNoPosition && std::ranges::count(text, '.') <= 1;
 }
 
 // `2024-1-31`, perhaps with a time.
@@ -89,7 +88,7 @@ std::optional<std::string> SpellMoment(Type type, std::string_view text) {
 std::optional<std::string> Spell(Type type, std::string_view text) {
   constexpr size_t kMostDigits = 38;
   if (type == kText) {
-    if (FindInvalidUtf8(text) || text.find('\0') != kNone) return std::nullopt;
+    if (FindInvalidUtf8(text) || text.find('\0') != kNoPosition) return std::nullopt;
     return std::string(text);
   }
   text = Trim(text);
@@ -130,7 +129,7 @@ Type InferType(const YamlNode& node) {
   if (digits.starts_with('0') && digits.find_first_of(kDigits, 1) == 1) return kText;
   if (Spell(kInteger, text)) return kInteger;
   if (IsDecimal(text)) return kDecimal;
-  return text.find_first_of(kDigits) != kNone && Spell(kDouble, text) ? kDouble : kText;
+  return text.find_first_of(kDigits) != kNoPosition && Spell(kDouble, text) ? kDouble : kText;
 }
 
 Type InferCommonType(const std::vector<YamlNode>& items) {
@@ -140,7 +139,7 @@ Type InferCommonType(const std::vector<YamlNode>& items) {
     const Type type = InferType(item);
     if (common && type != *common && !(is_number(type) && is_number(*common))) {
       throw item.Problem(fmt::format("the list `{}` mixes the types {} and {}", item.key,
-                                     TraitsOf(*common).name, TraitsOf(type).name),
+                                     VariableTraits(*common).name, VariableTraits(type).name),
                          "for a list of text, put each item in quotes");
     }
     common = std::max(type, common.value_or(type));
@@ -154,7 +153,7 @@ std::pair<std::string, std::string> SplitDecimal(std::string_view value) {
   value.remove_prefix(std::min(value.find_first_not_of('0'), value.size()));
   const size_t point = value.find('.');
   return {std::string(value.substr(0, point)),
-          std::string(point == kNone ? "" : value.substr(point + 1))};
+          std::string(point == kNoPosition ? "" : value.substr(point + 1))};
 }
 
 bool FitsInteger(const std::string& value) {
@@ -166,7 +165,7 @@ std::string ChooseSqlType(Type type, const std::vector<std::string>& values) {
   constexpr size_t kMostShortDigits = 12;
   if (values.empty()) return "";
   if (type == kInteger && !std::ranges::all_of(values, FitsInteger)) return "BIGINT";
-  if (type != kDecimal) return std::string(TraitsOf(type).sql);
+  if (type != kDecimal) return std::string(VariableTraits(type).sql);
   size_t whole = 0;
   size_t scale = 0;
   for (const std::string& value : values) {
@@ -183,7 +182,7 @@ bool FitInto(const std::string& sql_type, std::string& value) {
   const size_t precision = std::stoul(sql_type.substr(sql_type.find('(') + 1));
   const size_t scale = std::stoul(sql_type.substr(sql_type.find(',') + 1));
   auto [whole, places] = SplitDecimal(value);
-  if (whole.size() + scale > precision || places.find_first_not_of('0', scale) != kNone)
+  if (whole.size() + scale > precision || places.find_first_not_of('0', scale) != kNoPosition)
     return false;
   places.resize(scale, '0');
   value = fmt::format("{}{}{}{}", value.starts_with('-') ? "-" : "", whole.empty() ? "0" : whole,
@@ -215,10 +214,11 @@ Variable ReadValue(const YamlNode& node, const Variable* declared) {
   for (const YamlNode& item : items) {
     const auto value = Spell(variable.type, item.Text());
     if (!value) {
-      throw item.Problem(fmt::format("the variable `{}` takes {}, not `{}`", node.key,
-                                     TraitsOf(variable.type).example, EscapeControls(item.scalar)),
-                         typed ? "it has the type of its value under `vars` in lakana.yaml"
-                               : "if it is text, put it in quotes");
+      throw item.Problem(
+          fmt::format("the variable `{}` takes {}, not `{}`", node.key,
+                      VariableTraits(variable.type).example, EscapeControls(item.scalar)),
+          typed ? "it has the type of its value under `vars` in lakana.yaml"
+                : "if it is text, put it in quotes");
     }
     variable.values.push_back(*value);
   }
@@ -253,7 +253,7 @@ std::string Variable::Literal() const {
 void ReadVariable(const YamlNode& entry, Variables& variables) {
   const std::string name = AsciiLower(entry.key);
   if (name.empty() || name.find_first_of(kDigits) == 0 ||
-      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != kNone) {
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != kNoPosition) {
     throw entry.Problem(fmt::format("`{}` can't name a variable", entry.key),
                         "use ASCII letters, digits and `_`, with no digit first and no `$`");
   }
@@ -266,7 +266,7 @@ void OverrideVariables(const std::vector<std::string>& assignments, Variables& v
   std::set<std::string> seen;
   for (const std::string& assignment : assignments) {
     const size_t equals = assignment.find('=');
-    if (equals == kNone) {
+    if (equals == kNoPosition) {
       throw Error(ErrorKind::kUsage, fmt::format("`--var {}` has no value", assignment),
                   "write `--var name=value`");
     }
@@ -305,7 +305,7 @@ std::string HintForVariable(const std::string& name, const Variables& variables)
 Json ToJson(const Variables& variables) {
   Json json = Json::object();
   for (const auto& [name, variable] : variables) {
-    json[name] = {{"type", TraitsOf(variable.type).name},
+    json[name] = {{"type", VariableTraits(variable.type).name},
                   {"list", variable.is_list},
                   {"values", variable.values},
                   {"sql_type", variable.sql_type}};

@@ -15,7 +15,7 @@ std::optional<FileLock> TryLock(FileLock::Mode mode) {
   return FileLock::Try(Beside("uv.lock"), mode);
 }
 
-FileLock WaitForLock(FileLock::Mode mode, const Cancellation& cancel) {
+FileLock WaitForCacheLock(FileLock::Mode mode, const Cancellation& cancel) {
   while (true) {
     if (std::optional<FileLock> lock = TryLock(mode)) return std::move(*lock);
     cancel.Check();
@@ -34,7 +34,7 @@ void DeleteDownloads() {
 }  // namespace
 
 UvCacheUse::UvCacheUse(int64_t max_bytes, const Cancellation& cancel)
-    : max_bytes_(max_bytes), lock_(WaitForLock(FileLock::Mode::kShared, cancel)) {}
+    : max_bytes_(max_bytes), lock_(WaitForCacheLock(FileLock::Mode::kShared, cancel)) {}
 
 UvCacheUse::~UvCacheUse() {
   lock_.reset();
@@ -49,7 +49,7 @@ int64_t CleanUvCache(const std::function<void()>& waiting, const Cancellation& c
   std::optional<FileLock> idle = TryLock(FileLock::Mode::kExclusive);
   if (!idle) {
     waiting();
-    idle = WaitForLock(FileLock::Mode::kExclusive, cancel);
+    idle = WaitForCacheLock(FileLock::Mode::kExclusive, cancel);
   }
   const int64_t bytes = SizeOf(CacheFolder("uv"));
   DeleteDownloads();

@@ -50,7 +50,7 @@ void SaveProperties(const Call& call, db::Transaction& tx, const catalog::Namesp
   tx.Execute("UPDATE namespaces SET properties = ? WHERE id = ?", {text, space.id});
 }
 
-Json Describe(const std::string& name, const Properties& properties) {
+Json DescribeNamespace(const std::string& name, const Properties& properties) {
   return {{"namespace", Split(name, '.')}, {"properties", properties}};
 }
 
@@ -73,7 +73,7 @@ Json List(const Call& call) {
               [](const std::string& name) { return Json(Split(name, '.')); });
 }
 
-Json Create(const Call& call) {
+Json CreateNamespace(const Call& call) {
   const std::string name = JoinName(call.body.at("namespace"));
   const auto properties = Member<Properties>(call.body, "properties").value_or(Properties());
   call.database.Write([&](db::Transaction& tx) {
@@ -85,16 +85,16 @@ Json Create(const Call& call) {
     SaveProperties(call, tx, catalog::EnsureNamespace(tx, call.caller, call.environment, name),
                    properties);
   });
-  return Describe(name, properties);
+  return DescribeNamespace(name, properties);
 }
 
-Json Load(const Call& call) {
+Json LoadNamespace(const Call& call) {
   Json json;
   call.database.Read([&](db::Transaction& tx) {
     const catalog::Namespace space = RequireNamespace(call, tx, call.Namespace());
     // A grant on a table inside shows its name alone.
     const bool may_read = call.Guard(tx).MayOnNamespace(Right::kReadNamespace, space.name);
-    json = Describe(space.name, may_read ? PropertiesOf(tx, space) : Properties());
+    json = DescribeNamespace(space.name, may_read ? PropertiesOf(tx, space) : Properties());
   });
   return json;
 }
@@ -167,8 +167,8 @@ catalog::Namespace RequireNamespace(const Call& call, db::Transaction& tx,
 std::vector<Route> NamespaceRoutes() {
   return {
       {"iceberg.list_namespaces", "GET", "namespaces", List},
-      {"iceberg.create_namespace", "POST", "namespaces", Create},
-      {"iceberg.load_namespace", "GET", "namespaces/{namespace}", Load},
+      {"iceberg.create_namespace", "POST", "namespaces", CreateNamespace},
+      {"iceberg.load_namespace", "GET", "namespaces/{namespace}", LoadNamespace},
       {"iceberg.namespace_exists", "HEAD", "namespaces/{namespace}", Exists},
       {"iceberg.drop_namespace", "DELETE", "namespaces/{namespace}", Drop},
       {"iceberg.update_namespace", "POST", "namespaces/{namespace}/properties", Update},

@@ -83,7 +83,7 @@ void HideHistory(TableMetadata& metadata) {
   metadata.metadata_log.clear();
 }
 
-Json Describe(const Call& call, const Object& table, TableMetadata metadata) {
+Json DescribeTable(const Call& call, const Object& table, TableMetadata metadata) {
   if (call.caller.task) {
     call.database.Read([&](db::Transaction& tx) {
       if (catalog::PoliciesFor(tx, call.caller, table).Any()) HideHistory(metadata);
@@ -119,7 +119,7 @@ void Write(const Call& call, Change& change, std::vector<std::string> keys) {
   change.is_written = true;
 }
 
-void RequireToChange(const Call& call, db::Transaction& tx, const Change& change) {
+void RequireToChangeTable(const Call& call, db::Transaction& tx, const Change& change) {
   if (!change.table.Exists()) return;
   RefuseUnderPolicy(call, tx, change.table);
   RequirePoliciesKept(call, tx, change.table, change.before, change.after);
@@ -139,7 +139,7 @@ bool TryChanges(const Call& call, const std::vector<Change>& changes, int tries)
   if (set.objects.empty()) return true;
   return TryCommit(call, set, tries, [&](db::Transaction& tx) {
     for (const Change& change : changes) {
-      RequireToChange(call, tx, change);
+      RequireToChangeTable(call, tx, change);
       if (change.is_written || call.caller.task) continue;
       // Its requirements held, and must still.
       const auto now = call.Find(tx, change.table.name);
@@ -186,7 +186,7 @@ void Prepare(const Call& call, Change& change) {
   change.after.Advance(has_own_file ? call.store.Location(table.metadata_key) : "", NowMillis());
   iceberg::ApplyUpdates(change.after, updates);
   CheckPlace(call, table, change.after);
-  call.database.Read([&](db::Transaction& tx) { RequireToChange(call, tx, change); });
+  call.database.Read([&](db::Transaction& tx) { RequireToChangeTable(call, tx, change); });
   NewFiles files = CheckFiles(call.store, table, change.before, change.after);
   change.replaces = files.replace;
   if (const iceberg::Snapshot* current = change.after.CurrentSnapshot();
@@ -217,9 +217,9 @@ std::vector<Change> CommitAll(const Call& call,
   }
 }
 
-Json Commit(const Call& call) {
+Json CommitTable(const Call& call) {
   Change change = std::move(CommitAll(call, {{call.Name(), &call.body}}).front());
-  return Describe(call, change.table, std::move(change.after));
+  return DescribeTable(call, change.table, std::move(change.after));
 }
 
 Json CommitTransaction(const Call& call) {
@@ -236,7 +236,7 @@ Json CommitTransaction(const Call& call) {
   return {};
 }
 
-Json Create(const Call& call) {
+Json CreateTable(const Call& call) {
   const std::string name = JoinName(call.levels, call.body.at("name"));
   const bool is_staged = Member<bool>(call.body, "stage-create").value_or(false);
   for (int tries = 1;; ++tries) {
@@ -252,15 +252,15 @@ Json Create(const Call& call) {
     metadata.Advance("", NowMillis());
     CheckPlace(call, change.table, metadata);
     if (!is_staged) Write(call, change, {});
-    if (TryChanges(call, {change}, tries)) return Describe(call, change.table, metadata);
+    if (TryChanges(call, {change}, tries)) return DescribeTable(call, change.table, metadata);
   }
 }
 
-Json Load(const Call& call) {
+Json LoadTable(const Call& call) {
   Object table;
   call.database.Read(
       [&](db::Transaction& tx) { table = GetReadable(call, tx, call.Name(), kTable); });
-  return Describe(call, table, LoadOwn(call, table));
+  return DescribeTable(call, table, LoadOwn(call, table));
 }
 
 }  // namespace
@@ -271,11 +271,11 @@ std::vector<Route> TableRoutes() {
   return {
       {"iceberg.list_tables", "GET", kAll,
        [](const Call& call) { return ListObjects(call, kTable); }},
-      {"iceberg.create_table", "POST", kAll, Create},
-      {"iceberg.load_table", "GET", kOne, Load},
+      {"iceberg.create_table", "POST", kAll, CreateTable},
+      {"iceberg.load_table", "GET", kOne, LoadTable},
       {"iceberg.table_exists", "HEAD", kOne,
        [](const Call& call) { return ObjectExists(call, kTable); }},
-      {"iceberg.commit_table", "POST", kOne, Commit},
+      {"iceberg.commit_table", "POST", kOne, CommitTable},
       {"iceberg.drop_table", "DELETE", kOne,
        [](const Call& call) { return DropObject(call, kTable); }},
       {"iceberg.rename_table", "POST", "tables/rename",

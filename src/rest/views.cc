@@ -47,7 +47,7 @@ Json MetadataOf(const Call& call, const Object& view) {
 }
 
 // The metadata is in the database. Clients need a location, and tell versions apart by it.
-Json Describe(const Call& call, const Object& view, Json metadata) {
+Json DescribeView(const Call& call, const Object& view, Json metadata) {
   Json json;
   json["metadata-location"] = call.store.Location(fmt::format(
       "{}/metadata/{}.metadata.json", view.id, Sha256(DumpJson(metadata)).substr(0, 32)));
@@ -88,18 +88,18 @@ Json NewMetadata(const Call& call, const Object& view) {
   }
 }
 
-Json Create(const Call& call) {
+Json CreateView(const Call& call) {
   RefuseTask(call);
   const std::string name = JoinName(call.levels, call.body.at("name"));
   for (int tries = 1;; ++tries) {
     Object view;
     call.database.Read([&](db::Transaction& tx) { view = NewObject(call, tx, name, kView); });
     Json metadata = NewMetadata(call, view);
-    if (TryWrite(call, view, metadata, tries)) return Describe(call, view, std::move(metadata));
+    if (TryWrite(call, view, metadata, tries)) return DescribeView(call, view, std::move(metadata));
   }
 }
 
-Json Commit(const Call& call) {
+Json CommitView(const Call& call) {
   RefuseTask(call);
   for (int tries = 1;; ++tries) {
     Object view;
@@ -110,14 +110,14 @@ Json Commit(const Call& call) {
     Json metadata = MetadataOf(call, view);
     iceberg::CheckViewRequirements(metadata, call.body.value("requirements", Json::array()));
     iceberg::ApplyViewUpdates(metadata, call.body.at("updates"), NowMillis());
-    if (TryWrite(call, view, metadata, tries)) return Describe(call, view, std::move(metadata));
+    if (TryWrite(call, view, metadata, tries)) return DescribeView(call, view, std::move(metadata));
   }
 }
 
-Json Load(const Call& call) {
+Json LoadView(const Call& call) {
   Object view;
   call.database.Read([&](db::Transaction& tx) { view = GetView(call, tx); });
-  return Describe(call, view, MetadataOf(call, view));
+  return DescribeView(call, view, MetadataOf(call, view));
 }
 
 }  // namespace
@@ -128,11 +128,11 @@ std::vector<Route> ViewRoutes() {
   return {
       {"iceberg.list_views", "GET", kAll,
        [](const Call& call) { return ListObjects(call, kView); }},
-      {"iceberg.create_view", "POST", kAll, Create},
-      {"iceberg.load_view", "GET", kOne, Load},
+      {"iceberg.create_view", "POST", kAll, CreateView},
+      {"iceberg.load_view", "GET", kOne, LoadView},
       {"iceberg.view_exists", "HEAD", kOne,
        [](const Call& call) { return ObjectExists(call, kView); }},
-      {"iceberg.commit_view", "POST", kOne, Commit},
+      {"iceberg.commit_view", "POST", kOne, CommitView},
       {"iceberg.drop_view", "DELETE", kOne,
        [](const Call& call) { return DropObject(call, kView); }},
       {"iceberg.rename_view", "POST", "views/rename",

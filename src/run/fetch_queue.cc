@@ -106,9 +106,9 @@ Fetch Await(const query::Context& context, const std::string& id) {
 }
 
 // One attempt at a fetch. Its lease is renewed for as long as this object lives.
-class Attempt {
+class AttemptFetch {
  public:
-  Attempt(const query::Services& services, Fetch fetch, const Cancellation& stop)
+  AttemptFetch(const query::Services& services, Fetch fetch, const Cancellation& stop)
       : services_(services), fetch_(std::move(fetch)), stop_(stop), cancel_(&stop) {}
 
   void Run() {
@@ -243,7 +243,7 @@ Millis WorkOnFetches(const query::Services& services, const Cancellation& stop) 
       });
     }
     ++fetch.attempt;
-    if (is_claimed) Attempt(services, fetch, stop).Run();
+    if (is_claimed) AttemptFetch(services, fetch, stop).Run();
     return Millis(0);
   }
   return sleep;

@@ -23,8 +23,8 @@ std::optional<project::Job> DefinitionOf(const db::Value& text) {
   return project::JobFromJson(ParseJson(text.Text(), "a job's definition"));
 }
 
-std::vector<JobRecord> Select(db::Transaction& tx, std::string_view condition,
-                              const db::Row& parameters) {
+std::vector<JobRecord> SelectJobs(db::Transaction& tx, std::string_view condition,
+                                  const db::Row& parameters) {
   std::vector<JobRecord> jobs;
   for (const db::Row& row : tx.Query(
            fmt::format("SELECT j.id, e.id, e.name, e.storage_root, p.name, d.version, "
@@ -133,7 +133,7 @@ std::string AsPrefix(const std::string& target) {
 }  // namespace
 
 std::vector<JobRecord> ListJobs(db::Transaction& tx, const catalog::Environment& environment) {
-  return Select(tx, "e.id = ? AND j.definition IS NOT NULL", {environment.id});
+  return SelectJobs(tx, "e.id = ? AND j.definition IS NOT NULL", {environment.id});
 }
 
 JobRecord GetJob(db::Transaction& tx, const catalog::Environment& environment,
@@ -157,7 +157,7 @@ JobRecord GetJob(db::Transaction& tx, const catalog::Environment& environment,
 }
 
 JobRecord GetJobById(db::Transaction& tx, const std::string& id) {
-  std::vector<JobRecord> jobs = Select(tx, "j.id = ?", {id});
+  std::vector<JobRecord> jobs = SelectJobs(tx, "j.id = ?", {id});
   if (jobs.empty()) throw Error(ErrorKind::kNotFound, "the job's environment was deleted");
   return std::move(jobs.front());
 }
@@ -165,8 +165,8 @@ JobRecord GetJobById(db::Transaction& tx, const std::string& id) {
 void SyncJobs(db::Transaction& tx, const query::Context& context, const std::string& project_id,
               const std::vector<project::Job>& jobs) {
   const std::string& environment = context.environment.id;
-  for (const JobRecord& old : Select(tx, "e.id = ? AND p.id = ? AND j.definition IS NOT NULL",
-                                     {environment, project_id})) {
+  for (const JobRecord& old : SelectJobs(tx, "e.id = ? AND p.id = ? AND j.definition IS NOT NULL",
+                                         {environment, project_id})) {
     if (std::ranges::count(jobs, old.definition->name, &project::Job::name) > 0) continue;
     tx.Execute("UPDATE jobs SET definition = NULL, next_at = NULL, exported_to = '' WHERE id = ?",
                {old.id});
@@ -179,10 +179,11 @@ void SyncJobs(db::Transaction& tx, const query::Context& context, const std::str
         "exported_to) VALUES (?, ?, ?, ?, ?, ?, 0, '') ON CONFLICT DO NOTHING",
         {NewId(), environment, project_id, job.name, in_clone ? kJobDormant : kJobActive,
          context.caller.id});
-    Update(tx, context,
-           Select(tx, "e.id = ? AND p.id = ? AND j.name = ?", {environment, project_id, job.name})
-               .at(0),
-           job);
+    Update(
+        tx, context,
+        SelectJobs(tx, "e.id = ? AND p.id = ? AND j.name = ?", {environment, project_id, job.name})
+            .at(0),
+        job);
   }
 }
 
@@ -237,8 +238,8 @@ std::optional<int64_t> NextFiring(db::Transaction& tx) {
 void FireDueJobs(db::Transaction& tx) {
   const int64_t now = tx.Now();
   for (const JobRecord& job :
-       Select(tx, "j.next_at <= ? OR (j.next_at IS NOT NULL AND j.planned_at > ?)",
-              {now, now + kLongestStepBack})) {
+       SelectJobs(tx, "j.next_at <= ? OR (j.next_at IS NOT NULL AND j.planned_at > ?)",
+                  {now, now + kLongestStepBack})) {
     // Should the clock step back just now, this time still counts as seen.
     if (*job.next_at <= now)
       tx.Execute("UPDATE jobs SET planned_at = ? WHERE id = ?", {now, job.id});

@@ -10,7 +10,8 @@
 namespace lakana::run {
 namespace {
 
-std::vector<JobRun> Select(db::Transaction& tx, std::string_view rest, const db::Row& parameters) {
+std::vector<JobRun> SelectJobRuns(db::Transaction& tx, std::string_view rest,
+                                  const db::Row& parameters) {
   std::vector<JobRun> runs;
   for (const db::Row& row :
        tx.Query(fmt::format("SELECT j.id, job_id, is_scheduled, due_at, p.id, p.name, definition, "
@@ -74,23 +75,23 @@ std::string JobRun::ExportTarget(const catalog::Environment& environment) const 
 JobRun GetJobRun(db::Transaction& tx, const catalog::Environment& environment,
                  const std::string& id) {
   std::vector<JobRun> runs =
-      Select(tx, "j.id = ? AND job_id IN (SELECT id FROM jobs WHERE environment_id = ?)",
-             {id, environment.id});
+      SelectJobRuns(tx, "j.id = ? AND job_id IN (SELECT id FROM jobs WHERE environment_id = ?)",
+                    {id, environment.id});
   if (!runs.empty()) return std::move(runs.front());
   throw Error(ErrorKind::kNotFound, fmt::format("no job has a run `{}`", id),
               "`lakana job show --output json` gives their whole ids");
 }
 
 std::vector<JobRun> ListJobRuns(db::Transaction& tx, const std::string& job_id, int64_t limit) {
-  return Select(tx, "job_id = ? ORDER BY j.number DESC LIMIT ?", {job_id, limit});
+  return SelectJobRuns(tx, "job_id = ? ORDER BY j.number DESC LIMIT ?", {job_id, limit});
 }
 
 std::vector<JobRun> ListCurrentJobRuns(db::Transaction& tx) {
-  return Select(tx,
-                "j.finished_at IS NULL AND NOT EXISTS (SELECT 1 FROM job_runs o WHERE "
-                "o.job_id = j.job_id AND o.finished_at IS NULL AND o.number < j.number) "
-                "ORDER BY due_at",
-                {});
+  return SelectJobRuns(tx,
+                       "j.finished_at IS NULL AND NOT EXISTS (SELECT 1 FROM job_runs o WHERE "
+                       "o.job_id = j.job_id AND o.finished_at IS NULL AND o.number < j.number) "
+                       "ORDER BY due_at",
+                       {});
 }
 
 std::optional<RunOrigin> FindRunOrigin(db::Transaction& tx, const std::string& run_id) {
@@ -167,7 +168,7 @@ void FinishJobRun(db::Transaction& tx, const JobRun& run, std::string_view state
   tx.Announce(kJobsChanged);
   if (run.definition.webhook.empty()) return;
   if (state == kFailed || (state == kSucceeded && FailedLastTime(tx, run)))
-    QueueNotification(tx, Select(tx, "j.id = ?", {run.id}).at(0));
+    QueueNotification(tx, SelectJobRuns(tx, "j.id = ?", {run.id}).at(0));
 }
 
 void CancelAllWaiting(db::Transaction& tx, const std::string& job_id, std::string_view why) {

@@ -34,8 +34,8 @@ std::vector<Contribution> ContributionsTo(db::Transaction& tx, const query::Cont
   return runs;
 }
 
-Error Refusal(const query::Context& clone, const Asset& asset, std::string_view why,
-              std::string_view options) {
+Error PromotionRefusal(const query::Context& clone, const Asset& asset, std::string_view why,
+                       std::string_view options) {
   return {ErrorKind::kConflict, fmt::format("`{}` can't be promoted: {}", asset.name, why),
           fmt::format("nothing was promoted; deploy the project to `{0}`, and get `lakana run "
                       "--env {0} {1}` to succeed",
@@ -60,7 +60,7 @@ void RefuseWhatPrincipalCannotRead(db::Transaction& tx, const query::Context& cl
     const auto input = catalog::FindObject(tx, clone.environment, name);
     for (const Contribution& run : runs) {
       if (!input || catalog::PoliciesFor(tx, run.principal, *input).Hash() == policies) continue;
-      throw Refusal(
+      throw PromotionRefusal(
           clone, asset,
           fmt::format(
               "it has rows that `{}` read from `{}` under other policies than those of `{}`",
@@ -84,9 +84,9 @@ std::vector<std::string> VetPromotion(db::Transaction& tx, const query::Context&
       const std::vector<Contribution> runs = ContributionsTo(tx, clone, asset);
       for (const Contribution& run : runs) {
         if (!run.had_overrides || !is_protected) continue;
-        throw Refusal(clone, asset,
-                      "it has rows from a run with `--var`, and the target is protected",
-                      "--full-refresh --select " + asset.name);
+        throw PromotionRefusal(clone, asset,
+                               "it has rows from a run with `--var`, and the target is protected",
+                               "--full-refresh --select " + asset.name);
       }
       if (!project.run_as.empty() && asset.materialization != project::Materialization::kView)
         RefuseWhatPrincipalCannotRead(tx, clone, target, project.run_as, asset, runs);
@@ -99,7 +99,7 @@ std::vector<std::string> VetPromotion(db::Transaction& tx, const query::Context&
       continue;
     const std::string why = "it isn't as the deployment would build it: " + departures.front().text;
     if (is_protected || (is_written && !asset.checks.empty()))
-      throw Refusal(clone, asset, why, "--stale");
+      throw PromotionRefusal(clone, asset, why, "--stale");
     warnings.push_back(asset.name + ": " + why);
   }
   return warnings;

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/hash.h"
+#include "base/ids.h"
 #include "base/settings.h"
 #include "base/text.h"
 
@@ -30,12 +31,6 @@ const unsigned char* Bytes(std::string_view text) {
 }
 
 unsigned char* Buffer(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
-
-std::string RandomBytes(size_t count) {
-  std::string bytes(count, '\0');
-  randombytes_buf(bytes.data(), count);
-  return bytes;
-}
 
 // The file appears whole, and never replaces one that another process made meanwhile.
 void CreateKeyFile(const fs::path& file) {

@@ -16,20 +16,19 @@ namespace {
 constexpr std::string_view kHttps = "https://";
 constexpr std::string_view kSsh = "ssh://";
 constexpr std::string_view kFile = "file://";
-constexpr size_t kNone = std::string_view::npos;
 
 // Letters, digits and `others`, which can't come first.
 bool IsWord(std::string_view text, std::string_view others) {
   const auto is_allowed = [&](unsigned char c) {
-    return std::isalnum(c) != 0 || others.find(static_cast<char>(c)) != kNone;
+    return std::isalnum(c) != 0 || others.find(static_cast<char>(c)) != kNoPosition;
   };
-  return !text.empty() && others.find(text.front()) == kNone &&
+  return !text.empty() && others.find(text.front()) == kNoPosition &&
          std::ranges::all_of(text, is_allowed);
 }
 
 // `host[:port]`
 bool IsHost(std::string_view text) {
-  if (const size_t colon = text.rfind(':'); colon != kNone && !text.ends_with(']')) {
+  if (const size_t colon = text.rfind(':'); colon != kNoPosition && !text.ends_with(']')) {
     const std::string_view port = text.substr(colon + 1);
     if (!IsWord(port, "") || !ParseInteger(port)) return false;
     text = text.substr(0, colon);
@@ -43,22 +42,23 @@ bool IsHost(std::string_view text) {
 bool IsPath(std::string_view text) {
   const auto is_plain = [](char c) { return c > ' ' && c <= '~'; };
   return !text.empty() && !text.starts_with('-') && !text.starts_with(':') &&
-         text.find_first_of("?#\\[]") == kNone && std::ranges::all_of(text, is_plain);
+         text.find_first_of("?#\\[]") == kNoPosition && std::ranges::all_of(text, is_plain);
 }
 
 // An authority, `separator` and a path.
 bool IsAddress(std::string_view text, char separator, bool takes_user) {
   const size_t end = text.find(separator);
-  if (end == kNone || !IsPath(text.substr(end + 1))) return false;
+  if (end == kNoPosition || !IsPath(text.substr(end + 1))) return false;
   const std::string_view authority = text.substr(0, end);
   const size_t at = authority.find('@');
-  if (at == kNone) return IsHost(authority);
+  if (at == kNoPosition) return IsHost(authority);
   return takes_user && IsWord(authority.substr(0, at), ".-_") && IsHost(authority.substr(at + 1));
 }
 
 std::string KindOf(const std::string& url) {
-  if (url.starts_with('/') || url.starts_with(kFile) || url.find(':') == kNone) return "local";
-  return url.starts_with(kSsh) || url.find("://") == kNone ? "ssh" : "https";
+  if (url.starts_with('/') || url.starts_with(kFile) || url.find(':') == kNoPosition)
+    return "local";
+  return url.starts_with(kSsh) || url.find("://") == kNoPosition ? "ssh" : "https";
 }
 
 void CheckUrl(Repo& repo) {
@@ -75,7 +75,7 @@ void CheckUrl(Repo& repo) {
         "`user:password` in a secret, and name that with `--credential-secret`";
   } else if (repo.kind == "ssh") {
     if (url.starts_with(kSsh) ? IsAddress(url.substr(kSsh.size()), '/', true)
-                              : url.find("://") == kNone && IsAddress(url, ':', true)) {
+                              : url.find("://") == kNoPosition && IsAddress(url, ':', true)) {
       return;
     }
     hint = "it takes `ssh://user@host[:port]/path`, or `user@host:path`";
@@ -99,7 +99,8 @@ void CheckAccess(Repo& repo) {
   if (repo.kind != "ssh") throw Error(ErrorKind::kUsage, "`--known-hosts` goes with `--kind ssh`");
   repo.known_hosts = DecodeSource(repo.known_hosts, "known_hosts");
   // A private key, given by mistake, would be shown.
-  if (repo.known_hosts.find(" AAAA") != kNone && repo.known_hosts.find("PRIVATE KEY") == kNone)
+  if (repo.known_hosts.find(" AAAA") != kNoPosition &&
+      repo.known_hosts.find("PRIVATE KEY") == kNoPosition)
     return;
   throw Error(ErrorKind::kInvalid, "`--known-hosts` holds no host's key",
               "`ssh-keyscan HOST` prints such lines; compare them with what the host's owner says");

@@ -20,7 +20,7 @@ std::string Normal(std::string_view location) {
 }
 
 // Whether it is the one name of something beneath the root. The engine also splits at backslashes.
-bool IsPlainKey(std::string key) {
+bool IsSafeKey(std::string key) {
   std::ranges::replace(key, '\\', '/');
   if (key.starts_with('/') || key.find("//") != std::string::npos ||
       key.find('\0') != std::string::npos) {
@@ -35,7 +35,7 @@ bool IsPlainKey(std::string key) {
 std::optional<std::string> KeyUnder(std::string_view root, std::string_view location) {
   const std::string start = Normal(root);
   std::string key = Normal(location);
-  if (!key.starts_with(start) || !IsPlainKey(key.erase(0, start.size()))) return std::nullopt;
+  if (!key.starts_with(start) || !IsSafeKey(key.erase(0, start.size()))) return std::nullopt;
   return key;
 }
 

@@ -16,7 +16,7 @@
 namespace lakana::storage {
 namespace {
 
-constexpr size_t kFilesAtOnce = 4;
+constexpr size_t kExportsAtOnce = 4;
 constexpr size_t kRequestsAtOnce = 16;
 // The marker's first line while the folder may hold files of two exports.
 constexpr const char* kUnfinished = "/unfinished\n";
@@ -80,7 +80,7 @@ void ReplaceS3Folder(S3Client& s3, const fs::path& result, const std::set<std::s
   const Cancellation never;  // Once the switch has begun, the best end is to finish it.
   std::vector<std::optional<StagedUpload>> staged(names.size());
   try {
-    ParallelFor(names.size(), kFilesAtOnce, [&](size_t i) {
+    ParallelFor(names.size(), kExportsAtOnce, [&](size_t i) {
       staged[i] = s3.Stage(result / names[i], Below(folder, names[i]), cancel);
     });
     cancel.Check();
