@@ -14,6 +14,7 @@ from bench.graph_page import measure, write_project
 from harness.live import ENDLESS, Gate, wait_for
 from harness.project import HANG_SECONDS
 from harness.served import LocalPage, Served
+from harness.team import Team
 
 PATIENCE = HANG_SECONDS * 1000 / 2  # In milliseconds.
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>"
@@ -28,6 +29,15 @@ checks:
   unique: [id]
 */
 SELECT id, email, amount - 1 AS net FROM raw.events
+"""
+JOBS = """\
+repo: project
+jobs:
+  yearly:
+    select: ["gold.*"]
+    upstream: true
+    schedule: {cron: "@yearly", timezone: Europe/Oslo}
+    export: {to: out.duckdb}
 """
 
 
@@ -395,6 +405,80 @@ def test_an_admin_sees_the_instance(page, shop):
     press(page, "Sign out")
     expect(page.get_by_label("Token")).to_be_visible()
     assert page.context.cookies() == []
+
+
+def test_a_job_runs_and_exports_with_no_worker(page, shop):
+    shop.write("lakana.yaml", JOBS)
+    shop.lakana("run", "--select", "raw.payroll")
+    open_local(page, shop)
+    follow(page, "Jobs")
+    row = page.get_by_role("row", name="yearly")
+    due = shop.json("job", "show", "yearly")["next_at"]
+    expect(row.locator("time").first).to_have_attribute("datetime", due)
+    expect(page.get_by_text("no schedule fires")).to_be_visible()
+    press(page, "Pause")
+    expect(row).to_contain_text("Paused")
+    expect(row.locator("time")).to_have_count(0)
+    press(page, "Resume")
+    expect(row).to_contain_text("Active")
+
+    press(page, "Run now")
+    follow(page, "Query")  # It goes on under any view.
+    wait_for(lambda: page.title() and (shop.path / "out.duckdb").exists())
+    follow(page, "Runs")
+    expect(page.locator("tbody tr")).to_have_count(2)
+    page.get_by_label("Job", exact=True).select_option("yearly")
+    expect(page.locator("tbody tr")).to_have_count(1)
+    page.get_by_role("table").get_by_role("link", name="yearly").click()
+    expect(page.get_by_role("row", name="Succeeded")).to_contain_text("Exported to out.duckdb")
+
+    (shop.path / "out.duckdb").unlink()
+    (shop.path / "out.duckdb/in the way").mkdir(parents=True)
+    press(page, "Run now")
+    expect(page.get_by_role("row", name="Failed")).to_contain_text("The export failed: ")
+
+
+def test_a_teams_job_waits_for_a_worker_that_then_shows_its_task(page, project):
+    team = Team(project, {})
+    project.write("lakana.yaml", "repo: project\njobs:\n  all: {description: Everything.}\n")
+    project.write("assets/a/endless.sql", ENDLESS)
+    commit = project.commit()
+    project.lakana("deploy")
+    sign_in(page, team.server, team.server.token)
+    follow(page, "Instance")
+    expect(page.locator("summary")).to_contain_text(commit[:8])
+    follow(page, "Workers")
+    expect(page.get_by_role("heading", name="No workers")).to_be_visible()
+
+    visit(page, "jobs/all")
+    press(page, "Run now")
+    expect(page.get_by_role("row", name="Waiting")).to_contain_text("no worker is active")
+    press(page, "Cancel")
+    expect(page.get_by_role("row", name="Cancelled")).to_be_visible()
+    press(page, "Run now")
+    worker = team.start_worker("--jobs", 3, folder=team.server.folder)
+    visit(page, "instance/workers")
+    row = page.get_by_role("row", name=worker.id[:8])
+    expect(row).to_contain_text(re.compile("Active.*1 of 3"))
+    follow(page, "a.endless")
+    expect(page.get_by_role("region", name="Task")).to_contain_text(f"on worker {worker.id[:8]}")
+    press(page, "Cancel")
+    expect(page.get_by_text("1 cancelled")).to_be_visible()
+
+
+def test_an_environments_admin_is_offered_nothing_of_the_whole_instance(page, shop):
+    server = Served(shop)
+    shop.write("lakana.yaml", JOBS)
+    shop.lakana("deploy")
+    shop.lakana("principal", "create", "ana")
+    shop.lakana("grant", "create", "--kind", "ENVIRONMENT", "--principal", "ana", "--role", "ADMIN")
+    sign_in(page, server, shop.json("token", "issue", "ana", "laptop")["token"])
+    follow(page, "Jobs")
+    expect(page.get_by_role("row", name="yearly")).to_be_visible()
+    follow(page, "Instance")
+    tabs = page.get_by_label("Sections").get_by_role("link")
+    expect(tabs).to_have_text(["Deploys", "Environments", "Policies"])
+    assert shop.json("audit", "list", "--action", "access.denied") == []
 
 
 def test_a_project_with_problems_and_a_stopped_server_are_explained(page, project):

@@ -176,11 +176,13 @@ Response GetGraph(const Call& call) {
   call.instance.ReapDeadRuns();
   bool sees_deploys = false;
   Json rights = Json::array();
+  Json instance_rights = Json::array();
   std::vector<Project> projects;
   call.database.Read([&](db::Transaction& tx) {
     const catalog::Guard guard = call.Guard(tx);
     for (const access::RightSpec& spec : access::AllRights()) {
       if (guard.MayOnEnvironment(spec.right)) rights.push_back(spec.name);
+      if (access::May(tx, call.caller, spec.right)) instance_rights.push_back(spec.name);
     }
     sees_deploys = guard.MayOnEnvironment(Right::kReadEnvironment);
     if (!sees_deploys) return;
@@ -202,7 +204,9 @@ Response GetGraph(const Call& call) {
   for (const auto& [key, node] : nodes) {
     if (IsShown(node)) assets.push_back(NodeToJson(node, nodes));
   }
-  return {{{"assets", std::move(assets)}, {"rights", std::move(rights)}}};
+  return {{{"assets", std::move(assets)},
+           {"rights", std::move(rights)},
+           {"instance_rights", std::move(instance_rights)}}};
 }
 
 }  // namespace

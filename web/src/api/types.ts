@@ -47,6 +47,7 @@ export interface Asset {
 export interface Graph {
   assets: Asset[];
   rights: string[];
+  instance_rights: string[];
 }
 
 export interface Column {
@@ -134,6 +135,8 @@ export interface Run extends Timed {
   state: string;
   started_by: string;
   run_as: string;
+  job: string | null;
+  variables: Record<string, unknown>;
   full_refresh: boolean;
   atomic: boolean;
   stale: boolean;
@@ -150,6 +153,7 @@ export interface Task extends Timed {
   error: Problem | null;
   warnings: string[];
   checks: Outcome[];
+  worker?: string | null;
   waiting?: { message: string } | null;
 }
 
@@ -165,16 +169,38 @@ export interface LogEntry {
   text: string;
 }
 
+export interface JobRun {
+  id: string;
+  run: string | null;
+  trigger: string;
+  state: string;
+  due_at: string;
+  finished_at: string | null;
+  note: string | null;
+  error: Problem | null;
+  exported_to: string | null;
+  notification: { state: string; attempts: number; error: string | null } | null;
+}
+
 export interface Job {
   name: string;
   project: string;
   description: string | null;
   state: string;
+  run_as: string;
   select: string[];
+  exclude: string[];
+  upstream: boolean;
+  downstream: boolean;
+  stale: boolean;
+  atomic: boolean;
+  full_refresh: boolean;
   schedule: { cron: string; timezone: string } | null;
+  notify: { webhook: string; format: string } | null;
+  export: { to: string; format: string } | null;
   next_at: string | null;
   problems: string[];
-  last_run: { run: string | null; state: string; due_at: string } | null;
+  last_run: JobRun | null;
 }
 
 export interface Deploy {
@@ -198,6 +224,8 @@ export interface Worker {
   version: string;
   state: string;
   jobs: number;
+  in_server: boolean;
+  python_assets: string;
   last_seen_at: string;
   tasks: { environment: string; run: string; asset: string }[];
 }

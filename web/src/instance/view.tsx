@@ -4,7 +4,7 @@ import type { Environment, Worker } from "../api/types";
 import { href } from "../shell/router";
 import { useWorkspace } from "../shell/workspace";
 import { Listing, Tabs, Time } from "../ui/parts";
-import { Empty, Show } from "../ui/states";
+import { Empty, Prose, Show } from "../ui/states";
 import { Status } from "../ui/status";
 import { Audit, Grants, Policies } from "./access";
 import { Deploys } from "./deploys";
@@ -36,7 +36,7 @@ function Environments() {
 
 function Workers() {
   const { isLocal } = useWorkspace();
-  const loaded = usePoll((signal) => list<Worker>("workers", { signal }), [], 5000);
+  const loaded = usePoll((signal) => list<Worker>("workers", { signal }), [], 2000);
   return (
     <Show loaded={loaded}>
       {(workers) =>
@@ -56,7 +56,12 @@ function Workers() {
           <Listing
             rows={workers}
             columns={{
-              Worker: ({ id }) => <span class="mono">{id.slice(0, 8)}</span>,
+              Worker: ({ id, in_server }) => (
+                <>
+                  <span class="mono">{id.slice(0, 8)}</span>{" "}
+                  {in_server && <span class="tag">in a server</span>}
+                </>
+              ),
               State: ({ state }) => <Status state={state} />,
               Host: ({ host, pid }) => (
                 <>
@@ -64,6 +69,11 @@ function Workers() {
                 </>
               ),
               Version: ({ version }) => version,
+              "Python assets": ({ python_assets }) => (
+                <span class="muted description">
+                  <Prose text={python_assets} />
+                </span>
+              ),
               Tasks: ({ tasks, jobs }) => `${tasks.length} of ${jobs}`,
               "Working on": ({ tasks }) =>
                 tasks.map(({ environment, run, asset }) => (
@@ -81,14 +91,14 @@ function Workers() {
 }
 
 export function InstanceView({ tab, query }: { tab?: string; query: URLSearchParams }) {
-  const { env, may } = useWorkspace();
+  const { env, may, mayOnInstance } = useWorkspace();
   const sections = {
     deploys: may("READ_ENVIRONMENT") && <Deploys />,
     environments: <Environments />,
-    workers: may("READ_ENVIRONMENT") && <Workers />,
-    grants: may("MANAGE_GRANT") && <Grants />,
+    workers: mayOnInstance("READ_ENVIRONMENT") && <Workers />,
+    grants: mayOnInstance("MANAGE_GRANT") && <Grants />,
     policies: may("MANAGE_POLICY") && <Policies />,
-    audit: may("READ_AUDIT") && <Audit query={query} />,
+    audit: mayOnInstance("READ_AUDIT") && <Audit query={query} />,
   };
   const tabs = Object.entries(sections).filter(([, content]) => content);
   const [current = "", content] = tabs.find(([name]) => name === tab) ?? tabs[0] ?? [];

@@ -4,7 +4,7 @@ import { useLoad, useTick } from "../api/load";
 import type { Build, Run } from "../api/types";
 import { useWorkspace } from "../shell/workspace";
 import { count, duration, elapsed, localTime } from "../ui/format";
-import { ChoiceFilter, Listing, RunLink, Tags, Time } from "../ui/parts";
+import { ChoiceFilter, JobLink, Listing, RunLink, Tags, Time } from "../ui/parts";
 import { Empty, Show } from "../ui/states";
 import { Status } from "../ui/status";
 import { RunButton } from "./start";
@@ -36,6 +36,7 @@ function RunTable({ runs }: { runs: Run[] }) {
             {project} <span class="muted">v{version}</span>
           </>
         ),
+        Job: ({ job, project }) => job && <JobLink name={job} project={project} />,
         Options: (run) => <Tags tags={flagsOf(run)} />,
         By: ({ started_by }) => started_by,
         Started: ({ started_at }) =>
@@ -77,7 +78,7 @@ export function RunsView({ query }: { query: URLSearchParams }) {
     `${epoch} ${limit}`,
   );
   const all = loaded.data?.runs ?? [];
-  const passes = (key: string, value: string) => (query.get(key) ?? value) === value;
+  const passes = (key: string, value: string | null) => (query.get(key) ?? value) === value;
   const built = [...assets.values()].filter(({ project }) => project);
   return (
     <div class="page">
@@ -96,6 +97,12 @@ export function RunsView({ query }: { query: URLSearchParams }) {
             choices={all.map((run) => run.project)}
           />
           <ChoiceFilter
+            name="job"
+            label="Job"
+            query={query}
+            choices={all.map((run) => run.job ?? "")}
+          />
+          <ChoiceFilter
             name="by"
             label="Started by"
             query={query}
@@ -111,7 +118,8 @@ export function RunsView({ query }: { query: URLSearchParams }) {
         <Show loaded={loaded}>
           {({ runs, withAsset }) => {
             const kept = runs.filter(
-              ({ id, state, project, started_by }) =>
+              ({ id, state, project, job, started_by }) =>
+                passes("job", job) &&
                 passes("state", state) &&
                 passes("project", project) &&
                 passes("by", started_by) &&

@@ -42,11 +42,12 @@ function Failure({ run, problem }: { run: Run; problem: Problem }) {
 }
 
 export function TaskDetail({ run, task }: { run: Run; task: Task }) {
-  const { asset, state, rows, attempt, error, warnings, checks, waiting } = task;
+  const { asset, state, rows, attempt, error, warnings, checks, waiting, worker } = task;
   const facts = [
     duration(elapsed(task)),
     rows !== null && count(rows, "row"),
     attempt > 1 && `try ${attempt}`,
+    worker && `on worker ${worker.slice(0, 8)}`,
     waiting && `waits for ${waiting.message}`,
   ];
   const worst =

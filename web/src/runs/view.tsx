@@ -3,11 +3,12 @@ import { call, path } from "../api/client";
 import { useLoad, useStream } from "../api/load";
 import type { RunDetail } from "../api/types";
 import type { Shape } from "../graph/geometry";
+import { useAttendance } from "../jobs/attendance";
 import { go, href } from "../shell/router";
 import { useWorkspace } from "../shell/workspace";
 import { digits, duration, elapsed, groupBy, localTime } from "../ui/format";
 import { Action } from "../ui/notices";
-import { Facts, RunLink, Tags } from "../ui/parts";
+import { Facts, JobLink, RunLink, Tags } from "../ui/parts";
 import { Prose, Show } from "../ui/states";
 import { lookOf, Status } from "../ui/status";
 import { flagsOf } from "./list";
@@ -71,6 +72,7 @@ function Found({ run, query }: { run: RunDetail; query: URLSearchParams }) {
     },
     [run.id],
   );
+  useAttendance(run.job ? [run.id] : []);
   const wanted = query.get("task");
   const task = run.tasks.find(({ asset, state }) =>
     wanted === null ? state === "failed" : asset === wanted,
@@ -83,6 +85,9 @@ function Found({ run, query }: { run: RunDetail; query: URLSearchParams }) {
     />
   ));
   const flags = flagsOf({ ...run, resumes: null });
+  const variables = Object.entries(run.variables).map(
+    ([name, value]) => `${name} = ${typeof value === "string" ? value : JSON.stringify(value)}`,
+  );
   return (
     <div class="page run">
       <header>
@@ -103,8 +108,10 @@ function Found({ run, query }: { run: RunDetail; query: URLSearchParams }) {
             Took: duration(elapsed(run)),
             Project: `${run.project} v${run.version}`,
             By: run.started_by === run.run_as ? run.run_as : `${run.started_by}, as ${run.run_as}`,
+            Job: run.job && <JobLink name={run.job} project={run.project} />,
             Resumes: run.resumes && <RunLink id={run.resumes} />,
             Options: flags.length > 0 && <Tags tags={flags} />,
+            Variables: variables.length > 0 && <Tags tags={variables} />,
             Tasks: tally.length > 0 && <span class="row">{tally}</span>,
             Note: run.note && <Prose text={run.note} />,
             "Waits for": run.waiting && <Prose text={run.waiting.message} />,

@@ -4,8 +4,9 @@ import { problemOf } from "../api/client";
 import { AssetView } from "../asset/view";
 import { GraphView } from "../graph/view";
 import { InstanceView } from "../instance/view";
+import { JobsView } from "../jobs/list";
+import { JobView } from "../jobs/view";
 import { QueryView } from "../query/view";
-import { JobsView } from "../runs/jobs";
 import { RunsView } from "../runs/list";
 import { RunView } from "../runs/view";
 import { Search } from "../search/search";
@@ -113,7 +114,7 @@ function View({ route: { parts, query } }: { route: Route }) {
   if (view !== "runs" && view !== "jobs")
     return <Empty icon="search" title="There is no such page" />;
   if (!may("READ_ENVIRONMENT")) return <NeedsRight right="READ_ENVIRONMENT" to={`see ${view}`} />;
-  if (view === "jobs") return <JobsView />;
+  if (view === "jobs") return name ? <JobView name={name} query={query} /> : <JobsView />;
   return name ? <RunView id={name} query={query} /> : <RunsView query={query} />;
 }
 

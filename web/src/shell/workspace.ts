@@ -26,6 +26,7 @@ export interface Workspace extends Visitor {
   isCutOff: boolean;
   /** Whether the visitor has this right on the whole environment. A refusal would be audited. */
   may: (right: string) => boolean;
+  mayOnInstance: (right: string) => boolean;
   refresh: () => void;
   columns: () => Promise<TableColumns[]>;
 }
@@ -127,6 +128,7 @@ export function useNewWorkspace(visitor: Visitor, env: string): Workspace {
       epoch,
       isCutOff,
       may,
+      mayOnInstance: (right) => graph.data?.instance_rights.includes(right) ?? false,
       refresh,
       columns,
     }),

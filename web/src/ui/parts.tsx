@@ -23,6 +23,11 @@ export function RunLink({ id, task }: { id: string; task?: string }) {
   );
 }
 
+export function JobLink({ name, project }: { name: string; project: string }) {
+  const { env } = useWorkspace();
+  return <a href={href([env, "jobs", name], { project })}>{name}</a>;
+}
+
 export function AssetLink({ name }: { name: string }) {
   const { env, assets } = useWorkspace();
   const asset = assets.get(name);
