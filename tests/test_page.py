@@ -166,6 +166,9 @@ def test_a_failure_is_followed_to_its_line_and_resumed(page, shop):
     follow(page, "Runs")
     states = page.locator("tbody .status")
     expect(states).to_have_text(["Succeeded", "Failed"])
+    expect(page.get_by_role("row", name="Failed")).to_contain_text(
+        "gold.bad, gold.orders and 3 more"
+    )
     page.get_by_label("Asset").select_option("raw.events")
     expect(states).to_have_text(["Failed"])
     page.get_by_label("State").select_option("succeeded")
@@ -224,6 +227,9 @@ def test_a_column_is_found_and_traced_from_the_keyboard(page, shop):
         expect(card(page, "raw.payroll")).to_have_class(re.compile("dim"))
         page.reload()
 
+    shop.write("assets/gold/later.sql", "SELECT 1 AS n")
+    shop.lakana("deploy")
+    expect(card(page, "gold.later")).to_contain_text("Never built")  # With no reload.
     press(page, "Focus")
     expect(page.locator("[data-asset]")).to_have_count(3)
     card(page, "raw.events").focus()

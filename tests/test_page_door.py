@@ -157,6 +157,8 @@ def test_the_graph_and_code_follow_the_readers_rights(project, postgres):
     assert graph()["gold.bad"] == ([], "failed", None)
     (build,) = server.request("GET", f"{DEV}/assets/gold.bad/builds", token=token).json()
     assert (build["run"], build["state"]) == (run, "failed")
+    (listed,) = server.request("GET", f"{DEV}/runs?task_summary=true", token=token).json()
+    assert listed["task_summary"] == {"count": 3, "first": ["gold.bad", "gold.t"]}
     assert code("assets/gold/t.sql").status == 403
     grant("READ_TABLE", "ENVIRONMENT")
     assert graph()["raw.copy"] == (["raw.hand"], None, None)

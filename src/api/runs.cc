@@ -166,13 +166,28 @@ Response Logs(const Call& call) {
   })};
 }
 
+// Enough to tell runs apart: how many tasks it has, and the names of a few, failed ones first.
+Json SummarizeTasks(db::Transaction& tx, const std::string& run_id) {
+  Json summary = {{"count", 0}, {"first", Json::array()}};
+  for (const db::Row& row : tx.Query("SELECT name, count(*) OVER () FROM tasks WHERE run_id = ? "
+                                     "ORDER BY state <> 'failed', name_key LIMIT 2",
+                                     {run_id})) {
+    summary["first"].push_back(row[0].Text());
+    summary["count"] = row[1].Integer();
+  }
+  return summary;
+}
+
 Response ListRuns(const Call& call) {
   constexpr int64_t kDefaultLimit = 20;
   NumberedPage page(call, call.Integer("limit").value_or(kDefaultLimit));
   call.instance.ReapDeadRuns();
   call.database.Read([&](db::Transaction& tx) {
-    for (const auto& run : run::ListRuns(tx, call.environment, page.count(), page.before()))
-      page.Add(run.number, RunToJson(tx, run));
+    for (const auto& run : run::ListRuns(tx, call.environment, page.count(), page.before())) {
+      Json json = RunToJson(tx, run);
+      if (call.Flag("task_summary")) json["task_summary"] = SummarizeTasks(tx, run.id);
+      page.Add(run.number, std::move(json));
+    }
   });
   return page.Finish();
 }
@@ -224,7 +239,7 @@ std::vector<Operation> RunOperations() {
       {"runs.list",
        "GET /environments/{environment}/runs",
        OnEnvironment(kReadEnvironment).AlsoForTasks(),
-       {{"limit", kInteger}},
+       {{"limit", kInteger}, {"task_summary", kFlag}},
        ListRuns},
       {"runs.get",
        "GET /environments/{environment}/runs/{run}",

@@ -145,6 +145,10 @@ export interface Run extends Timed {
   waiting?: { message: string } | null;
 }
 
+export interface ListedRun extends Run {
+  task_summary: { count: number; first: string[] };
+}
+
 export interface Task extends Timed {
   asset: string;
   state: string;

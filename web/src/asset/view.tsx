@@ -34,11 +34,12 @@ function Columns({ asset, table }: { asset: Asset; table: Loaded<Table> }) {
             columns={{
               Column: ({ name }) => <b class="mono">{name}</b>,
               Type: ({ type }) => <span class="mono muted">{type}</span>,
-              Description: ({ description }) => (
-                <span class="description">
-                  <Prose text={description ?? ""} />
-                </span>
-              ),
+              Description: ({ description }) =>
+                description && (
+                  <span class="description">
+                    <Prose text={description} />
+                  </span>
+                ),
               "#Lineage": ({ name }) => (
                 <a
                   href={href([env, "graph"], { asset: asset.name, column: name })}

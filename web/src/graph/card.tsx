@@ -18,7 +18,7 @@ function Traced({ steps }: { steps: Step[] }) {
   const makers = steps.filter(({ role }) => role !== "filter");
   const names = (makers.length > 0 ? makers : steps).map(({ column }) => column ?? "any column");
   return (
-    <span class={makers.length > 0 ? "foot traced" : "foot"}>
+    <span class={makers.length > 0 ? "foot traced" : "foot filtering"}>
       <Icon name="column" />
       <span class="mono">
         {makers.length === 0 && "filters: "}

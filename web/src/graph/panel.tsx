@@ -17,12 +17,10 @@ const ROLES: Record<string, string> = {
   table: "unknown",
 };
 
-function Steps({ title, steps }: { title: string; steps: Step[] }) {
+function StepLinks({ steps }: { steps: Step[] }) {
   const { env } = useWorkspace();
-  if (steps.length === 0) return null;
   return (
-    <section aria-label={title}>
-      <h4>{title}</h4>
+    <>
       {[...groupBy(steps, ({ table }) => table)].map(([table, own]) => (
         <div key={table}>
           <div class="muted">{table}</div>
@@ -34,6 +32,27 @@ function Steps({ title, steps }: { title: string; steps: Step[] }) {
           ))}
         </div>
       ))}
+    </>
+  );
+}
+
+/** Filters often outnumber the columns that make the value, so they start folded. */
+function Steps({ title, steps }: { title: string; steps: Step[] }) {
+  if (steps.length === 0) return null;
+  const filters = steps.filter(({ role }) => role === "filter");
+  return (
+    <section aria-label={title}>
+      <h4>{title}</h4>
+      <StepLinks steps={steps.filter(({ role }) => role !== "filter")} />
+      {filters.length > 0 && (
+        <details>
+          <summary>
+            <Icon name="chevron" />
+            <span>{count(filters.length, "column")} through filters</span>
+          </summary>
+          <StepLinks steps={filters} />
+        </details>
+      )}
     </section>
   );
 }

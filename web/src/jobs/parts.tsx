@@ -68,7 +68,7 @@ export function Schedule({ job: { schedule } }: { job: Job }) {
   if (!schedule) return <span class="muted">By hand</span>;
   return (
     <>
-      <span class="mono">{schedule.cron}</span>
+      <span class="mono cron">{schedule.cron}</span>
       <div class="muted">{schedule.timezone}</div>
     </>
   );

@@ -46,9 +46,10 @@ function JobRuns({ runs, reload }: { runs: JobRun[]; reload: () => void }) {
       columns={{
         Run: ({ run }) => run && <RunLink id={run} />,
         State: ({ state }) => <Status state={state} />,
-        Started: ({ trigger }) => (trigger === "schedule" ? "On schedule" : "By hand"),
+        Trigger: ({ trigger }) => (trigger === "schedule" ? "Schedule" : "By hand"),
         Due: ({ due_at }) => <time dateTime={due_at}>{localTime(due_at)}</time>,
-        Notes: (run) => <Notes run={run} />,
+        Notes: (run) =>
+          (run.note || run.error || run.exported_to || run.notification) && <Notes run={run} />,
         "#Ended after": ({ id, due_at, finished_at }) =>
           finished_at
             ? duration(Date.parse(finished_at) - Date.parse(due_at))

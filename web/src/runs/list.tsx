@@ -1,9 +1,9 @@
 import { useState } from "preact/hooks";
 import { list, path } from "../api/client";
 import { useLoad, useTick } from "../api/load";
-import type { Build, Run } from "../api/types";
+import type { Build, ListedRun, Run } from "../api/types";
 import { useWorkspace } from "../shell/workspace";
-import { count, duration, elapsed, localTime } from "../ui/format";
+import { count, digits, duration, elapsed, localTime } from "../ui/format";
 import { ChoiceFilter, JobLink, Listing, RunLink, Tags, Time } from "../ui/parts";
 import { Empty, Show } from "../ui/states";
 import { Status } from "../ui/status";
@@ -22,7 +22,7 @@ export function flagsOf(run: Run): string[] {
   return Object.entries(flags).flatMap(([name, isSet]) => (isSet ? name : []));
 }
 
-function RunTable({ runs }: { runs: Run[] }) {
+function RunTable({ runs }: { runs: ListedRun[] }) {
   useTick(runs.some(({ state }) => state === "running") && 1000);
   const longest = Math.max(1, ...runs.map((run) => elapsed(run) ?? 0));
   return (
@@ -31,18 +31,26 @@ function RunTable({ runs }: { runs: Run[] }) {
       columns={{
         Run: ({ id }) => <RunLink id={id} />,
         State: ({ state }) => <Status state={state} />,
+        Assets: ({ task_summary: { count, first } }) => (
+          <>
+            {first.join(", ")}
+            {count > first.length && (
+              <span class="muted"> and {digits(count - first.length)} more</span>
+            )}
+          </>
+        ),
         Project: ({ project, version }) => (
           <>
             {project} <span class="muted">v{version}</span>
           </>
         ),
         Job: ({ job, project }) => job && <JobLink name={job} project={project} />,
-        Options: (run) => <Tags tags={flagsOf(run)} />,
+        Options: (run) => flagsOf(run).length > 0 && <Tags tags={flagsOf(run)} />,
         By: ({ started_by }) => started_by,
         Started: ({ started_at }) =>
           started_at && (
             <>
-              {localTime(started_at)}{" "}
+              <time dateTime={started_at}>{localTime(started_at)}</time>{" "}
               <span class="muted">
                 · <Time at={started_at} />
               </span>
@@ -67,10 +75,11 @@ export function RunsView({ query }: { query: URLSearchParams }) {
   const asset = query.get("asset");
   const loaded = useLoad(
     async (signal) => {
-      const options = { query: { limit }, signal };
       const [runs, builds] = await Promise.all([
-        list<Run>(`${root}/runs`, options),
-        asset ? list<Build>(root + path`/assets/${asset}/builds`, options) : null,
+        list<ListedRun>(`${root}/runs`, { query: { limit, task_summary: true }, signal }),
+        asset
+          ? list<Build>(root + path`/assets/${asset}/builds`, { query: { limit }, signal })
+          : null,
       ]);
       return { runs, withAsset: builds && new Set(builds.map(({ run }) => run)) };
     },

@@ -2,7 +2,7 @@
 import { createContext } from "preact";
 import { useContext, useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { call, list, path } from "../api/client";
-import { type Loaded, useLoad, usePoll, useStream } from "../api/load";
+import { type Loaded, useLoad, usePoll, useStream, useTick } from "../api/load";
 import type { Asset, Environment, Graph, Me, Run, RunDetail, TableColumns } from "../api/types";
 
 export interface Visitor {
@@ -64,6 +64,20 @@ function useTaskStates(root: string, runs: Run[], onEnd: () => void): TaskStates
   ).data;
 }
 
+/** Calls `onChange` when a project is deployed, rolled back or removed, by whomever. */
+function useOutsideDeploys(root: string, isAllowed: boolean, onChange: () => void): void {
+  const { data } = usePoll(
+    isAllowed && (async (signal) => JSON.stringify(await list(`${root}/deployments`, { signal }))),
+    [root],
+    3000,
+  );
+  const seen = useRef(data);
+  useEffect(() => {
+    if (seen.current && seen.current !== data) onChange();
+    seen.current = data;
+  }, [data]);
+}
+
 export function useNewWorkspace(visitor: Visitor, env: string): Workspace {
   const root = path`environments/${env}`;
   const graph = useLoad((signal) => call<Graph>(`${root}/graph`, { signal }), [root]);
@@ -83,6 +97,7 @@ export function useNewWorkspace(visitor: Visitor, env: string): Workspace {
     if (!isFirstList.current || graph.data?.assets.some(({ run }) => run)) graph.reload();
     isFirstList.current = false;
   }, [epoch, !runs.problem]);
+  useOutsideDeploys(root, may("READ_ENVIRONMENT"), graph.reload);
   useEffect(() => {
     addEventListener("focus", graph.reload);
     return () => removeEventListener("focus", graph.reload);
@@ -93,13 +108,14 @@ export function useNewWorkspace(visitor: Visitor, env: string): Workspace {
   const [tasks, setTasks] = useState<TaskStates>();
   useEffect(() => live && setTasks(live), [live]);
   useEffect(() => setTasks(live), [graph.data]);
+  const minute = useTick(60_000); // Copies of the assets make each view tell their ages anew.
   const assets = useMemo(() => {
     const withTask = (asset: Asset) => {
       const task = tasks?.get(asset.name);
-      return task ? { ...asset, ...task, reasons: [] } : asset;
+      return task ? { ...asset, ...task, reasons: [] } : { ...asset };
     };
     return new Map(graph.data?.assets.map((asset) => [asset.name, withTask(asset)]));
-  }, [graph.data, tasks]);
+  }, [graph.data, tasks, minute]);
 
   const columns = useMemo(() => {
     let asked: Promise<TableColumns[]> | undefined;

@@ -85,8 +85,9 @@ interface TableProps<T> {
   columns: Record<string, (row: T) => ComponentChildren>;
 }
 
+/** A column with nothing in it is left out. */
 export function Listing<T>({ rows, columns }: TableProps<T>) {
-  const all = Object.entries(columns);
+  const all = Object.entries(columns).filter(([, cell]) => rows.length === 0 || rows.some(cell));
   const align = (heading: string) => (heading.startsWith("#") ? "number" : undefined);
   return (
     <div class="box listing">
