@@ -1,27 +1,40 @@
 import argparse
 import os
 import platform
+import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import appends, clone, edits, growth, new_file, spark, start_up, workers
-from bench.compare import compare, figures, verdicts
-from bench.contenders import HERE, BareDuckDB, BarePolars, Contender, Editable, Lakana
+from bench import appends, clone, growth, new_file, spark, start_up, workers
+from bench.contenders import HERE
 from bench.peers import PEERS
+from bench.side_by_side import SideBySide
 from bench.workloads import WORKLOADS
 
-# Each with the size that its targets are for.
-OTHERS: dict[str, tuple[int, Callable[[int, int, Path], Iterator[str]]]] = {
-    "many-assets": (growth.ASSETS, growth.many_assets),
-    "long-incremental": (growth.ROWS, growth.long_incremental),
-    "select-one": (start_up.REPEATS, start_up.report),
-    "new-file": (new_file.SIZE, new_file.report),
-    "clone": (clone.SIZE, clone.report),
-    "appends": (appends.SIZE, appends.report),
-    "workers": (workers.SIZE, workers.report),
-    "spark": (spark.SIZE, spark.report),
+ROUNDS = 3
+# Each with the size that its targets are for, and its rounds.
+OTHERS: dict[str, tuple[int, int, Callable[[int, int, Path], Iterator[str]]]] = {
+    "many-assets": (growth.ASSETS, 1, growth.many_assets),
+    "long-incremental": (growth.ROWS, 5, growth.long_incremental),
+    "select-one": (start_up.REPEATS, ROUNDS, start_up.report),
+    "new-file": (new_file.SIZE, ROUNDS, new_file.report),
+    "clone": (clone.SIZE, ROUNDS, clone.report),
+    "appends": (appends.SIZE, ROUNDS, appends.report),
+    "workers": (workers.SIZE, ROUNDS, workers.report),
+    "spark": (spark.SIZE, ROUNDS, spark.report),
 }
+MAIN = [
+    "select-one",
+    "python-large",
+    "long-incremental",
+    "small-joins",
+    "tpch",
+    "python-chain",
+    "many-assets",
+    "tpch-spilling",
+]
 
 
 def positive(text: str) -> int:
@@ -35,53 +48,61 @@ def scratch_folder() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="bench-", dir=HERE.parent / "build")
 
 
-def versions(tools: Mapping[str, Contender]) -> str:
-    return ", ".join(f"{name} {tool.version()}" for name, tool in tools.items())
-
-
-def report(
-    name: str, size: int | None, rounds: int, scratch: Path, allowed: Mapping[str, Editable]
-) -> Iterator[str]:
+def report(name: str, options: argparse.Namespace) -> Iterator[str]:
     """Markdown lines."""
     if name in OTHERS:
-        yield from OTHERS[name][1](size or OTHERS[name][0], rounds, scratch)
-        return
-    workload = WORKLOADS["small-joins" if name == "edits" else name]
-    size = size or workload.size
-    peers = {peer: allowed[peer] for peer in workload.peers if peer in allowed}
-    if name == "edits":
-        yield f"Size {size}; {versions({'lakana': Lakana(), **peers})}"
-        yield from edits.report(size, rounds, scratch, peers)
-        return
-    floor = BarePolars() if workload.floor == "polars" else BareDuckDB(workload.memory_limit)
-    tools: dict[str, Contender] = {"lakana": Lakana(workload.memory_limit), workload.floor: floor}
-    yield f"Size {size}; {versions({**tools, **peers})}"
-    results = compare(tools, workload.tables(size), rounds, scratch, peers)
-    yield "All built the same tables.\n"
-    yield from figures(results)
-    if size == workload.size:
-        yield from verdicts(results, workload)
+        if options.prepare:
+            return
+        size, rounds, run = OTHERS[name]
+    else:
+        peers = {peer: tool for peer, tool in PEERS.items() if peer in (options.peer or PEERS)}
+        work = SideBySide(WORKLOADS[name], peers, options.full_peers, options.floor_codec)
+        size, rounds, run = work.workload.size, work.workload.rounds, work.report
+        if options.prepare:
+            yield from work.prepare(options.size or size)
+            return
+    machine = f"{len(os.sched_getaffinity(0))} {platform.machine()} cores"
+    yield f"\n## {name}, at size {options.size or size:,}, on {machine}\n"
+    if options.size not in (None, size):
+        yield f"The targets are for size {size:,}.\n"
+    start = time.monotonic()
+    with scratch_folder() as scratch:
+        yield from run(options.size or size, options.rounds or rounds, Path(scratch))
+    yield f"\nWith its set-up and checks, {name} took {time.monotonic() - start:.0f} s."
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m bench")
+    add = parser.add_argument
+    names = [*WORKLOADS, *OTHERS, "all"]
+    add("--workload", action="extend", nargs="+", choices=names, help=f"default: {' '.join(MAIN)}")
+    add("--peer", action="extend", nargs="+", choices=[*PEERS, "none"], help="default: all")
+    add("--size", type=positive, help="default: the size that the targets are for")
+    add("--rounds", type=positive, help="default: the workload's own")
+    add("--full-peers", action="store_true", help="run slow peers at the full size too")
+    add("--floor-codec", choices=["zstd"], default="", help="default: DuckDB's own, snappy")
+    add("--prepare", action="store_true", help="only install the peers and generate the data")
+    return parser.parse_args()
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m bench")
-    names = [*WORKLOADS, "edits", *OTHERS]
-    parser.add_argument("--workload", action="append", choices=names, help="default: all")
-    parser.add_argument("--peer", action="append", choices=[*PEERS, "none"], help="default: all")
-    parser.add_argument("--size", type=positive, help="default: the size that the targets are for")
-    parser.add_argument("--rounds", type=positive, default=5)
-    options = parser.parse_args()
-    peers = {name: peer for name, peer in PEERS.items() if name in (options.peer or PEERS)}
+    """Exits with 1, after the last workload, if any tool failed. A missed target is no failure."""
+    options = parse_options()
+    names = options.workload or MAIN
     # Measure the defaults, in a scratch instance, whatever this shell is set up for.
     for variable in [name for name in os.environ if name.startswith("LAKANA_")]:
         del os.environ[variable]
-
-    machine = f"{len(os.sched_getaffinity(0))} {platform.machine()} cores"
-    for name in options.workload or names:
-        print(f"\n## {name}: {options.rounds} rounds on {machine}\n")
-        with scratch_folder() as scratch:
-            for line in report(name, options.size, options.rounds, Path(scratch), peers):
+    os.environ["POLARS_ICEBERG_PLANNER"] = "pyiceberg"
+    failed = False
+    for name in [*WORKLOADS, *OTHERS] if "all" in names else names:
+        try:
+            for line in report(name, options):
                 print(line, flush=True)
+                failed |= line.startswith("FAILED")
+        except Exception as error:
+            print(f"FAILED, {name}: {type(error).__name__}: {error}", flush=True)
+            failed = True
+    sys.exit(int(failed))
 
 
 if __name__ == "__main__":

@@ -1,42 +1,20 @@
-"""Runs a workload on Lakana, its floor and its peers, checks that they agree, and reports."""
+"""Runs tables on Lakana, its floor and its peers, and checks that they agree."""
 
+import contextlib
 import shutil
-import statistics
 import sys
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
 
 from bench.contenders import Contender
 from bench.measure import Measurement
-from bench.workloads import FASTEST, Table, Workload
+from bench.report import Results, figures
+from bench.workloads import Table
 
-Results = dict[str, list[Measurement]]
-
-
-def compare(
-    contenders: Mapping[str, Contender],
-    tables: list[Table],
-    rounds: int,
-    scratch: Path,
-    peers: Mapping[str, Contender] | None = None,
-) -> Results:
-    """Contenders take turns, after a round that is checked and not timed. Peers run once."""
-    everyone = {**contenders, **(peers or {})}
-    results: Results = {name: [] for name in everyone}
-    for turn in range(rounds + 1):
-        for name, contender in (contenders if turn > 0 else everyone).items():
-            folder = scratch / str(turn) / name
-            folder.mkdir(parents=True)
-            measurement = contender.build(tables, folder)
-            print(f"round {turn}: {name} {measurement.seconds:.2f} s", file=sys.stderr)
-            if turn > 0 or name not in contenders:
-                results[name].append(measurement)
-        if turn == 0:
-            check_agreement(everyone, tables, scratch / "0")
-        shutil.rmtree(scratch / str(turn))
-    return results
+SAME = "All built the same tables."
 
 
 def digest(rows: pl.LazyFrame) -> tuple[object, ...]:
@@ -46,51 +24,71 @@ def digest(rows: pl.LazyFrame) -> tuple[object, ...]:
     return (*rows.collect_schema().items(), *sums.row(0))
 
 
-def check_agreement(contenders: Mapping[str, Contender], tables: list[Table], folder: Path) -> None:
-    for table in tables:
-        found = {name: digest(tool.read(table, folder / name)) for name, tool in contenders.items()}
-        if len(set(found.values())) > 1:
-            raise RuntimeError(f"the contenders disagree on {table.name}: {found}")
+def digests(tool: Contender, tables: list[Table], folder: Path) -> dict[str, tuple[object, ...]]:
+    found = zip(tables, tool.read(tables, folder), strict=True)
+    return {table.name: digest(rows) for table, rows in found}
 
 
-def median(runs: list[Measurement]) -> float:
-    return statistics.median(run.seconds for run in runs)
+def check_agreement(expected: Mapping[str, object], found: Mapping[str, object]) -> None:
+    for name, ours in expected.items():
+        if found[name] != ours:
+            raise RuntimeError(f"{name} differs: lakana built {ours}, and the other {found[name]}")
 
 
-def peak(runs: list[Measurement]) -> int:
-    return max(run.peak_bytes for run in runs)
+@dataclass
+class Comparison:
+    """Each tool works in the folder of its name. One that fails or disagrees has no results."""
+
+    scratch: Path
+    results: Results = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+
+    def record(self, name: str, run: Measurement) -> None:
+        print(f"{name}: {run.seconds:.3f} s, {run.peak_bytes / 1e6:.0f} MB", file=sys.stderr)
+        self.results.setdefault(name, []).append(run)
+
+    def build(self, name: str, tool: Contender, tables: list[Table]) -> None:
+        folder = self.scratch / name
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        self.record(name, tool.build(tables, folder))
+
+    @contextlib.contextmanager
+    def surviving(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.results.pop(name, None)
+            self.failures[name] = str(error).strip()
+
+    def lines(self) -> Iterator[str]:
+        for name, reason in self.failures.items():
+            yield f"FAILED, {name}: {reason}\n"
+        if len(self.results) > 1:
+            yield f"{'The others built the same tables.' if self.failures else SAME}\n"
+        yield from figures(self.results)
 
 
-def figures(results: Results) -> Iterator[str]:
-    """A Markdown table, with each row held against the first."""
-    first, ours = next(iter(results.items()))
-    yield f"| | Runs | Median | Fastest | Slowest | Peak memory | Time of {first} over this |"
-    yield "|---|---|---|---|---|---|---|"
-    for name, runs in results.items():
-        seconds = [run.seconds for run in runs]
-        times = " | ".join(f"{s:.3f} s" for s in (median(runs), min(seconds), max(seconds)))
-        ratio = median(ours) / median(runs)
-        yield f"| {name} | {len(runs)} | {times} | {peak(runs) / 1e6:.0f} MB | {ratio:.3g} |"
-    yield ""
-
-
-def verdict(ratio: float, limit: float, of: str) -> str:
-    def words(value: float) -> str:
-        return f"{value:.3g} times" if value >= 1 else f"1/{1 / value:.3g} of"
-
-    met = "met" if ratio <= limit else "MISSED"
-    return f"Target, at most {words(limit)} {of}: {met}, with {words(ratio)} it"
-
-
-def verdicts(results: Results, workload: Workload) -> Iterator[str]:
-    """Leaves out a target whose peer didn't run."""
-    ours, others = results["lakana"], dict(results)
-    if peers := [results[name] for name in workload.peers if name in results]:
-        others[FASTEST] = min(peers, key=median)
-    for what, limits, figure in (
-        ("time", workload.max_times, median),
-        ("memory", workload.max_memory, peak),
-    ):
-        for name, limit in limits.items():
-            if name in others:
-                yield verdict(figure(ours) / figure(others[name]), limit, f"the {what} of {name}")
+def compare(
+    lakana: Contender,
+    floor: tuple[str, Contender],
+    peers: Mapping[str, Contender],
+    tables: list[Table],
+    rounds: int,
+    scratch: Path,
+) -> Comparison:
+    """Lakana and the floor take turns, and then each peer runs once. Their last folders stay."""
+    outcome = Comparison(scratch)
+    for _ in range(rounds):
+        outcome.build("lakana", lakana, tables)
+        if not outcome.failures:
+            with outcome.surviving(floor[0]):
+                outcome.build(*floor, tables)
+    ours = digests(lakana, tables, scratch / "lakana")
+    if not outcome.failures:  # Unlike a peer's, the floor's disagreement ends the workload.
+        check_agreement(ours, digests(floor[1], tables, scratch / floor[0]))
+    for name, peer in peers.items():
+        with outcome.surviving(name):
+            outcome.build(name, peer, tables)
+            check_agreement(ours, digests(peer, tables, scratch / name))
+    return outcome

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
 
@@ -12,18 +13,31 @@ import polars as pl
 from pyiceberg.table import StaticTable
 
 from bench.measure import Measurement, in_turn, measure
+from bench.venvs import venv, warm
 from bench.workloads import Table
 
 HERE = Path(__file__).resolve().parent
+PYPROJECT = f"""[project]
+name = "bench"
+version = "1"
+requires-python = ">={sys.version_info.major}.{sys.version_info.minor}"
+dependencies = ["polars=={pl.__version__}"]
+"""
+BUILDS_THE_VENV = Table("raw.one", "pl.DataFrame([[1]], ['n'])", is_python=True)
+
+
+class UnavailableError(Exception):
+    """A peer can't run on this machine. The message says why."""
 
 
 class Contender(Protocol):
-    def version(self) -> str: ...
+    def version(self) -> str:
+        """Installs it, if need be."""
 
     def build(self, tables: list[Table], folder: Path) -> Measurement:
         """Starts in an empty folder. Writing the project isn't timed."""
 
-    def read(self, table: Table, folder: Path) -> pl.LazyFrame: ...
+    def read(self, tables: list[Table], folder: Path) -> Iterator[pl.LazyFrame]: ...
 
 
 class Editable(Contender, Protocol):
@@ -47,8 +61,11 @@ class Lakana:
         return subprocess.check_output([*self.command, "--version"], text=True).split()[-1]
 
     def run(self, folder: Path, *arguments: str) -> Measurement:
-        limit = {"LAKANA_QUERY_LIMITS__MEMORY_LIMIT": self.memory_limit}
-        return measure([*self.command, *arguments], folder, limit if self.memory_limit else None)
+        # By default a Python asset takes no more than a million rows at once.
+        limits = {"LAKANA_QUERY_LIMITS__MAX_RESULT_ROWS": "1000000000"}
+        if self.memory_limit:
+            limits["LAKANA_QUERY_LIMITS__MEMORY_LIMIT"] = self.memory_limit
+        return measure([*self.command, *arguments], folder, limits)
 
     def write(self, tables: list[Table], folder: Path) -> None:
         write(folder / "lakana.yaml", "repo: bench\n")
@@ -73,12 +90,15 @@ class Lakana:
         given = [
             Table(t.name, t.before) if t.before else t for t in tables if t.before or t.is_given
         ]
+        if any(table.is_python for table in tables):
+            write(folder / "pyproject.toml", PYPROJECT)
+            given.append(BUILDS_THE_VENV)
+            self.write(given, folder)
+            self.run(folder, "lock")
         if given:
             self.write(given, folder)
             self.run(folder, "run")
         self.write(tables, folder)
-        if any(table.is_python for table in tables):
-            self.run(folder, "lock")
         if not given:
             return self.run(folder, "run")
         self.run(folder, "deploy")
@@ -88,11 +108,12 @@ class Lakana:
         self.write([table], folder)
         return self.run(folder, "run", f"--select={table.name}")
 
-    def read(self, table: Table, folder: Path) -> pl.LazyFrame:
-        get = [*self.command, "table", "get", table.name, "--output", "json"]
-        location = json.loads(subprocess.check_output(get, cwd=folder))["metadata_location"]
-        rows = pl.scan_iceberg(StaticTable.from_metadata(location))
-        return rows.drop("_file") if table.file else rows
+    def read(self, tables: list[Table], folder: Path) -> Iterator[pl.LazyFrame]:
+        listed = json.loads(self.run(folder, "table", "list", "--output=json").output)
+        locations = {table["name"]: table["metadata_location"] for table in listed}
+        for table in tables:
+            rows = pl.scan_iceberg(StaticTable.from_metadata(locations[table.name]))
+            yield rows.drop("_file") if table.file else rows
 
 
 def parquet_select(table: Table) -> str:
@@ -107,8 +128,8 @@ def polars_statement(table: Table) -> str:
 
 
 class ParquetFiles:
-    def read(self, table: Table, folder: Path) -> pl.LazyFrame:
-        return pl.scan_parquet(folder / f"{table.name}.parquet")
+    def read(self, tables: list[Table], folder: Path) -> Iterator[pl.LazyFrame]:
+        return (pl.scan_parquet(folder / f"{table.name}.parquet") for table in tables)
 
     def give(self, tables: list[Table], folder: Path) -> list[Table]:
         """Writes what exists before the timing starts, and returns the tables that are left."""
@@ -125,9 +146,10 @@ class BareDuckDB(ParquetFiles):
     """The same SELECTs, each copied to a Parquet file, one at a time on one connection."""
 
     memory_limit: str = ""
+    codec: str = ""
 
     def version(self) -> str:
-        return duckdb.__version__
+        return duckdb.__version__ + (f" (writing {self.codec})" if self.codec else "")
 
     def build(self, tables: list[Table], folder: Path) -> Measurement:
         statements = [f"SET memory_limit = '{self.memory_limit}'"] if self.memory_limit else []
@@ -137,7 +159,8 @@ class BareDuckDB(ParquetFiles):
                 match = " AND ".join(f"o.{c} IS NOT DISTINCT FROM b.{c}" for c in table.unique_key)
                 old = f"'{table.name}.before.parquet'"
                 rows = f"FROM {old} o ANTI JOIN ({rows}) b ON {match} UNION ALL {rows}"
-            statements.append(f"COPY ({rows}) TO '{table.name}.parquet'")
+            options = f"(COMPRESSION {self.codec})" if self.codec else ""
+            statements.append(f"COPY ({rows}) TO '{table.name}.parquet' {options}")
         (folder / "statements.json").write_text(json.dumps(statements))
         result = measure([sys.executable, str(HERE / "bare_duckdb.py"), "statements.json"], folder)
         return dataclasses.replace(result, seconds=float(result.output))
@@ -151,4 +174,7 @@ class BarePolars(ParquetFiles):
 
     def build(self, tables: list[Table], folder: Path) -> Measurement:
         scripts = [f"import polars as pl; {polars_statement(t)}" for t in self.give(tables, folder)]
-        return in_turn(*(measure([sys.executable, "-c", script], folder) for script in scripts))
+        # In a venv of its own, which has bytecode. Without it, the import takes twice as long.
+        python = venv("polars", f"polars=={pl.__version__}") / "python"
+        warm(python.parent.parent)
+        return in_turn(*(measure([str(python), "-c", script], folder) for script in scripts))

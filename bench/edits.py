@@ -5,57 +5,67 @@ import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from bench.compare import Results, check_agreement, figures, median, verdict
+from bench.compare import Comparison, check_agreement, digests
 from bench.contenders import BareDuckDB, Editable, Lakana
 from bench.peers.dbt import Dbt
-from bench.workloads import small_joins
+from bench.report import Results, against, against_fastest, figures
+from bench.workloads import Table
 
-SIZE = 1000
+ONE_MODEL = "dbt running one model"
+COLD_PARSE = "dbt's cold parse"
 
 
-def report(size: int, rounds: int, scratch: Path, peers: Mapping[str, Editable]) -> Iterator[str]:
-    """Markdown lines. The last asset is the one edited, so no tool has more to rebuild."""
-    tables = small_joins(max(size, 3))
+def edit(table: Table, number: int) -> Table:
+    template = f"SELECT id, amount + {number} AS amount, label FROM ({table.template}) t"
+    return dataclasses.replace(table, template=template)
+
+
+def report(
+    tables: list[Table], rounds: int, scratch: Path, peers: Mapping[str, Editable]
+) -> Iterator[str]:
+    """Markdown lines, once every tool has built `small_joins` in the folder of its name.
+
+    The last asset is the one edited, so no tool has more to rebuild. Peers make the last edit.
+    """
     lakana, ours = Lakana(), scratch / "lakana"
-    tools: dict[str, Editable] = {"lakana": lakana, **peers}
-    cold: Results = {"cold validate": []}
-    lakana.write(tables, scratch / "cold")
-    for _ in range(rounds):  # `validate` keeps nothing.
-        cold["cold validate"].append(lakana.run(scratch / "cold", "validate"))
-    for name, tool in tools.items():
-        (scratch / name).mkdir()
-        tool.build(tables, scratch / name)
-
-    edits: Results = {name: [] for name in tools}
-    idle: Results = {"idle run --stale": [], "validate after an edit": []}
-    for turn in range(rounds):
-        template = tables[-1].template.replace("* 31", f"* {32 + turn}")
-        edited = dataclasses.replace(tables[-1], template=template)
+    edits = Comparison(scratch)
+    validations, idle_runs = [], []
+    for turn in range(1, rounds + 1):
+        edited = edit(tables[-1], turn)
         lakana.write([edited], ours)
-        idle["validate after an edit"].append(lakana.run(ours, "validate"))
-        for name, tool in tools.items():
-            edits[name].append(tool.rebuild(edited, scratch / name))
-        idle["idle run --stale"].append(lakana.run(ours, "run", "--stale", "--output=json"))
-        if json.loads(idle["idle run --stale"][-1].output)["tasks"]:
+        validations.append(lakana.run(ours, "validate"))
+        edits.record("lakana", lakana.rebuild(edited, ours))
+        idle_runs.append(lakana.run(ours, "run", "--stale", "--output=json"))
+        if json.loads(idle_runs[-1].output)["tasks"]:
             raise RuntimeError("the stale run found something to do")
-    (scratch / "duckdb").mkdir()
-    BareDuckDB().build([*tables[:-1], edited], scratch / "duckdb")
-    check_agreement({**tools, "duckdb": BareDuckDB()}, [edited], scratch)
+    built = digests(lakana, [edited], ours)
+    BareDuckDB().build([edited], scratch / "duckdb")
+    check_agreement(built, digests(BareDuckDB(), [edited], scratch / "duckdb"))
+    for name, peer in peers.items():
+        with edits.surviving(name):
+            edits.record(name, peer.rebuild(edited, scratch / name))
+            check_agreement(built, digests(peer, [edited], scratch / name))
+    yield "\n### Edit one asset, and run it\n"
+    yield from edits.lines()
+    yield against_fastest(edits.results, peers, 1 / 30)
 
-    dbt = peers.get("dbt")
+    dbt: Results = {ONE_MODEL: edits.results["dbt"]} if "dbt" in edits.results else {}
+    for work, runs in (("idle `run --stale`", idle_runs), ("`validate` after it", validations)):
+        yield f"\n### {work.capitalize()}\n"
+        yield from figures({"lakana": runs} | dbt)
+        yield against(runs, dbt, ONE_MODEL, 1 / 30)
+    yield from cold_validation(tables, rounds, scratch, peers.get("dbt"))
+
+
+def cold_validation(
+    tables: list[Table], rounds: int, scratch: Path, dbt: Editable | None
+) -> Iterator[str]:
+    cold = Comparison(scratch)
+    for turn in range(rounds):
+        Lakana().write(tables, scratch / f"cold{turn}")
+        cold.record("lakana", Lakana().run(scratch / f"cold{turn}", "validate"))
     if isinstance(dbt, Dbt):
-        parse = ("parse", "--no-partial-parse")
-        cold["dbt's cold parse"] = [dbt.run(scratch / "dbt", *parse) for _ in range(rounds)]
-    yield "All built the same tables.\n"
-    for results in (edits, idle, cold):
-        yield from figures(results)
-    if size != SIZE or not peers:
-        return
-    fastest = min(median(edits[name]) for name in peers)
-    yield verdict(median(edits["lakana"]) / fastest, 1 / 30, "the fastest peer's time for an edit")
-    if dbt:
-        for work, runs in idle.items():
-            ratio = median(runs) / median(edits["dbt"])
-            yield verdict(ratio, 1 / 30, f"dbt's time for one model, for {work}")
-        validate, parsing = map(median, cold.values())
-        yield verdict(validate / parsing, 1 / 5, "the time of dbt's cold parse")
+        cold.record(COLD_PARSE, dbt.run(scratch / "dbt", "parse", "--no-partial-parse"))
+    yield "\n### Cold `validate`\n"
+    yield from figures(cold.results)
+    yield against(cold.results["lakana"], cold.results, COLD_PARSE, 1 / 5)

@@ -6,12 +6,21 @@ from pathlib import Path
 
 import polars as pl
 
-from bench.compare import Results, check_agreement, figures, median, peak, verdict
+from bench.compare import SAME, check_agreement, digests
 from bench.contenders import BareDuckDB, Lakana, write
+from bench.report import Results, figures, median, peak, verdict
 from bench.workloads import Table, events, small_joins
 
 ASSETS = 10_000
 ROWS = 50_000_000
+
+
+def with_ancestors(some: list[Table], tables: list[Table]) -> list[Table]:
+    needed = {table.name for table in some}
+    for table in reversed(tables):
+        if table.name in needed:
+            needed.update(table.inputs)
+    return [table for table in tables if table.name in needed]
 
 
 def many_assets(size: int, rounds: int, scratch: Path) -> Iterator[str]:
@@ -19,24 +28,24 @@ def many_assets(size: int, rounds: int, scratch: Path) -> Iterator[str]:
     lakana, ours = Lakana(), scratch / "lakana"
     work: dict[str, Results] = {"validate": {}, "run": {}}
     for turn in range(rounds):
-        for count in (size, max(size // 10, 1)):
+        for count in (max(size, 2), max(size // 10, 1)):
             tables = small_joins(count)
             lakana.write(tables, ours)
             for command, results in work.items():
                 results.setdefault(f"{command} {count:,}", []).append(lakana.run(ours, command))
             if turn == 0:  # The last ones rest on a long line of the others.
-                (scratch / "duckdb").mkdir(exist_ok=True)
-                BareDuckDB().build(tables, scratch / "duckdb")
-                check_agreement({"lakana": lakana, "duckdb": BareDuckDB()}, tables[-20:], scratch)
+                last, bare = tables[-20:], scratch / f"duckdb{count}"
+                bare.mkdir(exist_ok=True)
+                BareDuckDB().build(with_ancestors(last, tables), bare)
+                check_agreement(digests(lakana, last, ours), digests(BareDuckDB(), last, bare))
             shutil.rmtree(ours)
-    yield "All built the same tables.\n"
+    yield f"{SAME} The last 20 were compared.\n"
     for command, results in work.items():
         yield from figures(results)
-        if size == ASSETS:
-            large, small = results.values()
-            for what, figure in (("time", median), ("memory", peak)):
-                yield verdict(figure(large) / figure(small), 11, f"the {what} to {command} a tenth")
-            yield ""
+        large, small = results.values()
+        for what, figure in (("time", median), ("memory", peak)):
+            yield verdict(figure(large) / figure(small), 11, f"the {what} to {command} a tenth")
+        yield ""
 
 
 def long_incremental(size: int, rounds: int, scratch: Path) -> Iterator[str]:
@@ -62,12 +71,12 @@ def long_incremental(size: int, rounds: int, scratch: Path) -> Iterator[str]:
             append(project, rows + turn * batch, rows + (turn + 1) * batch)
             runs.append(lakana.run(project, "run", "--select=kept.events"))
     for rows, project in projects.items():
-        ids = lakana.read(Table("kept.events", ""), project).select(pl.len(), pl.sum("id"))
+        [kept] = lakana.read([Table("kept.events", "")], project)
+        ids = kept.select(pl.len(), pl.sum("id"))
         count = rows + rounds * batch
         if ids.collect(engine="streaming").row(0) != (count, count * (count - 1) // 2):
             raise RuntimeError(f"onto {rows} rows, one was not appended exactly once")
     yield "Each row was appended once.\n"
     yield from figures(results)
-    if size == ROWS:
-        long, short = map(median, results.values())
-        yield verdict(long / short, 1.5, "the time onto a hundredth as many")
+    long, short = map(median, results.values())
+    yield verdict(long / short, 1.5, "the time onto a hundredth as many")

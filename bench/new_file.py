@@ -45,7 +45,8 @@ def report(size: int, rounds: int, scratch: Path) -> Iterator[str]:
             drop(project, files + turn)
             seconds[files].append(run(project))
     for files, project in projects.items():
-        ids = Lakana().read(Table("raw.orders", ""), project).collect()["id"].sort().to_list()
+        [orders] = Lakana().read([Table("raw.orders", "")], project)
+        ids = orders.collect()["id"].sort().to_list()
         if ids != list(range((files + rounds + 1) * ROWS)):
             raise RuntimeError(f"among {files} files, one was not taken exactly once")
     yield "Each file was taken once.\n"

@@ -4,9 +4,9 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.compare import Results, figures, median, verdict
 from bench.contenders import HERE, Lakana
 from bench.measure import measure
+from bench.report import Results, figures, median, verdict
 
 REPEATS = 10
 

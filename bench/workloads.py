@@ -2,12 +2,13 @@
 
 import random
 import re
+import shutil
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench.venvs import ROOT, venv
+from bench.venvs import CACHE, ROOT, venv
 
 FASTEST = "the fastest peer"
 
@@ -34,10 +35,14 @@ class Workload:
     size: int
     floor: str
     peers: tuple[str, ...] = ()
+    slow_peers: dict[str, int] = field(default_factory=dict)  # The largest size for each.
+    rounds: int = 3
     memory_limit: str = ""  # The SQL engine's.
+    is_edited: bool = False  # The measurements of `edits` follow.
     # Lakana's targets at that size: its median time, or its peak memory, over another's.
     max_times: dict[str, float] = field(default_factory=dict)
     max_memory: dict[str, float] = field(default_factory=dict)
+    max_growth: float = 0  # Over its own time at a tenth of the size, with no memory limit.
 
 
 def small_joins(count: int) -> list[Table]:
@@ -80,10 +85,11 @@ def merge_on(*key: str) -> Callable[[int], list[Table]]:
 
 def tpch(thousandths: int) -> list[Table]:
     """The eight tables at a scale of `thousandths` / 1000, the 22 queries, and a rewrite."""
-    folder = ROOT / f"build/tpch-{thousandths}"
+    folder = CACHE / f"tpch-{thousandths}"
     if not folder.exists():
         generate = [str(venv("tpchgen", "tpchgen-cli==4.0.0") / "tpchgen-cli"), "parquet"]
         partial = folder.with_suffix(".partial")
+        shutil.rmtree(partial, ignore_errors=True)
         subprocess.run([*generate, f"-s{thousandths / 1000}", f"-o{partial}"], check=True)
         partial.rename(folder)
     tables = [Table(f"tpch.{file.stem}", "", file=file) for file in sorted(folder.iterdir())]
@@ -131,6 +137,8 @@ WORKLOADS = {
         size=1000,
         floor="duckdb",
         peers=("dbt", "sqlmesh", "dagster", "original"),
+        slow_peers={"original": 20},
+        is_edited=True,
         max_times={"duckdb": 1.25, FASTEST: 1 / 15},
         max_memory={"dbt": 1 / 3},
     ),
@@ -146,7 +154,13 @@ WORKLOADS = {
         max_times={"duckdb": 1.1, FASTEST: 1},
     ),
     "tpch-spilling": Workload(
-        tpch, 10_000, "duckdb", memory_limit="2GB", max_times={"duckdb": 1.1}
+        tpch,
+        10_000,
+        "duckdb",
+        rounds=1,
+        memory_limit="2GB",
+        max_times={"duckdb": 1.1},
+        max_growth=12,
     ),
     "python-chain": Workload(
         python_chain,

@@ -1,53 +1,116 @@
 """The benchmarks work, and notice wrong results. Nothing here asserts on a time."""
 
 import dataclasses
+import re
 import subprocess
 import sys
 
 import pytest
 
-from bench.compare import compare, figures, verdicts
-from bench.contenders import BareDuckDB
+from bench.compare import SAME, compare
+from bench.contenders import BareDuckDB, UnavailableError
 from bench.measure import Measurement, measure
+from bench.report import figures, verdicts
+from bench.side_by_side import SideBySide
+from bench.venvs import CACHE
 from bench.workloads import WORKLOADS, small_joins
 from harness import ROOT
 
-SAME = "All built the same tables."
+
+@pytest.mark.parametrize(
+    ("workload", "size", "checked", "targets"),
+    [
+        ("small-joins", 8, SAME, 7),
+        ("merge-one-key", 8, SAME, 1),
+        ("merge-three-keys", 8, SAME, 1),
+        ("tpch", 8, SAME, 2),
+        ("tpch-spilling", 8, SAME, 2),
+        ("python-chain", 2, SAME, 2),
+        ("python-large", 8, SAME, 2),
+        ("many-assets", 4, SAME, 4),
+        ("long-incremental", 300, "Each row was appended once.", 1),
+        ("select-one", 1, "Both answered 1.", 1),
+        ("new-file", 8, "Each file was taken once.", 0),
+        ("clone", 4, "Each clone was whole and fresh", 0),
+        ("appends", 8, "Each row was appended once.", 0),
+        ("workers", 4, "The workers built the same tables.", 0),
+    ],
+)
+def test_a_workload_gives_the_right_result(
+    workload, size, checked, targets, environment, request, tmp_path
+):
+    if workload == "workers":
+        request.getfixturevalue("s3")  # It says how to get a missing server.
+    (tmp_path / "lakana-build").symlink_to(CACHE.parent)  # The fetched tools.
+    env = environment | {"XDG_CACHE_HOME": str(tmp_path)}
+    options = [f"--workload={workload}", f"--size={size}", "--rounds=1", "--peer=none"]
+    command = [sys.executable, "-m", "bench", *options]
+    result = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert checked in result.stdout
+    assert result.stdout.count("\nTarget, ") == targets
+
+
+@dataclasses.dataclass
+class Peer(BareDuckDB):
+    """Wraps its last table's SQL in `fault`, and an edited one's in `edit_fault`."""
+
+    fault: str = "{}"
+    edit_fault: str = "{}"
+
+    def build(self, tables, folder, fault=None):
+        template = (fault or self.fault).format(tables[-1].template)
+        last = dataclasses.replace(tables[-1], template=template)
+        return super().build([*tables[:-1], last], folder)
+
+    def rebuild(self, table, folder):
+        return self.build([table], folder, self.edit_fault)
 
 
 @pytest.mark.parametrize(
-    ("workload", "size", "checked"),
+    "fault",
     [
-        *((name, 2 if "chain" in name else 8, SAME) for name in WORKLOADS),
-        ("edits", 4, SAME),
-        ("many-assets", 4, SAME),
-        ("long-incremental", 300, "Each row was appended once."),
-        ("select-one", 1, "Both answered 1."),
-        ("new-file", 8, "Each file was taken once."),
-        ("clone", 4, "Each clone was whole and fresh"),
-        ("appends", 8, "Each row was appended once."),
-        ("workers", 4, "The workers built the same tables."),
+        "{} LIMIT 999",
+        "SELECT * REPLACE (id // 2 AS id) FROM ({})",
+        "SELECT * REPLACE (id::INT AS id) FROM ({})",
     ],
 )
-def test_a_workload_gives_the_right_result(workload, size, checked, environment, request):
-    if workload == "workers":
-        request.getfixturevalue("s3")  # It says how to get a missing server.
-    options = [f"--workload={workload}", f"--size={size}", "--rounds=1", "--peer=none"]
-    command = [sys.executable, "-m", "bench", *options]
-    result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
-    assert checked in result.stdout
+def test_a_missing_row_or_another_value_or_type_fails_the_comparison(tmp_path, fault):
+    with pytest.raises(RuntimeError, match=r"joins\.t0003 differs"):
+        compare(BareDuckDB(), ("floor", Peer(fault=fault)), {}, small_joins(4), 1, tmp_path)
 
 
-@pytest.mark.parametrize("fault", ["{} LIMIT 999", "SELECT * REPLACE (id // 2 AS id) FROM ({})"])
-def test_a_missing_row_or_another_value_fails_the_comparison(tmp_path, fault):
-    class Careless(BareDuckDB):
-        def build(self, tables, folder):
-            last = dataclasses.replace(tables[-1], template=fault.format(tables[-1].template))
-            return super().build([*tables[:-1], last], folder)
+@pytest.mark.filterwarnings("ignore:Iceberg scan planning")
+def test_peers_that_fail_or_disagree_are_reported_and_the_rest_go_on(
+    tmp_path, environment, monkeypatch
+):
+    class Absent(Peer):
+        def version(self):
+            raise UnavailableError("it lacks a part")
 
-    with pytest.raises(RuntimeError, match=r"disagree on joins\.t0003"):
-        compare({"a": BareDuckDB(), "b": Careless()}, small_joins(4), 1, tmp_path)
+    peers = {
+        "absent": Absent(),
+        "broken": Peer(fault="{} nonsense"),
+        "wrong": Peer(fault="{} LIMIT 1"),
+        "stale": Peer(edit_fault="{} LIMIT 1"),
+        "right": Peer(),
+        "slow": Peer(),
+    }
+    workload = dataclasses.replace(
+        WORKLOADS["small-joins"], peers=tuple(peers), slow_peers={"slow": 3}
+    )
+    monkeypatch.setattr("os.environ", dict(environment))
+    report = "\n".join(SideBySide(workload, peers).report(4, 1, tmp_path))
+    full, smaller = report.split("## At size 3, for slow.")
+    assert "Not run, absent: it lacks a part." in full
+    assert re.findall(r"^FAILED, (\w+)", report, re.M) == ["broken", "wrong", "stale"]
+    assert re.findall(r"among (.*)\)", full) == ["stale, right", "right"]
+    assert re.findall(r"among (.*)\)", smaller) == ["slow", "slow"]
+
+
+def test_a_command_past_its_time_is_stopped_with_its_children(tmp_path):
+    with pytest.raises(RuntimeError, match="sh was stopped"):
+        measure(["sh", "-c", "sleep 3600; true"], tmp_path, max_seconds=0.5)
 
 
 def test_memory_is_summed_over_child_processes(tmp_path):
@@ -68,9 +131,10 @@ def test_the_report_judges_medians_and_peaks():
         "| duckdb | 1 | 5.000 s | 5.000 s | 5.000 s | 50 MB | 1.2 |",
     ]
     assert list(verdicts(results, WORKLOADS["small-joins"])) == [
-        "Target, at most 1.25 times the time of duckdb: met, with 1.2 times it",
-        "Target, at most 1/15 of the time of the fastest peer: MISSED, with 1/10 of it",
-        "Target, at most 1/3 of the memory of dbt: MISSED, with 1/2 of it",
+        "Target, at most 1.25 times the time of duckdb: met, with 1.2",
+        "Target, at most 1/15 of the time of the fastest peer (sqlmesh, among dbt, sqlmesh): "
+        "MISSED, with 1/10",
+        "Target, at most 1/3 of the memory of dbt: MISSED, with 1/2",
     ]
 
 

@@ -1,12 +1,16 @@
 """What the peers share."""
 
 import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import duckdb
 import polars as pl
 
+from bench.measure import Measurement, measure
+
 CORES = len(os.sched_getaffinity(0))
+MAX_SECONDS = 400  # For one command.
 SAME_DUCKDB = f"duckdb=={duckdb.__version__}"
 # No peer reports home, or looks for cloud credentials.
 QUIET = {
@@ -19,7 +23,13 @@ QUIET = {
 }
 
 
-def read_duckdb(file: Path, table: str) -> pl.LazyFrame:
+def run_peer(
+    command: list[str], folder: Path, variables: dict[str, str] | None = None, server: int = 0
+) -> Measurement:
+    return measure(command, folder, QUIET | (variables or {}), server, MAX_SECONDS)
+
+
+def read_duckdb(file: Path, tables: Iterable[str]) -> Iterator[pl.LazyFrame]:
     with duckdb.connect(file, True, {"autoinstall_known_extensions": False}) as connection:
-        rows: pl.DataFrame = connection.table(table).pl()
-    return rows.lazy()
+        for table in tables:
+            yield connection.table(table).pl().lazy()

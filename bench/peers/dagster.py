@@ -6,9 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from bench.contenders import ParquetFiles, parquet_select, polars_statement, write
-from bench.measure import Measurement, measure
-from bench.peers.common import QUIET, SAME_DUCKDB
-from bench.venvs import installed_version, venv
+from bench.measure import Measurement
+from bench.peers.common import SAME_DUCKDB, run_peer
+from bench.venvs import installed_versions, venv, warm
 from bench.workloads import Table
 
 DEFINITIONS = """
@@ -35,13 +35,14 @@ class Dagster(ParquetFiles):
         return venv("dagster", "dagster==1.13.35", f"polars=={pl.__version__}", SAME_DUCKDB)
 
     def version(self) -> str:
-        return installed_version(self.bin, "dagster")
+        return installed_versions(self.bin, "dagster", "duckdb", "polars")
 
     def build(self, tables: list[Table], folder: Path) -> Measurement:
         timed = self.give(tables, folder)
         prelude = "import polars as pl" if timed[0].is_python else "import duckdb"
         write(folder / "defs.py", DEFINITIONS.format(prelude=prelude, executor=self.executor))
         write(folder / "home/dagster.yaml", "telemetry: {enabled: false}\n")
+        warm(self.bin.parent)
         return self.materialize(timed, folder, "*")
 
     def rebuild(self, table: Table, folder: Path) -> Measurement:
@@ -57,5 +58,5 @@ class Dagster(ParquetFiles):
                 f"def {key(table.name)}() -> None:\n    {body}\n",
             )
         command = [str(self.bin / "dagster"), "asset", "materialize", "-fdefs.py"]
-        variables = QUIET | {"DAGSTER_HOME": str(folder / "home")}
-        return measure([*command, f"--select={selection}"], folder, variables)
+        variables = {"DAGSTER_HOME": str(folder / "home")}
+        return run_peer([*command, f"--select={selection}"], folder, variables)

@@ -1,14 +1,15 @@
 """dbt with its DuckDB adapter, a thread for each core."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
 from bench.contenders import write
-from bench.measure import Measurement, measure
-from bench.peers.common import CORES, QUIET, SAME_DUCKDB, read_duckdb
-from bench.venvs import installed_version, venv
+from bench.measure import Measurement
+from bench.peers.common import CORES, SAME_DUCKDB, read_duckdb, run_peer
+from bench.venvs import installed_versions, venv, warm
 from bench.workloads import Table
 
 
@@ -23,13 +24,13 @@ class Dbt:
     @property
     def bin(self) -> Path:
         # Installing dbt-core 1.12 downloads a program from outside the Python index.
-        return venv("dbt", "dbt-duckdb==1.12.0", "dbt-core==1.11.*", SAME_DUCKDB)
+        return venv("dbt", "dbt-duckdb==1.12.0", "dbt-core==1.11.16", SAME_DUCKDB)
 
     def version(self) -> str:
-        return installed_version(self.bin, "dbt-core")
+        return installed_versions(self.bin, "dbt-core", "dbt-duckdb", "duckdb")
 
     def run(self, folder: Path, *arguments: str) -> Measurement:
-        return measure([str(self.bin / "dbt"), *arguments], folder, QUIET)
+        return run_peer([str(self.bin / "dbt"), *arguments], folder)
 
     def write(self, tables: list[Table], folder: Path) -> None:
         for table in tables:
@@ -46,13 +47,15 @@ class Dbt:
         output = f"{{type: duckdb, path: bench.duckdb, threads: {CORES}}}"
         write(folder / "profiles.yml", f"bench: {{target: dev, outputs: {{dev: {output}}}}}\n")
         self.write(tables, folder)
+        warm(self.bin.parent)
         return self.run(folder, "run")
 
     def rebuild(self, table: Table, folder: Path) -> Measurement:
         self.write([table], folder)
         return self.run(folder, "run", "--select", model(table.name))
 
-    def read(self, table: Table, folder: Path) -> pl.LazyFrame:
+    def read(self, tables: list[Table], folder: Path) -> Iterator[pl.LazyFrame]:
+        models = [model(table.name) for table in tables]
         if self.materialized == "external":
-            return pl.scan_parquet(folder / f"{model(table.name)}.parquet")
-        return read_duckdb(folder / "bench.duckdb", model(table.name))
+            return (pl.scan_parquet(folder / f"{name}.parquet") for name in models)
+        return read_duckdb(folder / "bench.duckdb", models)

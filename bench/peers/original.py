@@ -1,4 +1,8 @@
-"""The original Lakana, from the Python index. Starting its server, on loopback, isn't timed."""
+"""The original Lakana, from the Python index. Starting its server, on loopback, isn't timed.
+
+Every query of its needs DuckDB's `httpfs`, which no package index has for DuckDB 2. So beyond the
+server's start, this follows its README and is untried.
+"""
 
 import contextlib
 import os
@@ -8,12 +12,15 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench.contenders import Lakana, ParquetFiles, write
-from bench.measure import Measurement, in_turn, measure
-from bench.peers.common import QUIET
-from bench.venvs import installed_version, venv
+import duckdb
+
+from bench.contenders import Lakana, ParquetFiles, UnavailableError, write
+from bench.measure import Measurement, in_turn
+from bench.peers.common import QUIET, SAME_DUCKDB, run_peer
+from bench.venvs import installed_versions, venv
 from bench.workloads import Table
 
+DUCKDB_HOME = Path.home() / ".duckdb"
 SAVE = """
 import sys, lakana, pyarrow.parquet
 with lakana.Client() as client:
@@ -26,14 +33,20 @@ with lakana.Client() as client:
 class OriginalLakana(ParquetFiles):
     @property
     def bin(self) -> Path:
-        return venv("original", "lakana[server]==0.20.0")
+        if not any(DUCKDB_HOME.glob(f"extensions/v{duckdb.__version__}/*/httpfs.duckdb_extension")):
+            raise UnavailableError(
+                f"it needs the httpfs extension of DuckDB {duckdb.__version__}, which isn't in "
+                "~/.duckdb. With the internet, `INSTALL httpfs` in that DuckDB puts it there"
+            )
+        return venv("original", "lakana[server]==0.20.0", SAME_DUCKDB)
 
     def version(self) -> str:
-        return installed_version(self.bin, "lakana")
+        return installed_versions(self.bin, "lakana", "duckdb")
 
     def build(self, tables: list[Table], folder: Path) -> Measurement:
         project = folder / "project"
         project.mkdir()
+        (folder / ".duckdb").symlink_to(DUCKDB_HOME)
         with self.served(folder) as run:
             run("git", "init", "--quiet", "--initial-branch=main")
             run("lakana", "repo", "add", "bench", "--kind=local", f"--url={project}")
@@ -72,18 +85,15 @@ class OriginalLakana(ParquetFiles):
         ):
 
             def run(*command: str) -> Measurement:
-                return measure(list(command), folder / "project", variables, server.pid)
+                return run_peer(list(command), folder / "project", variables, server.pid)
 
             try:
                 deadline = time.monotonic() + 300
-                while True:
-                    try:
-                        run("lakana", "sql", "SELECT 1", "--env=dev")
-                        break
-                    except RuntimeError:
-                        if server.poll() is not None or time.monotonic() > deadline:
-                            raise
-                        time.sleep(1)
+                while "Lakana is running" not in (printed := Path(log.name).read_text()):
+                    if server.poll() is not None or time.monotonic() > deadline:
+                        raise RuntimeError(f"its server didn't start:\n{printed[-2000:]}")
+                    time.sleep(0.5)
+                run("lakana", "sql", "SELECT 1", "--env=dev")  # Waits for its worker.
                 yield run
             finally:
                 server.terminate()
