@@ -108,7 +108,8 @@ def follow(page, name):
 
 
 def run_query(page, sql):
-    page.get_by_role("textbox", name="SQL").fill(sql)
+    page.get_by_role("textbox", name="SQL").press("Control+a")
+    page.keyboard.insert_text(sql)
     page.keyboard.press("Control+Enter")
 
 
@@ -227,7 +228,8 @@ def test_a_column_is_found_and_traced_from_the_keyboard(page, shop):
         expect(card(page, "raw.payroll")).to_have_class(re.compile("dim"))
         page.reload()
 
-    shop.write("assets/gold/later.sql", "SELECT 1 AS n")
+    with page.expect_response(re.compile("/deployments")):  # What it will compare with.
+        shop.write("assets/gold/later.sql", "SELECT 1 AS n")
     shop.lakana("deploy")
     expect(card(page, "gold.later")).to_contain_text("Never built")  # With no reload.
     press(page, "Focus")
@@ -275,6 +277,11 @@ def test_a_query_is_completed_run_located_cancelled_and_saved(page, shop):
         editor.press_sequentially(typed)
         page.get_by_role("option", name=offered).click()
     expect(editor).to_have_text("FROM gold.orders o SELECT o.email")
+    editor.press("Control+a")
+    editor.press_sequentially("(")
+    expect(editor).to_have_text("(FROM gold.orders o SELECT o.email)")
+    editor.press_sequentially("1")
+    expect(editor).to_have_text("(1)")
 
     run_query(page, "SELECT 1,\n  '🦎', nothing FROM gold.orders")
     expect(page.get_by_role("alert")).to_contain_text('"nothing" not found')

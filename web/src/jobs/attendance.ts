@@ -1,4 +1,4 @@
-/** An embedded instance has no worker: it starts, exports and notifies for a job while asked about it. */
+/** With no worker, a job starts, exports and notifies only while someone asks about its run. */
 import { useEffect } from "preact/hooks";
 import { call, path } from "../api/client";
 import type { JobRun } from "../api/types";

@@ -1,5 +1,10 @@
 /** CodeMirror, in a shadow root: there it styles itself with no inline sheet, which is forbidden. */
-import { acceptCompletion, autocompletion, closeBrackets } from "@codemirror/autocomplete";
+import {
+  acceptCompletion,
+  autocompletion,
+  closeBrackets,
+  insertBracket,
+} from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { bracketMatching, HighlightStyle, syntaxHighlighting } from "@codemirror/language";
 import { setDiagnostics } from "@codemirror/lint";
@@ -57,6 +62,22 @@ const THEME = EditorView.theme({
   },
 });
 
+/** Chromium would keep the colour of the replaced text as an inline style, which is forbidden. */
+const TYPING_OVER_SELECTION = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, view) {
+    if (inputType !== "insertText" || data === null || view.state.selection.main.empty)
+      return false;
+    view.dispatch(
+      insertBracket(view.state, data) ??
+        view.state.update(view.state.replaceSelection(data), {
+          userEvent: "input.type",
+          scrollIntoView: true,
+        }),
+    );
+    return true;
+  },
+});
+
 interface Options {
   text: string;
   tables: () => Promise<TableColumns[]>;
@@ -98,6 +119,7 @@ export class Editor {
         lineNumbers(),
         placeholder("SELECT … FROM namespace.table"),
         THEME,
+        TYPING_OVER_SELECTION,
         EditorView.contentAttributes.of({ "aria-label": "SQL" }),
         EditorView.updateListener.of(
           ({ docChanged, state }) => docChanged && onChange(state.doc.toString()),
