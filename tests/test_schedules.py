@@ -150,6 +150,29 @@ def test_times_that_pass_while_the_assets_are_busy_are_one_run(team: Team) -> No
     assert project.rows("FROM gold.one") == [(2,)]
 
 
+def test_a_scheduled_start_and_its_export_outlast_an_outage(team: Team) -> None:
+    exports, root = team.folder / "exports", team.folder / "root"
+    team.settings["LAKANA_EXPORTS__ROOTS"] = str(exports)
+    team.start("2031-01-01T12:00")
+    export = f"export: {{to: {exports}/gold, format: csv}}"
+    team.project.write("lakana.yaml", CONFIG.replace("notify: {webhook: alerts}", export))
+    team.project.lakana("deploy")
+    exports.write_text("A file, where the export needs a folder")
+    (root / "code").rename(root / "away")
+    team.database.set_clock("2031-01-02T12:00")
+    team.project.lakana("job", "pause", "probe")  # Makes the worker look at the schedules.
+
+    def note() -> str:
+        return (team.job()["last_run"] or {}).get("note") or ""
+
+    wait_for(lambda: note().startswith("trying again: "))
+    (root / "away").rename(root / "code")
+    wait_for(lambda: note() == "its export needed another try")
+    exports.unlink()
+    assert team.fired() == [("2031-01-02T01:30", "succeeded")]
+    assert (exports / "gold/gold/one.csv").read_text().split() == ["n", "1"]
+
+
 def test_a_schedule_acts_as_its_deployer_or_the_bound_account_and_never_in_a_clone(
     team: Team,
 ) -> None:

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "access/audit.h"
 #include "api/export_delivery.h"
 #include "api/instance.h"
 #include "api/placement.h"
 #include "api/run_start.h"
+#include "base/log.h"
 #include "run/code_store.h"
 #include "run/deploys.h"
 #include "run/job_notifications.h"
@@ -21,6 +24,15 @@ using run::JobRun;
 // So late, at most, is a time that the clock jumped over.
 constexpr Millis kLongestJobSleep{30'000};
 constexpr Millis kWhileBusy{2'000};
+constexpr int64_t kMostJobRetries = 6;
+
+Millis DelayAfter(int64_t retries) { return kWhileBusy * (1LL << retries); }
+
+// A longer wait than any that we set means that the clock has stepped back.
+bool IsDue(db::Transaction& tx, const JobRun& run) {
+  const Millis wait(run.retry_at - tx.Now());
+  return wait <= Millis(0) || wait > DelayAfter(run.retries);
+}
 
 // Of one job, unless `job_id` is empty.
 std::vector<JobRun> CurrentRuns(db::Database& database, std::string_view state,
@@ -74,8 +86,25 @@ access::Caller StarterOf(db::Transaction& tx, const JobRun& pending, const JobRe
   return *job.bound;  // Starting the run checks that it is active.
 }
 
-void Fail(db::Database& database, const JobRun& run, const JobRecord& job,
-          const access::Caller& caller, const Error& error) {
+// Nobody watches a scheduled run, so a short outage mustn't cost it its turn.
+bool IsWorthRetrying(const JobRun& run, const Error& error) {
+  using enum ErrorKind;
+  return run.is_scheduled && run.retries < kMostJobRetries &&
+         (error.kind == kStorage || error.kind == kUnavailable || error.kind == kTransient);
+}
+
+void FailOrRetry(db::Database& database, const JobRun& run, const JobRecord& job,
+                 const access::Caller& caller, const Error& error) {
+  if (IsWorthRetrying(run, error)) {
+    LogWarning(fmt::format("the job `{}` in `{}` will try again: {}", run.definition.name,
+                           job.environment.name, error.message));
+    // Before its run, a job has read no rows.
+    const std::string note =
+        run.run_state.empty() ? "trying again: " + error.message : "its export needed another try";
+    return database.Write([&](db::Transaction& tx) {
+      run::RetryJobStep(tx, run, note, tx.Now() + DelayAfter(run.retries).count());
+    });
+  }
   access::AuditDenial(database, caller, job.environment.name, "job " + run.definition.name, error);
   database.Write([&](db::Transaction& tx) { run::FinishJobRun(tx, run, run::kFailed, error); });
 }
@@ -86,8 +115,7 @@ void TryToStart(Instance& instance, const JobRun& pending, const Cancellation& c
   bool is_due = false;
   database.Read([&](db::Transaction& tx) {
     job = run::GetJobById(tx, pending.job_id);
-    const int64_t wait = pending.retry_at - tx.Now();
-    is_due = job.definition && (wait <= 0 || wait > kWhileBusy.count());
+    is_due = job.definition && IsDue(tx, pending);
   });
   if (!is_due) return;
   access::Caller starter = pending.starter.value_or(job.Principal());
@@ -97,7 +125,9 @@ void TryToStart(Instance& instance, const JobRun& pending, const Cancellation& c
     reason = LaunchJob(instance, pending, job, starter, cancel);
   } catch (const Error& error) {
     cancel.Check();
-    return Fail(database, pending, job, starter, error);
+    return FailOrRetry(database, pending, job, starter, error);
+  } catch (...) {
+    return FailOrRetry(database, pending, job, starter, CurrentError());
   }
   if (reason.empty()) return;
   database.Write(
@@ -144,30 +174,33 @@ void ExportForJob(Instance& instance, const JobRun& finished, const JobRecord& j
 }
 
 // The lock ends with its process, and then another worker does the export again.
-// Returns whether another has one in hand.
+// Returns whether any is left: in another's hands, or to be tried again.
 bool ExportFinished(Instance& instance, const std::string& job_id, const Cancellation& cancel) {
   db::Database& database = instance.services().database;
-  bool is_held = false;
   for (const JobRun& seen : CurrentRuns(database, run::kExporting, job_id)) {
     const auto hold = database.TryAlone("export-" + seen.job_id);
-    is_held = is_held || !hold;
     if (!hold) continue;
     for (const JobRun& finished : CurrentRuns(database, run::kExporting, seen.job_id)) {
       JobRecord job;
       run::RunRecord record;
+      bool is_due = false;
       database.Read([&](db::Transaction& tx) {
+        is_due = IsDue(tx, finished);
         job = run::GetJobById(tx, finished.job_id);
         record = run::GetRun(tx, job.environment, finished.id);
       });
+      const access::Caller principal{record.run_as_id, record.run_as};
       try {
-        ExportForJob(instance, finished, job, record, cancel);
+        if (is_due) ExportForJob(instance, finished, job, record, cancel);
       } catch (const Error& error) {
         cancel.Check();
-        Fail(database, finished, job, {record.run_as_id, record.run_as}, error);
+        FailOrRetry(database, finished, job, principal, error);
+      } catch (...) {
+        FailOrRetry(database, finished, job, principal, CurrentError());
       }
     }
   }
-  return is_held;
+  return !CurrentRuns(database, run::kExporting, job_id).empty();
 }
 
 }  // namespace

@@ -234,7 +234,7 @@ CREATE TABLE job_runs (id TEXT PRIMARY KEY, job_id TEXT NOT NULL REFERENCES jobs
   number BIGINT NOT NULL, is_scheduled BIGINT NOT NULL, due_at BIGINT NOT NULL,
   starter_id TEXT REFERENCES principals, definition TEXT NOT NULL, state TEXT NOT NULL,
   note TEXT NOT NULL, error TEXT, retry_at BIGINT NOT NULL, finished_at BIGINT,
-  UNIQUE (job_id, number));
+  retries BIGINT NOT NULL DEFAULT 0, UNIQUE (job_id, number));
 CREATE INDEX open_job_runs ON job_runs (job_id) WHERE finished_at IS NULL;
 
 -- A message is due at `send_at`, which is NULL once it is sent or given up.

@@ -94,6 +94,8 @@ void Attempt(const query::Services& services, const Pending& message, const Canc
     access::AuditDenial(services.database, principal, job.environment.name,
                         "job " + run.definition.name, error);
     failure = error;
+  } catch (...) {
+    failure = CurrentError();
   }
   std::optional<int64_t> again;
   services.database.Write([&](db::Transaction& tx) {

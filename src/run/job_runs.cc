@@ -15,7 +15,8 @@ std::vector<JobRun> SelectJobRuns(db::Transaction& tx, std::string_view rest,
   std::vector<JobRun> runs;
   for (const db::Row& row :
        tx.Query(fmt::format("SELECT j.id, job_id, is_scheduled, due_at, p.id, p.name, definition, "
-                            "j.state, j.note, j.error, j.retry_at, j.finished_at, r.state "
+                            "j.state, j.note, j.error, j.retry_at, j.finished_at, r.state, "
+                            "j.retries "
                             "FROM job_runs j LEFT JOIN principals p ON p.id = j.starter_id "
                             "LEFT JOIN runs r ON r.id = j.id WHERE {}",
                             rest),
@@ -33,6 +34,7 @@ std::vector<JobRun> SelectJobRuns(db::Transaction& tx, std::string_view rest,
     run.retry_at = row[10].Integer();
     run.finished_at = row[11].MaybeInteger();
     run.run_state = row[12].Text();
+    run.retries = row[13].Integer();
   }
   return runs;
 }
@@ -128,6 +130,14 @@ void KeepWaiting(db::Transaction& tx, const JobRun& run, const std::string& reas
                  int64_t retry_at) {
   tx.Execute("UPDATE job_runs SET note = ?, retry_at = ? WHERE id = ? AND state = 'waiting'",
              {reason, retry_at, run.id});
+}
+
+void RetryJobStep(db::Transaction& tx, const JobRun& run, const std::string& note,
+                  int64_t retry_at) {
+  tx.Execute(
+      "UPDATE job_runs SET retries = retries + 1, note = ?, retry_at = ? "
+      "WHERE id = ? AND state = ? AND retries = ?",
+      {note, retry_at, run.id, run.state, run.retries});
 }
 
 void MarkStarted(db::Transaction& tx, const JobRun& run, const JobRecord& job,

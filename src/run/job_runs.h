@@ -29,6 +29,7 @@ struct JobRun {
   std::string note;            // What it waits for, or why it was cancelled or did less.
   std::optional<Error> error;  // Unless its run says why it failed.
   std::int64_t retry_at = 0;
+  std::int64_t retries = 0;  // Of its start and its export together.
   std::optional<std::int64_t> finished_at;
   std::string run_state;  // Empty while it has no run.
 
@@ -55,6 +56,9 @@ std::optional<RunOrigin> FindRunOrigin(db::Transaction& tx, const std::string& r
 std::string EnqueueJobRun(db::Transaction& tx, const JobRecord& job, const access::Caller* starter);
 void KeepWaiting(db::Transaction& tx, const JobRun& run, const std::string& reason,
                  std::int64_t retry_at);
+// Counts a retry of its start or its export. Does nothing if another worker has counted this one.
+void RetryJobStep(db::Transaction& tx, const JobRun& run, const std::string& note,
+                  std::int64_t retry_at);
 // Belongs in the transaction that records its run. Throws kConflict if it no longer waits, or if
 // `job` is out of date.
 void MarkStarted(db::Transaction& tx, const JobRun& run, const JobRecord& job,
