@@ -174,9 +174,14 @@ def test_the_instance_is_chosen_as_by_the_command_line(project, notebook, tmp_pa
         ada.whoami()
 
 
-def test_a_task_has_its_tokens_rights_and_no_token(project):
+def test_a_task_has_its_tokens_rights_and_no_token(project, project_at, tmp_path):
     project.lock()
+    project.env["LAKANA_DATA_DIR"] = str(tmp_path / "instance")
     project.lakana("env", "create", "test")
+    other = project_at(tmp_path / "other")  # So that the task's project isn't the only one.
+    other.write("lakana.yaml", "repo: other\n")
+    other.write("assets/other/one.sql", "SELECT 1 AS n")
+    project.lakana("-C", other.path, "deploy", "--env", "test")
     project.lakana("sql", "SELECT 4 AS n", "--into", "raw.other", "--env", "test")
     project.write("assets/raw/input.sql", "SELECT 5 AS n")
     body = """

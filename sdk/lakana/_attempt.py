@@ -17,6 +17,7 @@ highest_key: Key | None = None
 is_incremental = True
 artifact_folder: str | None = None  # Empty in a task that makes a table.
 client_socket: int | None = None  # The descriptor through which `Client()` reaches the worker.
+project: str | None = None
 
 
 def output_dir() -> Path:

@@ -30,7 +30,7 @@ def _id(run: str | RunSummary | None) -> str | None:
 
 
 class Deploys:
-    """`project` is by default the one around the client's folder, or else the only one deployed."""
+    """`project` is by default the task's, that of the client's folder, or the only one deployed."""
 
     def __init__(self, transport: Transport, folder: Path) -> None:
         self._call = transport.call
@@ -108,8 +108,10 @@ class Deploys:
     def _name(self, project: str | None, environment: str | None) -> str:
         if project is not None:
             return project
+        if _attempt.project is not None:
+            return _attempt.project
         upward = (self._folder, *self._folder.parents)
-        if _attempt.client_socket is None and any((up / "lakana.yaml").exists() for up in upward):
+        if any((up / "lakana.yaml").exists() for up in upward):
             return _program.ask("name", self._folder).decode()
         found = self._call(f"GET {_ENVIRONMENT}/deployments", environment=environment)
         names: list[str] = [each["project"] for each in found]

@@ -39,6 +39,7 @@ _REFUSAL = re.compile(
 
 @dataclass
 class Request:
+    project: str
     path: str  # Of the asset, in the project.
     function: str  # Empty for SQL on Spark.
     exact_decimals: bool
@@ -63,6 +64,7 @@ def main(request_path: str) -> None:
     if request.client_socket >= 0:
         os.set_inheritable(request.client_socket, False)
         _attempt.client_socket = request.client_socket
+        _attempt.project = request.project
     # A crash or a timeout leaves the stack in the log.
     faulthandler.enable()
     faulthandler.register(signal.SIGTERM, chain=True)

@@ -54,7 +54,8 @@ class Attempt {
       sandbox = MakeSandbox(settings, folders);
     }
     WriteFile(In("request.json"),
-              DumpJson({{"path", task_.path},
+              DumpJson({{"project", task_.project},
+                        {"path", task_.path},
                         {"function", task_.function},
                         {"exact_decimals", task_.exact_decimals},
                         {"lazy", task_.lazy},

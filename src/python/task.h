@@ -24,6 +24,7 @@ struct TableInput {
 };
 
 struct Task {
+  std::string project;
   std::string asset;  // `gold.ranking`
   std::string path;   // Its file, relative to the project.
   std::string function;

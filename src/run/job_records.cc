@@ -147,8 +147,11 @@ JobRecord GetJob(db::Transaction& tx, const catalog::Environment& environment,
   }
   if (found.size() == 1) return found.front();
   if (found.size() > 1) {
+    std::vector<std::string> projects;
+    projects.reserve(found.size());
+    for (const JobRecord& job : found) projects.push_back(job.project);
     throw Error(ErrorKind::kUsage, fmt::format("several projects have a job `{}`", name),
-                fmt::format("name one, as in `--project {}`", found.front().project));
+                "name one with `--project`: " + Join(projects, ", "));
   }
   const std::string nearest = Suggest(name, names);
   throw Error(

@@ -153,6 +153,7 @@ std::vector<catalog::InputVersion> RunFunction(const query::Context& context, co
     }
     return paths;
   };
+  task.project = build.manifest.project;
   task.variables = DumpJson(ToJson(build.manifest.variables));
   task.prepare_inputs = [&](const Cancellation& cancel) {
     auto files = ExportInputs(context.Under(cancel), with_tables, folder, versions);
