@@ -3,6 +3,7 @@
 import contextlib
 import signal
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -244,3 +245,24 @@ def test_a_killed_job_counts_as_failed(project: Project) -> None:
     process.kill()
     process.wait()
     wait_for(lambda: last_run(project)["state"] == "failed")
+
+
+def test_of_several_projects_jobs_the_folders_is_meant(project: Project, tmp_path: Path) -> None:
+    project.env["LAKANA_DATA_DIR"] = str(tmp_path / "instance")
+    for name in ["one", "two"]:
+        project.write(f"../{name}/lakana.yaml", f"repo: {name}\njobs:\n  nightly: {{}}\n")
+        project.write(f"../{name}/assets/{name}/t.sql", "SELECT 1 AS n")
+        project.lakana("-C", tmp_path / name, "deploy")
+    for command in ["show", "pause", "resume"]:
+        assert project.json("-C", tmp_path / "two", "job", command, "nightly")["project"] == "two"
+    project.lakana("-C", tmp_path / "two", "job", "run", "nightly")
+    assert [table["name"] for table in project.json("table", "list")] == ["two.t"]
+    for elsewhere in [project.path, tmp_path]:
+        refused = project.lakana("-C", elsewhere, "job", "run", "nightly", code=2)
+        assert "`--project`: one, two" in refused.err
+
+
+def test_an_export_that_the_file_system_refuses_fails_the_job(project: Project) -> None:
+    deploy(project, f"export: {{to: {project.write('../file', '')}/gold, format: csv}}")
+    assert "export failed" in project.lakana("job", "run", "nightly", code=1).err
+    assert last_run(project)["state"] == "failed"

@@ -27,6 +27,26 @@ void SayWhatFires(Session& session, const Json& jobs) {
     Say("Schedules fire only while `lakana server start` or a worker runs.");
 }
 
+// Of several projects with such a job, that of the working folder is meant.
+Json CallOnJob(Session& session, std::string_view operation) {
+  try {
+    return session.Call(operation).body;
+  } catch (const Error& ambiguity) {
+    if (ambiguity.kind != ErrorKind::kUsage || session.Has("project")) throw;
+    std::string project;
+    try {
+      project = session.ProjectName();
+    } catch (const Error&) {
+      throw Error(ambiguity);
+    }
+    try {
+      return session.Call(operation, {{"project", project}}).body;
+    } catch (const Error& error) {
+      throw Error(error.kind == ErrorKind::kNotFound ? ambiguity : error);
+    }
+  }
+}
+
 int ListJobs(Session& session) {
   const Json jobs = session.Call("jobs.list").body;
   return session.Finish(jobs, [&] {
@@ -73,7 +93,7 @@ std::string DescribeRuns(const Json& runs) {
 }
 
 int ShowJob(Session& session) {
-  const Json job = session.Call("jobs.get").body;
+  const Json job = CallOnJob(session, "jobs.get");
   return session.Finish(job, [&] {
     const auto line = [](std::string_view label, const std::string& value) {
       if (!value.empty()) Print(fmt::format("{:<12} {}\n", label, value));
@@ -120,12 +140,13 @@ Json FollowJob(Session& session, Json run) {
   Json cursor = 0;
   Json said;
   bool has_cancelled = false;
+  const std::string later = "lakana job show " + session.Text("name");
   session.OutlastInterrupt();
   for (int after_end = 0; !IsOver(session, run) && after_end < kMostPollsAfterEnd;) {
     if (session.interrupt().Cancelled() && !std::exchange(has_cancelled, true))
       CancelJob(session, run["id"]);
     try {
-      run = session.Call("job_runs.get", {{"id", run["id"]}, {"wait_ms", kJobPollMillis}}).body;
+      run = session.Poll("job_runs.get", {{"id", run["id"]}, {"wait_ms", kJobPollMillis}}, later);
     } catch (const Error& error) {
       if (error.kind != ErrorKind::kCancelled || has_cancelled) throw;
     }
@@ -135,7 +156,7 @@ Json FollowJob(Session& session, Json run) {
         std::exchange(said, run["note"]) != run["note"])
       Say("Waiting: " + Cell(run["note"]));
     if (run["state"] != "running") continue;
-    const Json changes = session.Call("runs.get", {{"run", run["id"]}, {"after", cursor}}).body;
+    const Json changes = session.Poll("runs.get", {{"run", run["id"]}, {"after", cursor}}, later);
     cursor = changes["cursor"];
     progress.Update(changes);
   }
@@ -165,7 +186,7 @@ int RunJob(Session& session) {
   } catch (const Error& error) {
     if (error.kind != ErrorKind::kUsage) throw;  // A job is deployed, so it needs no project here.
   }
-  Json run = session.Call("jobs.run").body;
+  Json run = CallOnJob(session, "jobs.run");
   if (session.Has("no_wait") && session.Remote() != nullptr) {
     return session.Finish(run, [&] { Say("Queued. `lakana job show` tells how it goes."); });
   }
@@ -185,7 +206,7 @@ int RunJob(Session& session) {
 }
 
 int ChangeJob(Session& session, std::string_view operation) {
-  const Json job = session.Call(operation).body;
+  const Json job = CallOnJob(session, operation);
   return session.Finish(job, [&] {
     Say(fmt::format("The job {} is {}.{}", Cell(job["name"]), Cell(job["state"]),
                     job["next_at"].is_null()

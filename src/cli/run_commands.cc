@@ -22,6 +22,11 @@ Json GetRun(Session& session, const Json& which = Json::object()) {
   return run;
 }
 
+Json PollRun(Session& session, std::string_view operation, const Json& id, const Json& cursor) {
+  return session.Poll(operation, {{"run", id}, {"after", cursor}, {"wait_ms", kPollMillis}},
+                      "lakana runs show " + Cell(id).substr(0, 8));
+}
+
 // Embedded, the run has heard Ctrl-C itself.
 void CancelOnServer(Session& session, const Json& id) {
   try {
@@ -41,9 +46,7 @@ void Follow(Session& session, const Json& id, bool ours) {
     if (!ours) session.interrupt().Check();
     if (session.interrupt().Cancelled() && !std::exchange(has_cancelled, true))
       CancelOnServer(session, id);
-    run =
-        session.Call("runs.get", {{"run", id}, {"after", run["cursor"]}, {"wait_ms", kPollMillis}})
-            .body;
+    run = PollRun(session, "runs.get", id, run["cursor"]);
     if (ours && !session.WantsJson()) progress.Update(run);
   } while (IsActive(run));
 }
@@ -131,10 +134,7 @@ int Logs(Session& session) {
     }
     if (!session.Has("follow") || !IsActive(page)) return session.Finish(entries, [] {});
     session.interrupt().Check();
-    page = session
-               .Call("runs.logs",
-                     {{"run", page["id"]}, {"after", page["cursor"]}, {"wait_ms", kPollMillis}})
-               .body;
+    page = PollRun(session, "runs.logs", page["id"], page["cursor"]);
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cerrno>
+#include <thread>
 
 #include <fmt/format.h>
 
@@ -12,6 +13,7 @@
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/profiles.h"
+#include "cli/signals.h"
 #include "project/compile.h"
 #include "server/task_server.h"
 
@@ -99,6 +101,32 @@ api::Response Session::Call(std::string_view operation, const Json& more, const 
   }
   request.caller = api::LocalCaller(Instance());
   return api::Invoke(Instance(), declared, request, interrupt_);
+}
+
+void Session::OutlastInterrupt() {
+  outlasts_interrupt_ = true;
+  if (Remote() != nullptr) EndOnHangUp();
+}
+
+Json Session::Poll(std::string_view operation, const Json& more, std::string_view later) {
+  constexpr int64_t kPatienceSeconds = 120;
+  constexpr Millis kPause{500};
+  std::optional<Cancellation> patience;
+  for (;; std::this_thread::sleep_for(kPause)) {
+    try {
+      return Call(operation, more).body;
+    } catch (Error& error) {
+      if (Remote() == nullptr || error.kind != ErrorKind::kUnavailable) throw;
+      if (!patience) {
+        patience.emplace(&interrupt_, kPatienceSeconds);
+        if (!WantsJson()) Say(fmt::format("Waiting for the server: {}", error.message));
+      }
+      if (!patience->Stopped()) continue;
+      error.hint = fmt::format("the run goes on without this command; `{}{}` shows it", later,
+                               Has("env") ? " --env " + Text("env") : "");
+      throw;
+    }
+  }
 }
 
 int Session::Finish(const Json& result, const std::function<void()>& show) const {

@@ -47,12 +47,17 @@ class Session {
   const server::Remote* Remote();
   api::InstanceOptions EmbeddedOptions() const;
 
-  // Lets calls to a server go on after Ctrl-C, in the moment that the process has left.
-  void OutlastInterrupt() { outlasts_interrupt_ = true; }
+  // For a command that cancels its work on Ctrl-C. Calls to a server go on after that, in the
+  // moment that the process has left; and a closed terminal ends only the command.
+  void OutlastInterrupt();
 
   // Gives the operation `more`, and each argument that it declares a parameter for.
   api::Response Call(std::string_view operation, const Json& more = Json::object(),
                      const std::filesystem::path& upload = {});
+
+  // Reads the state of work that a server has taken on, and waits out that server's restart.
+  // `later` is the command that shows the work, for the error if the server stays away.
+  Json Poll(std::string_view operation, const Json& more, std::string_view later);
 
   // Prints `result` as JSON if that was asked for, and otherwise calls `show`. Returns 0.
   int Finish(const Json& result, const std::function<void()>& show) const;

@@ -38,4 +38,10 @@ const Cancellation& HandleSignals() {
 
 void AllowTimeToStop(int64_t seconds) { g_more_seconds = seconds; }
 
+void EndOnHangUp() {
+  struct sigaction action{};
+  ::sigaction(SIGHUP, nullptr, &action);
+  if (action.sa_handler != SIG_IGN) std::signal(SIGHUP, SIG_DFL);
+}
+
 }  // namespace lakana::cli

@@ -14,4 +14,7 @@ const Cancellation& HandleSignals();
 // Adds to those 1.8 seconds.
 void AllowTimeToStop(std::int64_t seconds);
 
+// From now on, SIGHUP ends the process at once, and cancels nothing.
+void EndOnHangUp();
+
 }  // namespace lakana::cli

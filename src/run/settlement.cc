@@ -40,7 +40,9 @@ Setback JudgeFailure(const Settings& settings, const std::string& asset, int att
   setback.task.state = kRetrying;
   setback.delay =
       RetryDelay(policy.retry_delay.value_or(kDefaultRetryDelaySeconds), attempt, RandomFraction());
-  setback.log += fmt::format("trying again in {}\n", FormatElapsed(setback.delay.count()));
+  setback.log += setback.delay == Millis(0)
+                     ? "trying again\n"
+                     : fmt::format("trying again in {}\n", FormatElapsed(setback.delay.count()));
   return setback;
 }
 

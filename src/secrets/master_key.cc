@@ -23,8 +23,8 @@ constexpr size_t kKeyBytes = crypto_aead_xchacha20poly1305_ietf_KEYBYTES;
 constexpr size_t kNonceBytes = crypto_aead_xchacha20poly1305_ietf_NPUBBYTES;
 constexpr size_t kTagBytes = crypto_aead_xchacha20poly1305_ietf_ABYTES;
 constexpr const char* kRestore =
-    "restore the key that the secrets were made with; if it is lost, revoke them all and create "
-    "them again";
+    "give each server and worker the key that the secrets were made with, which may be in the "
+    "server's secrets.key; if it is lost, revoke them all and create them again";
 
 const unsigned char* Bytes(std::string_view text) {
   return reinterpret_cast<const unsigned char*>(text.data());

@@ -37,8 +37,8 @@ class Served:
         project.server = self
         self.start()
 
-    def start(self):
-        command = ["server", "start", "--port", 0, "--output", "json", *self.options]
+    def start(self, port=0):
+        command = ["server", "start", "--port", port, "--output", "json", *self.options]
         with tempfile.TemporaryFile("a+") as log:
             self.process = self.project.start(*command, env=self.settings, stderr=log)
             line = self.process.stdout.readline()
