@@ -12,7 +12,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness.live import ENDLESS, engines, finish, wait_for, wait_for_tasks, wait_until_gone
+from harness.live import (
+    ENDLESS,
+    engines,
+    finish,
+    read_until,
+    wait_for,
+    wait_for_tasks,
+    wait_until_gone,
+)
 from harness.python_assets import write_asset
 from harness.served import Served
 
@@ -121,6 +129,20 @@ def test_lists_are_paged_while_they_change(project):
     assert "lakana-next-page" not in rest.headers
 
 
+def test_a_page_of_tables_follows_one_that_is_gone(project):
+    server = Served(project)
+    for name in ["raw.B", "raw.a", "raw.c", "raw.d", "zoo.e"]:
+        server.request("POST", f"{DEV}/tables", {"name": name, "columns": "n:long"})
+    path = f"{DEV}/tables?namespace=raw&_page_size=2"
+    first = server.request("GET", path)
+    server.request("DELETE", f"{DEV}/tables/raw.B")
+    rest = server.request("GET", f"{path}&_page={first.headers['lakana-next-page']}")
+    names = [table["name"] for table in first.json() + rest.json()]
+    assert names == ["raw.a", "raw.B", "raw.c", "raw.d"]
+    assert "lakana-next-page" not in rest.headers
+    assert server.request("GET", f"{path}&_page=x").status == 400
+
+
 def test_growing_lists_are_read_a_page_at_a_time(project):
     server = Served(project)
 
@@ -153,7 +175,8 @@ def test_an_upload_is_refused_before_it_is_read(project):
     headers = {"content-length": "1000000", "content-type": "application/x-tar"}
     for path in ["deploys", "deploys?_as=admin", "runs?project=p", "validations"]:
         assert server.request("POST", f"{DEV}/{path}", None, headers, token).status == 403
-    assert len(project.json("audit", "list", "--action", "access.denied")) == 4
+    assert server.request("POST", f"{DEV}/deploys?_as=ana", None, headers).status == 403
+    assert len(project.json("audit", "list", "--action", "access.denied")) == 5
     project.write("seeds/raw/big.csv", "n\n" + "1234567\n" * 2_000_000)
     assert "DEPLOY" in project.lakana("deploy", env={"LAKANA_TOKEN": token}, code=5).err
 
@@ -213,7 +236,7 @@ def test_a_query_ends_with_its_client_and_a_crash_spares_the_server(project):
     assert project.rows("SELECT 2") == [(2,)]
 
 
-def test_a_run_outlives_its_client_but_not_ctrl_c_or_the_server(project):
+def test_a_run_outlives_its_client_and_the_server_but_not_ctrl_c(project):
     project.write("assets/a/slow.sql", ENDLESS)
     server = Served(project, LAKANA_RUN__DRAIN_GRACE_SECONDS=0)
 
@@ -222,17 +245,28 @@ def test_a_run_outlives_its_client_but_not_ctrl_c_or_the_server(project):
         wait_for_tasks(project, client, {"a.slow": "running"})
         return client
 
-    start().kill()
-    assert "still active" in project.lakana("runs", "resume", code=7).err
-    assert project.json("runs", "cancel")["state"] == "cancelled"
+    for ending in [signal.SIGKILL, signal.SIGHUP]:
+        client = start()
+        client.send_signal(ending)
+        finish(client, -ending)
+        assert "still active" in project.lakana("runs", "resume", code=7).err
+        assert project.json("runs", "cancel")["state"] == "cancelled"
     client = start()
     client.send_signal(signal.SIGINT)
     finish(client, 130)
     wait_for(lambda: project.json("runs", "show")["state"] == "cancelled")
+
     client = start()
-    server.restart()
-    assert client.wait() != 0
-    assert project.json("runs", "show")["state"] == "running"
+    reader = project.start("runs", "logs", "--follow")
+    read_until(reader.stdout, "attempt 1 started")
+    server.stop()
+    for waiting in [client, reader]:
+        read_until(waiting.stderr, "Waiting for the server")
+    reader.send_signal(signal.SIGINT)
+    reader.wait()
+    server.start(server.url.rpartition(":")[2])
+    assert project.json("runs", "cancel")["state"] == "cancelled"
+    assert "1 cancelled" in finish(client, 1)[1]
 
 
 def test_clients_write_side_by_side(project):

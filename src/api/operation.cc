@@ -100,13 +100,19 @@ access::Caller LocalCaller(Instance& instance) {
 void CheckAhead(Instance& instance, const Operation& operation, const Request& request) {
   CheckParameters(operation, request.parameters);
   const Cancellation never;
-  Call call{query::OpenContext(instance.services(), request.caller, {}, never), instance, request};
-  // An admin may upload anyway, and one use of `--as` is audited once.
-  bool is_acting = false;
-  if (request.act_as)
-    call.database.Read([&](db::Transaction& tx) { is_acting = access::IsAdmin(tx, call.caller); });
+  Request ahead = request;
+  // One use of `--as` is audited once, by the call itself.
+  if (request.act_as) {
+    instance.services().database.Read([&](db::Transaction& tx) {
+      if (!access::IsAdmin(tx, request.caller)) return;
+      ahead.caller = access::GetCaller(tx, *request.act_as);
+      ahead.caller.impersonator = request.caller.name;
+      ahead.act_as.reset();
+    });
+  }
+  Call call{query::OpenContext(instance.services(), ahead.caller, {}, never), instance, ahead};
   try {
-    if (!is_acting) Admit(operation, call);
+    Admit(operation, call);
   } catch (const Error& error) {
     access::AuditDenial(call.database, call.caller, call.environment.name, operation.name, error);
     throw;

@@ -5,6 +5,8 @@
 #include "access/audit.h"
 #include "api/resources.h"
 #include "base/clock.h"
+#include "base/hash.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "catalog/namespaces.h"
 #include "catalog/policies.h"
@@ -130,20 +132,37 @@ Response GetTable(const Call& call) {
   return {json};
 }
 
+// A page's token is the last name given, in hexadecimal. Only the page's own metadata is read.
 Response ListTables(const Call& call) {
+  const Paging& paging = call.request.paging;
+  const std::optional<std::string> after = FromHex(paging.token);
+  if (!after) throw Error(ErrorKind::kUsage, "`_page` is no page's token");
+  std::string next_page;
   const std::string prefix = call.Has("namespace") ? FoldName(call.Name("namespace")) + "." : "";
   std::vector<std::pair<catalog::Object, catalog::Texts>> found;
+  std::vector<std::string> metadata_keys;
   call.database.Read([&](db::Transaction& tx) {
     if (!prefix.empty())
       catalog::GetNamespace(tx, call.caller, call.environment, call.Name("namespace"));
     for (const catalog::Object& object : call.Guard(tx).VisibleObjects()) {
-      if (!object.IsArtifact() && FoldName(object.name).starts_with(prefix))
-        found.emplace_back(object, catalog::GetTexts(tx, call.environment, object));
+      const std::string key = FoldName(object.name);
+      if (object.IsArtifact() || !key.starts_with(prefix) || key <= *after) continue;
+      if (paging.size > 0 && found.size() == paging.size) {
+        next_page = ToHex(FoldName(found.back().first.name));
+        break;
+      }
+      found.emplace_back(object, catalog::GetTexts(tx, call.environment, object));
+      if (!object.metadata_key.empty()) metadata_keys.push_back(object.metadata_key);
     }
   });
+  try {
+    call.store.Prefetch(metadata_keys);
+  } catch (const Error& error) {
+    LogDebug(error.message);  // That table's summary will say so.
+  }
   Json body = Json::array();
   for (const auto& [object, texts] : found) body.push_back(Summary(call, object, texts));
-  return {body};
+  return {.body = body, .next_page = next_page};
 }
 
 Response CreateTable(const Call& call) {
