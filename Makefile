@@ -40,7 +40,7 @@ test-rest-kit: build venv
 	$(PYTEST) tests/rest_kit/kit.py $(ARGS)
 
 snapshots: build venv
-	$(PYTEST) -n $(JOBS) tests/test_cases.py tests/test_manual.py tests/test_change_page.py --update $(ARGS)
+	$(PYTEST) -n $(JOBS) tests/test_cases.py tests/test_manual.py tests/test_played_pages.py --update $(ARGS)
 
 lint: venv
 	@scripts/setup.sh

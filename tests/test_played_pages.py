@@ -1,17 +1,24 @@
-"""Plays docs/changing-a-project.md: its files are written, and its commands' output is compared."""
+"""Plays the manual's walks: their files are written, and their commands' output is compared."""
 
 import re
 import subprocess
 
+import pytest
+
 from harness import ROOT
 from harness.case_runner import arguments, stable
 
-PAGE = ROOT / "docs/changing-a-project.md"
+STEPS = {
+    "changing-a-project": ("plan", "--from", "--stale", "table diff", "env promote"),
+    "coming-from-dbt": ("load", "run", "sql"),
+}
 BLOCK = re.compile(r'^```(?:\w+ title="(.+)"|console)\n((?s:.*?))^```', re.MULTILINE)
 COMMAND = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 
 
-def test_the_page_shows_what_the_commands_print(project, request):
+@pytest.mark.parametrize("name", STEPS)
+def test_the_page_shows_what_the_commands_print(project, request, name):
+    page = ROOT / f"docs/{name}.md"
     commands = []
 
     def words(text):
@@ -32,9 +39,9 @@ def test_the_page_shows_what_the_commands_print(project, request):
         project.write(path, body)
         return match[0]
 
-    played = BLOCK.sub(play_block, PAGE.read_text())
+    played = BLOCK.sub(play_block, page.read_text())
     if request.config.getoption("--update"):
-        PAGE.write_text(played)
-    assert PAGE.read_text() == played, "`make snapshots` rewrites it"
-    for step in ("plan", "--from", "--stale", "table diff", "env promote"):
+        page.write_text(played)
+    assert page.read_text() == played, "`make snapshots` rewrites it"
+    for step in STEPS[name]:
         assert any(step in command for command in commands)
