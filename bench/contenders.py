@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -65,7 +66,9 @@ class Lakana:
         limits = {"LAKANA_QUERY_LIMITS__MAX_RESULT_ROWS": "1000000000"}
         if self.memory_limit:
             limits["LAKANA_QUERY_LIMITS__MEMORY_LIMIT"] = self.memory_limit
-        return measure([*self.command, *arguments], folder, limits)
+        # The floor's Python, and not a version manager's script that leads to one.
+        path = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+        return measure([*self.command, *arguments], folder, limits | path)
 
     def write(self, tables: list[Table], folder: Path) -> None:
         write(folder / "lakana.yaml", "repo: bench\n")

@@ -11,6 +11,7 @@ import pytest
 from harness.python_assets import (
     DECORATOR_LINE,
     RETRY_ONCE,
+    lock_polars,
     log_of,
     run,
     write_asset,
@@ -35,11 +36,7 @@ return Rows()
 @pytest.fixture(params=[1, 2], ids=["polars-1.30", "polars-2"])
 def polars(request, project):
     """Locks `project` to a version of Polars, and gives its major number."""
-    if request.param == 1:
-        write_pyproject(project, "polars==1.30.0")
-        project.lakana("lock")
-    else:
-        project.lock()
+    lock_polars(project, request.param)
     return request.param
 
 

@@ -13,7 +13,7 @@ import pytest
 
 from harness import Project
 from harness.live import finish
-from harness.python_assets import ONE_ROW, RETRY_ONCE, run, write_asset, write_pyproject
+from harness.python_assets import IS_FORKED, ONE_ROW, RETRY_ONCE, run, write_asset, write_pyproject
 from harness.users import AS_NOBODY, NobodysProject, hide_landlock, hide_namespaces
 
 LANDLOCK_ABI = ctypes.CDLL(None).syscall(444, None, ctypes.c_size_t(0), 1)
@@ -103,10 +103,10 @@ READ_ONLY = [
     "create(instance.parent)",
     "reopen(home / 'sales.csv')",
     "create(home / 'data')",
-    "os.mkdir(home / 'data/folder')",
-    "os.remove(home / 'data/removed')",
-    "os.rename(home / 'data/renamed', home / 'data/other')",
-    "os.symlink('x', home / 'data/link')",
+    "os.mkdir(home / 'data' / attempt.name)",
+    "os.remove(next(home.glob('data/removed*')))",
+    "os.rename(next(home.glob('data/renamed*')), home / 'data' / f'other-{attempt.name}')",
+    "os.symlink('x', home / 'data' / f'link-{attempt.name}')",
     "os.link(attempt / 'input-0.parquet', tmp / 'hard')",
     "shell(f'touch {home}/data/touched')",
     *(["os.truncate(home / 'data/truncated', 0)"] if LANDLOCK_ABI >= 3 else []),
@@ -163,9 +163,10 @@ def furnish(project, request):
     home, instance = project.path.parent, project.path / ".lakana"
     project.write("probes.py", PROBES)
     project.write("assets/raw/t.sql", "SELECT 1 AS n")
+    project.write("assets/raw/v.sql", "/* lakana\nmaterialize: view\n*/\nFROM raw.t")
     write_asset(project, "probe")
     run(project)
-    for name in ("kept", "removed", "renamed", "truncated"):
+    for name in ("kept", "removed", "removed2", "renamed", "renamed2", "truncated"):
         project.write(f"../data/{name}", "x")
     for name in ("sales.csv", "config/lakana/profiles.yaml", "dotfiles/linked.yaml"):
         project.write(f"../{name}", "x")
@@ -202,18 +203,23 @@ def has_namespaces(project):
 
 
 def check(project, places, refused, allowed, lazy=False, **options):
-    """With the sandbox off, all of them work."""
+    """In a new process and in a forked one. With the sandbox off, all of them work."""
     names = {name: str(path) for name, path in places.items()}
     call = f"probes.outcomes({refused + allowed!r}, **{names!r})"
     body = f"import probes\nreturn pl.DataFrame([{call}])"
-    write_asset(project, "probe", body, f"{lazy=}", t="raw.t")
+    table = "raw.t" if lazy else "raw.v"  # A view's rows come as a copy.
+    write_asset(project, "probe", body, f"{lazy=}", t=table)
+    write_asset(project, "reprobe", f"assert {IS_FORKED}\n{body}", f"{lazy=}", t=table)
+    command = ["run", "--select", "py.probe", "--select", "py.reprobe", "--jobs", "1"]
 
     def outcomes(env):
         places["worker_id"].write_text("")
-        worker = project.start("run", "--select", "py.probe", "--full-refresh", env=env, **options)
+        worker = project.start(*command, "--full-refresh", env=env, **options)
         places["worker_id"].write_text(str(worker.pid))
         finish(worker)
-        return json.loads(project.rows("FROM py.probe")[0][0])
+        found = json.loads(project.rows("FROM py.probe")[0][0])
+        assert json.loads(project.rows("FROM py.reprobe")[0][0]) == found
+        return found
 
     assert outcomes({}) == dict.fromkeys(refused, "refused") | dict.fromkeys(allowed, "works")
     assert outcomes(OFF) == dict.fromkeys(refused + allowed, "works")

@@ -11,10 +11,12 @@ from harness.live import finish
 from harness.python_assets import (
     BODY_LINE,
     DECORATOR_LINE,
+    IS_FORKED,
     ONE_ROW,
     PREAMBLE,
     RETRY_ONCE,
     log_of,
+    processes_in,
     processes_naming,
     run,
     wait_until,
@@ -235,17 +237,21 @@ def test_a_long_log_keeps_its_start_and_its_end(project):
     assert log.index("first\nß") < log.index("bytes cut here]\nß") < log.index(" last")
 
 
-@pytest.fixture(params=["auto", "off"])
+@pytest.fixture(params=["auto", "off", "auto, forked", "off, forked"])
 def detached(request, project):
     """Starts a run whose task ignores SIGTERM and leaves an orphan in another session.
 
     Gives the worker, and a function that lists the attempt's processes. The marker `go` ends it.
     """
     attempt, go = project.marker("attempt"), project.marker("go")
+    sandbox, _, is_forked = request.param.partition(", ")
+    if is_forked:
+        write_asset(project, "first")
     write_asset(
         project,
         "detaches",
         f"""
+        assert ({IS_FORKED}) == {bool(is_forked)}
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         folder = os.path.dirname(os.getcwd())
         shell = f"python -c 'import time; time.sleep(600)' {{folder}}/orphan >/dev/null 2>&1 &"
@@ -255,13 +261,14 @@ def detached(request, project):
         while not os.path.exists({str(go)!r}): time.sleep(0.02)
         {ONE_ROW}
         """,
+        **({"first": "py.first"} if is_forked else {}),
     )
-    env = {"LAKANA_RUN__SANDBOX": request.param, "LAKANA_RUN__KILL_GRACE": "9999"}
+    env = {"LAKANA_RUN__SANDBOX": sandbox, "LAKANA_RUN__KILL_GRACE": "9999"}
     worker = project.start("run", env=env)
     folder = wait_until(lambda: attempt.exists() and attempt.read_text())
     wait_until(lambda: processes_naming(f"{folder}/orphan"))
-    assert processes_naming(f"{folder}/request.json")
-    return worker, lambda: processes_naming(folder)
+    assert len(processes_in(folder)) >= 2
+    return worker, lambda: processes_in(folder)
 
 
 @as_each_user
@@ -279,7 +286,7 @@ def test_the_log_streams_and_a_cancel_kills_without_a_grace(project, detached):
     worker.send_signal(signal.SIGINT)
     finish(worker, 130)
     assert processes() == []
-    assert project.json("runs", "show")["tasks"][0]["state"] == "cancelled"
+    assert [t["state"] for t in project.json("runs", "show")["tasks"]].count("cancelled") == 1
     project.lakana("table", "get", "py.detaches", code=6)
 
 

@@ -72,11 +72,9 @@ def write_output(result: object, path: str, *, may_be_blank: bool) -> None:
     check_names(schema, "")
     for name, dtype in schema.items():
         _check_type(name, dtype)
-    # The file is read once and whole: speed matters, size and statistics don't.
-    if isinstance(frame, pl.LazyFrame):
-        frame.sink_parquet(path, compression="snappy", statistics=False)
-    else:
-        frame.write_parquet(path, compression="snappy", statistics=False)
+    # As the engine writes, so that a table can keep these pages. It takes its own statistics.
+    write = frame.sink_parquet if isinstance(frame, pl.LazyFrame) else frame.write_parquet
+    write(path, compression="zstd", compression_level=1, statistics=False, row_group_size=122_880)
 
 
 class _Stream:

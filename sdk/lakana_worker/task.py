@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from lakana_worker.spark import SparkAttempt
 
 _Result = TypeVar("_Result")
-_PROJECT = os.getcwd() + os.sep
+_PROJECT = ""  # The working folder, with a final separator. Set by `main`.
 # Among the inputs of an incremental: one value, its table's highest key.
 _WATERMARK = "<watermark>"
 # The output of a function that may have written through `Client` instead.
@@ -58,6 +58,8 @@ class Request:
 
 
 def main(request_path: str) -> None:
+    global _PROJECT
+    _PROJECT = os.getcwd() + os.sep
     with open(request_path, encoding="utf-8") as file:
         request = Request(**json.load(file))
     take_secrets()

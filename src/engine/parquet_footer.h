@@ -23,6 +23,10 @@ struct ParquetNode {
 // reason that doesn't name the file, or kStorage.
 std::vector<ParquetNode> ReadParquetSchema(const std::filesystem::path& file);
 
+// The footer's bytes, and the program that it says wrote the file. Both throw likewise.
+std::string ReadParquetFooter(const std::filesystem::path& file);
+std::string ReadParquetWriter(const std::filesystem::path& file);
+
 // Whether the files all have one schema, with just these fields: their ids, names and order.
 bool HoldJust(const std::vector<iceberg::Field>& fields,
               const std::vector<std::filesystem::path>& files);

@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "engine/parquet_adoption.h"
 #include "engine/partition_key.h"
 #include "engine/quote.h"
 #include "engine/scan.h"
@@ -20,6 +21,7 @@ namespace {
 using iceberg::Field;
 
 constexpr int64_t kTargetFileBytes = 256 << 20;
+constexpr const char* kOneFile = "rows.parquet";
 
 std::string FieldIds(const std::vector<Field>& fields) {
   std::vector<std::string> entries;
@@ -82,7 +84,7 @@ void AddStatistics(const Json& all, const std::vector<Field>& fields, const std:
 
 // Where COPY writes, and the start of its options.
 std::string OneFile(const std::filesystem::path& folder) {
-  return QuoteText((folder / "rows.parquet").native()) + " (USE_TMP_FILE false";
+  return QuoteText((folder / kOneFile).native()) + " (USE_TMP_FILE false";
 }
 
 std::string FolderOfFiles(const std::filesystem::path& folder) {
@@ -182,6 +184,7 @@ std::vector<iceberg::DataFile> CopyPartitioned(const SplicedSql& rows,
 
 std::vector<iceberg::DataFile> WriteDataFiles(const WriteRequest& request, Engine& engine,
                                               const Cancellation& cancel) {
+  if (auto adopted = AdoptParquet(request, engine, cancel)) return {std::move(*adopted)};
   const SplicedSql rows = SelectFrom(request.rows, request.columns.size(), SelectList(request));
   if (!request.streamed || request.spec.IsPartitioned()) {
     return CopyToDataFiles(rows, request.fields, request.ordered, request.folder, engine, cancel,
@@ -201,6 +204,13 @@ std::vector<iceberg::DataFile> CopyToDataFiles(const SplicedSql& rows,
   if (spec.IsPartitioned()) return CopyPartitioned(rows, fields, spec, folder, engine, cancel);
   return Copy(rows, fields, spec, ordered ? OneFile(folder) : FolderOfFiles(folder), engine,
               cancel);
+}
+
+std::filesystem::path WriteEmptyFile(const std::vector<Field>& fields,
+                                     const std::filesystem::path& folder, Engine& engine,
+                                     const Cancellation& cancel) {
+  Copy(SplicedSql(ScanFiles(fields, {})), fields, {}, OneFile(folder), engine, cancel);
+  return folder / kOneFile;
 }
 
 }  // namespace lakana::engine

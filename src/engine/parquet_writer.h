@@ -19,6 +19,7 @@ struct WriteRequest {
   bool streamed = false;               // As `ordered`, on one thread and in flat memory.
   // A partitioned one gives each partition files of its own, and keeps no order.
   iceberg::PartitionSpec spec;
+  std::filesystem::path file;  // If `rows` is ScanParquet of this, its pages may be adopted.
 };
 
 // The files, with their local paths and statistics. No rows give no file.
@@ -31,5 +32,10 @@ std::vector<iceberg::DataFile> CopyToDataFiles(const SplicedSql& rows,
                                                bool ordered, const std::filesystem::path& folder,
                                                Engine& engine, const Cancellation& cancel,
                                                const iceberg::PartitionSpec& spec = {});
+
+// A data file with no rows, in `folder`.
+std::filesystem::path WriteEmptyFile(const std::vector<iceberg::Field>& fields,
+                                     const std::filesystem::path& folder, Engine& engine,
+                                     const Cancellation& cancel);
 
 }  // namespace lakana::engine

@@ -18,6 +18,7 @@
 #include <cstdio>
 #include <fstream>
 #include <optional>
+#include <tuple>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -122,36 +123,6 @@ int Imitate(int status) {
   return kCannotRun;
 }
 
-// Passes on the log until the supervisor has exited and the pipe is empty.
-void Follow(const Fd& log, const Fd& alive, Fd& control, const Supervision& supervision,
-            MemoryLimit memory) {
-  std::array<pollfd, 2> fds = {{{log.get(), POLLIN}, {alive.get(), POLLIN}}};
-  std::vector<char> buffer(size_t{64} << 10);
-  std::optional<SteadyClock::time_point> terminated;
-  bool exited = false;
-  while (true) {
-    if (!exited) memory.Check();
-    if (!exited && supervision.should_terminate() && !terminated) {
-      terminated = SteadyClock::now();
-      ::send(control.get(), "T", 1, MSG_NOSIGNAL);
-    }
-    if (terminated &&
-        SteadyClock::now() - *terminated >= std::chrono::seconds(supervision.grace_seconds)) {
-      control.Close();
-    }
-    if (::poll(fds.data(), fds.size(), kCancelPoll.count()) < 0) continue;
-    if (fds[0].revents != 0) {
-      const size_t count = ReadSome(log.get(), buffer.data(), buffer.size(), "a task's output");
-      if (count == 0) return;
-      supervision.output({buffer.data(), count});
-    } else if (exited) {
-      return;
-    } else {
-      exited = fds[1].revents != 0;
-    }
-  }
-}
-
 }  // namespace
 
 int SupervisorMain(const std::vector<std::string>& arguments) {
@@ -181,42 +152,89 @@ int SupervisorMain(const std::vector<std::string>& arguments) {
 }
 
 int RunSupervised(Command command, const Supervision& supervision) {
-  if (supervision.ruleset >= 0) command.arguments.insert(command.arguments.begin(), kConfine);
-  // Not ProgramPath(): an upgrade may have replaced that file since we started.
-  command.arguments.insert(command.arguments.begin(), {"/proc/self/exe", "__supervise"});
+  SupervisorLink link(supervision);
+  Subprocess supervisor(UnderSupervisor(std::move(command), supervision.ruleset >= 0),
+                        link.TheirDescriptors());
+  link.CloseTheirEnds();
+  link.Follow(supervisor.pid());
+  return supervisor.Wait();
+}
+
+SupervisorLink::SupervisorLink(const Supervision& supervision) : supervision_(supervision) {
   // A socket, so that a request to a supervisor that has just exited raises no SIGPIPE.
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw SystemError("can't make a socket");
-  }
-  Fd control(ends[0]);
-  Fd their_control(ends[1]);
-  Pipe log;
-  Pipe alive;
-  std::vector descriptors = {their_control.get(), log.write.get(), log.write.get(),
-                             alive.write.get()};
-  if (supervision.ruleset >= 0) descriptors.push_back(supervision.ruleset);
-  if (supervision.client_socket >= 0) {
-    descriptors.resize(kClientFd, -1);
-    descriptors.push_back(supervision.client_socket);
-  }
-  if (supervision.spark_socket >= 0) {
-    descriptors.resize(kSparkFd, -1);
-    descriptors.push_back(supervision.spark_socket);
-  }
-  Subprocess supervisor(command, descriptors);
-  their_control.Close();
-  log.write.Close();
-  alive.write.Close();
+  std::tie(control_, their_control_) = MessageSockets();
+}
+
+std::vector<int> SupervisorLink::TheirDescriptors() const {
+  std::vector descriptors = {their_control_.get(),     log_.write.get(),
+                             log_.write.get(),         alive_.write.get(),
+                             supervision_.ruleset,     supervision_.client_socket,
+                             supervision_.spark_socket};
+  while (descriptors.back() < 0) descriptors.pop_back();
+  return descriptors;
+}
+
+void SupervisorLink::CloseTheirEnds() {
+  their_control_.Close();
+  log_.write.Close();
+  alive_.write.Close();
+}
+
+std::optional<int> SupervisorLink::Follow(pid_t supervisor) {
+  const auto wait = [&] { return ParseInteger(ReadAll(alive_.read.get(), "a task's status")); };
   try {
-    Follow(log.read, alive.read, control, supervision,
-           MemoryLimit(supervisor.pid(), supervision.memory));
+    PassOnLog(supervisor);
   } catch (...) {
-    control.Close();
-    supervisor.Wait();
+    control_.Close();
+    wait();
     throw;
   }
-  return supervisor.Wait();
+  return wait();
+}
+
+void SupervisorLink::PassOnLog(pid_t supervisor) {
+  MemoryLimit memory(supervisor, supervision_.memory);
+  std::array<pollfd, 2> fds = {{{log_.read.get(), POLLIN}, {alive_.read.get(), POLLIN}}};
+  std::vector<char> buffer(size_t{64} << 10);
+  std::optional<SteadyClock::time_point> terminated;
+  bool exited = false;
+  while (true) {
+    if (!exited) memory.Check();
+    if (!exited && supervision_.should_terminate() && !terminated) {
+      terminated = SteadyClock::now();
+      ::send(control_.get(), "T", 1, MSG_NOSIGNAL);
+    }
+    if (terminated &&
+        SteadyClock::now() - *terminated >= std::chrono::seconds(supervision_.grace_seconds)) {
+      control_.Close();
+    }
+    if (::poll(fds.data(), fds.size(), kCancelPoll.count()) < 0) continue;
+    if (fds[0].revents != 0) {
+      const size_t count =
+          ReadSome(log_.read.get(), buffer.data(), buffer.size(), "a task's output");
+      if (count == 0) return;
+      supervision_.output({buffer.data(), count});
+    } else if (exited) {
+      return;
+    } else {
+      exited = fds[1].revents != 0;
+    }
+  }
+}
+
+std::pair<Fd, Fd> MessageSockets() {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw SystemError("can't make a socket");
+  }
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
+Command UnderSupervisor(Command command, bool is_confined) {
+  if (is_confined) command.arguments.insert(command.arguments.begin(), kConfine);
+  // Not ProgramPath(): an upgrade may have replaced that file since we started.
+  command.arguments.insert(command.arguments.begin(), {"/proc/self/exe", "__supervise"});
+  return command;
 }
 
 }  // namespace lakana::python

@@ -3,7 +3,10 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "base/subprocess.h"
 
@@ -27,5 +30,36 @@ struct Supervision {
 // The status, as Subprocess::Wait gives it. Whether this returns or throws, all that the command
 // started is dead by then, also what left its process group or was orphaned.
 int RunSupervised(Command command, const Supervision& supervision);
+
+// The worker's side of a supervisor, wherever that was started.
+class SupervisorLink {
+ public:
+  explicit SupervisorLink(const Supervision& supervision);
+
+  // The supervisor's descriptors by number, with -1 for one that it lacks. Once it has them,
+  std::vector<int> TheirDescriptors() const;
+  void CloseTheirEnds();  // call this.
+
+  // Passes on the log until the supervisor has ended all below it, also when this throws.
+  // Returns the command's status, if the supervisor sent it. `supervisor` is for the memory limit.
+  std::optional<int> Follow(pid_t supervisor);
+
+  int control() const { return control_.get(); }
+
+ private:
+  void PassOnLog(pid_t supervisor);
+
+  const Supervision& supervision_;
+  Fd control_;
+  Fd their_control_;
+  Pipe log_;
+  Pipe alive_;
+};
+
+// Two connected sockets that keep messages apart.
+std::pair<Fd, Fd> MessageSockets();
+
+// The command that supervises `command`.
+Command UnderSupervisor(Command command, bool is_confined);
 
 }  // namespace lakana::python

@@ -19,6 +19,7 @@
 #include "python/sandbox.h"
 #include "python/supervisor.h"
 #include "python/task_log.h"
+#include "python/template.h"
 #include "python/tools.h"
 #include "python/venv.h"
 #include "secrets/redactor.h"
@@ -31,8 +32,8 @@ constexpr const char* kOutputDir = "out/artifact";
 // One attempt, from its folder to its result. The other side is sdk/lakana_worker/task.py.
 class Attempt {
  public:
-  Attempt(const Task& task, const Venv& venv)
-      : task_(task), venv_(venv), folder_(CacheFolder("attempts")) {}
+  Attempt(const Task& task, const Venv& venv, Templates& templates)
+      : task_(task), venv_(venv), templates_(templates), folder_(CacheFolder("attempts")) {}
 
   void Run(const Settings& settings, const Host& host, TaskLog& log, const Cancellation& cancel) {
     const Cancellation timed(
@@ -69,10 +70,6 @@ class Attempt {
                         {"sandbox_hint", sandbox ? sandbox->hint : ""},
                         {"output", In("out/output.parquet").string()},
                         {"report", In("out/report.json").string()}}));
-    Command command{WorkerCommand(venv_.path / "bin/python", "task", false), Environment(),
-                    In("project")};
-    command.arguments.push_back(In("request.json"));
-    if (task_.memory > 0) command.environment->merge(PolarsBudget(task_.memory, In("tmp/spill")));
 
     bool timed_out = false;
     const auto should_terminate = [&] {
@@ -87,10 +84,10 @@ class Attempt {
     if (task_.serve_client) door.emplace(task_.serve_client);
     std::optional<ClientDoor> spark;
     if (task_.serve_spark) spark.emplace(task_.serve_spark);
-    const int status = RunSupervised(
-        command, {[&](std::string_view text) { log.Write(redactor.Next(text)); }, should_terminate,
-                  settings.kill_grace, sandbox ? sandbox->ruleset.fd() : -1, task_.memory,
-                  door ? door->tasks_end() : -1, spark ? spark->tasks_end() : -1});
+    const int status =
+        RunProcess({[&](std::string_view text) { log.Write(redactor.Next(text)); },
+                    should_terminate, settings.kill_grace, sandbox ? sandbox->ruleset.fd() : -1,
+                    task_.memory, door ? door->tasks_end() : -1, spark ? spark->tasks_end() : -1});
     door.reset();
     spark.reset();
     log.Write(redactor.Next("", /*is_last=*/true));
@@ -151,14 +148,18 @@ class Attempt {
     return inputs;
   }
 
-  std::map<std::string, std::string> Environment() const {
-    return {{"PATH", fmt::format("{}:{}", (venv_.path / "bin").string(),
-                                 EnvironmentVariable("PATH").value_or("/usr/bin:/bin"))},
-            {"HOME", In("tmp")},
-            {"TMPDIR", In("tmp")},
-            {"PYTHONUNBUFFERED", "1"},
-            {"PYTHONDONTWRITEBYTECODE", "1"},
-            {"POLARS_OOC_SPILL_DIR", In("tmp/spill")}};
+  int RunProcess(const Supervision& supervision) const {
+    Command command{
+        {In("request.json")},
+        {{{"HOME", In("tmp")}, {"TMPDIR", In("tmp")}, {"POLARS_OOC_SPILL_DIR", In("tmp/spill")}}},
+        In("project")};
+    if (task_.memory > 0) {
+      // No fork, since Polars' allocator has no thread there to give freed memory back.
+      command.environment->merge(PolarsBudget(task_.memory, In("tmp/spill")));
+    } else if (const auto status = templates_.TryFork(venv_.path, command, supervision)) {
+      return *status;
+    }
+    return RunSupervised(InVenv(venv_.path, "task", std::move(command)), supervision);
   }
 
   // The task could have left anything there.
@@ -203,6 +204,7 @@ class Attempt {
 
   const Task& task_;
   const Venv& venv_;
+  Templates& templates_;
   AttemptFolder folder_;
 };
 
@@ -228,6 +230,7 @@ void KeepSweeping(const std::stop_token& stop, const fs::path& attempts, const S
 struct TaskRunner::State {
   Settings settings;
   Host host;
+  Templates templates;
   std::mutex mutex;
   std::jthread sweeper;  // Guarded by `mutex`.
 };
@@ -251,7 +254,7 @@ void TaskRunner::Run(const Task& task, const Cancellation& cancel) {
   TaskLog log(task.log);
   try {
     const Venv venv = AcquireVenv(task.read, task.registry, settings, log, cancel);
-    Attempt(task, venv).Run(settings, state_->host, log, cancel);
+    Attempt(task, venv, state_->templates).Run(settings, state_->host, log, cancel);
   } catch (...) {
     log.Finish();
     throw;

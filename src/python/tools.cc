@@ -8,9 +8,11 @@
 
 #include "base/error.h"
 #include "base/install.h"
+#include "base/log.h"
 #include "base/settings.h"
 #include "base/subprocess.h"
 #include "base/text.h"
+#include "python/cache_folder.h"
 
 namespace lakana::python {
 namespace {
@@ -61,6 +63,30 @@ std::string AskForPublicIndex(const Cancellation& cancel) {
               fmt::format("uv didn't name the public package index: {}", Trim(answer.err)));
 }
 
+// Asking takes a tenth of a second, so the answer of this very uv is kept, if there is a cache.
+std::string RecallPublicIndex(const Cancellation& cancel) {
+  const std::optional<fs::path> cache = CacheRoot();
+  const fs::path uv = FindUv();
+  if (std::error_code error; !cache || !fs::is_directory(*cache, error))
+    return AskForPublicIndex(cancel);
+  const fs::path note = *cache / "public-index";
+  const std::string key = fmt::format("{} {} {}\n", uv.native(), fs::file_size(uv),
+                                      fs::last_write_time(uv).time_since_epoch().count());
+  if (::access(note.c_str(), R_OK) == 0) {
+    const std::string text = ReadFile(note);
+    if (text.size() > key.size() && text.starts_with(key)) return text.substr(key.size());
+  }
+  std::string index = AskForPublicIndex(cancel);
+  try {
+    const TempDir folder(*cache);
+    WriteFile(folder.path() / "note", key + index);
+    MoveFile(folder.path() / "note", note);
+  } catch (const Error& error) {
+    LogDebug("the public index's address isn't kept: " + error.message);
+  }
+  return index;
+}
+
 }  // namespace
 
 const Interpreter& FindPython(const Cancellation& cancel) {
@@ -78,7 +104,7 @@ fs::path FindUv() {
 }
 
 const std::string& PublicIndex(const Cancellation& cancel) {
-  static const std::string kIndex = AskForPublicIndex(cancel);
+  static const std::string kIndex = RecallPublicIndex(cancel);
   return kIndex;
 }
 
@@ -86,6 +112,18 @@ std::vector<std::string> WorkerCommand(const fs::path& python, const std::string
                                        bool standard_library_only) {
   return {python, standard_library_only ? "-IBS" : "-IBu", "-Xutf8",
           OwnFiles() / "sdk/lakana_worker/__main__.py", module};
+}
+
+Command InVenv(const fs::path& venv, const std::string& module, Command command) {
+  const std::vector<std::string> start = WorkerCommand(venv / "bin/python", module, false);
+  command.arguments.insert(command.arguments.begin(), start.begin(), start.end());
+  if (!command.environment) command.environment.emplace();
+  command.environment->insert(
+      {{"PATH", fmt::format("{}:{}", (venv / "bin").string(),
+                            EnvironmentVariable("PATH").value_or("/usr/bin:/bin"))},
+       {"PYTHONUNBUFFERED", "1"},
+       {"PYTHONDONTWRITEBYTECODE", "1"}});
+  return command;
 }
 
 }  // namespace lakana::python

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/cancel.h"
+#include "base/subprocess.h"
 
 namespace lakana::python {
 
@@ -27,5 +28,9 @@ const std::string& PublicIndex(const Cancellation& cancel);
 // `standard_library_only` starts faster, and hides the interpreter's packages.
 std::vector<std::string> WorkerCommand(const std::filesystem::path& python,
                                        const std::string& module, bool standard_library_only);
+
+// Likewise with a venv's Python, and the variables that every task has. `command` holds the
+// module's arguments, and any more variables.
+Command InVenv(const std::filesystem::path& venv, const std::string& module, Command command);
 
 }  // namespace lakana::python

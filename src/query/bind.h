@@ -1,6 +1,7 @@
 // Turns a user's SQL into SQL that reads whole snapshots, all from one moment.
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -24,6 +25,7 @@ struct BoundQuery {
   std::vector<catalog::InputVersion> inputs;  // Those, and all that lies beneath their views.
   bool streamed = false;                 // Is stored in order, on one thread and in flat memory.
   std::vector<catalog::Object> objects;  // Of a user's query: each of `inputs`, as it was read.
+  std::filesystem::path file;            // If `sql` only scans this, a table may keep its pages.
 };
 
 // An error has an offset into `sql` where one is known. A missing table is kNotFound.

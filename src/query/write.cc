@@ -216,7 +216,8 @@ StagedWrite StageRows(const Context& context, const catalog::Object& target, con
   write.update.files = engine::WriteDataFiles(
       {has_old_rows && keyed ? NewRows(context, table, write.update.fields, rows, key, options)
                              : rows.sql,
-       rows.columns, write.update.fields, rows.ordered, folder.path(), rows.streamed, spec},
+       rows.columns, write.update.fields, rows.ordered, folder.path(), rows.streamed, spec,
+       rows.file},
       context.engine, context.cancel);
   for (const iceberg::DataFile& file : write.update.files) *write.rows += file.record_count;
   if (!unique_key.empty()) {

@@ -39,16 +39,17 @@ std::map<std::string, python::TableInput> ExportInputs(
   std::map<std::string, python::TableInput> files;
   for (size_t i = 0; i < tables.size(); ++i) {
     const project::Input& input = asset.inputs[i];
-    const fs::path file = folder / fmt::format("input-{}.parquet", i);
-    files[input.parameter].files = {file};
-    if (asset.lazy) {
-      if (std::vector<fs::path> own = query::OwnFilesOf(context, tables[i]); !own.empty()) {
-        files[input.parameter] = {.files = std::move(own), .is_copy = false};
-      } else {
-        query::ExportRows(context, tables[i], {}, file);
-      }
-    } else if (query::ExportRows(context, tables[i],
-                                 {.row_limit = std::min(limit, INT64_MAX / 2) + 1}, file) > limit) {
+    auto [own, rows] = query::OwnFilesOf(context, tables[i]);
+    if (own.empty()) {
+      const fs::path file = folder / fmt::format("input-{}.parquet", i);
+      query::ExportOptions options;
+      if (!asset.lazy) options.row_limit = std::min(limit, INT64_MAX / 2) + 1;
+      rows = query::ExportRows(context, tables[i], options, file);
+      files[input.parameter].files = {file};
+    } else {
+      files[input.parameter] = {.files = std::move(own), .is_copy = false};
+    }
+    if (!asset.lazy && rows > limit) {
       throw Error(
           ErrorKind::kTooLarge, Location{asset.path, input.line},
           fmt::format("the input `{}` has more than {}", input.name, Count(limit, "row")),
@@ -180,8 +181,10 @@ PythonResult RunPythonAsset(const query::Context& context, const Build& build,
       RunFunction(context, build, target, timeout_seconds, folder, [](python::Task&) {});
   const auto written = TakeAttemptWrite(context);
   PythonResult result;
-  if (!ReturnedNone(output) && !fs::is_empty(output))
+  if (!ReturnedNone(output) && !fs::is_empty(output)) {
     result.rows = query::BindFiles(context, engine::ScanParquet(output));
+    result.rows->file = output;
+  }
   // A table's returned frame is its last replace.
   if (written && (asset.KeepsRows() || !result.rows))
     result = {WrittenRows(context, target, *written, result.rows), written->replaces};

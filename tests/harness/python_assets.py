@@ -15,6 +15,8 @@ BODY_LINE = 6
 ONE_ROW = 'return pl.DataFrame({"n": [1]})'
 # A retried failure takes two attempts, and a permanent one takes one.
 RETRY_ONCE = "retries=1, retry_delay=0"
+# True in an attempt that was forked from a template, as those after a run's first are.
+IS_FORKED = "'lakana_worker.template' in sys.modules"
 
 
 def write_asset(project, name, body=ONE_ROW, arguments="", **inputs):
@@ -33,6 +35,15 @@ def write_pyproject(project, *dependencies):
         '[project]\nname = "mine"\nversion = "1"\nrequires-python = ">=3.10"\n'
         f"dependencies = {list(dependencies)!r}\n",
     )
+
+
+def lock_polars(project, major):
+    """Locks the oldest Polars that works, for 1, or the newest."""
+    if major == 1:
+        write_pyproject(project, "polars==1.30.0")
+        project.lakana("lock")
+    else:
+        project.lock()
 
 
 def run(project, *args, code=0, env=None):
@@ -60,4 +71,14 @@ def processes_naming(text):
         with contextlib.suppress(OSError):
             if text.encode() in (folder / "cmdline").read_bytes():
                 found.append(int(folder.name))
+    return found
+
+
+def processes_in(folder):
+    """The living processes that work under `folder`, even if it has been removed."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if str((process / "cwd").readlink()).startswith(f"{folder}/"):
+                found.append(int(process.name))
     return found

@@ -1,0 +1,134 @@
+// A request is an attempt's descriptors, with their numbers as its bytes. The fork says on the
+// attempt's control socket that it is ready, and only then is it sent the command. So the template
+// never holds anything of an attempt, and until then we may still start that in another way.
+#include "python/template.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <tuple>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "python/tools.h"
+
+namespace lakana::python {
+namespace {
+
+constexpr int kMostTemplates = 8;  // In a process. Each takes about 50 MB.
+constexpr const char* kIdleSeconds = "60";
+
+std::atomic<int> living_templates = 0;
+
+bool IsReadable(int fd) {
+  pollfd polled{fd, POLLIN};
+  return ::poll(&polled, 1, 0) > 0;
+}
+
+// Leaves out those that are -1. Returns false with errno set.
+bool SendDescriptors(int socket, const std::vector<int>& by_number) {
+  std::string numbers;
+  std::vector<int> descriptors;
+  for (size_t number = 0; number < by_number.size(); ++number) {
+    if (by_number[number] < 0) continue;
+    numbers.push_back(static_cast<char>(number));
+    descriptors.push_back(by_number[number]);
+  }
+  const size_t size = descriptors.size() * sizeof(int);
+  std::vector<char> rights(CMSG_SPACE(size));
+  iovec bytes{numbers.data(), numbers.size()};
+  const msghdr message{.msg_iov = &bytes,
+                       .msg_iovlen = 1,
+                       .msg_control = rights.data(),
+                       .msg_controllen = rights.size()};
+  cmsghdr* header = CMSG_FIRSTHDR(&message);
+  *header = {.cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+  std::memcpy(CMSG_DATA(header), descriptors.data(), size);
+  return ::sendmsg(socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
+}
+
+}  // namespace
+
+// Runs under a supervisor of its own, so that it can't outlive us either.
+class Template {
+ public:
+  explicit Template(const fs::path& venv) {
+    Fd their_control;
+    Fd their_requests;
+    std::tie(control_, their_control) = MessageSockets();
+    std::tie(requests_, their_requests) = MessageSockets();
+    const Command command = InVenv(venv, "template", {{kIdleSeconds}, std::nullopt, "/"});
+    supervisor_.emplace(UnderSupervisor(command, /*is_confined=*/false),
+                        std::vector{their_control.get(), output_.write.get(), output_.write.get(),
+                                    -1, -1, their_requests.get()});
+    output_.write.Close();
+    ++living_templates;
+  }
+  Template(const Template&) = delete;
+  Template& operator=(const Template&) = delete;
+  ~Template() {
+    control_.Close();
+    supervisor_->Wait();
+    --living_templates;
+  }
+
+  // Whether it worked, and has since ended.
+  bool HasRetired() const { return has_forked_ && IsOutOfUse(); }
+
+  std::optional<int> TryFork(const Command& command, const Supervision& supervision) {
+    SupervisorLink link(supervision);
+    if (IsOutOfUse() || !SendDescriptors(requests_.get(), link.TheirDescriptors()))
+      return std::nullopt;
+    link.CloseTheirEnds();
+    if (!WaitUntilReady(link.control(), supervision)) return std::nullopt;
+    has_forked_ = true;
+    const std::string text = DumpJson({{"arguments", command.arguments},
+                                       {"environment", command.environment.value()},
+                                       {"directory", command.directory.string()},
+                                       {"confined", supervision.ruleset >= 0}});
+    if (::send(link.control(), text.data(), text.size(), MSG_NOSIGNAL) < 0) return std::nullopt;
+    return link.Follow(0).value_or(-SIGKILL);
+  }
+
+ private:
+  // It has ended, or has printed something that belongs in each attempt's log.
+  bool IsOutOfUse() const { return IsReadable(output_.read.get()); }
+
+  bool WaitUntilReady(int control, const Supervision& supervision) const {
+    std::array<pollfd, 2> fds = {{{control, POLLIN}, {output_.read.get(), POLLIN}}};
+    while (::poll(fds.data(), fds.size(), kCancelPoll.count()) <= 0) {
+      if (supervision.should_terminate()) return false;
+    }
+    char ready = 0;
+    return !IsOutOfUse() && ::recv(control, &ready, 1, MSG_DONTWAIT) == 1;
+  }
+
+  Fd control_;
+  Fd requests_;
+  Pipe output_;
+  std::optional<Subprocess> supervisor_;
+  std::atomic<bool> has_forked_ = false;
+};
+
+std::optional<int> Templates::TryFork(const fs::path& venv, const Command& command,
+                                      const Supervision& supervision) {
+  const std::shared_ptr<Template> found = TemplateOf(venv);
+  return found ? found->TryFork(command, supervision) : std::nullopt;
+}
+
+std::shared_ptr<Template> Templates::TemplateOf(const fs::path& venv) {
+  const std::scoped_lock lock(mutex_);
+  const auto [entry, is_first] = by_venv_.try_emplace(venv);
+  std::shared_ptr<Template>& found = entry->second;
+  if (found && found->HasRetired()) found.reset();
+  if (!found && !is_first && living_templates < kMostTemplates)
+    found = std::make_shared<Template>(venv);
+  return found;
+}
+
+}  // namespace lakana::python

@@ -1,0 +1,35 @@
+// Spares attempts the start of Python and Polars. A template is a process that has imported Polars
+// and done nothing else; it forks a supervisor for each attempt, which forks the task into its
+// sandbox. The other side is sdk/lakana_worker/template.py.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "python/supervisor.h"
+
+namespace lakana::python {
+
+class Template;
+
+// Thread-safe. A template ends with this object, or after a minute without an attempt.
+class Templates {
+ public:
+  // As RunSupervised of `InVenv(venv, "task", command)`. Returns nothing, having run nothing, for
+  // a venv's first attempt, which may be its only one; when this process has its fill of templates;
+  // and when the venv's Python can't be forked safely.
+  // REQUIRES: no limit on memory.
+  std::optional<int> TryFork(const std::filesystem::path& venv, const Command& command,
+                             const Supervision& supervision);
+
+ private:
+  std::shared_ptr<Template> TemplateOf(const std::filesystem::path& venv);
+
+  std::mutex mutex_;
+  std::map<std::filesystem::path, std::shared_ptr<Template>> by_venv_;  // Guarded by `mutex_`.
+};
+
+}  // namespace lakana::python
