@@ -42,14 +42,14 @@ def tar_of(*entries, **options):
     return archive.getvalue()
 
 
-def test_only_four_pages_need_no_token(project):
+def test_every_operation_needs_a_token(project):
     server = Served(project)
     for page in ["/healthz", "/readyz"]:
         assert server.request("GET", page, token="").json() == {"status": "ok"}
     paths = server.request("GET", "/openapi.json", token="").json()["paths"]
     routes = [(method.upper(), path) for path in paths for method in paths[path]]
     assert ("POST", "/api/v1/environments/{environment}/runs") in routes
-    for method, path in [*routes, ("GET", "/"), ("POST", "/metrics")]:
+    for method, path in [*routes, ("GET", "/api/v1/nothing"), ("POST", "/metrics")]:
         for token in ["", server.token[:-1]]:
             reply = server.request(method, path, token=token)
             assert (reply.status, reply.headers["www-authenticate"]) == (401, "Bearer"), path

@@ -25,14 +25,15 @@ namespace {
 
 using ColumnTypes = std::vector<std::pair<std::string, std::string>>;
 
+catalog::Object LookUpTableIn(db::Transaction& tx, const Call& call) {
+  const auto staged = catalog::FindStaged(tx, call.staged, call.Name("name"));
+  if (staged && !staged->IsArtifact()) return *staged;
+  return catalog::GetObject(tx, call.caller, call.environment, call.Name("name"));
+}
+
 catalog::Object LookUpTable(const Call& call) {
   catalog::Object object;
-  call.database.Read([&](db::Transaction& tx) {
-    const auto staged = catalog::FindStaged(tx, call.staged, call.Name("name"));
-    object = staged && !staged->IsArtifact()
-                 ? *staged
-                 : catalog::GetObject(tx, call.caller, call.environment, call.Name("name"));
-  });
+  call.database.Read([&](db::Transaction& tx) { object = LookUpTableIn(tx, call); });
   return object;
 }
 
@@ -77,15 +78,25 @@ void AddOrExplain(Json& json, const std::function<void()>& add) {
   }
 }
 
-bool MayRead(const Call& call, const catalog::Object& object) {
-  bool may = false;
-  call.database.Read([&](db::Transaction& tx) {
-    may = call.Guard(tx).MayOnObject(access::Right::kReadTable, object.name);
-  });
-  return may;
+// All that a summary needs of the database, so that one transaction can read it.
+struct TableFacts {
+  catalog::Object object;
+  catalog::Texts texts;
+  std::optional<catalog::CallerPolicies> policies;  // Only for a table that the caller may read.
+};
+
+TableFacts ReadTableFacts(db::Transaction& tx, const Call& call, const catalog::Object& object) {
+  TableFacts facts;
+  facts.object = object;
+  facts.texts = catalog::GetTexts(tx, call.environment, object);
+  if (!object.IsView() && call.Guard(tx).MayOnObject(access::Right::kReadTable, object.name))
+    facts.policies = catalog::PoliciesFor(tx, call.caller, object);
+  return facts;
 }
 
-Json Summary(const Call& call, const catalog::Object& object, const catalog::Texts& texts) {
+Json Summary(const Call& call, const TableFacts& facts) {
+  const catalog::Object& object = facts.object;
+  const catalog::Texts& texts = facts.texts;
   Json json = {{"id", object.id},
                {"name", object.name},
                {"kind", catalog::KindName(object.kind)},
@@ -96,9 +107,9 @@ Json Summary(const Call& call, const catalog::Object& object, const catalog::Tex
                {"snapshot_id", nullptr},
                {"partition_by", nullptr},
                {"metadata_location", nullptr}};
-  if (object.IsView() || !MayRead(call, object)) return json;
+  if (!facts.policies) return json;
   // The files hold every row and value, and their statistics.
-  const catalog::CallerPolicies policies = PoliciesOf(call, object);
+  const catalog::CallerPolicies& policies = *facts.policies;
   if (!policies.Any()) json["metadata_location"] = call.store.Location(object.metadata_key);
   AddOrExplain(json, [&] {
     const iceberg::TableMetadata metadata = MetadataOf(call, object);
@@ -110,11 +121,12 @@ Json Summary(const Call& call, const catalog::Object& object, const catalog::Tex
 }
 
 Response GetTable(const Call& call) {
-  const catalog::Object object = LookUpTable(call);
-  catalog::Texts texts;
+  TableFacts facts;
   call.database.Read(
-      [&](db::Transaction& tx) { texts = catalog::GetTexts(tx, call.environment, object); });
-  Json json = Summary(call, object, texts);
+      [&](db::Transaction& tx) { facts = ReadTableFacts(tx, call, LookUpTableIn(tx, call)); });
+  const catalog::Object& object = facts.object;
+  catalog::Texts& texts = facts.texts;
+  Json json = Summary(call, facts);
   json["sql"] = TextOrNull(object.view_sql);
   json["columns"] = Json::array();
   AddOrExplain(json, [&] {
@@ -139,7 +151,7 @@ Response ListTables(const Call& call) {
   if (!after) throw Error(ErrorKind::kUsage, "`_page` is no page's token");
   std::string next_page;
   const std::string prefix = call.Has("namespace") ? FoldName(call.Name("namespace")) + "." : "";
-  std::vector<std::pair<catalog::Object, catalog::Texts>> found;
+  std::vector<TableFacts> found;
   std::vector<std::string> metadata_keys;
   call.database.Read([&](db::Transaction& tx) {
     if (!prefix.empty())
@@ -148,11 +160,11 @@ Response ListTables(const Call& call) {
       const std::string key = FoldName(object.name);
       if (object.IsArtifact() || !key.starts_with(prefix) || key <= *after) continue;
       if (paging.size > 0 && found.size() == paging.size) {
-        next_page = ToHex(FoldName(found.back().first.name));
+        next_page = ToHex(FoldName(found.back().object.name));
         break;
       }
-      found.emplace_back(object, catalog::GetTexts(tx, call.environment, object));
-      if (!object.metadata_key.empty()) metadata_keys.push_back(object.metadata_key);
+      found.push_back(ReadTableFacts(tx, call, object));
+      if (found.back().policies) metadata_keys.push_back(object.metadata_key);
     }
   });
   try {
@@ -161,7 +173,7 @@ Response ListTables(const Call& call) {
     LogDebug(error.message);  // That table's summary will say so.
   }
   Json body = Json::array();
-  for (const auto& [object, texts] : found) body.push_back(Summary(call, object, texts));
+  for (const TableFacts& facts : found) body.push_back(Summary(call, facts));
   return {.body = body, .next_page = next_page};
 }
 
