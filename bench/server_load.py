@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import contextlib
 import json
 import os
 import statistics
@@ -10,6 +11,8 @@ import tempfile
 import time
 import urllib.request
 from pathlib import Path
+
+from bench.workers import shared_storage
 
 HERE = Path(__file__).resolve().parent
 LAKANA = str(HERE.parent / "build/bin/lakana")
@@ -68,10 +71,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.server_load")
     parser.add_argument("--clients", type=int, default=CLIENTS)
     parser.add_argument("--seconds", type=float, default=SECONDS)
+    parser.add_argument("--team", action="store_true", help="on PostgreSQL and S3")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory(prefix="bench-", dir=HERE.parent / "build") as folder:
+    with contextlib.ExitStack() as stack:
+        scratch = tempfile.TemporaryDirectory(prefix="bench-", dir=HERE.parent / "build")
         env = {name: value for name, value in os.environ.items() if not name.startswith("LAKANA_")}
-        env["LAKANA_DATA_DIR"] = folder
+        env["LAKANA_DATA_DIR"] = stack.enter_context(scratch)
+        if options.team:
+            env |= stack.enter_context(shared_storage())()
         fill = [LAKANA, "--local", "sql", f"FROM range({ROWS})", "--into", "raw.t"]
         subprocess.run(fill, env=env, check=True, stdout=subprocess.DEVNULL)
         start = [LAKANA, "server", "start", "--port", "0", "--output", "json"]

@@ -7,7 +7,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,21 @@ MAX_START_MILLIS = 100
 WORKERS = 2
 CHAIN = 20
 LAKANA = Lakana.command[0]
+
+
+@contextlib.contextmanager
+def shared_storage() -> Iterator[Callable[[], dict[str, str]]]:
+    """Starts PostgreSQL and S3. Gives a function that returns the settings of a new instance."""
+    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+    weed = subprocess.check_output(HERE.parent / "scripts/fetch-seaweedfs.sh", text=True).strip()
+    with contextlib.closing(Postgres()) as postgres, contextlib.closing(S3(weed)) as s3:
+        postgres.start()
+        s3.start()
+        yield lambda: {
+            "LAKANA_DATABASE__URL": postgres.new_database(),
+            "LAKANA_STORAGE__ROOT": s3.new_root(),
+            **s3.env,
+        }
 
 
 @contextlib.contextmanager
@@ -91,20 +106,12 @@ def start_delays(command: list[str], folder: Path) -> list[float]:
 def report(size: int, rounds: int, scratch: Path) -> Iterator[str]:
     """Markdown lines. The first round is checked, not timed."""
     tables = small_joins(size)
-    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
-    weed = subprocess.check_output(HERE.parent / "scripts/fetch-seaweedfs.sh", text=True).strip()
     seconds: dict[str, list[float]] = {"Embedded": [], f"{WORKERS} workers": []}
     delays: list[float] = []
-    with contextlib.closing(Postgres()) as postgres, contextlib.closing(S3(weed)) as s3:
-        postgres.start()
-        s3.start()
+    with shared_storage() as new_instance:
         for turn in range(rounds + 1):
             folder = write_project("bench", tables, scratch / str(turn) / "project")
-            settings = s3.env | {
-                "LAKANA_DATABASE__URL": postgres.new_database(),
-                "LAKANA_STORAGE__ROOT": s3.new_root(),
-            }
-            with team(folder.parent, settings) as remote:
+            with team(folder.parent, new_instance()) as remote:
                 commands = [list(Lakana.command), remote]
                 for times, command in zip(seconds.values(), commands, strict=True):
                     start = time.perf_counter()
