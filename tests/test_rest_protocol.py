@@ -244,8 +244,32 @@ def test_a_view_runs_here_only_in_our_dialect_and_after_our_checks(project, serv
     ours = served.request("GET", f"{views}/v").json()["metadata"]
     assert ours["view-uuid"] == created["metadata"]["view-uuid"]
     assert ours["schemas"][0]["fields"][0]["type"]["element"] == "long"
-    assert ours["versions"][0]["representations"] == [
-        {"type": "sql", "dialect": "duckdb", "sql": "SELECT [c1] l FROM raw.u"}
-    ]
+    sql = {"type": "sql", "dialect": "duckdb", "sql": "SELECT [c1] l FROM raw.u"}
+    assert ours["versions"][0]["representations"][0] == sql
     assert replace(trino="SELECT 1").status == 200
     project.lakana("sql", "FROM raw.v", code=9)
+
+
+def test_spark_gets_a_refusal_for_a_view_that_it_could_misread(project, served):
+    plain = [
+        'SELECT * FROM raw.t -- A "comment".',
+        "SELECT t.c1 + 1 AS n, count(*) AS c FROM raw.t JOIN raw.u ON t.c1 <> u.c1 GROUP BY ALL",
+        "SELECT CASE WHEN c1 IN (1, 2.5) THEN 'a / \"b\"' END AS s FROM raw.t;",
+    ]
+    doubtful = [
+        'SELECT "c1" FROM raw.t',
+        "SELECT [1, 2][1] AS n",
+        "SELECT CAST(1.5 AS INT) AS n",
+        "SELECT 1.0 / 3 AS n",
+        "SELECT concat('a', NULL) AS s",
+        "SELECT 'a\\n' AS s",
+        "SELECT 'it''s' AS s",
+        "FROM raw.t ORDER BY c1 LIMIT 1",
+        "FROM raw.t JOIN raw.u USING (c1)",
+        "FROM raw.t positional JOIN (SELECT 1 AS n)",
+    ]
+    for sql in plain + doubtful:
+        project.lakana("sql", sql, "--into=raw.v", "--mode=view")
+        view = served.request("GET", "/v1/dev/namespaces/raw/views/v").json()["metadata"]
+        dialects = [each["dialect"] for each in view["versions"][0]["representations"]]
+        assert dialects == (["duckdb"] if sql in plain else ["duckdb", "spark"]), sql

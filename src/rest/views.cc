@@ -10,6 +10,7 @@
 #include "iceberg/view_metadata.h"
 #include "query/write.h"
 #include "rest/call.h"
+#include "rest/spark_views.h"
 
 namespace lakana::rest {
 namespace {
@@ -43,6 +44,10 @@ Json MetadataOf(const Call& call, const Object& view) {
   version["default-namespace"] = Split(catalog::ParentName(view.name), '.');
   version["representations"].push_back(
       {{"type", "sql"}, {"sql", view.view_sql}, {"dialect", kOurDialect}});
+  if (!IsSafeForSpark(view.view_sql)) {
+    version["representations"].push_back(
+        {{"type", "sql"}, {"sql", kRefusalForSpark}, {"dialect", "spark"}});
+  }
   return iceberg::CreateView(request, catalog::UuidOf(view), call.store.Location(view.id));
 }
 

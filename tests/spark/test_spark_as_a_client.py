@@ -51,6 +51,17 @@ def test_it_reads_our_tables(project, spark):
     assert sorted(row[1] for row in rows(spark, "SHOW TABLES IN raw")) == ["m", "t"]
 
 
+def test_it_reads_a_plain_view_and_is_refused_one_that_it_would_misread(project, spark):
+    project.write("assets/raw/t.sql", "SELECT 1 AS id, 'a' AS name, [10, 20] AS l")
+    view = "/* lakana\nmaterialize: view\n*/ SELECT {} FROM raw.t"
+    project.write("assets/gold/plain.sql", view.format("id + 1 AS n, name"))
+    project.write("assets/gold/ours.sql", view.format('"name", l[1] AS n'))
+    project.lakana("run")
+    assert rows(spark, "SELECT * FROM gold.plain") == [(2, "a")]
+    with pytest.raises(PySparkException, match="which Spark could misread"):
+        spark.sql("SELECT count(*) FROM gold.ours").collect()
+
+
 def test_our_assets_read_what_it_writes(project, spark):
     def agree(expected):
         project.lakana("run")

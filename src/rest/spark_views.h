@@ -1,0 +1,17 @@
+// Spark runs a view's SQL as its own, whatever the dialect, unless the view has SQL for Spark. Text
+// such as `SELECT "name", list[1]` would then give other rows, and no error.
+#pragma once
+
+#include <string_view>
+
+namespace lakana::rest {
+
+// Whether Spark, given this SQL of DuckDB's, gives the same rows or fails. False when in doubt.
+bool IsSafeForSpark(std::string_view sql);
+
+// The SQL for Spark of any other view. Its error quotes the unknown column, and comes before any
+// optimization that could skip a call of `raise_error`.
+inline constexpr const char* kRefusalForSpark =
+    "SELECT `This view is in the SQL of DuckDB, which Spark could misread: make it a table`";
+
+}  // namespace lakana::rest
