@@ -13,6 +13,7 @@ import pytest
 from harness.live import Gate, finish, wait_for
 from harness.relay import http_relay
 from harness.served import Served
+from harness.team import Team
 from harness.upkeep import (
     NO_GRACE,
     ONLY_CURRENT,
@@ -377,6 +378,15 @@ def test_a_server_tends_files_on_its_own(project):
     assert len(snapshots(project, "raw.t", "--env", "trial")) == 10
 
 
+def test_a_worker_tends_files_on_its_own(project, shared_storage):
+    team = Team(project, shared_storage | {"LAKANA_MAINTENANCE__INTERVAL": "0"})
+    append_each(project, range(2))
+    keep = {"LAKANA_MAINTENANCE__KEEP_DAYS": 0, "LAKANA_MAINTENANCE__KEEP_LAST": 1}
+    team.start_worker(LAKANA_MAINTENANCE__INTERVAL=1, **keep)
+    wait_for(lambda: len(snapshots(project)) == 1)
+    assert numbers(project) == [0, 1]
+
+
 def test_appends_keep_manifests_and_metadata_small(project):
     server = Served(project)
     path = "/api/v1/environments/dev/queries/write"
@@ -389,3 +399,5 @@ def test_appends_keep_manifests_and_metadata_small(project):
     assert len(table.current_snapshot().manifests(table.io)) <= 32
     assert sorted(table.scan().to_arrow()["n"].to_pylist()) == list(range(210))
     assert project.rows("FROM raw.t") == [(n,) for n in range(210)]
+    too_early = project.lakana("sql", "FROM raw.t AT (TIMESTAMP => '2020-01-01')", code=None)
+    assert "beyond the newest 200, only each day's last is kept" in too_early.err
