@@ -137,6 +137,17 @@ class Translator {
     return std::min(end, sql_.tokens.size());
   }
 
+  // [FOR] VERSION AS OF value, and its like. The value is a literal, a variable or in brackets.
+  size_t TimeTravelEnd(size_t i) const {
+    static const Words kUnits = {"SYSTEM_TIME", "SYSTEM_VERSION", "TIMESTAMP", "VERSION"};
+    if (sql_.Is(i, "FOR")) ++i;
+    if (!IsAny(i, kUnits) || !sql_.Is(i + 1, "AS") || !sql_.Is(i + 2, "OF")) return 0;
+    const size_t value = i + 3;
+    if (IsKind(value, kString) || IsNumber(value)) return value + 1;
+    if (sql_.IsVariable(value) || IsKind(value + 1, kString)) return value + 2;
+    return After(value);
+  }
+
   // The end of what starts at `i` and is to be left out, or 0. A call becomes a constant.
   size_t ForeignEnd(size_t i) const {
     static const Words kCalls = {"ARRAY", "CAST", "MAP", "REGEXP", "RLIKE", "STRUCT", "TRY_CAST"};
@@ -146,6 +157,7 @@ class Translator {
       return After(i + 1);
     if (IsAny(i, kLayouts) && sql_.Is(i + 1, "BY")) return ClauseEnd(i);
     if (sql_.Is(i, "LATERAL") && sql_.Is(i + 1, "VIEW")) return LateralViewEnd(i);
+    if (const size_t end = TimeTravelEnd(i)) return end;
     if (sql_.Is(i, "LEFT") && IsAny(i + 1, {"SEMI", "ANTI"})) return i + 1;
     if (sql_.Is(i - 1, ")") && IsAny(i, {"IGNORE", "RESPECT"}) && sql_.Is(i + 1, "NULLS"))
       return i + 2;
@@ -263,6 +275,11 @@ engine::ParsedQuery ParseSparkSql(std::string_view sql, const engine::Definition
   try {
     engine::ParsedQuery query =
         engine::ParseUnresolved(Translator(tokens).Translate(), engine, cancel);
+    for (const engine::TableReference& table : query.tables) {
+      if (!table.at) continue;
+      throw engine::QueryError(table.at->begin, "`AT (...)` is DuckDB's SQL and can't run on Spark",
+                               "write `VERSION AS OF id` or `TIMESTAMP AS OF 'time'`");
+    }
     query.variables = std::move(variables);
     return query;
   } catch (Error& error) {

@@ -19,6 +19,9 @@ DIALECT = [
     "SELECT CAST((SELECT max(x) FROM raw.a) AS STRING), extract(DAY FROM t.d) FROM VALUES (1) t(d)",
     "SELECT x, sum(y) FROM raw.a GROUP BY ALL HAVING max(d) > current_date - INTERVAL 3 DAYS",
     "SELECT * FROM raw.a PIVOT (sum(y) FOR x IN (1 AS one, 2 AS two))",
+    "SELECT version AS of FROM raw.a VERSION AS OF 4183020680887155442 AS old",
+    "SELECT * FROM raw.a FOR TIMESTAMP AS OF (current_timestamp() - INTERVAL 1 DAY) old",
+    "SELECT * FROM raw.a TIMESTAMP AS OF TIMESTAMP '2026-03-01 08:00:00' WHERE x = 1",
 ]
 
 
@@ -43,6 +46,7 @@ def test_every_problem_is_named_at_its_place(locked):
     write_sql(locked, "big.write", "DROP TABLE raw.v")
     write_sql(locked, "big.macro", "SELECT twice(1)")
     write_sql(locked, "big.variable", "SELECT array($none)")
+    write_sql(locked, "big.past", "SELECT * FROM raw.t AT (VERSION => 1)")
     write_sql(locked, "big.view", "SELECT 1", "materialize: view")
     write_sql(locked, "big.merge", "SELECT 1 AS id", "materialize: merge", "unique_key: id")
     write_sql(locked, "big.reader", "SELECT * FROM raw.v")
@@ -55,6 +59,7 @@ def test_every_problem_is_named_at_its_place(locked):
         "write.sql:4: A query reads data and cannot change it",
         "macro.sql:4: `twice` is a macro, which is DuckDB's SQL",
         "variable.sql:4: there is no variable `none`",
+        "past.sql:4: `AT (...)` is DuckDB's SQL",
         "view.sql:3: an asset on Spark can't have this `materialize`",
         "merge.sql:3: an asset on Spark can't have this `materialize`",
         "reader.sql:4: the input `raw.v` is a view",
