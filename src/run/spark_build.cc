@@ -240,6 +240,7 @@ class SparkAttempt {
     catalog::OwnMetadata(context_.store, blank, table);
     table.metadata_log.clear();
     blank.metadata_key = catalog::PutMetadata(context_.store, blank, table);
+    context_.store.Flush({blank.metadata_key});  // The server that Spark asks may be elsewhere.
     context_.database.Write(
         [&](db::Transaction& tx) {
           context_.Guard(tx).RequireToWrite(asset().name);
