@@ -73,8 +73,8 @@ class SparkAttempt:
         os.environ["SPARK_CONNECT_MODE_ENABLED"] = "1"  # So that `pyspark.sql` finds this session.
         warnings.filterwarnings("ignore", category=FutureWarning, module="pyspark")
         spark = SparkSession.builder.remote(self._order["remote"]).create()
-        # Then Spark stops a job whose client has gone, also if this process is killed.
-        spark.client.disable_reattachable_execute()
+        # Spark notices that a client has died only if it expects that client to attach again.
+        spark.client.enable_reattachable_execute()
         spark.client.set_retry_policies([DefaultPolicy(max_retries=3)])
         try:
             settings = spark.conf.getAll

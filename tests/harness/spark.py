@@ -6,6 +6,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -49,7 +50,8 @@ class Cluster:
     def is_idle(self):
         """Whether every task has ended. The event log hears of a killed one only later."""
         log = (self.folder / "log").read_text(errors="replace")
-        return log.count("Adding task set ") == log.count("whose tasks have all completed")
+        ended = re.findall(r"Removed TaskSet ([\d.]+)", log)  # Spark may say so twice.
+        return set(re.findall(r"Adding task set ([\d.]+)", log)) <= set(ended)
 
     def logs(self):
         files = [self.folder / "log", *self.folder.glob("work/*/*/std*")]
@@ -86,6 +88,10 @@ class Spark(Server):
             "spark.worker.timeout": 600,
             "spark.connect.grpc.binding.address": "127.0.0.1",
             "spark.connect.grpc.binding.port": connect,
+            # So that a dead client's job stops within seconds, not minutes.
+            "spark.connect.execute.reattachable.senderMaxStreamDuration": "5s",
+            "spark.connect.execute.manager.detachedTimeout": "15s",
+            "spark.connect.execute.manager.maintenanceInterval": "1s",
             "spark.eventLog.enabled": "true",
             "spark.eventLog.dir": self.folder / "events",
             "spark.eventLog.compress": "false",

@@ -122,6 +122,11 @@ def test_a_replace_keeps_ids_and_policies_and_a_check_blocks_it(on_spark):
     project.lakana("run")
     assert project.rows("FROM big.t") == [("b", 3)]
 
+    first = project.json("table", "history", "big.t")[-1]["snapshot_id"]
+    write_sql(project, "big.past", f"SELECT old.secret FROM big.t VERSION AS OF {first} old")
+    project.lakana("run", "--select", "big.past")
+    assert project.rows("FROM big.past") == [("a",)]
+
 
 def test_an_incremental_appends_what_is_new(on_spark):
     project = on_spark
