@@ -7,8 +7,9 @@ import sys
 import pytest
 
 from harness import ROOT
+from harness.large_frame import FRAME
 from harness.live import finish, wait_for
-from harness.python_assets import run
+from harness.python_assets import run, write_asset
 from harness.spark_assets import write_function, write_sql
 from harness.team import Team
 
@@ -260,3 +261,13 @@ def test_the_benchmark_works(cluster, environment):
     env = environment | {"TEST_SPARK_CLUSTER": str(cluster.folder)}
     result = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
     assert "Both engines built the same tables." in result.stdout, result.stderr
+
+
+def test_spark_reads_a_file_whose_pages_polars_wrote(on_spark):
+    write_asset(on_spark, "large", FRAME + "return frame")
+    chosen = "SELECT * FROM py.large WHERE n % 1000 = 5 AND day >= DATE '1973-01-01' OR n = 5"
+    write_sql(on_spark, "gold.chosen", chosen)
+    run(on_spark)
+    found = on_spark.rows("FROM gold.chosen ORDER BY n")
+    assert len(found) == 141
+    assert str(found) == str(on_spark.rows(f"{chosen} ORDER BY n"))
