@@ -55,6 +55,7 @@ void RefuseProblems(const project::Compilation& compilation) {
 }
 
 Response Validate(const Call& call) {
+  call.engine.WarmUp();
   const project::Compilation compilation = CompileUpload(call, false).compilation;
   RefuseProblems(compilation);
   // Only here, where they were inferred under the caller's own rights.

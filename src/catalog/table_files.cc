@@ -196,6 +196,11 @@ TableMetadata LoadMetadata(storage::ObjectStore& store, const Object& object) {
   return iceberg::ReadMetadata(store.Get(object.metadata_key), store.Location(object.metadata_key));
 }
 
+iceberg::TableColumns LoadColumns(storage::ObjectStore& store, const Object& object) {
+  if (object.metadata_key.empty()) return {};
+  return iceberg::ReadColumns(store.Get(object.metadata_key), store.Location(object.metadata_key));
+}
+
 void AdoptDataFiles(storage::ObjectStore& store, const Object& object,
                     std::vector<iceberg::DataFile>& files) {
   for (iceberg::DataFile& file : files) {
@@ -207,7 +212,7 @@ void AdoptDataFiles(storage::ObjectStore& store, const Object& object,
 
 std::string UuidOf(const Object& object) {
   std::string uuid = object.id;
-  for (const size_t at : {8, 13, 18, 23}) uuid.insert(at, "-");
+  for (const size_t at : {8, 13, 18, 23}) uuid.insert(at, 1, '-');
   return uuid;
 }
 

@@ -11,12 +11,15 @@
 #include "catalog/table_scan.h"
 #include "iceberg/manifest.h"
 #include "iceberg/metadata.h"
+#include "iceberg/metadata_columns.h"
 #include "storage/object_store.h"
 
 namespace lakana::catalog {
 
 // For an object that has never been a table, metadata with no schema.
 iceberg::TableMetadata LoadMetadata(storage::ObjectStore& store, const Object& object);
+// Its columns alone, which is much faster. None for such an object.
+iceberg::TableColumns LoadColumns(storage::ObjectStore& store, const Object& object);
 
 // Moves local data files into the table's folder, and gives them their new paths.
 void AdoptDataFiles(storage::ObjectStore& store, const Object& object,

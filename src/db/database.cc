@@ -71,8 +71,8 @@ std::unique_ptr<Hold> Database::TryAlone(const std::string& name) {
 std::unique_ptr<Connection> Database::Begin(std::optional<Durability> write) {
   constexpr int kMostNewConnections = 3;
   for (int made = 0; made < kMostNewConnections;) {
-    std::unique_ptr<Connection> connection;
-    if (const std::scoped_lock lock(pool_mutex_); !idle_.empty()) {
+    std::unique_ptr<Connection> connection = write ? std::move(last_writer_) : nullptr;
+    if (const std::scoped_lock lock(pool_mutex_); !connection && !idle_.empty()) {
       connection = std::move(idle_.back());
       idle_.pop_back();
     }
@@ -88,6 +88,10 @@ std::unique_ptr<Connection> Database::Begin(std::optional<Durability> write) {
 void Database::Run(const Work& work, std::optional<Durability> write) {
   std::unique_ptr<Connection> connection = Begin(write);
   const auto keep = [&] {
+    if (write) {
+      last_writer_ = std::move(connection);
+      return;
+    }
     const std::scoped_lock lock(pool_mutex_);
     idle_.push_back(std::move(connection));
   };

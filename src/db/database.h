@@ -128,6 +128,8 @@ class Database {
 
   const std::unique_ptr<Driver> driver_;
   std::mutex writer_;  // Our threads queue here, rather than at the database's lock.
+  // Guarded by writer_. SQLite drops a connection's cache whenever another one has written.
+  std::unique_ptr<Connection> last_writer_;
   std::mutex pool_mutex_;
   std::vector<std::unique_ptr<Connection>> idle_;  // Guarded by pool_mutex_.
 };

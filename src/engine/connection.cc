@@ -151,9 +151,30 @@ Error ConvertError(const char* report) {
   return error;
 }
 
+Json ReadRows(duckdb_result& result) {
+  const DuckDbLibrary& duck = Duck();
+  std::vector<SqlType> types;
+  for (idx_t i = 0; i < duck.column_count(&result); ++i) {
+    types.push_back(TakeType(duck.column_logical_type(&result, i)));
+  }
+  Json rows = Json::array();
+  while (true) {
+    const Owned chunk(duck.destroy_data_chunk, duck.fetch_chunk(result));
+    if (chunk.value == nullptr) break;
+    for (idx_t row = 0; row < duck.data_chunk_get_size(chunk.value); ++row) {
+      Json& values = rows.emplace_back(Json::array());
+      for (idx_t i = 0; i < types.size(); ++i) {
+        values.push_back(ReadValue(duck.data_chunk_get_vector(chunk.value, i), types[i], row));
+      }
+    }
+  }
+  if (const char* failure = duck.result_error(&result)) throw ConvertError(failure);
+  return rows;
+}
+
 }  // namespace
 
-duckdb_database OpenDatabase(const EngineOptions& options) {
+Database OpenDatabase(const EngineOptions& options) {
   const DuckDbLibrary& duck = Duck();
   Owned config(duck.destroy_config);
   duck.create_config(&config.value);
@@ -180,13 +201,15 @@ duckdb_database OpenDatabase(const EngineOptions& options) {
   }
   Connection connection(database);
   RegisterPartitionFunctions(connection.handle());
+  const size_t cores = connection.Execute("SELECT current_setting('threads')::BIGINT").at(0).at(0);
   connection.Execute(fmt::format(
+      "SET GLOBAL external_threads = {};"
       "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';"
       "SET GLOBAL errors_as_json = true; SET GLOBAL lambda_syntax = 'ENABLE_SINGLE_ARROW';"
       "SET GLOBAL allowed_directories = [{}]; SET GLOBAL enable_external_access = false;"
       "SET GLOBAL lock_configuration = true",
-      Join(folders, ", ")));
-  return database;
+      cores, Join(folders, ", ")));
+  return {database, cores};
 }
 
 Connection::Connection(duckdb_database database) {
@@ -195,7 +218,10 @@ Connection::Connection(duckdb_database database) {
   }
 }
 
-Connection::~Connection() { Duck().disconnect(&connection_); }
+Connection::~Connection() {
+  Duck().destroy_prepare(&serializer_);
+  Duck().disconnect(&connection_);
+}
 
 void Connection::Interrupt() { Duck().interrupt(connection_); }
 
@@ -219,23 +245,25 @@ Json Connection::Execute(const std::string& sql) {
   if (duck.query(connection_, sql.c_str(), &result.value) != DuckDBSuccess) {
     throw ConvertError(duck.result_error(&result.value));
   }
-  std::vector<SqlType> types;
-  for (idx_t i = 0; i < duck.column_count(&result.value); ++i) {
-    types.push_back(TakeType(duck.column_logical_type(&result.value, i)));
+  return ReadRows(result.value);
+}
+
+std::string Connection::SyntaxTree(const std::string& sql) {
+  constexpr const char* kQuestion =
+      "SELECT json_serialize_sql($1::VARCHAR, skip_null := true, skip_empty := true)";
+  const DuckDbLibrary& duck = Duck();
+  if (serializer_ == nullptr) {
+    Owned statement(duck.destroy_prepare);
+    if (duck.prepare(connection_, kQuestion, &statement.value) != DuckDBSuccess)
+      throw ConvertError(duck.prepare_error(statement.value));
+    serializer_ = std::exchange(statement.value, nullptr);
   }
-  Json rows = Json::array();
-  while (true) {
-    const Owned chunk(duck.destroy_data_chunk, duck.fetch_chunk(result.value));
-    if (chunk.value == nullptr) break;
-    for (idx_t row = 0; row < duck.data_chunk_get_size(chunk.value); ++row) {
-      Json& values = rows.emplace_back(Json::array());
-      for (idx_t i = 0; i < types.size(); ++i) {
-        values.push_back(ReadValue(duck.data_chunk_get_vector(chunk.value, i), types[i], row));
-      }
-    }
-  }
-  if (const char* failure = duck.result_error(&result.value)) throw ConvertError(failure);
-  return rows;
+  if (duck.bind_varchar_length(serializer_, 1, sql.data(), sql.size()) != DuckDBSuccess)
+    throw Error(ErrorKind::kQuery, "the query is not UTF-8 text");
+  Owned result(duck.destroy_result);
+  if (duck.execute_prepared(serializer_, &result.value) != DuckDBSuccess)
+    throw ConvertError(duck.result_error(&result.value));
+  return ReadRows(result.value).at(0).at(0);
 }
 
 }  // namespace lakana::engine

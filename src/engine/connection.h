@@ -10,9 +10,14 @@
 
 namespace lakana::engine {
 
+struct Database {
+  duckdb_database handle = nullptr;
+  std::size_t cores = 1;  // That it may use. It starts no threads for them.
+};
+
 // In memory, confined to the options' folders, with its configuration locked.
 // It lasts as long as the process.
-duckdb_database OpenDatabase(const EngineOptions& options);
+Database OpenDatabase(const EngineOptions& options);
 
 // For one thread, but for Interrupt. An error of kind kInternal has ruined the database.
 class Connection {
@@ -24,12 +29,15 @@ class Connection {
 
   std::vector<Column> Describe(const std::string& sql);
   Json Execute(const std::string& sql);
+  // As JSON.
+  std::string SyntaxTree(const std::string& sql);
   void Interrupt();
 
   duckdb_connection handle() const { return connection_; }
 
  private:
   duckdb_connection connection_ = nullptr;
+  duckdb_prepared_statement serializer_ = nullptr;
 };
 
 }  // namespace lakana::engine

@@ -24,7 +24,9 @@ namespace lakana::engine {
   X(scalar_function_set_bind_data_copy) X(scalar_function_set_error)                            \
   X(scalar_function_set_function) X(scalar_function_set_name)                                   \
   X(scalar_function_set_return_type) X(scalar_function_set_special_handling)                    \
-  X(scalar_function_set_varargs) X(vector_assign_string_element_len) X(vector_get_column_type)
+  X(scalar_function_set_varargs) X(vector_assign_string_element_len) X(vector_get_column_type)  \
+  X(bind_varchar_length) X(execute_prepared) X(create_task_state) X(destroy_task_state)         \
+  X(execute_tasks_state) X(finish_execution)
 // clang-format on
 
 struct DuckDbLibrary {

@@ -17,12 +17,12 @@
 #include "base/text.h"
 #include "engine/channel.h"
 #include "engine/macro_registry.h"
+#include "engine/parse_cache.h"
 
 namespace lakana::engine {
 namespace {
 
 constexpr Millis kInterruptGrace{1000};
-constexpr size_t kMostTreeBytes = 64 << 20;
 
 Command EngineCommand(const EngineOptions& options) {
   Command command{{ProgramPath(), "__engine", std::to_string(options.memory_limit),
@@ -139,7 +139,9 @@ class EngineProcess {
 };
 
 Engine::Engine(EngineOptions options)
-    : macros_(std::make_unique<MacroRegistry>()), options_(std::move(options)) {
+    : macros_(std::make_unique<MacroRegistry>()),
+      parsed_(std::make_unique<ParseCache>()),
+      options_(std::move(options)) {
   for (const auto& folder : options_.folders) CheckFolder(folder);
 }
 
@@ -192,18 +194,7 @@ Json Engine::Call(MessageKind kind, const std::string& sql, const Cancellation& 
 }
 
 Json Engine::SyntaxTree(const std::string& sql, const Cancellation& cancel) {
-  if (const std::scoped_lock lock(mutex_); trees_.contains(sql))
-    return Json::from_cbor(trees_.at(sql));
-  Json tree = Call(MessageKind::kSyntaxTree, sql, cancel);
-  std::vector<uint8_t> packed = Json::to_cbor(tree);
-  const size_t bytes = sql.size() + packed.size();
-  const std::scoped_lock lock(mutex_);
-  if ((tree_bytes_ += bytes) > kMostTreeBytes) {
-    trees_.clear();
-    tree_bytes_ = bytes;
-  }
-  trees_.emplace(sql, std::move(packed));
-  return tree;
+  return Call(MessageKind::kSyntaxTree, sql, cancel);
 }
 
 std::vector<Column> Engine::Describe(const std::string& sql, const Cancellation& cancel,

@@ -6,7 +6,6 @@
 #include <memory>
 #include <mutex>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "base/cancel.h"
@@ -24,6 +23,7 @@ struct EngineOptions {
 
 class EngineProcess;
 class MacroRegistry;
+class ParseCache;
 enum class MessageKind : char;
 
 // Thread-safe; calls run side by side. Bad SQL throws kQuery, with `Error::offset` where known.
@@ -59,6 +59,7 @@ class Engine {
 
   // A call first creates those of these macros that its SQL names, for itself alone.
   MacroRegistry& macros() { return *macros_; }
+  ParseCache& parsed() { return *parsed_; }
 
  private:
   Json Call(MessageKind kind, const std::string& sql, const Cancellation& cancel,
@@ -66,12 +67,10 @@ class Engine {
   std::shared_ptr<EngineProcess> Process(bool alone = false);
 
   const std::unique_ptr<MacroRegistry> macros_;
+  const std::unique_ptr<ParseCache> parsed_;
   std::mutex mutex_;  // Guards all below.
   EngineOptions options_;
   std::shared_ptr<EngineProcess> process_;
-  // By their SQL, since a run parses what its deploy just did, and each reader a view.
-  std::unordered_map<std::string, std::vector<std::uint8_t>> trees_;
-  std::size_t tree_bytes_ = 0;
 };
 
 }  // namespace lakana::engine

@@ -10,14 +10,12 @@
 #include <list>
 #include <thread>
 
-#include <fmt/format.h>
-
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "engine/channel.h"
 #include "engine/connection.h"
-#include "engine/quote.h"
+#include "engine/spare_cores.h"
 
 namespace lakana::engine {
 namespace {
@@ -25,26 +23,24 @@ namespace {
 // DuckDB's parser and binder recurse as deep as the query nests.
 constexpr size_t kStackBytes = 64 << 20;
 
-std::string Answer(Connection& connection, const Message& request) {
+std::string Answer(Connection& connection, SpareCores& cores, const Message& request) {
+  const SpareCores::Taken core(cores);
   if (request.kind == MessageKind::kDescribe) {
     return DumpJson(ToJson(connection.Describe(request.body)));
   }
   if (request.kind == MessageKind::kExecute) return DumpJson(connection.Execute(request.body));
-  const std::string sql =
-      fmt::format("SELECT json_serialize_sql({}, skip_null := true, skip_empty := true)",
-                  QuoteText(request.body));
-  return connection.Execute(sql).at(0).at(0);
+  return connection.SyntaxTree(request.body);
 }
 
 // Serves one socket on a thread of its own.
 struct Session {
-  Session(Fd fd, duckdb_database database)
-      : socket(std::move(fd)), connection(database), thread([this] { Serve(); }) {}
+  Session(Fd fd, duckdb_database database, SpareCores& cores)
+      : socket(std::move(fd)), connection(database), cores(cores), thread([this] { Serve(); }) {}
 
   void Serve() {
     while (const auto request = ReceiveMessage(socket.get())) {
       try {
-        SendMessage(socket.get(), MessageKind::kResult, Answer(connection, *request));
+        SendMessage(socket.get(), MessageKind::kResult, Answer(connection, cores, *request));
       } catch (...) {
         const Error error = CurrentError();
         // Every other session would now fail too. They start again when the process is gone.
@@ -58,12 +54,14 @@ struct Session {
 
   Fd socket;
   Connection connection;
+  SpareCores& cores;
   bool abandoned = false;
   std::atomic<bool> done = false;
   std::jthread thread;
 };
 
-void ServeSessions(duckdb_database database) {
+void ServeSessions(const Database& database) {
+  SpareCores cores(database.handle, database.cores);
   std::list<Session> sessions;
   while (true) {
     std::vector<pollfd> fds = {{kControlFd, POLLIN}};
@@ -82,7 +80,7 @@ void ServeSessions(duckdb_database database) {
     if (fds[0].revents == 0) continue;
     Fd socket = ReceiveDescriptor(kControlFd);
     if (!socket) ::_exit(0);
-    sessions.emplace_back(std::move(socket), database);
+    sessions.emplace_back(std::move(socket), database.handle, cores);
   }
 }
 

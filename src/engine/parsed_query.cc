@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "engine/allow_list.h"
+#include "engine/parse_cache.h"
 #include "engine/substitution.h"
 #include "engine/table_finder.h"
 
@@ -65,6 +66,8 @@ ParsedQuery ParseQuery(std::string_view sql, Engine& engine, const Cancellation&
 }
 
 ParsedQuery ParseUnresolved(std::string_view text, Engine& engine, const Cancellation& cancel) {
+  const std::string key(text);
+  if (auto known = engine.parsed().Find(key)) return std::move(*known);
   const TokenizedSql sql = TokenizeStatement(text);
   const Json tree = engine.SyntaxTree(sql.text, cancel);
   if (tree.value("error", true)) throw ExplainParseFailure(sql, tree);
@@ -77,6 +80,7 @@ ParsedQuery ParseUnresolved(std::string_view text, Engine& engine, const Cancell
   query.named_columns = NamedColumns(root);
   query.ordered =
       std::ranges::count(root.value("modifiers", Json::array()), "ORDER_MODIFIER", NodeType) > 0;
+  engine.parsed().Add(key, query);
   return query;
 }
 

@@ -111,7 +111,9 @@ std::string ScanFiles(const std::vector<iceberg::Field>& fields,
   // `SELECT *` hides the reader's virtual columns, such as `filename`.
   // With `schema`, DuckDB takes the files for one row, and so orders joins blindly.
   if (as_written && !AnyField(fields, LooksRenamed)) {
-    return fmt::format("SELECT * FROM read_parquet([{}]{})", Join(parts, ", "),
+    // Even a list costs DuckDB time that shows in a small query.
+    const std::string list = parts.size() == 1 ? parts[0] : "[" + Join(parts, ", ") + "]";
+    return fmt::format("SELECT * FROM read_parquet({}{})", list,
                        NeedsOptions(fields, files) ? fmt::format(", {}", kReaderOptions) : "");
   }
   return fmt::format("SELECT * FROM read_parquet([{}], schema = {}, {})", Join(parts, ", "),

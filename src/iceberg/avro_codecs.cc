@@ -51,7 +51,7 @@ Bytes Pump(const Stepper& step) {
     const size_t used = out.size();
     out.resize(std::max<size_t>(2 * used, 4096));
     const Step done = step(std::span(out).subspan(used));
-    out.resize(out.size() - done.room_left);
+    out.erase(out.size() - done.room_left);
     if (done.ended) return out;
     if (done.room_left > 0) break;
   }

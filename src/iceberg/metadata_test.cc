@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "iceberg/metadata_columns.h"
 
 namespace lakana::iceberg {
 namespace {
@@ -37,6 +38,25 @@ constexpr const char* kFull = R"({
                   "file-footer-size-in-bytes": 1, "blob-metadata": []}],
   "partition-statistics": [{"snapshot-id": 1, "statistics-path": "p", "file-size-in-bytes": 1}]
 })";
+
+TEST(Metadata, ColumnsAloneAreThoseOfTheWhole) {
+  Json json = Json::parse(kFull);
+  json["properties"] = {{"schemas", R"(\"}],"last-column-id":9,\)"}};
+  json["schemas"].push_back(json["schemas"][0]);
+  json["schemas"][1]["schema-id"] = json["current-schema-id"] = 5;
+  json["schemas"][1]["fields"][1]["name"] = "a\"]},:\\";
+  for (const int version : {1, 2}) {
+    json["format-version"] = version;
+    for (const std::string& text : {json.dump(), json.dump(2)}) {
+      const TableColumns columns = ReadColumns(text, "m");
+      EXPECT_EQ(columns.fields, ReadMetadata(text, "m").CurrentSchema().fields);
+      EXPECT_EQ(columns.fields.at(1).name, "a\"]},:\\");
+      EXPECT_EQ(columns.last_column_id, 2);
+    }
+  }
+  const std::string text = json.dump();
+  EXPECT_THROW(ReadColumns(text.substr(0, text.find("last-column-id")), "m"), Error);
+}
 
 TEST(Metadata, KeepsAllThatItReads) {
   EXPECT_EQ(ToJson(ReadMetadata(kFull, "m")), Json::parse(kFull));

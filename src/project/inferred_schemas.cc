@@ -8,6 +8,7 @@
 #include "catalog/table_files.h"
 #include "engine/column_flow.h"
 #include "engine/substitution.h"
+#include "project/inference_key.h"
 #include "query/bind.h"
 #include "query/time_travel.h"
 
@@ -28,7 +29,7 @@ class InferredSchemas::Resolver {
   explicit Resolver(InferredSchemas& schemas) : schemas_(schemas) {}
 
   Knowledge Of(const std::vector<std::string>& names, size_t depth = 0) {
-    Knowledge all{.key = "of"};
+    Knowledge all{.key = kInputsKeyStart};
     for (const std::string& name : names) {
       Knowledge one = OfOne(name, depth);
       if (one.key.empty()) return one;
@@ -151,7 +152,7 @@ void InferredSchemas::SetTable(const std::string& name, const std::vector<iceber
   const auto entry = std::make_shared<Entry>();
   entry->select = engine::StandIn(fields);
   entry->knowledge = std::move(knowledge);
-  entry->knowledge.key = Sha256(entry->select);
+  entry->knowledge.key = KeyOfTable(fields);
   Set(name, entry);
 }
 
@@ -188,9 +189,9 @@ std::shared_ptr<InferredSchemas::Entry> InferredSchemas::Find(const std::string&
     };
   } else {
     try {
-      entry->select =
-          engine::StandIn(catalog::LoadMetadata(context_.store, *object).CurrentSchema().fields);
-      entry->knowledge.key = Sha256(entry->select);
+      const iceberg::TableColumns table = catalog::LoadColumns(context_.store, *object);
+      entry->select = engine::StandIn(table.fields);
+      entry->knowledge.key = KeyOfTable(table.fields);
     } catch (const Error& error) {
       entry->knowledge.doubt = fmt::format("`{}` can't be read: {}", object->name, error.message);
     }

@@ -19,6 +19,7 @@
 #include "iceberg/partitioning.h"
 #include "project/check_types.h"
 #include "project/graph.h"
+#include "project/inference_key.h"
 #include "project/places.h"
 #include "project/readers.h"
 #include "query/files.h"
@@ -155,12 +156,11 @@ class AssetChecker : Shared {
       Doubt(fmt::format("`{}` or its inputs changed since it last ran", asset_.name));
     }
     if (asset_.kind != AssetKind::kSeed) knowledge_.trusted = asset_.name;
-    SetTable(catalog::LoadMetadata(context.store, *object_).CurrentSchema().fields);
+    SetTable(catalog::LoadColumns(context.store, *object_).fields);
     return true;
   }
 
-  bool Recall(const std::string& facts) {
-    const std::string key = Sha256(manifest.files.at(asset_.path) + facts);
+  bool Recall(const std::string& key) {
     const Asset* old = input.previous.Find(asset_.name);
     const bool same =
         old != nullptr && input.previous.compiler == manifest.compiler && old->inferred.key == key;
@@ -169,7 +169,7 @@ class AssetChecker : Shared {
   }
 
   bool ReadSeed() {
-    if (Recall(DumpJson(ToJson(asset_)))) return true;
+    if (Recall(Sha256(manifest.files.at(asset_.path) + DumpJson(ToJson(asset_))))) return true;
     const TempDir copy(context.scratch);
     const TempDir folder(context.scratch);
     const ingest::DataFile file{copy.path() / "seed", asset_.path, asset_.read_options,
@@ -201,12 +201,7 @@ class AssetChecker : Shared {
   bool Bind() {
     knowledge_ = schemas.Of(InputTables());
     if (knowledge_.key.empty()) return false;
-    Json facts = Json::array({knowledge_.key});
-    for (const std::string& name : asset_.variables)
-      facts.push_back(definitions->variables.at(name));
-    for (const std::string& name : asset_.macros)
-      facts.push_back(definitions->macros.at(name).text);
-    if (Recall(DumpJson(facts))) return true;
+    if (Recall(KeyOfQuery(manifest, asset_, *definitions, knowledge_.key))) return true;
 
     Verdict verdict = schemas.Check(Parser()());
     if (verdict.error) {
@@ -290,11 +285,10 @@ class AssetChecker : Shared {
 
   // A table keeps the wider of its type and the result's, and gives an untyped NULL its own.
   bool InferTable() {
-    const iceberg::TableMetadata table = object_ != nullptr
-                                             ? catalog::LoadMetadata(context.store, *object_)
-                                             : iceberg::TableMetadata();
-    const std::vector<Field> before =
-        table.schemas.empty() ? std::vector<Field>() : table.CurrentSchema().fields;
+    const iceberg::TableColumns table = object_ != nullptr
+                                            ? catalog::LoadColumns(context.store, *object_)
+                                            : iceberg::TableColumns();
+    const std::vector<Field>& before = table.fields;
     std::vector<Field> result;
     if (!Passes([&] { result = engine::ToTableFields(asset_.inferred.result, before); }))
       return false;
@@ -305,7 +299,7 @@ class AssetChecker : Shared {
     Passes([&] { iceberg::ResolvePartitionBy(asset_.partition_by, result); });
     iceberg::Evolution evolution = iceberg::Evolve(before, result, table.last_column_id);
     if (keyed && asset_.KeepsRows() && object_ != nullptr && !object_->IsView()) {
-      WarnOfRefusal(table, evolution);
+      WarnOfRefusal(evolution);
       if (!asset_.evolve_schema && evolution.changes.empty() && evolution.fields != before) {
         DoubtForGood(fmt::format("a full refresh would reorder the columns of `{}`", asset_.name));
         evolution.fields = before;
@@ -316,8 +310,9 @@ class AssetChecker : Shared {
     return true;
   }
 
-  void WarnOfRefusal(const iceberg::TableMetadata& table, const iceberg::Evolution& evolution) {
+  void WarnOfRefusal(const iceberg::Evolution& evolution) {
     if (evolution.changes.empty()) return;
+    const iceberg::TableMetadata table = catalog::LoadMetadata(context.store, *object_);
     std::vector<std::string> keys = asset_.unique_key;
     if (!asset_.incremental_key.empty()) keys.push_back(asset_.incremental_key);
     const bool new_key =

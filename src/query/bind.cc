@@ -87,6 +87,8 @@ class Resolver {
     if (!object.IsView() || pinned.policies.Any()) {
       if (sketching_)
         return pinned.select = skipping_.StandIn(object.id, *pinned.metadata, pinned.policies);
+      if (pinned.metadata && !pinned.policies.Any())
+        plain_[FoldName(name)] = pinned.metadata->CurrentSchema().fields;
       return pinned.select = SelectTable(context_, object, pinned.policies,
                                          std::move(pinned.metadata), skipping_.Wanted(object.id));
     }
@@ -98,6 +100,9 @@ class Resolver {
       throw;
     }
   }
+
+  // Those that were read under no policy; none if any was read as it was before.
+  FieldsByTable PlainTables() const { return past_.empty() ? plain_ : FieldsByTable(); }
 
   std::vector<catalog::InputVersion> Versions() const {
     std::vector<catalog::InputVersion> versions;
@@ -221,22 +226,23 @@ class Resolver {
   size_t next_moment_ = 0;
   const std::vector<catalog::Object>* recalled_ = nullptr;
   std::map<std::string, Pinned> pinned_;
+  FieldsByTable plain_;
   std::deque<engine::SplicedSql> past_;
 };
 
 }  // namespace
 
 BoundQuery Bind(const Context& context, std::string_view sql,
-                const engine::Definitions& definitions,
-                const std::function<std::string()>& narrowing) {
+                const engine::Definitions& definitions, const Shortcuts& shortcuts) {
   const engine::ParsedQuery parsed =
       engine::ParseQuery(sql, context.engine, context.cancel, definitions);
   BoundQuery query{.ordered = parsed.ordered, .by_user = true};
   for (const engine::TableReference& table : parsed.tables) query.names.push_back(table.name);
   Resolver resolver(context, !context.caller.task);
   resolver.Pin(query.names, [&](size_t i, Error& error) { error.offset = parsed.tables[i].begin; });
-  query.sql = resolver.Read(parsed, narrowing);
-  query.columns = query.sql.Describe(context.engine, context.cancel);
+  query.sql = resolver.Read(parsed, shortcuts.narrowing);
+  auto known = shortcuts.columns ? shortcuts.columns(resolver.PlainTables()) : std::nullopt;
+  query.columns = known ? std::move(*known) : query.sql.Describe(context.engine, context.cancel);
   query.inputs = resolver.Versions();
   query.objects = resolver.Objects();
   return query;

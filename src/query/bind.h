@@ -3,6 +3,8 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,13 +30,21 @@ struct BoundQuery {
   std::filesystem::path file;            // If `sql` only scans this, a table may keep its pages.
 };
 
+using FieldsByTable = std::map<std::string, std::vector<iceberg::Field>>;  // By folded name.
+
+// What a caller knows that may spare work. Each is optional.
+struct Shortcuts {
+  // A condition on the result's columns; rows that fail it may then be missing. It is asked for
+  // only if that could save reading files.
+  std::function<std::string()> narrowing;
+  // The result's columns, given those of the tables that are read whole and as they are now.
+  std::function<std::optional<std::vector<engine::Column>>(const FieldsByTable&)> columns;
+};
+
 // An error has an offset into `sql` where one is known. A missing table is kNotFound.
 // `definitions` are a project's variables and macros; an error in a macro has its place instead.
-// `narrowing` may give a condition on the result's columns; rows that fail it may then be missing.
-// It is called only if that could save reading files.
 BoundQuery Bind(const Context& context, std::string_view sql,
-                const engine::Definitions& definitions = {},
-                const std::function<std::string()>& narrowing = {});
+                const engine::Definitions& definitions = {}, const Shortcuts& shortcuts = {});
 
 // A view's stored SQL, over the `objects` that an earlier binding read. Rights and policies are
 // the caller's, as they are now.

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "engine/substitution.h"
+#include "project/inference_key.h"
 #include "project/readers.h"
 #include "query/files.h"
 #include "query/policies.h"
@@ -78,9 +79,13 @@ query::StagedWrite BuildSql(const query::Context& context, const Build& build,
   const engine::Definitions definitions = build.manifest.Definitions();
   try {
     const query::WriteOptions options = SqlWriteOptions(asset, build.full_refresh);
-    const query::BoundQuery rows = query::Bind(context, sql, definitions, [&] {
-      return query::ConditionOnNewRows(context, target, options);
-    });
+    const query::Shortcuts shortcuts{
+        .narrowing = [&] { return query::ConditionOnNewRows(context, target, options); },
+        .columns =
+            [&](const query::FieldsByTable& tables) {
+              return project::RecallColumns(build.manifest, asset, definitions, tables);
+            }};
+    const query::BoundQuery rows = query::Bind(context, sql, definitions, shortcuts);
     return StageDescribed(asset, rows, [&] {
       return asset.materialization == Materialization::kView
                  ? query::StageView(

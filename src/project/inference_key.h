@@ -1,0 +1,27 @@
+// What an asset's inferred columns depend on, so that a later deploy or a run can trust them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "project/manifest.h"
+#include "query/bind.h"
+
+namespace lakana::project {
+
+// Starts the keys of a query's inputs, which follow in order.
+inline constexpr const char* kInputsKeyStart = "of";
+
+std::string KeyOfTable(const std::vector<iceberg::Field>& fields);
+
+std::string KeyOfQuery(const Manifest& manifest, const Asset& asset,
+                       const engine::Definitions& definitions, const std::string& inputs_key);
+
+// The columns of a SQL asset's result, if its deploy bound it against just these tables' columns.
+std::optional<std::vector<engine::Column>> RecallColumns(const Manifest& manifest,
+                                                         const Asset& asset,
+                                                         const engine::Definitions& definitions,
+                                                         const query::FieldsByTable& tables);
+
+}  // namespace lakana::project
