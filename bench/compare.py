@@ -1,8 +1,8 @@
 """Runs tables on Lakana, its floor and its peers, and checks that they agree."""
 
 import contextlib
-import shutil
 import sys
+import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,6 +29,12 @@ def digests(tool: Contender, tables: list[Table], folder: Path) -> dict[str, tup
     return {table.name: digest(rows) for table, rows in found}
 
 
+def set_aside(folder: Path) -> None:
+    """Not deleted yet: ext4 without a journal is slow to make files just after many have gone."""
+    if folder.exists():
+        folder.rename(tempfile.mkdtemp(dir=folder.parent))
+
+
 def check_agreement(expected: Mapping[str, object], found: Mapping[str, object]) -> None:
     for name, ours in expected.items():
         if found[name] != ours:
@@ -49,7 +55,7 @@ class Comparison:
 
     def build(self, name: str, tool: Contender, tables: list[Table]) -> None:
         folder = self.scratch / name
-        shutil.rmtree(folder, ignore_errors=True)
+        set_aside(folder)
         folder.mkdir(parents=True)
         self.record(name, tool.build(tables, folder))
 

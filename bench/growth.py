@@ -1,12 +1,11 @@
 """Lakana against itself, on a job and on a much larger one."""
 
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
 
-from bench.compare import SAME, check_agreement, digests
+from bench.compare import SAME, check_agreement, digests, set_aside
 from bench.contenders import BareDuckDB, Lakana, write
 from bench.report import Results, figures, median, peak, verdict
 from bench.workloads import Table, events, small_joins
@@ -38,7 +37,7 @@ def many_assets(size: int, rounds: int, scratch: Path) -> Iterator[str]:
                 bare.mkdir(exist_ok=True)
                 BareDuckDB().build(with_ancestors(last, tables), bare)
                 check_agreement(digests(lakana, last, ours), digests(BareDuckDB(), last, bare))
-            shutil.rmtree(ours)
+            set_aside(ours)
     yield f"{SAME} The last 20 were compared.\n"
     for command, results in work.items():
         yield from figures(results)
