@@ -122,8 +122,12 @@ Json Summary(const Call& call, const TableFacts& facts) {
 
 Response GetTable(const Call& call) {
   TableFacts facts;
-  call.database.Read(
-      [&](db::Transaction& tx) { facts = ReadTableFacts(tx, call, LookUpTableIn(tx, call)); });
+  bool has_inputs = false;
+  call.database.Read([&](db::Transaction& tx) {
+    facts = ReadTableFacts(tx, call, LookUpTableIn(tx, call));
+    const auto build = run::FindLastBuild(tx, facts.object);
+    has_inputs = facts.object.IsView() || (build && !build->inputs.empty());
+  });
   const catalog::Object& object = facts.object;
   catalog::Texts& texts = facts.texts;
   Json json = Summary(call, facts);
@@ -131,7 +135,7 @@ Response GetTable(const Call& call) {
   json["columns"] = Json::array();
   AddOrExplain(json, [&] {
     const ColumnTypes columns = ColumnsOf(call, object);
-    run::ColumnTracer(call).InheritDescriptions(object.name, texts);
+    if (has_inputs) run::ColumnTracer(call).InheritDescriptions(object.name, texts);
     for (const auto& [name, type] : columns) {
       json["columns"].push_back({{"name", name},
                                  {"type", type},

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "db/driver.h"
 #include "db/postgres_link.h"
+#include "db/shared_answers.h"
 
 namespace lakana::db {
 namespace {
@@ -26,6 +27,9 @@ constexpr std::string_view kBeginWrite =
     "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '15s';"
     "SELECT pg_advisory_xact_lock(119165669174881)";
 
+constexpr const char* kBeginRead =
+    "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT pg_current_snapshot()::text";
+
 // Our statements go by keys, whatever the statistics say. Those lag: they may show the queue as
 // empty, and know no task of a new run, and a plan made from them reads all the run's rows.
 constexpr std::string_view kPlanByKeys =
@@ -34,8 +38,8 @@ constexpr std::string_view kPlanByKeys =
 
 class PostgresConnection : public Connection {
  public:
-  PostgresConnection(const std::string& url, Millis patience) : url_(url), link_(url, patience) {
-    link_.RunScript(std::string(kPlanByKeys));
+  PostgresConnection(const std::string& url, Millis patience, SharedAnswers& shared) : url_(url), link_(url, patience), shared_(shared) {
+    Greet();
   }
 
   std::vector<Row> Query(std::string_view sql, const Row& parameters = {}) final {
@@ -49,7 +53,10 @@ class PostgresConnection : public Connection {
       key += fmt::format("\n{}{}{}:{}", value.IsNull(), value.IsText(), text.size(), text);
     }
     if (const auto known = answers_.find(key); known != answers_.end()) return known->second;
+    const bool reads = !snapshot_.empty();
+    if (auto known = reads ? shared_.Find(snapshot_, key) : std::nullopt) return std::move(*known);
     std::vector<Row> rows = link_.Run(sql, parameters).rows;
+    if (reads && rows.size() <= kMostKeptRows) shared_.Add(snapshot_, key, rows);
     if (rows.size() <= kMostKeptRows && answers_.size() < kMostAnswers) answers_[key] = rows;
     return rows;
   }
@@ -73,11 +80,16 @@ class PostgresConnection : public Connection {
   bool Begin(std::optional<Durability> write) final {
     writing_ = write.has_value();
     notices_.clear();
+    snapshot_.clear();
     answers_.clear();
     const char* relax = write == Durability::kRelaxed ? "; SET LOCAL synchronous_commit = off" : "";
     try {
-      link_.RunScript(write ? fmt::format("{}{}", kBeginWrite, relax)
-                            : "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
+      if (write) {
+        link_.RunScript(fmt::format("{}{}", kBeginWrite, relax));
+      } else {
+        snapshot_ = link_.RunScript(kBeginRead).rows.at(0).at(0).Text();
+        shared_.MoveTo(snapshot_);
+      }
     } catch (const Error&) {
       if (link_.IsOpen()) throw;
     }
@@ -110,11 +122,16 @@ class PostgresConnection : public Connection {
   }
 
  private:
+  void Greet() {
+    link_.RunScript(std::string(kPlanByKeys));
+    shared_.MoveTo("");  // After a crash or a restore, a snapshot may come again with other rows.
+  }
+
   bool FindReceipt() {
     try {
       link_ = PostgresLink(url_, kRestartPatience);
       answers_.clear();
-      link_.RunScript(std::string(kPlanByKeys));
+      Greet();
       link_.RunScript(std::string(kBeginWrite));  // Once we hold the lock, that write has ended.
       const bool found =
           HasTable("receipts") &&
@@ -130,6 +147,8 @@ class PostgresConnection : public Connection {
 
   const std::string& url_;
   PostgresLink link_;
+  SharedAnswers& shared_;
+  std::string snapshot_;  // Of a read.
   const std::string id_ = NewId();
   int64_t writes_ = 0;
   bool writing_ = false;
@@ -179,7 +198,7 @@ class PostgresDriver : public Driver {
   std::unique_ptr<Connection> Connect() override {
     // A server that never answered is more likely a mistake in the URL than a restart.
     auto connection =
-        std::make_unique<PostgresConnection>(url_, reached_ ? kRestartPatience : Millis(0));
+        std::make_unique<PostgresConnection>(url_, reached_ ? kRestartPatience : Millis(0), shared_);
     if (!reached_.exchange(true)) DropOldReceipts(*connection);
     return connection;
   }
@@ -204,6 +223,7 @@ class PostgresDriver : public Driver {
   }
 
   const std::string url_;
+  SharedAnswers shared_;
   std::atomic<bool> reached_ = false;
 };
 

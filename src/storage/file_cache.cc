@@ -31,6 +31,13 @@ bool FileCache::Lend(const std::string& url, const fs::path& link) {
   return true;
 }
 
+std::optional<std::string> FileCache::Read(const std::string& url) const {
+  const Fd file(::open(PathOf(url).c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return std::nullopt;
+  ::futimens(file.get(), nullptr);
+  return ReadAll(file.get(), url);
+}
+
 void FileCache::Keep(const std::string& url, const fs::path& file) {
   const auto bytes = static_cast<int64_t>(fs::file_size(file));
   Forget(url);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <mutex>
+#include <optional>
 #include <string>
 
 namespace lakana::storage {
@@ -16,6 +17,7 @@ class FileCache {
 
   // Makes the new file `link` a copy of the object, if the cache has it.
   bool Lend(const std::string& url, const std::filesystem::path& link);
+  std::optional<std::string> Read(const std::string& url) const;
   // `file` is on the cache's file system, and never changes again.
   void Keep(const std::string& url, const std::filesystem::path& file);
   void Forget(const std::string& url);

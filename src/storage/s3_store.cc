@@ -68,7 +68,9 @@ class S3Store : public ObjectStore {
   bool Exists(const std::string& key) override { return client_.Exists(PathOf(key), cancel_); }
 
   std::string Get(const std::string& key) override {
-    return key == kMarkerKey ? client_.Get(PathOf(key), cancel_) : ReadFile(LocalPath(key));
+    if (key == kMarkerKey) return client_.Get(PathOf(key), cancel_);
+    if (auto bytes = cache_.Read(Location(key))) return std::move(*bytes);
+    return ReadFile(LocalPath(key));
   }
 
   fs::path LocalPath(const std::string& key) override {
