@@ -38,7 +38,8 @@ constexpr std::string_view kPlanByKeys =
 
 class PostgresConnection : public Connection {
  public:
-  PostgresConnection(const std::string& url, Millis patience, SharedAnswers& shared) : url_(url), link_(url, patience), shared_(shared) {
+  PostgresConnection(const std::string& url, Millis patience, SharedAnswers& shared)
+      : url_(url), link_(url, patience), shared_(shared) {
     Greet();
   }
 
@@ -197,8 +198,8 @@ class PostgresDriver : public Driver {
 
   std::unique_ptr<Connection> Connect() override {
     // A server that never answered is more likely a mistake in the URL than a restart.
-    auto connection =
-        std::make_unique<PostgresConnection>(url_, reached_ ? kRestartPatience : Millis(0), shared_);
+    auto connection = std::make_unique<PostgresConnection>(
+        url_, reached_ ? kRestartPatience : Millis(0), shared_);
     if (!reached_.exchange(true)) DropOldReceipts(*connection);
     return connection;
   }
