@@ -25,6 +25,7 @@ build libpugixml-dev      pugixml.hpp
 build libsnappy-dev       snappy-c.h
 build libsodium-dev       sodium.h
 build libsqlite3-dev      sqlite3.h
+build libssl-dev          openssl/sha.h
 build libtomlplusplus-dev toml++/toml.h
 build libutf8proc-dev     utf8proc.h
 build libyaml-dev         yaml.h

@@ -1,9 +1,12 @@
 #include "base/hash.h"
 
 #include <fcntl.h>
+#define OPENSSL_SUPPRESS_DEPRECATED  // Its newer interface takes milliseconds to start.
+#include <openssl/sha.h>
 #include <sodium.h>
 
 #include "base/files.h"
+#include "base/shared_library.h"
 
 namespace lakana {
 namespace {
@@ -13,6 +16,20 @@ const unsigned char* Bytes(std::string_view text) {
 }
 
 unsigned char* Buffer(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
+
+// OpenSSL uses the processor's instructions for SHA-256, which libsodium doesn't.
+struct FastSha256 {
+  FastSha256() {
+    const SharedLibrary library("libcrypto.so.3", "OpenSSL", "install libssl3");
+    library.Load("SHA256_Init", init);
+    library.Load("SHA256_Update", update);
+    library.Load("SHA256_Final", finish);
+  }
+
+  decltype(&SHA256_Init) init = nullptr;
+  decltype(&SHA256_Update) update = nullptr;
+  decltype(&SHA256_Final) finish = nullptr;
+};
 
 }  // namespace
 
@@ -24,14 +41,20 @@ std::string Sha256(std::string_view bytes) {
 
 std::string Sha256OfFile(const fs::path& path) {
   const Fd fd = OpenFile(path, O_RDONLY);
-  crypto_hash_sha256_state state;
-  crypto_hash_sha256_init(&state);
   std::string buffer(64 << 10, '\0');
-  while (const size_t count = ReadSome(fd.get(), buffer.data(), buffer.size(), path.native())) {
-    crypto_hash_sha256_update(&state, Bytes(buffer), count);
+  size_t count = ReadSome(fd.get(), buffer.data(), buffer.size(), path.native());
+  // A small file isn't worth loading a library for.
+  if (count < buffer.size()) {
+    buffer.resize(count);
+    return Sha256(buffer + ReadAll(fd.get(), path.native()));
   }
-  std::string digest(crypto_hash_sha256_BYTES, '\0');
-  crypto_hash_sha256_final(&state, Buffer(digest));
+  static const FastSha256 kSha;
+  SHA256_CTX state;
+  kSha.init(&state);
+  for (; count > 0; count = ReadSome(fd.get(), buffer.data(), buffer.size(), path.native()))
+    kSha.update(&state, buffer.data(), count);
+  std::string digest(SHA256_DIGEST_LENGTH, '\0');
+  kSha.finish(Buffer(digest), &state);
   return ToHex(digest);
 }
 

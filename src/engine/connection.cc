@@ -185,6 +185,7 @@ Database OpenDatabase(const EngineOptions& options) {
   };
   set("autoinstall_known_extensions", "false");
   set("autoload_known_extensions", "false");
+  set("async_threads", "0");  // All files are local, so handing a read over only costs time.
   set("temp_directory", options.spill_folder);
   if (options.memory_limit > 0) set("memory_limit", fmt::format("{}B", options.memory_limit));
   if (options.threads > 0) set("threads", std::to_string(options.threads));

@@ -33,7 +33,7 @@ Command EngineCommand(const EngineOptions& options) {
   // group. glibc's defaults give most of them back in between.
   command.environment->emplace(
       "GLIBC_TUNABLES",
-      "glibc.malloc.tcache_count=2048:glibc.malloc.mxfast=0:"
+      "glibc.malloc.tcache_count=2048:glibc.malloc.mxfast=0:glibc.malloc.top_pad=67108864:"
       "glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=134217728");
   return command;
 }

@@ -61,41 +61,6 @@ const MhdLibrary& Mhd() {
   return kLibrary;
 }
 
-// Cancels the work of clients that have left. Its thread sleeps while there is no work.
-class HangupWatch {
- public:
-  HttpReply Finish(Exchange& exchange, int socket, const Cancellation& stopping) {
-    Cancellation cancel(&stopping);
-    if (const std::scoped_lock lock(mutex_); watched_.emplace(socket, &cancel).second && is_asleep_)
-      has_work_.notify_one();
-    HttpReply reply = exchange.Finish(cancel);
-    const std::scoped_lock lock(mutex_);
-    watched_.erase(socket);
-    return reply;
-  }
-
- private:
-  void Watch(const std::stop_token& stop) {
-    std::unique_lock lock(mutex_);
-    while (!stop.stop_requested()) {
-      is_asleep_ = true;
-      has_work_.wait(lock, stop, [&] { return !watched_.empty(); });
-      is_asleep_ = false;
-      has_work_.wait_for(lock, stop, kCancelPoll, [] { return false; });
-      for (const auto& [socket, cancel] : watched_) {
-        pollfd state{socket, POLLRDHUP};
-        if (::poll(&state, 1, 0) > 0) cancel->Cancel();
-      }
-    }
-  }
-
-  std::mutex mutex_;  // Guards all below.
-  std::condition_variable_any has_work_;
-  std::map<int, Cancellation*> watched_;
-  bool is_asleep_ = false;
-  std::jthread thread_{[this](const std::stop_token& stop) { Watch(stop); }};
-};
-
 ssize_t StreamReply(void* context, uint64_t position, char* buffer, size_t size) {
   const auto& reply = *static_cast<HttpReply*>(context);
   if (position < reply.body.size())
@@ -140,6 +105,41 @@ HttpHeaders HeadersOf(MHD_Connection* connection) {
 }
 
 }  // namespace
+
+// Cancels the work of clients that have left. Its thread sleeps while there is no work.
+class HangupWatch {
+ public:
+  HttpReply Finish(Exchange& exchange, int socket, const Cancellation& stopping) {
+    Cancellation cancel(&stopping);
+    if (const std::scoped_lock lock(mutex_); watched_.emplace(socket, &cancel).second && is_asleep_)
+      has_work_.notify_one();
+    HttpReply reply = exchange.Finish(cancel);
+    const std::scoped_lock lock(mutex_);
+    watched_.erase(socket);
+    return reply;
+  }
+
+ private:
+  void Watch(const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    while (!stop.stop_requested()) {
+      is_asleep_ = true;
+      has_work_.wait(lock, stop, [&] { return !watched_.empty(); });
+      is_asleep_ = false;
+      has_work_.wait_for(lock, stop, kCancelPoll, [] { return false; });
+      for (const auto& [socket, cancel] : watched_) {
+        pollfd state{socket, POLLRDHUP};
+        if (::poll(&state, 1, 0) > 0) cancel->Cancel();
+      }
+    }
+  }
+
+  std::mutex mutex_;  // Guards all below.
+  std::condition_variable_any has_work_;
+  std::map<int, Cancellation*> watched_;
+  bool is_asleep_ = false;
+  std::jthread thread_{[this](const std::stop_token& stop) { Watch(stop); }};
+};
 
 class HttpServer::Daemon {
  public:

@@ -19,6 +19,15 @@ constexpr int64_t kConnections = 128;
 // On an operation that takes a project, in place of uploading one.
 constexpr const char* kWorkingTreeHeader = "lakana-working-tree";
 
+HttpOptions OptionsFor(Fd listener) {
+  HttpOptions options;
+  options.listener = std::move(listener);
+  options.max_connections = kConnections;
+  return options;
+}
+
+}  // namespace
+
 class LinkSignIn : public SignIn {
  public:
   const char* Method() const override { return "link"; }
@@ -58,15 +67,6 @@ class LinkSignIn : public SignIn {
   std::set<std::string> codes_;
   std::set<std::string> sessions_;
 };
-
-HttpOptions OptionsFor(Fd listener) {
-  HttpOptions options;
-  options.listener = std::move(listener);
-  options.max_connections = kConnections;
-  return options;
-}
-
-}  // namespace
 
 struct LocalPage::Parts {
   Parts(api::Instance& instance, Fd listener, fs::path project)
