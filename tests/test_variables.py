@@ -1,6 +1,7 @@
 """Variables in Python, what assets are known to use, and the manual's JSON queries."""
 
 import re
+import time
 
 from harness import ROOT
 from harness.python_assets import log_of, run, write_asset
@@ -64,3 +65,17 @@ def test_a_protected_environment_takes_no_var(project):
     for command in (["runs", "resume"], ["run", "--var", "n=1"]):
         assert "its runs take no `--var`" in project.lakana(*command, code=None).err
     assert len(project.json("runs", "list")) == 1
+
+
+def test_columns_that_the_clock_chooses_are_those_of_the_run(project):
+    project.lakana("sql", "SELECT 'before' AS c0, 'after' AS c1", "--into", "raw.t")
+    change = time.time() + 2
+    pattern = f"'c' || (epoch(now()) > {change})::INT"
+    project.write("macros/m.sql", f"CREATE MACRO pattern() AS {pattern}")
+    project.write("assets/a/own.sql", f"SELECT COLUMNS({pattern}) FROM raw.t")
+    project.write("assets/a/called.sql", "SELECT COLUMNS(pattern()) FROM raw.t")
+    project.lakana("deploy")
+    time.sleep(max(0, change - time.time()))
+    project.lakana("run")
+    for name in ["a.own", "a.called"]:
+        assert project.records(f"FROM {name}") == [{"c1": "after"}]

@@ -7,8 +7,27 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "engine/column_flow.h"
+#include "engine/fingerprint.h"
 
 namespace lakana::project {
+namespace {
+
+// The clock can choose columns and types too, as in `COLUMNS('sales_' || year(today()))`.
+bool IsSteady(const Asset& asset, const engine::Definitions& definitions) {
+  return asset.unsteady.empty() && std::ranges::all_of(asset.macros, [&](const std::string& name) {
+           const engine::Macro& macro = definitions.macros.at(name);
+           return engine::FingerprintOf(macro.text.substr(macro.begin, macro.end - macro.begin))
+               .unsteady.empty();
+         });
+}
+
+}  // namespace
+
+bool QuoteStandIn(const std::vector<engine::Column>& columns) {
+  return std::ranges::any_of(columns, [](const engine::Column& column) {
+    return engine::QuotesStandIn(column.name) || QuoteStandIn(column.type.children);
+  });
+}
 
 std::string KeyOfTable(const std::vector<iceberg::Field>& fields) {
   return Sha256(engine::StandIn(fields));
@@ -34,9 +53,8 @@ std::optional<std::vector<engine::Column>> RecallColumns(const Manifest& manifes
     if (table == tables.end()) return std::nullopt;
     inputs_key += KeyOfTable(table->second);
   }
-  const auto quoting = [](const engine::Column& c) { return engine::QuotesStandIn(c.name); };
   if (asset.inferred.key != KeyOfQuery(manifest, asset, definitions, inputs_key) ||
-      std::ranges::any_of(asset.inferred.result, quoting)) {
+      QuoteStandIn(asset.inferred.result) || !IsSteady(asset, definitions)) {
     return std::nullopt;
   }
   return asset.inferred.result;

@@ -13,6 +13,9 @@ namespace lakana::project {
 // Starts the keys of a query's inputs, which follow in order.
 inline constexpr const char* kInputsKeyStart = "of";
 
+// Whether a column or a field is named after a subquery, and so is named otherwise in a run.
+bool QuoteStandIn(const std::vector<engine::Column>& columns);
+
 std::string KeyOfTable(const std::vector<iceberg::Field>& fields);
 
 std::string KeyOfQuery(const Manifest& manifest, const Asset& asset,

@@ -81,8 +81,7 @@ class AssetChecker : Shared {
     if (MustRunForColumns(asset_, input.tree)) return TakeLastColumns(current);
     if (!(asset_.kind == AssetKind::kSql ? Bind() : ReadSeed())) return false;
     CheckDescriptions();
-    const auto quoting = [](const engine::Column& c) { return engine::QuotesStandIn(c.name); };
-    if (std::ranges::any_of(asset_.inferred.result, quoting))
+    if (QuoteStandIn(asset_.inferred.result))
       DoubtForGood(fmt::format("`{}` has a subquery without an alias", asset_.name));
     return asset_.materialization == Materialization::kView ? InferView() : InferTable();
   }
