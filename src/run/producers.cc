@@ -17,7 +17,8 @@ std::vector<Error> FindContestedAssets(db::Transaction& tx, const catalog::Envir
                 "WHERE o.environment_id = ? AND o.project_id <> ? ORDER BY o.name_key",
                 {environment.id, project_id})) {
     const project::Asset* asset = manifest.Find(row[0].Text());
-    if (asset == nullptr) continue;
+    // A project's first deploys may race, and the loser doesn't know its id yet.
+    if (asset == nullptr || row[1].Text() == manifest.project) continue;
     problems.emplace_back(
         ErrorKind::kConflict, Location{asset->path},
         fmt::format("in `{}`, the project `{}` already produces `{}`", environment.name,

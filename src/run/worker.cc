@@ -103,8 +103,15 @@ std::optional<Error> Worker::Attempt(const project::Asset& asset, int attempt) {
                             error);
         if (error.kind != ErrorKind::kCommitConflict || builds == most) throw;
       }
-      AttemptLog(context_.database, run_.id, asset.name, attempt)
-          .Write("another writer changed the table first; building it again\n");
+      context_.database.Write(
+          [&](db::Transaction& tx) {
+            RequireTask(tx, run_.id, asset.name, attempt);
+            // Or the next build would take what was staged for the checks as its own write.
+            catalog::DiscardStaged(tx, {run_.id, asset.name});
+            AppendLog(tx, run_.id, asset.name, attempt,
+                      "another writer changed the table first; building it again\n");
+          },
+          db::Durability::kRelaxed);
     }
   } catch (...) {
     return CurrentError();
