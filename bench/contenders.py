@@ -64,6 +64,7 @@ class Lakana:
     def run(self, folder: Path, *arguments: str) -> Measurement:
         # By default a Python asset takes no more than a million rows at once.
         limits = {"LAKANA_QUERY_LIMITS__MAX_RESULT_ROWS": "1000000000"}
+        limits["LAKANA_RUN__SANDBOX"] = "required"
         if self.memory_limit:
             limits["LAKANA_QUERY_LIMITS__MEMORY_LIMIT"] = self.memory_limit
         # The floor's Python, and not a version manager's script that leads to one.
@@ -127,7 +128,7 @@ def parquet_select(table: Table) -> str:
 def polars_statement(table: Table) -> str:
     """Likewise for a Python table, with the writing of its file."""
     rows = table.sql(lambda name: f"pl.read_parquet('{name}.parquet')")
-    return f"{rows}.write_parquet('{table.name}.parquet')"
+    return f"{rows}.write_parquet('{table.name}.parquet', compression_level=1)"
 
 
 class ParquetFiles:

@@ -116,3 +116,14 @@ def test_a_tasks_own_statistics_are_not_believed(project):
     assert adopted(project, "liar") == [True]
     assert project.rows("SELECT count(*) FROM py.liar WHERE n > 5") == [(33_334,)]
     assert project.iceberg("py.liar").scan(row_filter="n > 5").to_arrow().num_rows == 33_334
+
+
+def test_a_timestamp_that_the_engine_cannot_print_is_no_fault_of_the_engine(project):
+    project.lock()
+    numbers = f"pl.when(pl.int_range({ROWS}) == 7).then(-(2**63)).otherwise(0)"
+    write_asset(project, "nat", f"return pl.select(t={numbers}.cast(pl.Datetime('us')))")
+    write_asset(
+        project, "sound", f"return pl.select(t=pl.int_range({ROWS}).cast(pl.Datetime('us')))"
+    )
+    assert "Date out of range" in project.lakana("run", code=1).err
+    assert adopted(project, "sound") == [True]

@@ -339,7 +339,7 @@ def test_what_sources_and_tasks_may_read(project, tmp_path, is_team):
         file = project.write(f"../{folder}/t.csv", "n\n1\n").resolve()
         project.write(f"sources/raw/{folder}.yaml", f"path: {json.dumps(str(file))}\n")
     project.lock()
-    write_asset(project, "reader", f"return pl.read_csv({str(file)!r})")
+    write_asset(project, "reader", f"return pl.read_csv({str(file)!r})", "retries=0")
     team = {"LAKANA_DATA_DIR": tmp_path / "data", "LAKANA_SOURCES__ROOTS": tmp_path / "open"}
     server = Served(project, **(team if is_team else {}))
     assert server.started["mode"] == ("team" if is_team else "personal")

@@ -83,9 +83,16 @@ bool HasSamePages(const ThriftStruct& theirs, const ThriftStruct& ours, const ic
                            .Has(InNode::kMicros));
 }
 
+bool IsTimestamp(const iceberg::Type& type) {
+  return type.id == iceberg::TypeId::kTimestamp || type.id == iceberg::TypeId::kTimestampTz;
+}
+
 // SQL that gives a column's extreme as BoundsFromText takes it.
 std::string ExtremeAsText(const std::string& value, const iceberg::Type& type) {
   if (type.id == iceberg::TypeId::kBoolean) return value + "::INTEGER::VARCHAR";
+  // DuckDB can't print the very lowest, such as NumPy's NaT.
+  if (IsTimestamp(type))
+    return fmt::format("CASE WHEN {0} > '200000-01-01 (BC)' THEN {0}::VARCHAR END", value);
   if (!IsBytes(type)) return value + "::VARCHAR";
   const bool is_text = type.id == iceberg::TypeId::kString;
   return fmt::format("CASE WHEN {1}({0}) <= {2} THEN {3}({0}) END", value,
@@ -178,6 +185,8 @@ class Adoption {
         file.column_sizes[field.id] += column.Integer(InColumn::kCompressedBytes);
       }
       const Measured whole(found.back(), i, field.type);
+      if (IsTimestamp(field.type) && whole.nulls < rows_ && whole.min.is_null())
+        return std::nullopt;
       file.value_counts[field.id] = rows_;
       file.null_counts[field.id] = whole.nulls;
       if (IsFloating(field.type)) file.nan_counts[field.id] = whole.nans;
