@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include <fmt/format.h>
@@ -151,8 +152,7 @@ class ForeignScan {
   std::vector<const Field*> PathIn(std::vector<Field>& read, int id) const {
     if (auto path = iceberg::PathTo(read, id); !path.empty()) return path;
     std::vector<const iceberg::Schema*> schemas = {&metadata_.CurrentSchema()};
-    for (auto schema = metadata_.schemas.rbegin(); schema != metadata_.schemas.rend(); ++schema)
-      schemas.push_back(&*schema);
+    for (const auto& schema : std::views::reverse(metadata_.schemas)) schemas.push_back(&schema);
     for (const iceberg::Schema* schema : schemas) {
       const auto path = iceberg::PathTo(schema->fields, id);
       if (path.empty() || std::ranges::count(read, path.front()->id, &Field::id) > 0) continue;
