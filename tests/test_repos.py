@@ -7,13 +7,13 @@ import threading
 from pathlib import Path
 
 import pytest
-from harness.team import Team
 
 from harness.git_hosts import HttpsHost, SshHost, new_key, tunnel_proxy
 from harness.live import finish, wait_for
 from harness.project import HANG_SECONDS
 from harness.python_assets import write_asset
 from harness.served import Served
+from harness.team import Team
 
 
 @pytest.fixture

@@ -137,7 +137,8 @@ def test_an_atomic_run_moves_to_a_worker_that_has_none_of_its_files(project, sha
         "@asset(inputs={'model': 'a.model', 'gate': 'a.gate'}, secrets=['word'])\n"
         "def score(model, gate):\n"
         "    n = lakana.Client().sql('FROM a.gate').to_polars()['n']\n"
-        "    return pl.DataFrame({'n': n + len(lakana.secret('word')), 'm': [model.read_text()]})\n",
+        "    n += len(lakana.secret('word'))\n"
+        "    return pl.DataFrame({'n': n, 'm': [model.read_text()]})\n",
     )
     deploy(project)
     first = team.start_worker("--jobs", 2, **NO_GRACE)
