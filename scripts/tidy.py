@@ -5,8 +5,8 @@ Usage, from the checkout's root: tidy.py FILE...
 A pass is remembered outside the checkout, by the contents of the file and of our headers that it
 includes, its flags, the checks and the tool's version. Headers are checked through their includers.
 
-Most of a file's time goes to the system's headers, so files are checked several to a unit: a folder's
-sources together, and one test file from each folder, since tests' names may clash within one.
+Most of a file's time goes to the system's headers, so files are checked several to a unit: a
+folder's sources together, and one test file from each folder, since tests' names may clash in one.
 """
 
 import functools
