@@ -4,6 +4,10 @@
 #define OPENSSL_SUPPRESS_DEPRECATED  // Its newer interface takes milliseconds to start.
 #include <openssl/sha.h>
 #include <sodium.h>
+#include <unistd.h>
+
+#include <functional>
+#include <utility>
 
 #include "base/files.h"
 #include "base/shared_library.h"
@@ -31,9 +35,26 @@ struct FastSha256 {
   decltype(&SHA256_Final) finish = nullptr;
 };
 
+// Of all that `next` gives before its first empty piece.
+std::string Sha256OfPieces(const std::function<std::string_view()>& next) {
+  static const FastSha256 kSha;
+  SHA256_CTX state;
+  kSha.init(&state);
+  for (std::string_view piece = next(); !piece.empty(); piece = next())
+    kSha.update(&state, piece.data(), piece.size());
+  std::string digest(SHA256_DIGEST_LENGTH, '\0');
+  kSha.finish(Buffer(digest), &state);
+  return ToHex(digest);
+}
+
+// Less isn't worth loading a library for.
+constexpr int64_t kManyBytes = 256 << 10;
+
 }  // namespace
 
 std::string Sha256(std::string_view bytes) {
+  if (std::ssize(bytes) >= kManyBytes)
+    return Sha256OfPieces([&] { return std::exchange(bytes, {}); });
   std::string digest(crypto_hash_sha256_BYTES, '\0');
   crypto_hash_sha256(Buffer(digest), Bytes(bytes), bytes.size());
   return ToHex(digest);
@@ -41,21 +62,13 @@ std::string Sha256(std::string_view bytes) {
 
 std::string Sha256OfFile(const fs::path& path) {
   const Fd fd = OpenFile(path, O_RDONLY);
+  if (::lseek(fd.get(), 0, SEEK_END) < kManyBytes) return Sha256(ReadFile(path));
+  ::lseek(fd.get(), 0, SEEK_SET);
   std::string buffer(64 << 10, '\0');
-  size_t count = ReadSome(fd.get(), buffer.data(), buffer.size(), path.native());
-  // A small file isn't worth loading a library for.
-  if (count < buffer.size()) {
-    buffer.resize(count);
-    return Sha256(buffer + ReadAll(fd.get(), path.native()));
-  }
-  static const FastSha256 kSha;
-  SHA256_CTX state;
-  kSha.init(&state);
-  for (; count > 0; count = ReadSome(fd.get(), buffer.data(), buffer.size(), path.native()))
-    kSha.update(&state, buffer.data(), count);
-  std::string digest(SHA256_DIGEST_LENGTH, '\0');
-  kSha.finish(Buffer(digest), &state);
-  return ToHex(digest);
+  return Sha256OfPieces([&] {
+    return std::string_view(buffer.data(),
+                            ReadSome(fd.get(), buffer.data(), buffer.size(), path.native()));
+  });
 }
 
 bool EqualInConstantTime(std::string_view a, std::string_view b) {

@@ -141,8 +141,12 @@ void Manifest::MergeCheckedInputs() {
 
 std::optional<size_t> Manifest::IndexOf(std::string_view name) const {
   const std::string key = FoldName(name);
-  const auto found = std::ranges::lower_bound(
-      assets, key, {}, [](const Asset& asset) { return FoldName(asset.name); });
+  const auto found = std::ranges::partition_point(assets, [&](const Asset& asset) {
+    // Most names are folded already, and folding takes longer than all else here.
+    const auto is_folded = [](char c) { return (c >= '_' && c <= 'z') || (c >= '.' && c <= '9'); };
+    return std::ranges::all_of(asset.name, is_folded) ? asset.name < key
+                                                      : FoldName(asset.name) < key;
+  });
   if (found == assets.end() || FoldName(found->name) != key) return std::nullopt;
   return found - assets.begin();
 }

@@ -10,6 +10,7 @@
 #include "base/ids.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "catalog/clones.h"
 #include "catalog/publish.h"
@@ -129,15 +130,20 @@ Refusal::Refusal(std::vector<Error> problems, std::vector<Error> warnings)
 DeployChanges Compare(const Manifest& before, const Manifest& after) {
   DeployChanges changes;
   std::set<std::string> of_assets;
-  for (const Asset& asset : after.assets) {
-    const Asset* old = before.Find(asset.name);
-    of_assets.insert({asset.path, asset.options_path});
-    if (old == nullptr) {
-      changes.added.push_back(asset.name);
+  std::vector<std::vector<std::string>*> lists(after.assets.size());  // Where each belongs.
+  ParallelFor(lists.size(), UsableCores(), [&](size_t i) {
+    const Asset& asset = after.assets[i];
+    if (const Asset* old = before.Find(asset.name); old == nullptr) {
+      lists[i] = &changes.added;
     } else if (before.files.at(old->path) != after.files.at(asset.path) ||
                Definition(*old) != Definition(asset)) {
-      changes.changed.push_back(asset.name);
+      lists[i] = &changes.changed;
     }
+  });
+  for (size_t i = 0; i < lists.size(); ++i) {
+    const Asset& asset = after.assets[i];
+    of_assets.insert({asset.path, asset.options_path});
+    if (lists[i] != nullptr) lists[i]->push_back(asset.name);
   }
   for (const Asset& asset : before.assets) {
     of_assets.insert({asset.path, asset.options_path});
