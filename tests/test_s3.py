@@ -52,6 +52,36 @@ def test_large_files_travel_in_parts(project, s3, root):
     assert sum(verb == "GET" and path.endswith(".parquet") for verb, path in requests) == 3
 
 
+@pytest.mark.parametrize(("was_completed", "code"), [(True, 0), (False, 1)])
+def test_an_upload_that_is_gone_may_have_been_completed(project, s3, root, was_completed, code):
+    tries = []
+
+    def lose_the_first_reply(request):
+        if request.command != "POST" or "uploadId" not in request.path:
+            return None
+        tries.append(request.path)
+        if len(tries) > 1:
+            return 404, b"<Error><Code>NoSuchUpload</Code></Error>"
+        if was_completed:
+            request.forward()
+        return "drop"
+
+    with http_relay(s3.ports[0], lose_the_first_reply) as port:
+        store = ["sql", WIDE.format(600_000), "--into", "raw.t"]
+        error = project.lakana(*store, env=through(port), code=code).err
+    assert ("NoSuchUpload" in error) != was_completed
+    assert len(project.json("table", "list")) == was_completed
+
+
+def test_an_endpoint_may_have_a_path(project, root):
+    seen = []
+    with http_relay(0, lambda r: seen.append((r.headers["host"], r.path)) or (403, b"")) as port:
+        endpoint = {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}/storage/v1/"}
+        project.lakana("env", "list", env=endpoint, code=1)
+    assert seen[0][0] == f"127.0.0.1:{port}"
+    assert seen[0][1].startswith("/storage/v1/lake/")
+
+
 def test_the_cache_spares_requests_and_keeps_its_size(project, s3, root):
     project.env["LAKANA_STORAGE__CACHE_BYTES"] = "400KB"
     for _ in range(4):
@@ -149,6 +179,17 @@ class TestCredentials:
             "AWS_CONFIG_FILE": str(project.write("aws/config", config)),
         }
         assert self.works(project)
+
+    def test_a_profiles_services_come_before_its_own_endpoint(self, project, s3):
+        with http_relay(0, lambda _: (403, b"")) as port:
+            config = (
+                f"[default]\nservices = ours\nendpoint_url = http://127.0.0.1:{port}\n"
+                f"aws_access_key_id = {s3.key_id}\naws_secret_access_key = {s3.secret}\n"
+                f"[services ours]\ns3 =\n  endpoint_url = {project.env.pop('AWS_ENDPOINT_URL')}\n"
+                f"sqs =\n  endpoint_url = http://127.0.0.1:{port}\n"
+            )
+            project.env["AWS_CONFIG_FILE"] = str(project.write("aws/config", config))
+            assert self.works(project)
 
     def test_a_session_token_is_sent_and_signed(self, project, s3):
         seen = []

@@ -59,8 +59,8 @@ Json StorageOptions(const query::Context& context) {
   const storage::AwsConfig aws;
   const std::string& addressing = context.settings.s3_addressing;
   options["client.region"] = aws.region();
-  if (!aws.endpoint().empty()) options["s3.endpoint"] = aws.endpoint();
-  if (addressing == "path" || (addressing == "auto" && !aws.endpoint().empty()))
+  if (!aws.s3().is_aws) options["s3.endpoint"] = aws.s3().Url();
+  if (addressing == "path" || (addressing == "auto" && !aws.s3().is_aws))
     options["s3.path-style-access"] = "true";
   return options;
 }

@@ -1,5 +1,7 @@
 #include "storage/aws_config.h"
 
+#include <algorithm>
+#include <array>
 #include <ctime>
 
 #include <fmt/format.h>
@@ -10,6 +12,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "base/lookup.h"
 #include "base/settings.h"
 #include "base/text.h"
 
@@ -20,7 +23,8 @@ constexpr int64_t kRenewAheadMillis = 5 * 60'000;
 
 std::string Variable(const char* name) { return EnvironmentVariable(name).value_or(""); }
 
-// Adds the keys of `[section]`, and says whether the file has it.
+// Adds the keys of `[section]`, and says whether the file has it. A key that is indented under an
+// empty one, such as `s3 =`, becomes `s3.key`.
 bool ReadSection(const char* variable, const char* usual_name, const std::string& section,
                  std::map<std::string, std::string>& keys) {
   const std::string path =
@@ -28,17 +32,33 @@ bool ReadSection(const char* variable, const char* usual_name, const std::string
   if (std::error_code hidden; !fs::exists(path, hidden)) return false;
   bool found = false;
   bool inside = false;
+  std::string group;
+  size_t group_indent = 0;
   for (const std::string& whole : Split(DecodeSource(ReadFile(path), path), '\n')) {
     const std::string_view line = Trim(whole);
     if (line.starts_with('#') || line.starts_with(';')) continue;
     if (line.starts_with('[')) {
       inside = Trim(line.substr(1, line.find(']') - 1)) == section;
       found = found || inside;
-    } else if (const size_t equals = line.find('='); inside && equals != std::string_view::npos) {
-      keys[AsciiLower(Trim(line.substr(0, equals)))] = Trim(line.substr(equals + 1));
+      group.clear();
     }
+    const size_t equals = line.find('=');
+    if (!inside || equals == kNoPosition) continue;
+    const size_t indent = whole.find_first_not_of(" \t");
+    if (indent <= group_indent) group.clear();
+    const std::string key = group + AsciiLower(Trim(line.substr(0, equals)));
+    keys[key] = Trim(line.substr(equals + 1));
+    if (!group.empty() || !keys[key].empty()) continue;
+    group = key + ".";
+    group_indent = indent;
   }
   return found;
+}
+
+// `2013-07-01T12:00:00Z`, as milliseconds; 0 if it is no such time.
+int64_t ParseAwsTime(const std::string& text) {
+  std::tm utc{};
+  return ::strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &utc) != nullptr ? ::timegm(&utc) * 1000 : 0;
 }
 
 // A token in a file is read each time, since whoever put it there replaces it.
@@ -68,36 +88,59 @@ AwsCredentials FromContainer(const std::string& url) {
 
 }  // namespace
 
-int64_t ParseAwsTime(const std::string& text) {
-  std::tm utc{};
-  return ::strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &utc) != nullptr ? ::timegm(&utc) * 1000 : 0;
-}
-
 AwsConfig::AwsConfig() {
   const std::string name = EnvironmentVariable("AWS_PROFILE").value_or("default");
-  const bool configured = ReadSection("AWS_CONFIG_FILE", "config",
-                                      name == "default" ? name : "profile " + name, profile_);
+  const bool is_default = name == "default";
+  if (is_default) ReadSection("AWS_CONFIG_FILE", "config", name, profile_);
+  const bool configured = ReadSection("AWS_CONFIG_FILE", "config", "profile " + name, profile_);
   if (!ReadSection("AWS_SHARED_CREDENTIALS_FILE", "credentials", name, profile_) && !configured &&
-      name != "default") {
+      !is_default) {
     throw Error(ErrorKind::kUsage, fmt::format("there is no AWS profile `{}`", name),
                 "correct AWS_PROFILE, or add the profile to ~/.aws/credentials");
   }
+  const std::string services = ValueOrEmpty(profile_, "services");
+  if (!services.empty() &&
+      !ReadSection("AWS_CONFIG_FILE", "config", "services " + services, services_)) {
+    throw Error(ErrorKind::kUsage,
+                fmt::format("the AWS profile `{}` names the services `{}`, which aren't defined",
+                            name, services),
+                fmt::format("add `[services {}]` to ~/.aws/config", services));
+  }
   region_ = EnvironmentVariable("AWS_REGION").value_or(Setting("AWS_DEFAULT_REGION", "region"));
   if (region_.empty()) region_ = "us-east-1";
-  endpoint_ = EnvironmentVariable("AWS_ENDPOINT_URL_S3")
-                  .value_or(Setting("AWS_ENDPOINT_URL", "endpoint_url"));
-  while (endpoint_.ends_with('/')) endpoint_.pop_back();
-  if (!endpoint_.empty() && !endpoint_.starts_with("http://") &&
-      !endpoint_.starts_with("https://")) {
-    throw Error(ErrorKind::kUsage, fmt::format("the S3 endpoint `{}` has no scheme", endpoint_),
-                "start AWS_ENDPOINT_URL with https:// or http://");
-  }
+  s3_ = EndpointOf("s3");
   ca_bundle_ = Setting("AWS_CA_BUNDLE", "ca_bundle");
 }
 
+AwsEndpoint AwsConfig::EndpointOf(const std::string& service) const {
+  const std::string own_key = service + ".endpoint_url";
+  const auto choices = std::to_array<std::string>(
+      {Variable(("AWS_ENDPOINT_URL_" + AsciiUpper(service)).c_str()), Variable("AWS_ENDPOINT_URL"),
+       ValueOrEmpty(services_, own_key), ValueOrEmpty(profile_, own_key),
+       ValueOrEmpty(profile_, "endpoint_url")});
+  const auto* chosen = std::ranges::find_if_not(choices, &std::string::empty);
+  if (chosen == choices.end() || AsciiLower(Setting("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS",
+                                                    "ignore_configured_endpoint_urls")) == "true") {
+    return {.scheme = "https://",
+            .host = fmt::format("{}.{}.amazonaws.com{}", service, region_,
+                                region_.starts_with("cn-") ? ".cn" : ""),
+            .is_aws = true};
+  }
+  std::string_view url = *chosen;
+  if (!url.starts_with("http://") && !url.starts_with("https://")) {
+    throw Error(ErrorKind::kUsage,
+                fmt::format("the {} endpoint `{}` has no scheme", AsciiUpper(service), url),
+                "start AWS_ENDPOINT_URL with https:// or http://");
+  }
+  const size_t host_at = url.find("//") + 2;
+  while (url.size() > host_at && url.ends_with('/')) url.remove_suffix(1);
+  const size_t path_at = std::min(url.find('/', host_at), url.size());
+  return {std::string(url.substr(0, host_at)), std::string(url.substr(host_at, path_at - host_at)),
+          PercentDecode(url.substr(path_at))};
+}
+
 std::string AwsConfig::Setting(const char* variable, const char* key) const {
-  const auto found = profile_.find(key);
-  return EnvironmentVariable(variable).value_or(found != profile_.end() ? found->second : "");
+  return EnvironmentVariable(variable).value_or(ValueOrEmpty(profile_, key));
 }
 
 AwsCredentials AwsConfig::Credentials() {
@@ -147,8 +190,7 @@ AwsCredentials AwsConfig::FromWebIdentity(const std::string& token_file) const {
       PercentEncode(Setting("AWS_ROLE_ARN", "role_arn")),
       PercentEncode(session.empty() ? "lakana" : session), PercentEncode(ReadToken(token_file)));
   HttpRequest request{.method = "POST", .body = form};
-  request.url = EnvironmentVariable("AWS_ENDPOINT_URL_STS")
-                    .value_or(fmt::format("https://sts.{}.amazonaws.com/", region_));
+  request.url = EndpointOf("sts").Url();
   request.headers["content-type"] = "application/x-www-form-urlencoded";
   request.ca_bundle = ca_bundle_;
   pugi::xml_document reply;

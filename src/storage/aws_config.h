@@ -10,13 +10,22 @@
 
 namespace lakana::storage {
 
+struct AwsEndpoint {
+  std::string Url() const { return scheme + host + PercentEncode(path, "/"); }
+
+  std::string scheme;   // With its `://`.
+  std::string host;     // With its port.
+  std::string path;     // Empty, or with a `/` at its start and none at its end.
+  bool is_aws = false;  // Else it was configured.
+};
+
 // Thread-safe.
 class AwsConfig {
  public:
   AwsConfig();
 
   const std::string& region() const { return region_; }
-  const std::string& endpoint() const { return endpoint_; }  // Empty for AWS's own.
+  const AwsEndpoint& s3() const { return s3_; }
   const std::string& ca_bundle() const { return ca_bundle_; }
 
   // From the variables, a web identity, the profile or the container, in that order. A role's are
@@ -26,18 +35,17 @@ class AwsConfig {
  private:
   // The variable, else the profile's key.
   std::string Setting(const char* variable, const char* key) const;
+  AwsEndpoint EndpointOf(const std::string& service) const;
   AwsCredentials FindCredentials() const;
   AwsCredentials FromWebIdentity(const std::string& token_file) const;
 
   std::map<std::string, std::string> profile_;
+  std::map<std::string, std::string> services_;  // The section that the profile names.
   std::string region_;
-  std::string endpoint_;
+  AwsEndpoint s3_;
   std::string ca_bundle_;
   std::mutex mutex_;
   std::optional<AwsCredentials> credentials_;  // Guarded by mutex_.
 };
-
-// `2013-07-01T12:00:00Z`, as milliseconds; 0 if it is no such time.
-std::int64_t ParseAwsTime(const std::string& text);
 
 }  // namespace lakana::storage

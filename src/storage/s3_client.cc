@@ -33,6 +33,7 @@ namespace {
 constexpr int64_t kPartBytes = 8 << 20;
 constexpr int64_t kMostParts = 10'000;
 constexpr size_t kPartsAtOnce = 4;
+constexpr const char* kMarkHeader = "x-amz-meta-upload";
 
 size_t PartsIn(int64_t bytes, int64_t part_bytes) { return (bytes + part_bytes - 1) / part_bytes; }
 
@@ -111,22 +112,19 @@ S3Client::S3Client(std::string addressing, int64_t retries)
     : addressing_(std::move(addressing)), retries_(retries) {}
 
 HttpResponse S3Client::SendOnce(const Call& call, const Cancellation& cancel) {
-  const std::string endpoint = config_.endpoint().empty()
-                                   ? fmt::format("https://s3.{}.amazonaws.com", config_.region())
-                                   : config_.endpoint();
-  const size_t host_at = endpoint.find("//") + 2;
-  std::string host = endpoint.substr(host_at);
+  const AwsEndpoint& endpoint = config_.s3();
+  std::string host = endpoint.host;
   SignedParts parts{call.method, "/" + call.path.key, call.query, call.headers, Sha256(call.body)};
   // AWS's certificate doesn't cover a bucket with a dot in its name.
-  const bool suits_host =
-      config_.endpoint().empty() && call.path.bucket.find('.') == std::string::npos;
+  const bool suits_host = endpoint.is_aws && call.path.bucket.find('.') == std::string::npos;
   if (addressing_ == "virtual" || (addressing_ == "auto" && suits_host)) {
     host = call.path.bucket + "." + host;
   } else {
     parts.path = "/" + call.path.bucket + parts.path;
   }
+  parts.path.insert(0, endpoint.path);
   parts.headers["host"] = host;
-  HttpRequest request{call.method, endpoint.substr(0, host_at) + host + RequestTarget(parts)};
+  HttpRequest request{call.method, endpoint.scheme + host + RequestTarget(parts)};
   request.headers = Sign(parts, config_.Credentials(), config_.region(), NowMillis());
   request.body = call.body;
   request.cancel = &cancel;
@@ -222,9 +220,10 @@ StagedUpload S3Client::Stage(const fs::path& file, const S3Path& path, const Can
   const int64_t part_bytes = std::max(kPartBytes, (size / kMostParts) + 1);
   Call start{"POST", path};
   start.query["uploads"] = "";
+  const std::string mark = start.headers[kMarkHeader] = NewId();
   const std::string id =
       ParseXml(Send(start, cancel).body).document_element().child_value("UploadId");
-  StagedUpload upload{path, id};
+  StagedUpload upload{path, id, mark};
   upload.etags.resize(std::max<size_t>(PartsIn(size, part_bytes), 1));
   try {
     ParallelFor(upload.etags.size(), kPartsAtOnce, [&](size_t index) {
@@ -264,7 +263,11 @@ void S3Client::Complete(const StagedUpload& upload, const Cancellation& cancel) 
   document.save(stream, "", pugi::format_raw);
   const std::string body = stream.str();
   finish.body = body;
-  Send(finish, cancel);
+  const HttpResponse response = Send(finish, cancel, 404);
+  // An earlier try, whose reply was lost, may have ended the upload.
+  if (response.ok() || Send({"HEAD", upload.path}, cancel, 404).headers[kMarkHeader] == upload.mark)
+    return;
+  throw Refusal("can't write " + upload.path.Url(), response);
 }
 
 void S3Client::Delete(const S3Path& path, const Cancellation& cancel) {
@@ -288,9 +291,7 @@ std::vector<S3Object> S3Client::List(const S3Path& prefix, const Cancellation& c
     for (const pugi::xml_node entry : page.children("Contents")) {
       const std::string key = entry.child_value("Key");
       objects.push_back({encoded ? PercentDecode(ReplaceAll(key, "+", " ")) : key,
-                         entry.child("Size").text().as_llong(),
-                         ParseAwsTime(entry.child_value("LastModified")),
-                         entry.child_value("ETag")});
+                         entry.child("Size").text().as_llong(), entry.child_value("ETag")});
     }
     if (!page.child("IsTruncated").text().as_bool()) return objects;
     call.query["continuation-token"] = page.child_value("NextContinuationToken");

@@ -25,7 +25,6 @@ struct S3Path {
 struct S3Object {
   std::string key;
   std::int64_t bytes = 0;
-  std::int64_t modified_at = 0;
   std::string etag;
 };
 
@@ -33,6 +32,7 @@ struct S3Object {
 struct StagedUpload {
   S3Path path;
   std::string id;
+  std::string mark;                // In the metadata of the object that it becomes.
   std::vector<std::string> etags;  // Of its parts.
 };
 

@@ -7,6 +7,8 @@ import socketserver
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+PASSED_ON = ["etag", "content-range", "x-amz-meta-upload"]
+
 
 @contextlib.contextmanager
 def serving(server):
@@ -45,7 +47,7 @@ def http_relay(port, intercept):
             with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as upstream:
                 upstream.request(self.command, self.path, self.body, dict(self.headers))
                 reply = upstream.getresponse()
-                kept = {name: reply.headers[name] for name in ["etag", "content-range"]}
+                kept = {name: reply.headers[name] for name in PASSED_ON}
                 return reply.status, reply.read(), {k: v for k, v in kept.items() if v}
 
         do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay
