@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from harness.live import ENDLESS, wait_for, wait_for_tasks
 from harness.relay import tcp_relay
 from harness.servers import Postgres
 
@@ -75,6 +76,29 @@ def test_a_lost_reply_to_a_commit_is_settled(project, postgres, url, cut, code, 
         project.lakana(*append, env=relayed, code=code)
     assert not cuts
     assert project.rows("SELECT count(*) FROM raw.t") == [(rows,)]
+
+
+def test_commits_are_synced_on_a_server_that_would_not(project, postgres, url):
+    project.lakana("env", "list")
+    seen = "ALTER TABLE commits ADD synced TEXT DEFAULT current_setting('synchronous_commit')"
+    postgres.sql(seen, url)
+    lax = {"LAKANA_DATABASE__URL": f"{url}%20-csynchronous_commit%3Doff"}
+    project.lakana("sql", "SELECT 1 AS n", "--into", "raw.t", env=lax)
+    assert postgres.sql("SELECT synced FROM commits", url) == "on"
+
+
+def test_a_run_keeps_its_lock_on_a_server_that_ends_idle_sessions(project, postgres, url, tmp_path):
+    project.write("assets/gold/slow.sql", ENDLESS)
+    strict = f"{url}%20-cidle_session_timeout%3D300&application_name=strict"
+    run = project.start("run", env={"LAKANA_DATABASE__URL": strict})
+    wait_for_tasks(project, run, {"gold.slow": "running"})
+    holder = (
+        "SELECT now() - state_change > '0.6 s' FROM pg_stat_activity "
+        "WHERE application_name = 'strict' AND query LIKE '%pg_advisory_lock_shared%'"
+    )
+    wait_for(lambda: postgres.sql(holder) != "f")
+    elsewhere = {"LAKANA_DATA_DIR": str(tmp_path / "elsewhere")}
+    assert project.json("runs", "show", env=elsewhere)["state"] == "running"
 
 
 @pytest.fixture

@@ -36,6 +36,16 @@ constexpr std::string_view kPlanByKeys =
     "SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off; "
     "SET plan_cache_mode = force_generic_plan";
 
+// A server or a role may be set to acknowledge a commit before it is on disk.
+constexpr std::string_view kSyncCommits =
+    "SELECT set_config('synchronous_commit', 'on', false) "
+    "WHERE current_setting('synchronous_commit') = 'off'";
+
+// Or to end idle sessions, and so the locks that they hold. PostgreSQL 13 lacks this setting.
+constexpr const char* kStayWhileIdle =
+    "SELECT set_config('idle_session_timeout', '0', false) "
+    "WHERE current_setting('idle_session_timeout', true) <> '0'";
+
 class PostgresConnection : public Connection {
  public:
   PostgresConnection(const std::string& url, Millis patience, SharedAnswers& shared)
@@ -124,7 +134,7 @@ class PostgresConnection : public Connection {
 
  private:
   void Greet() {
-    link_.RunScript(std::string(kPlanByKeys));
+    link_.RunScript(fmt::format("{}; {}", kPlanByKeys, kSyncCommits));
     shared_.MoveTo("");  // After a crash or a restore, a snapshot may come again with other rows.
   }
 
@@ -208,6 +218,7 @@ class PostgresDriver : public Driver {
 
   std::unique_ptr<Hold> Lock(const std::string& name, bool alone) override {
     PostgresLink link(url_, kRestartPatience);
+    link.RunScript(kStayWhileIdle);
     const Outcome taken =
         link.Run(alone ? "SELECT pg_try_advisory_lock(hashtextextended(?, 0))"
                        : "SELECT true, pg_advisory_lock_shared(hashtextextended(?, 0))",
