@@ -77,11 +77,6 @@ bool AnyField(const std::vector<iceberg::Field>& fields, const Test& test) {
   });
 }
 
-// Only its place in the query's text tells `id_1` from a second `id` that DuckDB renamed.
-bool LooksRenamed(const iceberg::Field& field) {
-  return ParseInteger(field.name.substr(field.name.rfind('_') + 1)).has_value();
-}
-
 // DuckDB takes longer to parse and bind a scan's options than to read a small table.
 bool NeedsOptions(const std::vector<iceberg::Field>& fields,
                   const std::vector<std::filesystem::path>& files) {
@@ -110,7 +105,7 @@ std::string ScanFiles(const std::vector<iceberg::Field>& fields,
   for (const auto& file : files) parts.push_back(QuoteFile(file));
   // `SELECT *` hides the reader's virtual columns, such as `filename`.
   // With `schema`, DuckDB takes the files for one row, and so orders joins blindly.
-  if (as_written && !AnyField(fields, LooksRenamed)) {
+  if (as_written) {
     // Even a list costs DuckDB time that shows in a small query.
     const std::string list = parts.size() == 1 ? parts[0] : "[" + Join(parts, ", ") + "]";
     return fmt::format("SELECT * FROM read_parquet({}{})", list,

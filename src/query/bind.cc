@@ -87,6 +87,7 @@ class Resolver {
     if (!object.IsView() || pinned.policies.Any()) {
       if (sketching_)
         return pinned.select = skipping_.StandIn(object.id, *pinned.metadata, pinned.policies);
+      if (pinned.metadata) NoteNames(pinned.metadata->CurrentSchema().fields);
       if (pinned.metadata && !pinned.policies.Any())
         plain_[FoldName(name)] = pinned.metadata->CurrentSchema().fields;
       return pinned.select = SelectTable(context_, object, pinned.policies,
@@ -103,6 +104,8 @@ class Resolver {
 
   // Those that were read under no policy; none if any was read as it was before.
   FieldsByTable PlainTables() const { return past_.empty() ? plain_ : FieldsByTable(); }
+
+  std::vector<std::string> TakeReadNames() { return std::move(read_names_); }
 
   std::vector<catalog::InputVersion> Versions() const {
     std::vector<catalog::InputVersion> versions;
@@ -167,13 +170,24 @@ class Resolver {
       const Moment moment = moments_[next_moment_++];
       const std::string key = fmt::format("{} {} {}", pinned.object.id,
                                           moment.time_ms.value_or(INT64_MIN), moment.version);
-      return past_.emplace_back(
-          sketching_
-              ? skipping_.StandIn(key, MetadataAt(context_, pinned.object, moment), pinned.policies)
-              : SelectAt(context_, pinned.object, pinned.policies, moment, skipping_.Wanted(key)));
+      if (sketching_) {
+        return past_.emplace_back(
+            skipping_.StandIn(key, MetadataAt(context_, pinned.object, moment), pinned.policies));
+      }
+      past_.push_back(
+          SelectAt(context_, pinned.object, pinned.policies, moment, skipping_.Wanted(key)));
+      NoteNames(MetadataAt(context_, pinned.object, moment).CurrentSchema().fields);
+      return past_.back();
     } catch (Error& error) {
       if (!error.offset) error.offset = table.begin;
       throw;
+    }
+  }
+
+  void NoteNames(const std::vector<iceberg::Field>& fields) {
+    for (const iceberg::Field& field : fields) {
+      read_names_.push_back(field.name);
+      NoteNames(field.type.fields);
     }
   }
 
@@ -227,6 +241,7 @@ class Resolver {
   const std::vector<catalog::Object>* recalled_ = nullptr;
   std::map<std::string, Pinned> pinned_;
   FieldsByTable plain_;
+  std::vector<std::string> read_names_;
   std::deque<engine::SplicedSql> past_;
 };
 
@@ -245,6 +260,7 @@ BoundQuery Bind(const Context& context, std::string_view sql,
   query.columns = known ? std::move(*known) : query.sql.Describe(context.engine, context.cancel);
   query.inputs = resolver.Versions();
   query.objects = resolver.Objects();
+  query.read_names = resolver.TakeReadNames();
   return query;
 }
 
@@ -257,6 +273,7 @@ BoundQuery BindAsOf(const Context& context, const std::string& view_sql,
   resolver.Recall(objects);
   resolver.Pin(query.names, [](size_t, Error&) {});
   query.sql = resolver.Read(parsed);
+  query.read_names = resolver.TakeReadNames();
   query.columns = query.sql.Describe(context.engine, context.cancel);
   return query;
 }

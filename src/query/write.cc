@@ -143,7 +143,7 @@ void WarnOfClearedColumns(const BoundQuery& rows, StagedWrite& write) {
 }  // namespace
 
 // Inside a CTE or a subquery, DuckDB renames the second `id` to `id_1`. Such a name is written
-// nowhere in the SQL, which also lists every column of its tables.
+// nowhere in the SQL, and none of its tables has it.
 void RefuseRenamedDuplicates(const BoundQuery& query) {
   if (!query.by_user) return;
   std::set<std::string> earlier;
@@ -155,7 +155,7 @@ void RefuseRenamedDuplicates(const BoundQuery& query) {
     if (mark == std::string::npos || !ParseInteger(name.substr(mark + 1)) ||
         !earlier.contains(name.substr(0, mark)))
       continue;
-    if (sql.empty()) sql = AsciiLower(query.sql.text());
+    if (sql.empty()) sql = AsciiLower(query.sql.text() + " " + Join(query.read_names, " "));
     const auto has = [&](std::string_view text) { return sql.find(text) != std::string::npos; };
     // PIVOT, and a pattern's `\1` in an alias, make names of their own.
     if (has(name.substr(name.find_last_of("'\"") + 1)) || has("pivot") || has("\\")) continue;
