@@ -8,7 +8,7 @@ import pytest
 from harness import ROOT
 
 
-@pytest.mark.parametrize("name", ["commands", "settings"])
+@pytest.mark.parametrize("name", ["commands", "routes", "settings"])
 def test_a_generated_page_is_current(project, request, name):
     page = ROOT / f"docs/{name}.md"
     text = project.lakana("__manual", name).out

@@ -5,7 +5,12 @@
 
 namespace lakana::api {
 
-// Settles the call's caller and its environment, and checks what the operation needs.
-void Admit(const Operation& operation, Call& call);
+struct Admission {
+  access::Caller caller;  // Under `--as`, the other principal.
+  catalog::Environment environment;
+};
+
+// Settles who calls, and where, and checks what the operation needs. A denial is audited.
+Admission Admit(db::Database& database, const Operation& operation, const Request& request);
 
 }  // namespace lakana::api

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "api/operation.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "run/source_build.h"
 #include "storage/export_target.h"
@@ -39,7 +40,7 @@ std::string ResolveTarget(const query::Context& context, const std::string& to) 
                 fmt::format("`{}` is relative, but this worker has no project folder", to),
                 "give an absolute path, or s3://BUCKET/PATH");
   }
-  const fs::path real = storage::ResolveLinks(path);
+  const fs::path real = ResolveLinks(path);
   CheckReach(context, real, to);
   return real;
 }

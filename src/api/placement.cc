@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/ids.h"
 #include "base/log.h"
+#include "base/paths.h"
 #include "catalog/relocate.h"
 
 namespace lakana::api {
@@ -86,10 +87,6 @@ void ClaimOwnRoot(const query::Services& services, Facts& facts, const Cancellat
   });
 }
 
-bool Contains(const std::string& outer, const std::string& inner) {
-  return (inner + "/").starts_with(outer + "/");
-}
-
 }  // namespace
 
 void SettleIn(const query::Services& services) {
@@ -113,7 +110,7 @@ std::string PrepareRoot(const query::Services& services, const std::string& want
   if (std::ranges::count(known, root) > 0) return root;
   if (!asked.empty()) known.push_back(services.folder);
   for (const std::string& other : known) {
-    if (!Contains(other, root) && !Contains(root, other)) continue;
+    if (!IsWithin(root, other) && !IsWithin(other, root)) continue;
     throw Error(ErrorKind::kConflict,
                 fmt::format("{} overlaps {}, which this instance uses", root, other),
                 "choose a place beside it");

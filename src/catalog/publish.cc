@@ -52,10 +52,8 @@ void PublishObject(db::Transaction& tx, const access::Caller& caller,
                                  FoldName(object.name)});
     changed = tx.Execute(
         "INSERT INTO objects (name, kind, metadata_key, view_sql, view_inputs, content_id, "
-        "view_metadata, id, environment_id, "
-        "namespace_id, name_key, version) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1) ON CONFLICT "
-        "DO "
-        "NOTHING",
+        "view_metadata, id, environment_id, namespace_id, name_key, version) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1) ON CONFLICT DO NOTHING",
         values);
   }
   if (changed == 0) {
@@ -71,8 +69,7 @@ void PublishObject(db::Transaction& tx, const access::Caller& caller,
   for (const InputVersion& input : change.inputs) inputs[input.object_id] = input.version;
   tx.Execute(
       "INSERT INTO commits (object_id, version, name, committed_at, principal_id, run_id, "
-      "code_hash, "
-      "inputs, policy_hash) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      "code_hash, inputs, policy_hash) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
       {object.id, object.version + 1, object.name, NowMillis(), caller.id, run_id, change.code_hash,
        DumpJson(inputs), PolicyHashOf(change.inputs)});
   RecordLineage(tx, change);
@@ -81,8 +78,8 @@ void PublishObject(db::Transaction& tx, const access::Caller& caller,
 void PublishDeployment(db::Transaction& tx, const Environment& environment,
                        const DeploymentChange& change) {
   const int64_t changed = tx.Execute(
-      "INSERT INTO deployments (environment_id, project_id, version, deploy_id) VALUES (?, ?, 1, "
-      "?) "
+      "INSERT INTO deployments (environment_id, project_id, version, deploy_id) "
+      "VALUES (?, ?, 1, ?) "
       "ON CONFLICT (environment_id, project_id) DO UPDATE SET version = deployments.version + 1, "
       "deploy_id = excluded.deploy_id WHERE deployments.version = ?",
       {environment.id, change.project_id, change.deploy_id, change.expected_version});

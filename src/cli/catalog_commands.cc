@@ -3,27 +3,16 @@
 
 #include "cli/change_commands.h"
 #include "cli/command.h"
+#include "cli/named_items.h"
 #include "cli/output.h"
 #include "cli/session.h"
 
 namespace lakana::cli {
 namespace {
 
-int ListNames(Session& session, std::string_view operation) {
-  const Json items = session.Call(operation).body;
-  return session.Finish(items, [&] {
-    for (const Json& item : items) Print(Cell(item["name"]) + "\n");
-  });
-}
-
-int Change(Session& session, std::string_view operation, std::string_view done) {
-  const Json item = session.Call(operation).body;
-  return session.Finish(item, [&] { Print(fmt::format("{} {}\n", done, Cell(item["name"]))); });
-}
-
 int DeleteNamespace(Session& session) {
   session.Confirm(fmt::format("Delete the namespace {}?", session.Text("name")));
-  return Change(session, "namespaces.delete", "Deleted the namespace");
+  return ChangeItem(session, "namespaces.delete", "Deleted the namespace");
 }
 
 int ListEnvironments(Session& session) {
@@ -37,7 +26,7 @@ int ListEnvironments(Session& session) {
 int DeleteEnvironment(Session& session) {
   session.Confirm(fmt::format("Delete the environment {}, with all its tables, deploys and runs?",
                               session.Text("name")));
-  return Change(session, "environments.delete", "Deleted the environment");
+  return ChangeItem(session, "environments.delete", "Deleted the environment");
 }
 
 }  // namespace
@@ -51,7 +40,7 @@ std::vector<Command> CatalogCommands() {
        "lakana ns create sales.emea",
        {space},
        [](Session& session) {
-         return Change(session, "namespaces.create", "Created the namespace");
+         return ChangeItem(session, "namespaces.create", "Created the namespace");
        }},
       {"ns list",
        "List namespaces",
@@ -72,9 +61,9 @@ std::vector<Command> CatalogCommands() {
         Value("--storage-root", "URL",
               "Where its files go: s3://BUCKET/PREFIX, or an absolute path")},
        [](Session& session) {
-         return Change(session, "environments.create",
-                       session.Has("from") ? "Cloned " + session.Text("from") + " as"
-                                           : "Created the environment");
+         return ChangeItem(session, "environments.create",
+                           session.Has("from") ? "Cloned " + session.Text("from") + " as"
+                                               : "Created the environment");
        }},
       {"env list", "List environments", "lakana env list", {}, ListEnvironments},
       {"env delete",
@@ -93,14 +82,14 @@ std::vector<Command> CatalogCommands() {
        "lakana env protect prod",
        {Required("NAME", "Its name")},
        [](Session& session) {
-         return Change(session, "environments.protect", "Only runs now write in");
+         return ChangeItem(session, "environments.protect", "Only runs now write in");
        }},
       {"env unprotect",
        "Let grants alone decide who writes in it",
        "lakana env unprotect prod",
        {Required("NAME", "Its name")},
        [](Session& session) {
-         return Change(session, "environments.unprotect", "Lifted the protection of");
+         return ChangeItem(session, "environments.unprotect", "Lifted the protection of");
        }},
   };
 }

@@ -189,11 +189,12 @@ const std::vector<Command>& AllCommands() {
   static const std::vector<Command> kCommands = [] {
     std::vector<Command> all;
     for (const auto group : {
-             ProjectCommands,  RepoCommands,    RunCommands,       JobCommands,
-             CheckCommands,    DataCommands,    ExportCommands,    TableCommands,
-             ArtifactCommands, CatalogCommands, PrincipalCommands, GrantCommands,
-             PolicyCommands,   SecretCommands,  InstanceCommands,  ServerCommands,
-             WorkerCommands,   BundleCommands,  UiCommands,        CompletionCommands,
+             ProjectCommands,    DeployCommands,   RepoCommands,    RunCommands,
+             JobCommands,        CheckCommands,    DataCommands,    ExportCommands,
+             TableCommands,      ArtifactCommands, CatalogCommands, PrincipalCommands,
+             GrantCommands,      PolicyCommands,   SecretCommands,  InstanceCommands,
+             ServerCommands,     WorkerCommands,   BundleCommands,  UiCommands,
+             CompletionCommands,
          }) {
       std::ranges::move(group(), std::back_inserter(all));
     }

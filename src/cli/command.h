@@ -54,6 +54,7 @@ const std::vector<Option>& GlobalOptions();
 const std::vector<Command>& AllCommands();
 
 std::vector<Command> ProjectCommands();
+std::vector<Command> DeployCommands();
 std::vector<Command> RepoCommands();
 std::vector<Command> RunCommands();
 std::vector<Command> JobCommands();

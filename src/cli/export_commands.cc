@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/files.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
@@ -13,11 +14,10 @@ namespace lakana::cli {
 namespace {
 
 void RefuseInstanceFolder(const std::string& target) {
-  const fs::path own = fs::weakly_canonical(
-      fs::absolute(EnvironmentVariable("LAKANA_DATA_DIR").value_or(".lakana")));
-  const fs::path path = fs::weakly_canonical(fs::absolute(target));
-  const fs::path below = path.lexically_relative(own);
-  if (*below.begin() == ".." && std::ranges::count(path, fs::path(".lakana")) == 0) return;
+  const fs::path own =
+      ResolveLinks(fs::absolute(EnvironmentVariable("LAKANA_DATA_DIR").value_or(".lakana")));
+  const fs::path path = ResolveLinks(fs::absolute(target));
+  if (!IsWithin(path, own) && std::ranges::count(path, fs::path(".lakana")) == 0) return;
   throw Error(ErrorKind::kUsage, target + " is in an instance's folder, which only Lakana writes",
               "export to a place outside it");
 }

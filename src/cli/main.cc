@@ -12,6 +12,7 @@
 #include "engine/engine_main.h"
 #include "python/task.h"
 #include "run/deploys.h"
+#include "server/wire.h"
 
 namespace lakana::cli {
 namespace {
@@ -45,13 +46,10 @@ int Report(const Error& error, bool as_json) {
   return TraitsOf(error.kind).exit_code;
 }
 
+// REQUIRES: `refusal` is the exception being handled.
 int Report(const run::Refusal& refusal, bool as_json) {
   if (as_json) {
-    Json json = ToJson(refusal);
-    for (const Error& problem : refusal.problems) json["problems"].push_back(ToJson(problem));
-    json["warnings"] = Json::array();
-    for (const Error& warning : refusal.warnings) json["warnings"].push_back(ToJson(warning));
-    Say(DumpJson({{"error", json}}));
+    Say(DumpJson(server::CurrentErrorToJson()));
   } else {
     for (const Error& warning : refusal.warnings) SayWarning(warning);
     for (const Error& problem : refusal.problems) SayError(problem);

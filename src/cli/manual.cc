@@ -1,5 +1,8 @@
 #include "cli/manual.h"
 
+#include <algorithm>
+#include <map>
+
 #include <fmt/format.h>
 
 #include "access/rights.h"
@@ -7,6 +10,8 @@
 #include "base/settings.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "rest/catalog.h"
+#include "server/wire.h"
 
 namespace lakana::cli {
 namespace {
@@ -31,6 +36,27 @@ A duration is whole seconds or `1h30m10s`. A size is bytes, `512MB` or `2GiB`.
 
 | Variable | Type | Default | Meaning |
 |---|---|---|---|
+)";
+
+constexpr std::string_view kRoutesHead =
+    R"(<!-- `make snapshots` writes this page from the declarations in src/api/ and src/rest/. -->
+# Routes
+
+[The server](server.md#the-http-api) covers tokens, bodies, paging and errors, and the paths that need
+no token. `/openapi.json` gives these operations to programs.
+
+Paths are under `/api/v1`. A parameter in **bold** is required, and is text unless a type follows it.
+[Access](access.md) explains the rights; an operation checks more of them on what it comes to touch.
+)";
+
+constexpr std::string_view kCatalogHead = R"(
+## The Iceberg REST catalog
+
+[These](iceberg-rest.md) are under the server's own address, and `{prefix}` is an environment.
+
+| Path | Methods |
+|---|---|
+| `/v1/config` | GET |
 )";
 
 std::string TableCell(std::string_view text) { return ReplaceAll(text, "|", "\\|"); }
@@ -88,6 +114,76 @@ std::string SettingsPage() {
   return page;
 }
 
+std::string_view TypeNote(api::Parameter::Type type) {
+  using enum api::Parameter::Type;
+  if (type == kTexts) return " (list)";
+  if (type == kFlag) return " (flag)";
+  if (type == kInteger) return " (integer)";
+  return type == kObject ? " (object)" : "";
+}
+
+// Those that the path doesn't show, and the files.
+std::string ParametersCell(const server::Route& route) {
+  std::vector<std::string> parts;
+  for (const api::Parameter& parameter : route.operation->parameters) {
+    if (std::ranges::count(route.segments, parameter.name, server::PlaceholderOf) > 0) continue;
+    parts.push_back(fmt::format("{0}`{1}`{0}{2}", parameter.required ? "**" : "", parameter.name,
+                                TypeNote(parameter.type)));
+  }
+  if (route.operation->transfer.upload != api::Upload::kNone) parts.emplace_back("an upload");
+  if (route.operation->transfer.downloads) parts.emplace_back("may give a download");
+  return Join(parts, ", ");
+}
+
+std::string RightCell(const api::Needs& needs) {
+  using enum api::Needs::Scope;
+  const std::string right = fmt::format("`{}`", NameOf(needs.right));
+  switch (needs.scope) {
+    case kSelf:
+      return "None for oneself, else " + right;
+    case kInstance:
+      return right + " on the instance";
+    case kEnvironment:
+      return right + " on the environment";
+    case kNamespace:
+    case kObject:
+      return fmt::format("{} on `{}`", right, needs.parameter);
+    case kWrite:
+      return fmt::format("{} on `{}`, or `CREATE_TABLE` if it is new", right, needs.parameter);
+    case kSomewhere:
+      return right + " on anything in the environment";
+    case kListing:
+    case kEnvironments:
+      break;
+  }
+  return right + " shows all; other rights, a part";
+}
+
+std::string RoutesPage() {
+  std::map<std::string, std::string> resources;
+  for (const server::Route& route : server::AllRoutes()) {
+    const api::Operation& operation = *route.operation;
+    resources[Split(operation.name, '.').front()] += fmt::format(
+        "| `{}` | `{}` | {} | {}{} |\n", operation.name, operation.route, ParametersCell(route),
+        RightCell(operation.needs), operation.needs.for_tasks ? ". Also for tasks" : "");
+  }
+  std::string page(kRoutesHead);
+  for (const auto& [name, rows] : resources) {
+    page += fmt::format(
+        "\n## `{}`\n\n| Operation | Route | Other parameters | Right |\n|---|---|---|---|\n{}",
+        name, rows);
+  }
+  std::map<std::string, std::vector<std::string>> methods;
+  for (const std::string& endpoint : rest::Endpoints()) {
+    const std::vector<std::string> words = Split(endpoint, ' ');
+    methods[words[1]].push_back(words[0]);
+  }
+  page += kCatalogHead;
+  for (const auto& [path, names] : methods)
+    page += fmt::format("| `{}` | {} |\n", path, Join(names, ", "));
+  return page;
+}
+
 std::string RightsTable() {
   std::string table = "| Action | Allows | Lowest kind |";
   std::string rule = "|---|---|---|";
@@ -111,6 +207,7 @@ std::string RightsTable() {
 std::string ManualPage(std::string_view name) {
   if (name == "commands") return CommandsPage();
   if (name == "rights") return RightsTable();
+  if (name == "routes") return RoutesPage();
   if (name == "settings") return SettingsPage();
   throw Error(ErrorKind::kUsage, fmt::format("there is no page `{}`", name));
 }

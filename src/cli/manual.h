@@ -6,7 +6,7 @@
 
 namespace lakana::cli {
 
-// The Markdown of `commands` or `settings`. Throws kUsage for another name.
+// The Markdown of `commands`, `rights`, `routes` or `settings`. Throws kUsage for another name.
 std::string ManualPage(std::string_view name);
 
 }  // namespace lakana::cli

@@ -19,7 +19,7 @@ bool IsFancy(int fd);
 // 0 if `fd` is no terminal.
 std::size_t TerminalWidth(int fd);
 
-enum class Colour : std::uint8_t { kRed = 31, kGreen = 32, kYellow = 33, kDim = 2 };
+enum class Colour : std::uint8_t { kRed = 31, kGreen = 32, kYellow = 33 };
 std::string Paint(int fd, Colour colour, std::string_view text);
 
 // To standard output. Control characters are escaped on a terminal.

@@ -3,16 +3,12 @@
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/named_items.h"
 #include "cli/output.h"
 #include "cli/session.h"
 
 namespace lakana::cli {
 namespace {
-
-int ChangePrincipal(Session& session, std::string_view operation, std::string_view done) {
-  const Json item = session.Call(operation).body;
-  return session.Finish(item, [&] { Print(fmt::format("{} {}\n", done, Cell(item["name"]))); });
-}
 
 int WhoAmI(Session& session) {
   const Json me = session.Call("principals.whoami").body;
@@ -37,19 +33,14 @@ int ListPrincipals(Session& session, std::string_view operation) {
 
 int Deactivate(Session& session) {
   session.Confirm(fmt::format("Deactivate {}, and revoke its tokens?", session.Text("name")));
-  return ChangePrincipal(session, "principals.deactivate", "Deactivated");
+  return ChangeItem(session, "principals.deactivate", "Deactivated");
 }
 
-int ListGroups(Session& session) {
-  const Json items = session.Call("groups.list").body;
-  return session.Finish(items, [&] {
-    for (const Json& item : items) Print(Cell(item["name"]) + "\n");
-  });
-}
+int ListGroups(Session& session) { return ListNames(session, "groups.list"); }
 
 int DeleteGroup(Session& session) {
   session.Confirm(fmt::format("Delete the group {}, and its grants?", session.Text("name")));
-  return ChangePrincipal(session, "groups.delete", "Deleted the group");
+  return ChangeItem(session, "groups.delete", "Deleted the group");
 }
 
 int ChangeMember(Session& session, bool add) {
@@ -86,7 +77,7 @@ int ListTokens(Session& session) {
 
 int RevokeToken(Session& session) {
   session.Confirm("Revoke the token, for good?");
-  return ChangePrincipal(session, "tokens.revoke", "Revoked the token");
+  return ChangeItem(session, "tokens.revoke", "Revoked the token");
 }
 
 }  // namespace
@@ -103,7 +94,7 @@ std::vector<Command> PrincipalCommands() {
        "lakana principal create etl --type service-account",
        {name, Value("--type", "user|service-account", "A person, or a program (default: user)")},
        [](Session& session) {
-         return ChangePrincipal(session, "principals.create", "Created the principal");
+         return ChangeItem(session, "principals.create", "Created the principal");
        }},
       {"principal list",
        "List principals",
@@ -119,17 +110,13 @@ std::vector<Command> PrincipalCommands() {
        "Let a deactivated principal in again, with its grants",
        "lakana principal activate ana",
        {name},
-       [](Session& session) {
-         return ChangePrincipal(session, "principals.activate", "Activated");
-       }},
+       [](Session& session) { return ChangeItem(session, "principals.activate", "Activated"); }},
       {"group", "Manage groups of principals", "lakana group list"},
       {"group create",
        "Make an empty group",
        "lakana group create analysts",
        {name},
-       [](Session& session) {
-         return ChangePrincipal(session, "groups.create", "Created the group");
-       }},
+       [](Session& session) { return ChangeItem(session, "groups.create", "Created the group"); }},
       {"group add-member",
        "Put a principal in a group",
        "lakana group add-member analysts ana",

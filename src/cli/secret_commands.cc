@@ -4,17 +4,12 @@
 #include <fmt/format.h>
 
 #include "cli/command.h"
+#include "cli/named_items.h"
 #include "cli/output.h"
 #include "cli/session.h"
 
 namespace lakana::cli {
 namespace {
-
-int ChangeSecret(Session& session, std::string_view operation, std::string_view done,
-                 const Json& more = Json::object()) {
-  const Json item = session.Call(operation, more).body;
-  return session.Finish(item, [&] { Print(fmt::format("{} {}\n", done, Cell(item["name"]))); });
-}
 
 Json ReadValue(const Session& session) {
   if (IsTerminal(STDIN_FILENO)) {
@@ -28,11 +23,11 @@ Json ReadValue(const Session& session) {
 }
 
 int CreateSecret(Session& session) {
-  return ChangeSecret(session, "secrets.create", "Created the secret", ReadValue(session));
+  return ChangeItem(session, "secrets.create", "Created the secret", ReadValue(session));
 }
 
 int RotateSecret(Session& session) {
-  return ChangeSecret(session, "secrets.rotate", "Rotated the secret", ReadValue(session));
+  return ChangeItem(session, "secrets.rotate", "Rotated the secret", ReadValue(session));
 }
 
 int ListSecrets(Session& session) {
@@ -49,14 +44,14 @@ int ListSecrets(Session& session) {
 
 int RevokeSecret(Session& session) {
   session.Confirm(fmt::format("Revoke the secret {}?", session.Text("name")));
-  return ChangeSecret(session, "secrets.revoke", "Revoked the secret");
+  return ChangeItem(session, "secrets.revoke", "Revoked the secret");
 }
 
 int AddIndex(Session& session) {
   if (!session.Has("url")) {
     throw Error(ErrorKind::kUsage, "`lakana index add` needs `--url`", "give the index's address");
   }
-  return ChangeSecret(session, "indexes.add", "Registered the index");
+  return ChangeItem(session, "indexes.add", "Registered the index");
 }
 
 int ShowIndexes(Session& session, std::string_view operation) {
@@ -72,7 +67,7 @@ int ShowIndexes(Session& session, std::string_view operation) {
 
 int RemoveIndex(Session& session) {
   session.Confirm(fmt::format("Remove the index {}?", session.Text("name")));
-  return ChangeSecret(session, "indexes.remove", "Removed the index");
+  return ChangeItem(session, "indexes.remove", "Removed the index");
 }
 
 }  // namespace

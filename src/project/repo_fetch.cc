@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "base/http.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "project/commit_files.h"
 #include "project/upload.h"
@@ -253,8 +254,7 @@ void CheckRef(const std::string& ref) {
 }
 
 void CheckRepoPath(const Settings& settings, const fs::path& path) {
-  if (storage::Roots::Parse(kRootsSetting, settings.repo_roots).Hold(storage::ResolveLinks(path)))
-    return;
+  if (storage::Roots::Parse(kRootsSetting, settings.repo_roots).Hold(ResolveLinks(path))) return;
   throw Error(
       ErrorKind::kForbidden,
       fmt::format("{} leads outside the folders that may hold repositories",

@@ -7,6 +7,8 @@
 #include <array>
 #include <cerrno>
 
+#include <thread>
+
 #include <fmt/format.h>
 
 #include "base/error.h"
@@ -64,6 +66,14 @@ fs::path CacheFolder(std::string_view name) {
 std::optional<fs::path> ProfileFolder() {
   const std::optional<fs::path> base = BaseFolder("XDG_CONFIG_HOME", ".config");
   return base ? std::optional(*base / "lakana") : std::nullopt;
+}
+
+FileLock WaitForLock(const fs::path& path, FileLock::Mode mode, const Cancellation& cancel) {
+  while (true) {
+    if (std::optional<FileLock> lock = FileLock::Try(path, mode)) return std::move(*lock);
+    cancel.Check();
+    std::this_thread::sleep_for(kCancelPoll);
+  }
 }
 
 int64_t SizeOf(const fs::path& folder) {

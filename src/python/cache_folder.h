@@ -6,6 +6,8 @@
 #include <optional>
 #include <string_view>
 
+#include "base/cancel.h"
+#include "base/files.h"
 #include "base/settings.h"
 
 namespace lakana::python {
@@ -18,6 +20,10 @@ std::filesystem::path CacheFolder(std::string_view name);
 
 // `$XDG_CONFIG_HOME/lakana`, else `~/.config/lakana`. It need not exist.
 std::optional<std::filesystem::path> ProfileFolder();
+
+// As FileLock::Wait, but a cancel ends the wait.
+FileLock WaitForLock(const std::filesystem::path& path, FileLock::Mode mode,
+                     const Cancellation& cancel);
 
 // The bytes in a tree that may change meanwhile.
 std::int64_t SizeOf(const std::filesystem::path& folder);

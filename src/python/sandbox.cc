@@ -13,22 +13,12 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "python/cache_folder.h"
 
 namespace lakana::python {
 namespace {
-
-// The path without links, as far as it exists and we may look.
-fs::path Resolve(const fs::path& path) {
-  std::error_code error;
-  const fs::path resolved = fs::weakly_canonical(path, error);
-  return error ? path.lexically_normal() : resolved;
-}
-
-bool IsWithin(const fs::path& path, const fs::path& folder) {
-  return std::ranges::mismatch(folder, path).in1 == folder.end();
-}
 
 // Nothing for a folder that is missing, or that we may not list.
 std::vector<fs::path> Entries(const fs::path& folder) {
@@ -44,9 +34,9 @@ std::vector<fs::path> Entries(const fs::path& folder) {
 std::set<fs::path> WithLinkTargets(const std::vector<fs::path>& folders) {
   std::set<fs::path> paths;
   for (const fs::path& folder : folders) {
-    paths.insert(Resolve(folder));
+    paths.insert(ResolveLinks(folder));
     for (const fs::path& entry : Entries(folder)) {
-      if (std::error_code gone; fs::is_symlink(entry, gone)) paths.insert(Resolve(entry));
+      if (std::error_code gone; fs::is_symlink(entry, gone)) paths.insert(ResolveLinks(entry));
     }
   }
   return paths;
@@ -167,9 +157,9 @@ Sandbox MakeSandbox(const Settings& settings, const TaskFolders& folders) {
   std::set<fs::path> hidden = WithLinkTargets(secret);
 
   // Shared memory is files made directly in this folder, and that right can't stop at its top.
-  const fs::path shared_memory = Resolve("/dev/shm");
+  const fs::path shared_memory = ResolveLinks("/dev/shm");
   const auto is_shared = [&](const fs::path& path) {
-    return IsWithin(Resolve(path), shared_memory);
+    return IsWithin(ResolveLinks(path), shared_memory);
   };
   const bool may_share =
       std::ranges::none_of(hidden, is_shared) && std::ranges::none_of(folders.readable, is_shared);
@@ -182,7 +172,7 @@ Sandbox MakeSandbox(const Settings& settings, const TaskFolders& folders) {
     // What the worker's own user may read among the system's files.
     for (const char* name : {"lakana", "shadow", "shadow-", "gshadow", "gshadow-", "ssh",
                              "ssl/private", "pki/tls/private"})
-      hidden.insert(Resolve(fs::path("/etc") / name));
+      hidden.insert(ResolveLinks(fs::path("/etc") / name));
   } else {
     open = {"/"};
   }
@@ -190,7 +180,7 @@ Sandbox MakeSandbox(const Settings& settings, const TaskFolders& folders) {
   Sandbox sandbox;
   RulesAround rules(hidden, sandbox.ruleset);
   for (const fs::path& given : open) {
-    const fs::path path = Resolve(given);
+    const fs::path path = ResolveLinks(given);
     const auto hides = [&](const fs::path& folder) { return IsWithin(path, folder); };
     if (std::ranges::none_of(hidden, hides)) rules.Allow(path, Grant::kRead);
   }
@@ -198,8 +188,8 @@ Sandbox MakeSandbox(const Settings& settings, const TaskFolders& folders) {
   for (const char* name : {"null", "zero", "full", "random", "urandom"}) {
     rules.Allow(fs::path("/dev") / name, Grant::kDevice);
   }
-  for (const fs::path& folder : folders.readable) rules.Allow(Resolve(folder), Grant::kRead);
-  for (const fs::path& folder : folders.writable) rules.Allow(Resolve(folder), Grant::kWrite);
+  for (const fs::path& folder : folders.readable) rules.Allow(ResolveLinks(folder), Grant::kRead);
+  for (const fs::path& folder : folders.writable) rules.Allow(ResolveLinks(folder), Grant::kWrite);
 
   sandbox.hint =
       fmt::format("declare tables as `inputs`; {}; {}LAKANA_RUN__SANDBOX=off lifts it",

@@ -1,8 +1,6 @@
 // Builds hold `uv.lock`, beside `uv/`, shared; whoever deletes the folder holds it exclusively.
 #include "python/uv_cache.h"
 
-#include <thread>
-
 #include "base/error.h"
 #include "python/cache_folder.h"
 
@@ -13,14 +11,6 @@ fs::path Beside(const char* name) { return CacheFolder("uv").parent_path() / nam
 
 std::optional<FileLock> TryLock(FileLock::Mode mode) {
   return FileLock::Try(Beside("uv.lock"), mode);
-}
-
-FileLock WaitForCacheLock(FileLock::Mode mode, const Cancellation& cancel) {
-  while (true) {
-    if (std::optional<FileLock> lock = TryLock(mode)) return std::move(*lock);
-    cancel.Check();
-    std::this_thread::sleep_for(kCancelPoll);
-  }
 }
 
 // Renames first: after a kill, uv would install a half-deleted package as if it were whole.
@@ -34,7 +24,8 @@ void DeleteDownloads() {
 }  // namespace
 
 UvCacheUse::UvCacheUse(int64_t max_bytes, const Cancellation& cancel)
-    : max_bytes_(max_bytes), lock_(WaitForCacheLock(FileLock::Mode::kShared, cancel)) {}
+    : max_bytes_(max_bytes),
+      lock_(WaitForLock(Beside("uv.lock"), FileLock::Mode::kShared, cancel)) {}
 
 UvCacheUse::~UvCacheUse() {
   lock_.reset();
@@ -49,7 +40,7 @@ int64_t CleanUvCache(const std::function<void()>& waiting, const Cancellation& c
   std::optional<FileLock> idle = TryLock(FileLock::Mode::kExclusive);
   if (!idle) {
     waiting();
-    idle = WaitForCacheLock(FileLock::Mode::kExclusive, cancel);
+    idle = WaitForLock(Beside("uv.lock"), FileLock::Mode::kExclusive, cancel);
   }
   const int64_t bytes = SizeOf(CacheFolder("uv"));
   DeleteDownloads();

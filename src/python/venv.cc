@@ -9,7 +9,6 @@
 
 #include <algorithm>
 #include <map>
-#include <thread>
 
 #include <fmt/format.h>
 
@@ -59,14 +58,6 @@ std::string KeyOf(const Files& files, const Interpreter& python) {
   std::string all = fmt::format("{}\n{}\n{}\n", python.path.string(), python.version, python.build);
   for (const auto& [path, bytes] : files) all += fmt::format("{} {}\n", Sha256(bytes), path);
   return Sha256(all).substr(0, kKeyLength);
-}
-
-FileLock WaitForLock(const fs::path& path, FileLock::Mode mode, const Cancellation& cancel) {
-  while (true) {
-    if (std::optional<FileLock> lock = FileLock::Try(path, mode)) return std::move(*lock);
-    cancel.Check();
-    std::this_thread::sleep_for(kCancelPoll);
-  }
 }
 
 // One build, in a folder of its own.

@@ -30,8 +30,7 @@ Json Config(const Call& call) {
   Json json;
   json["defaults"] = Json::object();
   json["overrides"]["prefix"] = PercentEncode(call.environment.name);
-  for (const Route& route : AllRoutes())
-    json["endpoints"].push_back(fmt::format("{} /v1/{{prefix}}/{}", route.method, route.path));
+  json["endpoints"] = Endpoints();
   return json;
 }
 
@@ -148,6 +147,13 @@ Reply ToReply(const Error& error, int status, const char* type) {
 }
 
 }  // namespace
+
+std::vector<std::string> Endpoints() {
+  std::vector<std::string> endpoints;
+  for (const Route& route : AllRoutes())
+    endpoints.push_back(fmt::format("{} /v1/{{prefix}}/{}", route.method, route.path));
+  return endpoints;
+}
 
 std::string_view OperationOf(const Request& request) {
   const Route* route = FindRoute(request);

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "query/context.h"
 
@@ -27,6 +28,9 @@ struct Reply {
 
 // `iceberg.load_table`, for metrics and the audit log; `none` if no route fits.
 std::string_view OperationOf(const Request& request);
+
+// Each route but that of the configuration, as `GET /v1/{prefix}/namespaces`.
+std::vector<std::string> Endpoints();
 
 // A refusal is audited, and thrown.
 Reply Answer(const query::Services& services, const Request& request, const Cancellation& cancel);

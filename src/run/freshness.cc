@@ -8,6 +8,7 @@
 
 #include "base/hash.h"
 #include "base/json.h"
+#include "base/lookup.h"
 #include "base/text.h"
 #include "catalog/policies.h"
 #include "catalog/staging.h"
@@ -43,11 +44,6 @@ std::optional<Record> FindBuild(db::Transaction& tx, const catalog::Environment&
   if (!row) return std::nullopt;
   Facts facts = ParseJson((*row)[1].Text(), "a build's record");
   return Record{(*row)[0].Text(), std::move(facts)};
-}
-
-std::string ValueOf(const Facts& facts, const std::string& key) {
-  const auto found = facts.find(key);
-  return found == facts.end() ? "" : found->second;
 }
 
 // A key counts unless it is listed here, so that a new one errs towards stale.
@@ -182,7 +178,7 @@ class Judge {
     if (content_id.empty()) return {{"table", "its table is gone"}};
     if (asset.kind == AssetKind::kPython && !asset.pure)
       return {{"python", "it is Python, and doesn't say `pure=True`"}};
-    listing = ValueOf(build->facts, kFiles);
+    listing = ValueOrEmpty(build->facts, kFiles);
     std::vector<StaleReason> reasons = Differences(asset, build->facts);
     if (content_id != build->content_id)
       reasons.push_back({"table", "its table was written since its last success"});
@@ -239,7 +235,7 @@ class Judge {
         reasons.push_back({kind, std::move(text)});
     };
     const auto differs = [&](const std::string& key) {
-      return ValueOf(now, key) != ValueOf(then, key);
+      return ValueOrEmpty(now, key) != ValueOrEmpty(then, key);
     };
     // What only new code uses isn't worth a reason of its own.
     const bool edited = differs("code") || differs("checks");
@@ -405,7 +401,7 @@ std::map<std::string, std::string> RecordedInputs(db::Transaction& tx,
   for (const auto& [key, value] : facts) {
     if (!key.starts_with(kInput)) continue;
     const std::string name = key.substr(kInput.size());
-    inputs[name] = ValueOf(facts, std::string(kPolicies) + name);
+    inputs[name] = ValueOrEmpty(facts, std::string(kPolicies) + name);
   }
   return inputs;
 }

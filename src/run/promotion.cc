@@ -10,6 +10,7 @@
 #include "access/principals.h"
 #include "base/ids.h"
 #include "base/json.h"
+#include "base/lookup.h"
 #include "base/text.h"
 #include "catalog/clones.h"
 #include "catalog/policies.h"
@@ -36,11 +37,6 @@ Objects ObjectsOf(db::Transaction& tx, const catalog::Environment& environment) 
   for (const Object& object : catalog::ListObjects(tx, environment))
     objects.emplace(FoldName(object.name), object);
   return objects;
-}
-
-std::string ContentOf(const Contents& contents, const std::string& key) {
-  const auto found = contents.find(key);
-  return found == contents.end() ? "" : found->second;
 }
 
 bool SamePolicy(const catalog::Policy& a, const catalog::Policy& b) {
@@ -120,8 +116,8 @@ class Promoter {
     Contents all = base_;
     all.insert(clone_contents_.begin(), clone_contents_.end());
     for (const auto& [key, ignored] : all) {
-      const std::string content = ContentOf(clone_contents_, key);
-      if (content != ContentOf(base_, key) && content != ContentOf(target_contents_, key))
+      const std::string content = ValueOrEmpty(clone_contents_, key);
+      if (content != ValueOrEmpty(base_, key) && content != ValueOrEmpty(target_contents_, key))
         Note(key);
     }
     RefuseMovedObjects(tx);
@@ -153,8 +149,9 @@ class Promoter {
     }
     std::vector<std::string> moved;
     for (const std::string& key : keys) {
-      const std::string content = ContentOf(target_contents_, key);
-      if (content == ContentOf(base_, key) || content == ContentOf(clone_contents_, key)) continue;
+      const std::string content = ValueOrEmpty(target_contents_, key);
+      if (content == ValueOrEmpty(base_, key) || content == ValueOrEmpty(clone_contents_, key))
+        continue;
       moved.push_back("`" + (in_clone_.contains(key) ? in_clone_.at(key).name : key) + "`");
     }
     if (moved.empty()) return;

@@ -1,6 +1,7 @@
 #include "run/source_build.h"
 
 #include "base/files.h"
+#include "base/paths.h"
 #include "ingest/part.h"
 #include "project/readers.h"
 #include "python/cache_folder.h"
@@ -27,7 +28,7 @@ storage::Roots PrivatePlaces(const query::Services& services) {
   }
   if (const auto profiles = python::ProfileFolder()) folders.push_back(*profiles);
   if (const auto cache = python::CacheRoot()) folders.push_back(*cache);
-  for (fs::path& folder : folders) folder = storage::ResolveLinks(folder);
+  for (fs::path& folder : folders) folder = ResolveLinks(folder);
   services.database.Read([&](db::Transaction& tx) {
     for (const std::string& root : catalog::ListStorageRoots(tx)) {
       if (const auto prefix = storage::S3Path::Parse(root)) places.prefixes.push_back(*prefix);

@@ -22,6 +22,7 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
+#include "base/lookup.h"
 #include "base/shared_library.h"
 #include "base/text.h"
 
@@ -259,10 +260,7 @@ class HttpServer::Daemon {
   MHD_Daemon* daemon_ = nullptr;
 };
 
-std::string HttpHead::Header(const std::string& name) const {
-  const auto found = headers.find(name);
-  return found == headers.end() ? "" : found->second;
-}
+std::string HttpHead::Header(const std::string& name) const { return ValueOrEmpty(headers, name); }
 
 HttpServer::HttpServer(HttpOptions options, Handler handler)
     : daemon_(std::make_unique<Daemon>(std::move(options), std::move(handler))) {}

@@ -8,6 +8,7 @@
 #include "base/hash.h"
 #include "base/ids.h"
 #include "project/compile.h"
+#include "server/json_reply.h"
 #include "server/page.h"
 #include "server/requests.h"
 #include "server/service.h"
@@ -82,7 +83,7 @@ struct LocalPage::Parts {
   std::unique_ptr<Exchange> Open(HttpHead head) {
     if (head.path == "/working-tree") {
       const Json name = project.empty() ? Json() : Json(project::ProjectName(project));
-      return AnswerWith([name](auto&, auto&) { return ReplyWithJson(Json{{"project", name}}); });
+      return AnswerWith([name](auto&, auto&) { return JsonReply(Json{{"project", name}}); });
     }
     if (!head.headers.contains(kWorkingTreeHeader)) return service.Open(std::move(head));
     return AnswerWith([this, head](const std::string& body, const Cancellation& cancel) {
@@ -94,7 +95,7 @@ struct LocalPage::Parts {
       routed.request.caller = api::LocalCaller(instance);
       routed.request.upload = project;
       routed.request.is_from_wire = false;
-      return ReplyWithJson(api::Invoke(instance, operation, routed.request, cancel).body);
+      return JsonReply(api::Invoke(instance, operation, routed.request, cancel).body);
     });
   }
 

@@ -13,6 +13,7 @@
 #include "base/hash.h"
 #include "base/install.h"
 #include "base/text.h"
+#include "server/json_reply.h"
 #include "server/origins.h"
 #include "server/wire.h"
 
@@ -29,7 +30,7 @@ constexpr const char* kPolicy =
 
 // Call it only in a catch block.
 HttpReply ReplyWithError() {
-  return ReplyWithJson(CurrentErrorToJson(), TraitsOf(CurrentError().kind).http_status);
+  return JsonReply(CurrentErrorToJson(), TraitsOf(CurrentError().kind).http_status);
 }
 
 class Refused : public Exchange {
@@ -171,17 +172,17 @@ std::unique_ptr<Exchange> Page::Open(HttpHead head) {
 }
 
 HttpReply Page::AnswerSession(const HttpHead& head, const std::string& body) {
-  if (head.method == "GET") return ReplyWithJson({{"sign_in", sign_in_.Method()}});
+  if (head.method == "GET") return JsonReply({{"sign_in", sign_in_.Method()}});
   if (head.method == "DELETE") {
     sign_in_.End(SecretOf(head));
-    HttpReply reply = ReplyWithJson(Json::object());
+    HttpReply reply = JsonReply(Json::object());
     reply.headers["set-cookie"] = Cookie(head, "", 0);
     return reply;
   }
   if (head.method != "POST") throw Error(ErrorKind::kUsage, "this path takes GET, POST or DELETE");
   const std::string secret = sign_in_.Start(std::string(Trim(body)));
   const size_t cut = secret.size() - kKeyLength;
-  HttpReply reply = ReplyWithJson({{"key", secret.substr(cut)}});
+  HttpReply reply = JsonReply({{"key", secret.substr(cut)}});
   reply.headers["set-cookie"] = Cookie(head, secret.substr(0, cut), access::kSessionSeconds);
   return reply;
 }
@@ -192,13 +193,6 @@ std::unique_ptr<SignIn> SignInByToken(api::Instance& instance) {
 
 std::unique_ptr<Exchange> AnswerWith(SmallExchange::Answer answer) {
   return std::make_unique<SmallExchange>(std::move(answer));
-}
-
-HttpReply ReplyWithJson(const Json& json, int status) {
-  HttpReply reply{status};
-  reply.headers = {{"content-type", kJsonType}, {"cache-control", "no-store"}};
-  reply.body = DumpJson(json) + "\n";
-  return reply;
 }
 
 }  // namespace lakana::server

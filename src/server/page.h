@@ -49,6 +49,5 @@ class Page {
 // Reads a small body, and replies with what `answer` gives or throws.
 std::unique_ptr<Exchange> AnswerWith(
     std::function<HttpReply(const std::string& body, const Cancellation&)> answer);
-HttpReply ReplyWithJson(const Json& json, int status = 200);
 
 }  // namespace lakana::server

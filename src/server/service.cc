@@ -14,18 +14,12 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "rest/catalog.h"
+#include "server/json_reply.h"
 #include "server/openapi.h"
 #include "server/requests.h"
 
 namespace lakana::server {
 namespace {
-
-HttpReply JsonReply(const Json& json, int status = 200) {
-  HttpReply reply{status};
-  reply.headers = {{"content-type", kJsonType}, {"cache-control", "no-store"}};
-  reply.body = DumpJson(json) + "\n";
-  return reply;
-}
 
 // Call it only in a catch block.
 HttpReply ErrorReply() {

@@ -15,13 +15,12 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "sources/file_set.h"
 
 namespace lakana::sources {
 namespace {
-
-using storage::ResolveLinks;
 
 // Where an open file really is, whatever has happened to the links that led to it.
 fs::path PlaceOf(int fd) { return fs::read_symlink(fmt::format("/proc/self/fd/{}", fd)); }

@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/hash.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "storage/roots.h"
 #include "storage/s3_export.h"
@@ -25,10 +26,7 @@ constexpr const char* kFolderHint =
     "an export replaces its whole folder, so give it one of its own";
 
 // Through links, so that one to the export stays a link.
-fs::path Resolve(const std::string& target) {
-  const fs::path path = fs::weakly_canonical(fs::absolute(target));
-  return path.has_filename() ? path : path.parent_path();
-}
+fs::path Resolve(const std::string& target) { return ResolveLinks(fs::absolute(target)); }
 
 // All but the folders, relative to `folder`.
 std::set<std::string> FilesBelow(const fs::path& folder) {

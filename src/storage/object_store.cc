@@ -1,10 +1,9 @@
 #include "storage/object_store.h"
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
 #include "base/error.h"
+#include "storage/roots.h"
 
 namespace lakana::storage {
 
@@ -19,23 +18,15 @@ std::string Normal(std::string_view location) {
   return std::string(location.substr(location.starts_with("file:/") ? 5 : 0));
 }
 
-// Whether it is the one name of something beneath the root. The engine also splits at backslashes.
-bool IsSafeKey(std::string key) {
-  std::ranges::replace(key, '\\', '/');
-  if (key.starts_with('/') || key.find("//") != std::string::npos ||
-      key.find('\0') != std::string::npos) {
-    return false;
-  }
-  key = "/" + key + "/";
-  return key.find("/../") == std::string::npos && key.find("/./") == std::string::npos;
-}
-
 }  // namespace
 
 std::optional<std::string> KeyUnder(std::string_view root, std::string_view location) {
   const std::string start = Normal(root);
   std::string key = Normal(location);
-  if (!key.starts_with(start) || !IsSafeKey(key.erase(0, start.size()))) return std::nullopt;
+  if (!key.starts_with(start)) return std::nullopt;
+  std::string_view parts = key.erase(0, start.size());
+  if (parts.ends_with('/')) parts.remove_suffix(1);  // A folder's.
+  if (!key.empty() && !IsPlainKey(parts)) return std::nullopt;
   return key;
 }
 

@@ -6,21 +6,15 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/paths.h"
 #include "base/text.h"
 
 namespace lakana::storage {
 
-fs::path ResolveLinks(const fs::path& path) {
-  std::error_code error;
-  fs::path real = fs::weakly_canonical(path, error);
-  if (error) real = path.lexically_normal();
-  return real.has_filename() ? real : real.parent_path();
-}
-
 bool IsPlainKey(std::string_view key) {
-  return std::ranges::none_of(Split(ReplaceAll(key, "\\", "/"), '/'), [](const std::string& part) {
-    return part.empty() || part == "." || part == "..";
-  });
+  const std::string path = "/" + ReplaceAll(key, "\\", "/") + "/";
+  return path.find("//") == kNoPosition && path.find("/./") == kNoPosition &&
+         path.find("/../") == kNoPosition && path.find('\0') == kNoPosition;
 }
 
 std::optional<S3Path> ParseS3Place(std::string_view url) {
@@ -56,9 +50,8 @@ Roots Roots::Parse(std::string_view setting, std::string_view text) {
 }
 
 bool Roots::Hold(const fs::path& real) const {
-  return std::ranges::any_of(folders, [&](const fs::path& folder) {
-    return std::ranges::mismatch(folder, real).in1 == folder.end();
-  });
+  return std::ranges::any_of(folders,
+                             [&](const fs::path& folder) { return IsWithin(real, folder); });
 }
 
 bool Roots::Hold(const S3Path& path) const {

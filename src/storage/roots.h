@@ -10,10 +10,8 @@
 
 namespace lakana::storage {
 
-// The path without links, as far as it exists and we may look.
-std::filesystem::path ResolveLinks(const std::filesystem::path& path);
-
-// Whether no part is empty, `.` or `..`, which a server or a proxy may read as another key.
+// Whether no part is empty, `.` or `..`, which a server, a proxy or a file system may read as
+// another key. The engine also splits at backslashes, and ends a path at a NUL.
 bool IsPlainKey(std::string_view key);
 // Nothing unless `url` starts with `s3://`. Else its key is plain or empty, with no `/` at its end,
 // or this throws kInvalid.

@@ -1,0 +1,13 @@
+// Reading a map without adding to it.
+#pragma once
+
+namespace lakana {
+
+// The value under `key`, or else an empty one.
+template <typename Map>
+typename Map::mapped_type ValueOrEmpty(const Map& map, const typename Map::key_type& key) {
+  const auto found = map.find(key);
+  return found == map.end() ? typename Map::mapped_type() : found->second;
+}
+
+}  // namespace lakana

@@ -1,0 +1,17 @@
+// An answer in JSON, which no browser or proxy keeps.
+#pragma once
+
+#include "base/json.h"
+#include "server/http_server.h"
+#include "server/wire.h"
+
+namespace lakana::server {
+
+inline HttpReply JsonReply(const Json& json, int status = 200) {
+  HttpReply reply{status};
+  reply.headers = {{"content-type", kJsonType}, {"cache-control", "no-store"}};
+  reply.body = DumpJson(json) + "\n";
+  return reply;
+}
+
+}  // namespace lakana::server
