@@ -80,21 +80,26 @@ for argument in "$@"; do
 done
 ((${#groups[@]})) || groups=(build test lint)
 
-can_install=false
-if is_present apt-get && { [[ $(id -u) == 0 ]] || { $may_sudo && is_present sudo; }; }; then
-  can_install=true
-  [[ " ${groups[*]} " != *" build "* ]] || groups+=(speed)
-fi
-
-missing=()
+missing=() helpful=()
 while read -r group package sign; do
-  if [[ -n $group && " ${groups[*]} " == *" $group "* ]] && ! is_present "$sign"; then
-    missing+=("$package")
+  if [[ $group == speed && " ${groups[*]} " == *" build "* ]]; then
+    is_present "$sign" || helpful+=("$package")
+  elif [[ -n $group && " ${groups[*]} " == *" $group "* ]]; then
+    is_present "$sign" || missing+=("$package")
   fi
 done <<<"$packages"
-((${#missing[@]})) || exit 0
+((${#missing[@]} + ${#helpful[@]})) || exit 0
 
-if ! $can_install; then
+# Having sudo isn't being allowed to use it. It may ask for a password only for what is needed.
+can_install() {
+  is_present apt-get || return
+  [[ $(id -u) != 0 ]] || return 0
+  $may_sudo && is_present sudo || return
+  if ((${#missing[@]})); then sudo true; else sudo -n true 2>/dev/null; fi
+}
+
+if ! can_install; then
+  ((${#missing[@]})) || exit 0
   if is_present apt-get; then
     echo "Lakana needs system packages that are missing. Run this, then try again:"
     echo "  sudo apt-get install ${missing[*]}"
@@ -105,6 +110,7 @@ if ! $can_install; then
   exit 1
 fi
 
+missing+=("${helpful[@]}")
 apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
 [[ $(id -u) == 0 ]] || apt=(sudo "${apt[@]}")
 if [[ " ${missing[*]} " == *" openssh-server "* ]]; then

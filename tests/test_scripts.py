@@ -15,11 +15,12 @@ SETUP = ROOT / "scripts/setup.sh"
 def machine(tmp_path):
     """Runs a command with only `programs` on its PATH. Its apt-get and sudo just log."""
 
-    def run(command, user_id, programs):
+    def run(command, user_id, programs, sudo='"$@"'):
         scripts = {
             "id": f"echo {user_id}",
+            "c++": "while read -r _; do :; done",
             "apt-get": f'echo "apt-get $*" >> {tmp_path}/log',
-            "sudo": f'echo sudo >> {tmp_path}/log; "$@"',
+            "sudo": f"echo sudo $1 >> {tmp_path}/log; {sudo}",
         }
         for name in ["id", *programs]:
             (tmp_path / name).write_text(f"#!/bin/sh\n{scripts.get(name, '')}\n")
@@ -47,6 +48,18 @@ def test_setup_installs_only_what_is_missing(machine, user_id, uses_sudo):
 def test_setup_leaves_a_complete_machine_alone(machine):
     result, log = machine([SETUP, "lint"], 1000, ["apt-get", "sudo", "shellcheck", *LINT_TOOLS])
     assert (result.returncode, result.stderr, log) == (0, "", "")
+
+
+def test_a_user_who_may_not_sudo_is_told_what_to_ask_for(machine):
+    result, log = machine([SETUP, "lint"], 1000, ["apt-get", "sudo", *LINT_TOOLS], sudo="exit 1")
+    assert (result.returncode, log) == (1, "sudo true\n")
+    assert result.stderr.endswith("sudo apt-get install shellcheck\n")
+
+
+def test_such_a_user_builds_without_what_only_speeds_it_up(machine):
+    needed = ["c++", "make", "cmake", "ninja", "pkg-config", "npm", "python3", "pg_config"]
+    result, log = machine([SETUP, "build"], 1000, ["apt-get", "sudo", *needed], sudo="exit 1")
+    assert (result.returncode, result.stderr, log) == (0, "", "sudo -n\n")
 
 
 def test_without_apt_setup_lists_what_is_needed(machine):
