@@ -36,9 +36,9 @@ struct Record {
 std::optional<Record> FindBuild(db::Transaction& tx, const catalog::Environment& environment,
                                 const std::string& asset) {
   const auto row = tx.QueryOne(
-      "SELECT b.content_id, facts FROM builds b LEFT JOIN objects o ON o.environment_id = "
-      "b.environment_id "
-      "AND o.name_key = b.name_key WHERE b.environment_id = ? AND b.name_key = ? "
+      "SELECT b.content_id, facts FROM builds b LEFT JOIN objects o "
+      "ON o.environment_id = b.environment_id AND o.name_key = b.name_key "
+      "WHERE b.environment_id = ? AND b.name_key = ? "
       "ORDER BY CASE WHEN o.content_id = b.content_id THEN 0 ELSE 1 END LIMIT 1",
       {environment.id, FoldName(asset)});
   if (!row) return std::nullopt;
@@ -378,8 +378,8 @@ void RecordBuild(db::Transaction& tx, const query::Context& context, const RunRe
   facts.insert(observed.begin(), observed.end());
   if (!write.listing.empty()) facts[kFiles] = write.listing;
   tx.Execute(
-      "DELETE FROM builds WHERE environment_id = ? AND name_key = ? AND (content_id = ? OR "
-      "content_id NOT IN "
+      "DELETE FROM builds WHERE environment_id = ? AND name_key = ? "
+      "AND (content_id = ? OR content_id NOT IN "
       "(SELECT content_id FROM objects WHERE environment_id = ? AND name_key = ?))",
       {context.environment.id, own, content_id, context.environment.id, own});
   tx.Execute(

@@ -354,22 +354,36 @@ class Promoter {
     }
   }
 
-  // A build's record is true wherever its content is, whether or not that had to be written.
+  // Whether the clone built it from something that the target has changed since.
+  bool ReadWhatMoved(db::Transaction& tx, const std::string& key, const Contents& now) const {
+    return std::ranges::any_of(RecordedInputs(tx, clone_.environment, key), [&](const auto& input) {
+      return ValueOrEmpty(now, input.first) != ValueOrEmpty(clone_contents_, input.first);
+    });
+  }
+
+  // A build's record is true wherever its content is, whether or not that had to be written. But
+  // the target may have come to the same content from newer inputs, as a view does.
   void CarryBuilds(db::Transaction& tx) const {
-    for (const std::string& key : written_) {
-      tx.Execute("DELETE FROM builds WHERE environment_id = ? AND name_key = ?",
-                 {target_.environment.id, key});
+    const std::string& target = target_.environment.id;
+    for (const std::string& key : written_)
+      tx.Execute("DELETE FROM builds WHERE environment_id = ? AND name_key = ?", {target, key});
+    const Contents now = catalog::ContentsOf(tx, target_.environment);
+    const bool is_alike = now == clone_contents_;
+    for (const auto& [key, content] : clone_contents_) {
+      if (content != ValueOrEmpty(now, key)) continue;
+      const bool yields = !is_alike && ReadWhatMoved(tx, key, now);
+      tx.Execute(
+          fmt::format(
+              "INSERT INTO builds (environment_id, name_key, content_id, facts, manifest_hash, "
+              "overrides) SELECT ?, name_key, content_id, facts, manifest_hash, overrides FROM "
+              "builds "
+              "WHERE environment_id = ? AND name_key = ? AND content_id = ? "
+              "ON CONFLICT (environment_id, name_key, content_id) DO {}",
+              yields ? "NOTHING"
+                     : "UPDATE SET facts = excluded.facts, "
+                       "manifest_hash = excluded.manifest_hash, overrides = excluded.overrides"),
+          {target, clone_.environment.id, key, content});
     }
-    tx.Execute(
-        "INSERT INTO builds (environment_id, name_key, content_id, facts, manifest_hash, "
-        "overrides) "
-        "SELECT o.environment_id, b.name_key, b.content_id, facts, manifest_hash, overrides "
-        "FROM builds b JOIN objects o ON o.name_key = b.name_key AND o.content_id = b.content_id "
-        "WHERE b.environment_id = ? AND o.environment_id = ? "
-        "ON CONFLICT (environment_id, name_key, content_id) DO UPDATE SET "
-        "facts = excluded.facts, manifest_hash = excluded.manifest_hash, "
-        "overrides = excluded.overrides",
-        {clone_.environment.id, target_.environment.id});
   }
 
   void Apply(db::Transaction& tx) {
