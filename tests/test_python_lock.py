@@ -32,6 +32,12 @@ def test_a_lock_is_the_same_anywhere_and_every_time(project, shared_lock):
     assert "lakana/py.typed" in zipfile.ZipFile(project.path / WHEEL).namelist()
 
 
+def test_a_lock_is_kept_offline(project, shared_lock):
+    project.lock()
+    project.lakana("lock", env={"UV_OFFLINE": "1"})
+    assert (project.path / "uv.lock").read_bytes() == (shared_lock() / "uv.lock").read_bytes()
+
+
 @pytest.mark.parametrize(
     "text",
     [

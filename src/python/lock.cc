@@ -1,11 +1,13 @@
 #include "python/lock.h"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
 #include "base/files.h"
 #include "base/install.h"
+#include "base/lookup.h"
 #include "base/subprocess.h"
 #include "base/text.h"
 #include "python/dependency_files.h"
@@ -136,7 +138,11 @@ void LockProject(const fs::path& project, bool upgrade, const Settings& settings
 
   const TempDir scratch(fs::temp_directory_path(), "lakana-");
   ApplyNetworkSettings(settings, scratch.path(), environment);
-  std::vector<std::string> lock = {"lock", "--refresh-package", "lakana"};
+  std::vector<std::string> lock = {"lock"};
+  // uv refuses to refresh when it is offline.
+  const std::string offline = AsciiLower(ValueOrEmpty(environment, "UV_OFFLINE"));
+  if (!std::set<std::string>{"1", "true", "t", "yes", "y", "on"}.contains(offline))
+    lock.insert(lock.end(), {"--refresh-package", "lakana"});
   if (upgrade) lock.emplace_back("--upgrade");
   RunUv(lock, project, environment, cancel);
   if (!fs::exists(project / kLockPath)) {
