@@ -17,7 +17,7 @@ cmake -B $(BUILD_DIR) -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=$(BUILD_TY
 ninja -C $(BUILD_DIR) -j $(JOBS) $(2)
 endef
 
-.PHONY: build test test-spark test-rest-kit snapshots lint format demo bench venv clean
+.PHONY: build test test-spark test-rest-kit snapshots freeze lint format demo bench venv clean
 .NOTPARALLEL:
 
 build:
@@ -41,6 +41,10 @@ test-rest-kit: build venv
 
 snapshots: build venv
 	$(PYTEST) -n $(JOBS) tests/test_cases.py tests/test_manual.py tests/test_played_pages.py --update $(ARGS)
+
+freeze: build venv
+	@scripts/setup.sh test
+	$(PYTEST) tests/releases/freeze.py $(ARGS)
 
 lint: venv
 	@scripts/setup.sh

@@ -11,20 +11,21 @@ import threading
 import zipfile
 
 
-def wheel(name, code=""):
-    """The file name and the bytes of version 1 of a package with one module."""
+def wheel(name, code="", version="1"):
+    """The file name and the bytes of a package with one module."""
+    info = f"{name}-{version}.dist-info"
     files = {
         f"{name}.py": code,
-        f"{name}-1.dist-info/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n",
-        f"{name}-1.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n",
-        f"{name}-1.dist-info/RECORD": "",
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
+        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n",
+        f"{info}/RECORD": "",
     }
-    files[f"{name}-1.dist-info/RECORD"] = "".join(f"{path},,\n" for path in files)
+    files[f"{info}/RECORD"] = "".join(f"{path},,\n" for path in files)
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for path, text in files.items():
             archive.writestr(path, text)
-    return f"{name}-1-py3-none-any.whl", buffer.getvalue()
+    return f"{name}-{version}-py3-none-any.whl", buffer.getvalue()
 
 
 class Server(http.server.ThreadingHTTPServer):
