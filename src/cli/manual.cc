@@ -45,7 +45,7 @@ constexpr std::string_view kRoutesHead =
 [The server](server.md#the-http-api) covers tokens, bodies, paging and errors, and the paths that need
 no token. `/openapi.json` gives these operations to programs.
 
-Paths are under `/api/v1`. A parameter in **bold** is required, and is text unless a type follows it.
+Paths are under `/api/v1`. A parameter is text unless a type follows it, and is required if it is **bold**.
 [Access](access.md) explains the rights; an operation checks more of them on what it comes to touch.
 )";
 

@@ -1,0 +1,137 @@
+"""Runs the manual's shell examples as they are written, and the README's walk-through."""
+
+import json
+import re
+
+import pytest
+
+from harness import ROOT
+from harness.users import as_each_user
+
+# The pages whose examples need no other machine. They go on from the sample and `NAMED`.
+PAGES = [
+    *("access", "artifacts", "checks", "clones", "export", "front-matter", "git-deploys", "jobs"),
+    *("loading", "maintenance", "policies", "runs", "sql", "stale", "tables", "time-travel"),
+    "variables-and-macros",
+]
+NEEDS_A_HOST = re.compile(r"s3://|example\.com")
+# What those examples name.
+NAMED = {
+    "lakana.yaml": "repo: project\nvars: {since: 2024-01-01, regions: [eu]}\njobs: {nightly: {}}\n",
+    "assets/gold/orders.sql": "/* lakana\ntags: [bi, nightly]\n*/ FROM silver.orders",
+    "assets/gold/staff.sql": "SELECT 1 AS n",
+    "assets/gold/big_one.sql": "SELECT 1 AS n",
+    "assets/gold/ranking.sql": "/* lakana\ntags: [nightly]\n*/ SELECT 1 AS n",
+    "assets/gold/station_ranking.sql": "SELECT 1 AS n",
+    "assets/hr/people.sql": "SELECT 'eu' AS region, '123456789' AS ssn",
+    "assets/raw/orders.sql": "SELECT 1 AS id",
+    "assets/silver/orders.sql": "FROM raw.orders",
+    "assets/silver/readings.sql": "SELECT 30 AS temp_c",
+    "assets/silver/weather.sql": "FROM silver.readings",
+    "checks/silver/orders/unique_id.sql": "/* lakana\non_failure: warn\n*/ FROM silver.orders",
+    "prices.csv": "sku,price\na,1.50\n",
+    "report.sql": "SELECT 1 AS n",
+    "weather.csv": "temp_c\n1\n",
+    "webhook-url.txt": "https://example.com/hook\n",
+    "words/a.txt": "a",
+}
+BEFORE = {
+    "artifacts": "for _ in 1 2 3; do lakana artifact upload ml.model words; done",
+    "clones": "lakana env create prod --from dev",
+    "git-deploys": "lakana env create prod && git tag v1.4",
+    "loading": """echo '{"n": 1}' | gzip > today.jsonl.gz""",
+    "policies": "lakana principal create ana && lakana group create emea && "
+    "lakana grant create --kind INSTANCE --principal ana --role ANALYST",
+    "tables": "lakana table delete raw.orders --yes",
+}
+# The ids that a page makes up, and where a reader finds the real ones.
+IDS = {
+    "3fa1": "runs list",
+    "3f2a9c1e": "row-filter list",
+    "4183020680887155442": "table history raw.orders",
+}
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / page).read_text())
+
+
+def shell(project, script):
+    """Runs the script as the project's user, who has the program on the PATH."""
+    program, project.program = project.program, "bash"
+    try:
+        path = {"PATH": f"{program.parent}:{project.env['PATH']}"}
+        return project.lakana("-euo", "pipefail", "-c", script, env=path).out
+    finally:
+        project.program = program
+
+
+def as_a_reader_types_it(project, line):
+    for made_up, command in IDS.items():
+        if f" {made_up}" in line:
+            newest = project.json(*command.split())[0]
+            line = line.replace(made_up, str(newest.get("id") or newest["snapshot_id"]))
+    # A reader would answer the question.
+    return re.sub(r"(lakana \w+ (?:versions )?(?:delete|drop) [^#]*)", r"\1 --yes ", line)
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_a_pages_commands_succeed(project, name):
+    for path, text in NAMED.items():
+        project.write(path, text)
+    if name == "git-deploys":
+        project.commit()
+    shell(project, f"lakana run\n{BEFORE.get(name, '')}")
+    examples = [each for each in blocks(f"docs/{name}.md", "sh") if not NEEDS_A_HOST.search(each)]
+    assert examples
+    for line in "".join(examples).splitlines():
+        if "--env prod" in line and line.startswith("lakana run"):
+            project.commit()
+        shell(project, as_a_reader_types_it(project, line))
+
+
+def problems(project):
+    """What a deploy finds, but for the tables and the lock that an excerpt takes for granted."""
+    error = project.lakana("validate", "--output", "json", code=None).err
+    found = json.loads(error)["error"]["problems"] if error else []
+    granted = r"neither built by this project|needs this file at its root|uv.lock lacks"
+    return [each for each in found if not re.search(granted, each["message"])]
+
+
+def test_a_deploy_takes_each_pages_assets(project):
+    for page in ROOT.glob("docs/*.md"):
+        if page.stem in ("checks", "coming-from-dbt"):  # Those blocks are checks, and dbt's.
+            continue
+        assets = {f"{n}.sql": b for n, b in enumerate(blocks(page, "sql")) if "/* lakana" in b}
+        for number, block in enumerate(blocks(page, "python")):
+            if "@asset" in block and "def " in block:
+                assets[f"p{number}.py"] = f"from lakana import asset\n{block}"
+        for name, text in assets.items():
+            project.write(f"assets/{page.stem}/{name}", text)
+    project.write("sources/a/b.yaml", blocks("docs/sources.md", "yaml")[0])
+    assert len(list(project.path.glob("assets/*/*"))) > 10
+    assert problems(project) == []
+    project.write("assets/a/wrong.sql", "/* lakana\nmaterialise: view\n*/ SELECT 1")
+    assert problems(project)
+
+
+@pytest.mark.parametrize("name", ["jobs", "projects", "variables-and-macros"])
+def test_and_its_lakana_yaml(project, name):
+    project.write("lakana.yaml", "".join(blocks(f"docs/{name}.md", "yaml")))
+    project.write("assets/gold/t.sql", "SELECT 1 AS n")
+    project.lakana("validate")
+
+
+@as_each_user
+def test_the_readmes_walk(project):
+    (project.path / "lakana.yaml").unlink()
+    [walk] = [block for block in blocks("README.md", "sh") if block.startswith("lakana init")]
+    # The page serves until it is stopped; tests/test_page.py opens it.
+    printed = shell(project, walk.replace("lakana ui\n", ""))
+    project.path /= "analytics"
+    assert project.rows("SELECT station FROM gold.station_ranking")[0][0] in printed
+
+    project.write("assets/silver/daily.sql", *blocks("README.md", "sql"))
+    project.write("assets/gold/warmest.py", *blocks("README.md", "python"))
+    project.lakana("run")
+    assert project.rows("SELECT count(*) FROM gold.warmest") == [(6,)]
