@@ -2,10 +2,12 @@
 
 import json
 import re
+import sys
 
 import pytest
 
 from harness import ROOT
+from harness.served import Served
 from harness.users import as_each_user
 
 # The pages whose examples need no other machine. They go on from the sample and `NAMED`.
@@ -135,3 +137,21 @@ def test_the_readmes_walk(project):
     project.write("assets/gold/warmest.py", *blocks("README.md", "python"))
     project.lakana("run")
     assert project.rows("SELECT count(*) FROM gold.warmest") == [(6,)]
+
+
+def test_the_clients_examples_work_on_the_sample(project):
+    (project.path / "lakana.yaml").unlink()
+    shell(project, "lakana init && lakana run")
+    served = Served(project)
+    project.write("auth.txt", f"Authorization: Bearer {served.token}\n")
+    project.env["PYTHONPATH"] = str(ROOT / "sdk")
+
+    def on_our_port(block):
+        return block.replace("http://127.0.0.1:8765", served.url)
+
+    rows = shell(project, on_our_port(blocks("docs/server.md", "sh")[-1]))
+    assert rows == project.lakana("sql", "FROM gold.station_ranking", "--format", "csv").out
+    for page, table in [("client", "raw.targets"), ("iceberg-rest", "raw.orders")]:
+        project.write("example.py", on_our_port(blocks(f"docs/{page}.md", "python")[0]))
+        shell(project, f"'{sys.executable}' example.py")
+        assert project.rows(f"FROM {table}")
