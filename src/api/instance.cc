@@ -38,7 +38,10 @@ void ClaimFolder(const fs::path& folder, bool uses_postgres) {
     throw Error(ErrorKind::kInvalid, folder.string() + " holds other files, and no lakana.db",
                 "an instance starts in an empty folder; if this was one, restore its lakana.db");
   }
-  if (!fs::exists(folder / ".gitignore")) WriteFile(folder / ".gitignore", "*\n");
+  // It keeps the secrets' key out of git. A start that was cut off may have left it empty.
+  if (const fs::path ignore = folder / ".gitignore"; !fs::exists(ignore) || fs::is_empty(ignore))
+    WriteFile(ignore, "*\n");
+  Sync(folder / ".gitignore");
   if (!uses_postgres) return;
   WriteFile(folder / kPostgresSign, "");
   Sync(folder);
@@ -80,6 +83,7 @@ Instance::Instance(InstanceOptions options) : options_(std::move(options)) {
   database_.emplace(url.empty() ? (folder / kDatabaseFile).string() : url);
   for (const char* name : {kOwnRoot, kScratch, kRunLocks}) fs::create_directories(folder / name);
   SweepScratch(folder / kScratch);
+  run::SweepRunLocks(folder / kRunLocks);
   scratch_.emplace(folder / kScratch);
   scratch_lock_ = FileLock::Wait(scratch_->path());
   stores_.emplace(storage::StoreFolders{folder / kOwnRoot, folder / kCache, scratch_->path()},

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/paths.h"
 #include "catalog/relocate.h"
+#include "storage/sync_path.h"
 
 namespace lakana::api {
 namespace {
@@ -79,8 +80,7 @@ void ClaimOwnRoot(const query::Services& services, Facts& facts, const Cancellat
   const std::string id = NewId();
   store->Put(storage::kMarkerKey, id);
   store->Flush({storage::kMarkerKey});
-  Sync(services.folder);
-  Sync(services.folder.parent_path());
+  storage::SyncPathTo(services.folder);
   services.database.Write([&](db::Transaction& tx) {
     SetFact(tx, "id", id);
     SetFact(tx, "folder", services.folder);

@@ -105,8 +105,10 @@ void MoveFile(const fs::path& from, const fs::path& to) {
   if (errno != EXDEV) throw SystemError("can't write " + to.string());
   const fs::path partial = to.parent_path() / (".partial-" + NewId());
   try {
-    CopyAll(OpenFile(from, O_RDONLY).get(), OpenFile(partial, O_WRONLY | O_CREAT | O_EXCL).get(),
-            to.native());
+    const Fd copy = OpenFile(partial, O_WRONLY | O_CREAT | O_EXCL);
+    CopyAll(OpenFile(from, O_RDONLY).get(), copy.get(), to.native());
+    // A rename would have kept bytes that the caller had synced.
+    if (::fsync(copy.get()) != 0) throw SystemError("can't sync " + to.string());
     fs::rename(partial, to);
   } catch (...) {
     RemoveTree(partial);

@@ -75,7 +75,14 @@ class SqliteConnection : public Connection {
   }
 
   void Commit() final {
-    Execute("COMMIT");
+    try {
+      Execute("COMMIT");
+    } catch (const Error& error) {
+      if (sqlite3_extended_errcode(handle_.get()) != SQLITE_IOERR_FSYNC) throw;
+      // The commit is whole in the log. The next write takes its place, but a recovery finds it.
+      throw Error(error.kind, "it is unknown whether the change was stored: " + error.message,
+                  "look for it once the disk works, before you make it again");
+    }
     // Without the file, nobody has ever listened.
     if (std::exchange(announced_, false))
       Fd(::open(BellOf(file_).c_str(), O_WRONLY | O_CLOEXEC)).Close();

@@ -29,6 +29,7 @@ bool IsObjectId(std::string_view name) {
 // Code stays for as long as its deploys and builds do, artifacts have a sweep of their own, and
 // anything else isn't ours.
 bool IsCollected(const std::string& key) {
+  if (key.starts_with("code/.partial-")) return true;  // A deploy was killed as it wrote this.
   const std::string folder = FolderOf(key);
   return folder != key && (IsObjectId(folder) || folder == "checks" || folder == "fetches");
 }

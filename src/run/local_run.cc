@@ -13,6 +13,12 @@ constexpr Millis kCancelCheck{50};
 // Then processes with other folders, which can't see its lock, may use the instance too.
 bool IsShared(const query::Services& services) { return !services.settings.database_url.empty(); }
 
+FileLock TakeRunLock(const fs::path& file) {
+  // No sweep may come between the file's making and its locking.
+  const FileLock making = FileLock::Wait(file.parent_path(), FileLock::Mode::kShared);
+  return FileLock::Wait(file);
+}
+
 }  // namespace
 
 LocalRun::LocalRun(const query::Context& context, RunPlan plan, const fs::path& lock_folder)
@@ -20,7 +26,7 @@ LocalRun::LocalRun(const query::Context& context, RunPlan plan, const fs::path& 
       cancel_(&context.cancel),
       context_(context.Under(cancel_)),
       lock_path_(lock_folder / plan_.run.id),
-      lock_(FileLock::Wait(lock_path_)),
+      lock_(TakeRunLock(lock_path_)),
       hold_(IsShared(context) ? context.database.Share(plan_.run.id) : nullptr),
       python_(context.settings, HostOf(context)),
       worker_(context_, plan_.manifest, plan_.run, python_),
@@ -165,6 +171,15 @@ void ReapDeadRuns(const query::Services& services, const fs::path& lock_folder) 
       FinishRun(tx, id, kFailed, "its process ended before it did");
     });
     RemoveTree(lock_folder / id);
+  }
+}
+
+void SweepRunLocks(const fs::path& lock_folder) {
+  std::optional<FileLock> alone;
+  for (const fs::directory_entry& entry : fs::directory_iterator(lock_folder)) {
+    if (!alone) alone = FileLock::Try(lock_folder);
+    if (!alone) return;
+    if (FileLock::Try(entry.path(), FileLock::Mode::kShared)) RemoveTree(entry.path());
   }
 }
 

@@ -64,4 +64,7 @@ class LocalRun {
 // Ends the runs whose process is gone.
 void ReapDeadRuns(const query::Services& services, const std::filesystem::path& lock_folder);
 
+// Removes the lock files that no run holds, such as that of a run that was never recorded.
+void SweepRunLocks(const std::filesystem::path& lock_folder);
+
 }  // namespace lakana::run

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "storage/s3_store.h"
+#include "storage/sync_path.h"
 
 namespace lakana::storage {
 namespace {
@@ -73,14 +74,15 @@ void Stores::Claim(const std::string& root, const std::string& instance_id,
     throw Error(ErrorKind::kConflict, fmt::format("{} already holds files", root),
                 "a storage root starts empty, since files that no table uses are deleted from it");
   }
-  if (store->Exists(kMarkerKey)) {
-    if (store->Get(kMarkerKey) == instance_id) return;
+  if (!store->Exists(kMarkerKey)) {
+    store->Put(kMarkerKey, instance_id);
+  } else if (store->Get(kMarkerKey) != instance_id) {
     throw Error(ErrorKind::kConflict, fmt::format("another instance keeps its tables in {}", root),
                 "choose another storage root");
   }
-  store->Put(kMarkerKey, instance_id);
+  // Also if it was there: the process that wrote it may have ended before this.
   store->Flush({kMarkerKey});
-  if (IsLocalRoot(root)) Sync(fs::path(root).parent_path());
+  if (IsLocalRoot(root)) SyncPathTo(root);
 }
 
 }  // namespace lakana::storage
