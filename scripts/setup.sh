@@ -42,6 +42,7 @@ test  libfaketime         /usr/lib/*/faketime
 test  libgmock-dev        gmock/gmock.h
 test  libgtest-dev        gtest/gtest.h
 test  librapidcheck-dev   rapidcheck.h
+test  libseccomp2         /usr/lib/*/libseccomp.so.2
 test  chromium            chromium
 test  fish                fish
 test  openssh-client      ssh-keygen

@@ -19,6 +19,12 @@ os.environ.update(AWS_EC2_METADATA_DISABLED="true", NO_GCE_CHECK="true", DO_NOT_
 
 def pytest_addoption(parser):
     parser.addoption("--update", action="store_true", help="rewrite the cases' expected output")
+    parser.addoption(
+        "--faults",
+        choices=["sample", "distinct", "all"],
+        default="sample",
+        help="the calls at which faults strike: see docs/reliability.md",
+    )
 
 
 @pytest.fixture(scope="session")

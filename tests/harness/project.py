@@ -112,11 +112,16 @@ class Project:
 
     def iceberg(self, table, *args):
         """The table as PyIceberg reads it."""
+        return self.iceberg_at(self.json("table", "get", table, *args)["metadata_location"])
+
+    def iceberg_at(self, metadata_location):
         from pyiceberg.table import StaticTable  # Slow to import, and most tests never need it.
 
-        location = self.json("table", "get", table, *args)["metadata_location"]
+        return StaticTable.from_metadata(metadata_location, self.iceberg_properties())
+
+    def iceberg_properties(self):
         s3 = {key: self.env[name] for key, name in S3_PROPERTIES.items() if name in self.env}
-        return StaticTable.from_metadata(location, s3 | {"s3.region": "us-east-1"})
+        return s3 | {"s3.region": "us-east-1"}
 
     def close(self):
         for process in self._started:

@@ -23,7 +23,8 @@ def serving(server):
 
 
 def http_relay(port, intercept):
-    """`intercept(request)` gives None to pass it on, `(status, body)`, or "drop" for no answer."""
+    """`intercept(request)` gives None to pass it on, `(status, body)`, or "drop" for no answer.
+    It may also call `request.forward()` itself, and give what that gives."""
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
@@ -35,7 +36,7 @@ def http_relay(port, intercept):
             if answer == "drop":
                 self.close_connection = True
                 return
-            status, body, headers = (*answer, {}) if answer else self.forward()
+            status, body, headers = (*answer, {})[:3] if answer else self.forward()
             self.send_response(status)
             for name, value in (headers | {"content-length": len(body)}).items():
                 self.send_header(name, value)

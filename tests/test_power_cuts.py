@@ -1,0 +1,106 @@
+"""What a command has acknowledged is on the disk, wherever it keeps it."""
+
+import contextlib
+import math
+import re
+import sqlite3
+
+import pytest
+
+from harness.commits import UNDECIDED, Append, Deploy, tables, values
+from harness.disk import STRIKES_AT, ProjectOnDisk, read_tree
+from harness.live import python_asset
+from harness.upkeep import sweep, write
+
+
+@pytest.fixture
+def on_disk():
+    with contextlib.ExitStack() as stack:
+        yield lambda *args: stack.enter_context(contextlib.closing(ProjectOnDisk(*args)))
+
+
+def numbers_of(project, commit, fault, pattern):
+    """Rehearses the commit, and gives the numbers of the calls that match."""
+    start = read_tree(project.path)
+    commit.make(project, fault=fault, at=math.inf)
+    project.disk.replace(start)
+    exposed = [call for call in project.calls if call.effect in STRIKES_AT[fault]]
+    return [number for number, call in enumerate(exposed, 1) if re.search(pattern, str(call))]
+
+
+def test_each_kind_of_stored_thing_survives(project, on_disk):
+    def stored():
+        with contextlib.closing(sqlite3.connect(instance / "lakana.db")) as database:
+            rows = list(database.iterdump())
+        return rows, read_tree(instance / "warehouse"), read_tree(instance / "secrets.key")
+
+    def survives(*args, **options):
+        project.lakana(*args, **options)
+        before = stored()
+        project.disk.cut_power()
+        assert stored() == before, args
+
+    project.write("drops/1.csv", "id,v\n1,1\n2,2\n")
+    project.write("sources/a/taken.yaml", "path: drops/*.csv\nmaterialize: incremental\n")
+    project.write("seeds/a/seed.csv", "id\n1\n")
+    project.write("assets/a/parts.sql", "/* lakana\npartition_by: [v]\n*/\nFROM a.taken")
+    project.write("checks/a/parts/none.sql", "/* lakana\non_failure: warn\n*/\nFROM a.parts")
+    python_asset(project, "a.frame", [])
+    model = [
+        "path = __import__('lakana').output_dir() / 'm'",
+        "path.write_text('m')",
+        "return path",
+    ]
+    python_asset(project, "a.model", model, "output='artifact'")
+    instance = project.path / ".lakana"
+    instance.mkdir()
+    project = on_disk(project, instance)
+    survives("secret", "create", "token", stdin="hunter2")
+    survives("run")
+    survives("load", "drops/1.csv", "a.loaded")
+    survives("env", "create", "trial", "--from", "dev")
+    survives("sql", "FROM a.loaded", "--into", "a.loaded", "--mode", "append", "--env", "trial")
+    first = project.json("table", "get", "a.loaded")["snapshot_id"]
+    survives("table", "restore", "a.loaded", "--snapshot", first, "--env", "trial")
+    survives("table", "describe", "a.loaded", "--text", "Some rows")
+
+
+@pytest.mark.parametrize("setting", ["LAKANA_STORAGE__ROOT", "LAKANA_DATA_DIR"])
+def test_new_folders_on_another_file_system_survive(project, on_disk, setting):
+    """Files reach such a root by a copy, and not by a rename."""
+    shared_memory = project.marker("disk")
+    shared_memory.mkdir()
+    project.env[setting] = str(shared_memory / "new/and/deep")
+    project = on_disk(project, shared_memory)
+    write(project, values((1, 1)), "a.t")
+    project.disk.cut_power()
+    assert tables(project) == {"a.t": [(1, 1)]}
+
+
+def test_a_commit_whose_sync_failed_is_called_unknown(project, on_disk):
+    commit = Append()
+    commit.prepare(project)
+    project = on_disk(project)
+    # The log's last sync is the checkpoint's, and the one before it the commit's.
+    at = numbers_of(project, commit, "full disk", "sync .*-wal$")[-2]
+    log = project.path / ".lakana/lakana.db-wal"
+    log.touch()
+    kept = project.path / "log"
+    kept.hardlink_to(log)
+    error = commit.make(project, code=1, fault="full disk", at=at).err
+    # The command deleted the log as it ended, but a power cut could bring it back.
+    kept.replace(log)
+    assert commit.read(project) == commit.new
+    assert UNDECIDED in error
+
+
+def test_maintenance_removes_what_a_killed_deploy_was_writing(project, on_disk):
+    commit = Deploy()
+    commit.prepare(project)
+    project = on_disk(project)
+    last = numbers_of(project, commit, "kill", r"/code/\.partial-")[-1]
+    commit.make(project, code=None, fault="kill", at=last)
+    assert len(list(project.path.rglob(".partial-*"))) == 1
+    sweep(project)
+    assert list(project.path.rglob(".partial-*")) == []
+    assert commit.read(project) == commit.old
