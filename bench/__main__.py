@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import appends, clone, growth, new_file, spark, start_up, workers
+from bench import appends, clone, growth, new_file, scale, spark, start_up, workers
 from bench.contenders import HERE
 from bench.peers import PEERS
 from bench.side_by_side import SideBySide
@@ -22,6 +22,10 @@ OTHERS: dict[str, tuple[int, int, Callable[[int, int, Path], Iterator[str]]]] = 
     "new-file": (new_file.SIZE, ROUNDS, new_file.report),
     "clone": (clone.SIZE, ROUNDS, clone.report),
     "appends": (appends.SIZE, ROUNDS, appends.report),
+    "deep-chain": (scale.DEPTH, 1, scale.against_a_tenth(scale.deep_chain)),
+    "fan-in": (scale.INPUTS, 1, scale.against_a_tenth(scale.fan_in)),
+    "long-history": (scale.RUNS, 1, scale.against_a_tenth(scale.long_history)),
+    "many-files": (scale.FILES, 1, scale.against_a_tenth(scale.many_files)),
     "workers": (workers.SIZE, ROUNDS, workers.report),
     "spark": (spark.SIZE, ROUNDS, spark.report),
 }

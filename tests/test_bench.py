@@ -33,6 +33,10 @@ from harness import ROOT
         ("new-file", 8, "Each file was taken once.", 0),
         ("clone", 4, "Each clone was whole and fresh", 0),
         ("appends", 8, "Each row was appended once.", 0),
+        ("deep-chain", 3, "Every answer was right.", 2),
+        ("fan-in", 3, "Every answer was right.", 2),
+        ("long-history", 3, "Every answer was right.", 2),
+        ("many-files", 20, "Every answer was right.", 2),
         ("workers", 4, "The workers built the same tables.", 0),
     ],
 )
