@@ -6,7 +6,7 @@ import shutil
 import tarfile
 import tempfile
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from lakana._transport import Transport
 from lakana.errors import _error
@@ -14,6 +14,23 @@ from lakana.types import Artifact, ArtifactVersion
 
 _ARTIFACTS = "/environments/{environment}/artifacts"
 _ARTIFACT = _ARTIFACTS + "/{name}"
+
+
+def _measure(path: Path) -> dict[str, Any]:
+    """Of the regular files of a file or a folder."""
+    top = path if path.is_dir() else path.parent
+    sizes = {
+        str(file.relative_to(top)): file.stat().st_size
+        for file in (path.rglob("*") if path.is_dir() and not path.is_symlink() else [path])
+        if file.is_file() and not file.is_symlink()
+    }
+    largest = max(sizes, key=sizes.__getitem__, default="")
+    return {
+        "files": len(sizes),
+        "bytes": sum(sizes.values()),
+        "largest_file": os.fsencode(largest).decode(errors="replace"),
+        "largest_bytes": sizes.get(largest, 0),
+    }
 
 
 def _pack(path: Path, into: IO[bytes]) -> None:
@@ -68,6 +85,8 @@ class Artifacts:
         self, name: str, path: str | os.PathLike[str], *, environment: str | None = None
     ) -> ArtifactVersion:
         """Stores a file or a folder as a new version."""
+        size = _measure(Path(path))
+        self._call(f"POST {_ARTIFACT}/check-upload", environment=environment, name=name, **size)
         with tempfile.TemporaryFile() as archive:
             _pack(Path(path), archive)
             route = f"POST {_ARTIFACT}/versions"

@@ -29,6 +29,7 @@ const std::map<std::string_view, Example>& Examples() {
   constexpr const char* kNew = R"({"name": "new"})";
   constexpr const char* kDev = R"({"name": "dev"})";
   static const std::map<std::string_view, Example> kExamples = {
+      {"artifacts.check_upload", {kArtifact}},
       {"artifacts.delete_version", {R"({"name": "raw.a", "version": 1})"}},
       {"artifacts.download", {kArtifact}},
       {"artifacts.drop", {kArtifact}},
@@ -301,7 +302,8 @@ TEST(EveryOperation, HoldsATaskOfAnAdminToItsScope) {
   const std::set<std::string_view> of_inputs = {
       "artifacts.download", "artifacts.versions", "queries.export", "queries.preview",
       "tables.get",         "tables.history",     "tables.lineage"};
-  const std::map<std::string_view, std::string> of_output = {{"artifacts.upload", "raw.a"},
+  const std::map<std::string_view, std::string> of_output = {{"artifacts.check_upload", "raw.a"},
+                                                             {"artifacts.upload", "raw.a"},
                                                              {"queries.write", "raw.t"},
                                                              {"tables.create", "raw.new"},
                                                              {"tables.load", "raw.t"}};

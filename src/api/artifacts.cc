@@ -4,6 +4,7 @@
 
 #include "api/resources.h"
 #include "base/clock.h"
+#include "base/text.h"
 
 namespace lakana::api {
 namespace {
@@ -105,6 +106,20 @@ Response AddVersion(const Call& call) {
   });
 }
 
+// So that a client needn't pack and send what would be refused. The upload is checked all the same.
+Response CheckUpload(const Call& call) {
+  const catalog::ArtifactSize size{call.Integer("files").value_or(0),
+                                   call.Integer("bytes").value_or(0), call.Text("largest_file"),
+                                   call.Integer("largest_bytes").value_or(0)};
+  catalog::CheckArtifactSize(size, call.settings);
+  if (!call.caller.is_local && size.bytes > call.settings.server_max_upload_bytes) {
+    throw Error(ErrorKind::kTooLarge,
+                "the upload has more than " + Count(call.settings.server_max_upload_bytes, "byte"),
+                "send less at once, or raise LAKANA_SERVER__MAX_UPLOAD_BYTES");
+  }
+  return {Json::object()};
+}
+
 Response Download(const Call& call) {
   const auto lease = catalog::LeaseArtifacts(call.database);
   const catalog::Object artifact = LookUpArtifact(call);
@@ -179,6 +194,15 @@ std::vector<Operation> ArtifactOperations() {
        {name},
        AddVersion,
        {Upload::kFileOrFolder}},
+      {"artifacts.check_upload",
+       "POST /environments/{environment}/artifacts/{name}/check-upload",
+       ToWrite("name").AlsoForTasks(),
+       {name,
+        {"files", kInteger},
+        {"bytes", kInteger},
+        {"largest_file"},
+        {"largest_bytes", kInteger}},
+       CheckUpload},
       {"artifacts.versions",
        "GET /environments/{environment}/artifacts/{name}/versions",
        OnObject(kReadTable).AlsoForTasks(),

@@ -2,6 +2,7 @@
 
 #include "api/resources.h"
 #include "base/text.h"
+#include "engine/allow_list.h"
 #include "engine/table_types.h"
 #include "query/files.h"
 #include "query/results.h"
@@ -16,6 +17,7 @@ constexpr int64_t kMostPreviewRows = 1000;
 // Runs `work`, and places its error in the query's text.
 Response WithQuery(const Call& call, const std::function<Response(const std::string&)>& work) {
   std::string sql = call.Text("query");
+  engine::CheckLength(sql);
   if (sql.starts_with("\xFF\xFE") || sql.starts_with("\xEF\xBB\xBF"))
     sql = DecodeSource(sql, "query");
   try {
@@ -84,6 +86,8 @@ Response Load(const Call& call) {
                 "the modes are create, replace and append");
   }
   ingest::DataFile file{call.request.upload, call.Text("file"), ReadOptionsOf(call)};
+  if (call.request.is_from_wire && !call.caller.is_local)
+    file.max_unpacked_bytes = call.settings.server_max_upload_bytes;
   const TempDir folder(call.scratch);
   std::vector<std::string> notes;
   std::optional<query::BoundQuery> rows;  // Read once: the file may be a pipe.

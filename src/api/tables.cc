@@ -16,6 +16,7 @@
 #include "query/row_count.h"
 
 #include "iceberg/partitioning.h"
+#include "iceberg/shape.h"
 #include "ingest/data_file.h"
 #include "query/write_modes.h"
 #include "run/column_tracer.h"
@@ -190,6 +191,7 @@ Response CreateTable(const Call& call) {
   }
   if (fields.empty())
     throw Error(ErrorKind::kInvalid, "a table needs a column", "give `--columns name:type,...`");
+  iceberg::CheckShape(fields);
   engine::RefuseDuplicateColumns(names);
   query::WriteNow(call, call.Name("name"), query::WriteMode::kCreate, [&](const catalog::Object&) {
     return query::BindFiles(call, engine::ScanFiles(fields, {}));

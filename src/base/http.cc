@@ -188,9 +188,10 @@ class Exchange {
   }
 
   size_t TakeBody(char* data, size_t size) {
+    constexpr size_t kLongestRefusal = 1 << 20;  // That is kept, in the place of a download.
     if (request_.receive && response_.ok()) {
       request_.receive({data, size});
-    } else {
+    } else if (!request_.receive || response_.body.size() < kLongestRefusal) {
       response_.body.append(data, size);
     }
     return size;

@@ -106,7 +106,8 @@ class Unpacker {
   void CountEntry() {
     if (++entries_ <= kMostEntries) return;
     throw Error(ErrorKind::kTooLarge,
-                fmt::format("the archive has more than {} entries", WithThousands(kMostEntries)));
+                fmt::format("the archive has more than {} entries", WithThousands(kMostEntries)),
+                "send fewer files: pack small ones together, or list them in `.lakanaignore`");
   }
 
   std::string Read(size_t size) {

@@ -124,7 +124,10 @@ class Parser {
   // Reads the node that the current event starts.
   YamlNode Node(int depth) {
     YamlNode node = At(event_.start_mark);
-    if (depth > kMaxDepth) throw node.Problem(fmt::format("nested over {} deep", kMaxDepth));
+    if (depth > kMaxDepth) {
+      throw node.Problem(fmt::format("nested over {} deep", kMaxDepth),
+                         "no setting needs that; check the brackets and the indents");
+    }
     switch (event_.type) {
       case YAML_SCALAR_EVENT:
         ReadScalar(node);

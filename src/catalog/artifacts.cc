@@ -74,9 +74,7 @@ std::vector<ArtifactFile> ListSource(const fs::path& source, const Settings& set
     }
     const auto bytes = static_cast<int64_t>(fs::file_size(file));
     files.push_back({name, bytes});
-    CheckLimit(bytes, settings.artifact_max_file_bytes, "`" + name + "`", "byte", "MAX_FILE_BYTES");
-    CheckLimit(total += bytes, settings.artifact_max_bytes, "the artifact", "byte", "MAX_BYTES");
-    CheckLimit(std::ssize(files), settings.artifact_max_files, "the artifact", "file", "MAX_FILES");
+    CheckArtifactSize({std::ssize(files), total += bytes, name, bytes}, settings);
   };
   add(source, source.filename());
   if (files.empty()) {
@@ -113,6 +111,32 @@ std::set<std::string> ReferencedKeys(db::Database& database, storage::ObjectStor
 }
 
 }  // namespace
+
+ArtifactSize MeasureArtifact(const fs::path& source, const Cancellation& cancel) {
+  ArtifactSize size;
+  const auto add = [&](const fs::directory_entry& entry, const std::string& name) {
+    cancel.Check();
+    if (!fs::is_regular_file(entry.symlink_status())) return;
+    const auto bytes = static_cast<int64_t>(entry.file_size());
+    ++size.files;
+    size.bytes += bytes;
+    if (bytes <= size.largest_bytes) return;
+    size.largest_file = name;
+    size.largest_bytes = bytes;
+  };
+  add(fs::directory_entry(source), source.filename());
+  if (!fs::is_directory(fs::symlink_status(source))) return size;
+  for (const auto& entry : fs::recursive_directory_iterator(source))
+    add(entry, entry.path().lexically_relative(source));
+  return size;
+}
+
+void CheckArtifactSize(const ArtifactSize& size, const Settings& settings) {
+  CheckLimit(size.largest_bytes, settings.artifact_max_file_bytes, "`" + size.largest_file + "`",
+             "byte", "MAX_FILE_BYTES");
+  CheckLimit(size.bytes, settings.artifact_max_bytes, "the artifact", "byte", "MAX_BYTES");
+  CheckLimit(size.files, settings.artifact_max_files, "the artifact", "file", "MAX_FILES");
+}
 
 std::unique_ptr<db::Hold> LeaseArtifacts(db::Database& database) { return database.Share(kRoot); }
 

@@ -41,6 +41,18 @@ struct ArtifactIndex {
   std::vector<ArtifactVersion> versions;  // Oldest first.
 };
 
+struct ArtifactSize {
+  std::int64_t files = 0;
+  std::int64_t bytes = 0;
+  std::string largest_file;
+  std::int64_t largest_bytes = 0;
+};
+
+// Of the regular files of a file or a folder. It reads none.
+ArtifactSize MeasureArtifact(const fs::path& source, const Cancellation& cancel);
+// Throws kTooLarge past the limits.
+void CheckArtifactSize(const ArtifactSize& size, const Settings& settings);
+
 // Keeps the sweep away. Hold it from before an artifact is looked up until its files are read, or
 // its change is published; and check it just before that.
 std::unique_ptr<db::Hold> LeaseArtifacts(db::Database& database);

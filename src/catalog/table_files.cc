@@ -13,6 +13,7 @@
 #include "catalog/manifests.h"
 #include "iceberg/partitioning.h"
 #include "iceberg/required.h"
+#include "iceberg/shape.h"
 
 namespace lakana::catalog {
 namespace {
@@ -138,18 +139,6 @@ std::vector<ManifestEntry> Remove(storage::ObjectStore& store, std::set<std::str
   return entries;
 }
 
-// The time that DuckDB takes to read a column doubles with each list around it.
-void RefuseDeepLists(const std::string& column, const iceberg::Type& type, int lists = 0) {
-  constexpr int kMostLists = 16;
-  if (type.id == iceberg::TypeId::kList && ++lists > kMostLists) {
-    throw Error(ErrorKind::kQuery,
-                fmt::format("column `{}` nests lists over {} deep, and couldn't be read back",
-                            column, kMostLists),
-                "store it as text, such as JSON");
-  }
-  for (const iceberg::Field& field : type.fields) RefuseDeepLists(column, field.type, lists);
-}
-
 // Writes the snapshot's manifests and manifest list.
 Snapshot WriteSnapshot(storage::ObjectStore& store, const Object& object,
                        const TableMetadata& metadata, const TableUpdate& update) {
@@ -238,7 +227,7 @@ void OwnMetadata(storage::ObjectStore& store, const Object& object, TableMetadat
 
 Object StageTable(storage::ObjectStore& store, Object object, TableMetadata metadata,
                   const TableUpdate& update) {
-  for (const iceberg::Field& field : update.fields) RefuseDeepLists(field.name, field.type);
+  iceberg::CheckShape(update.fields);
   metadata.Advance(object.metadata_key.empty() ? "" : store.Location(object.metadata_key),
                    NowMillis());
   OwnMetadata(store, object, metadata);

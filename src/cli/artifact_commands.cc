@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "catalog/artifacts.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/session.h"
@@ -30,6 +31,13 @@ int Upload(Session& session) {
   const fs::path path = session.Text("path");
   if (!fs::exists(fs::symlink_status(path)))
     throw Error(ErrorKind::kNotFound, "there is no file or folder " + path.string());
+  if (session.Remote() != nullptr) {
+    const catalog::ArtifactSize size = catalog::MeasureArtifact(path, session.interrupt());
+    session.Call("artifacts.check_upload", {{"files", size.files},
+                                            {"bytes", size.bytes},
+                                            {"largest_file", size.largest_file},
+                                            {"largest_bytes", size.largest_bytes}});
+  }
   const Json version = session.Call("artifacts.upload", Json::object(), path).body;
   return session.Finish(version,
                         [&] { Print(fmt::format("Stored {}\n", DescribeArtifact(version))); });

@@ -5,6 +5,7 @@
 #include "cli/output.h"
 #include "cli/result_view.h"
 #include "cli/session.h"
+#include "engine/allow_list.h"
 #include "ingest/data_file.h"
 
 namespace lakana::cli {
@@ -33,8 +34,10 @@ int Sql(Session& session) {
     throw Error(ErrorKind::kUsage,
                 "`--mode` goes with `--into`, and `--format` and `--out` without it");
   }
-  const std::string query = session.Text("query");
-  const Json parameters = {{"query", query == "-" ? session.ReadInput() : query}};
+  std::string query = session.Text("query");
+  if (query == "-") query = session.ReadInput(engine::kMaxSqlBytes);
+  engine::CheckLength(query);
+  const Json parameters = {{"query", query}};
   if (session.Has("into")) {
     const Json result = session.Call("queries.write", parameters).body;
     return session.Finish(result, [&] { ShowWrite(result); });

@@ -10,6 +10,7 @@
 
 #include "api/instance.h"
 #include "base/log.h"
+#include "base/shell_word.h"
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/profiles.h"
@@ -123,7 +124,7 @@ Json Session::Poll(std::string_view operation, const Json& more, std::string_vie
       }
       if (!patience->Stopped()) continue;
       error.hint = fmt::format("the run goes on without this command; `{}{}` shows it", later,
-                               Has("env") ? " --env " + Text("env") : "");
+                               Has("env") ? " --env " + ShellWord(Text("env")) : "");
       throw;
     }
   }
@@ -138,13 +139,13 @@ int Session::Finish(const Json& result, const std::function<void()>& show) const
   return 0;
 }
 
-std::string Session::ReadInput() const {
+std::string Session::ReadInput(size_t most) const {
   std::string text;
   std::array<char, 4096> buffer{};
   while (true) {
     const ssize_t count = ::read(STDIN_FILENO, buffer.data(), buffer.size());
     interrupt_.Check();
-    if (count == 0) return text;
+    if (count == 0 || text.size() > most) return text;
     if (count < 0 && errno != EINTR) throw SystemError("can't read standard input");
     if (count > 0) text.append(buffer.data(), count);
   }

@@ -63,7 +63,8 @@ class Session {
   int Finish(const Json& result, const std::function<void()>& show) const;
 
   // All of standard input. Ctrl-C ends the wait for it.
-  std::string ReadInput() const;
+  // It may stop once it has more than `most` bytes, which the caller must then refuse.
+  std::string ReadInput(std::size_t most = SIZE_MAX) const;
 
   // Throws kUsage unless the user agrees, or gave --yes.
   void Confirm(const std::string& question) const;

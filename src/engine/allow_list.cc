@@ -151,6 +151,21 @@ std::optional<size_t> OffsetOf(const Json& node) {
   return offset == std::string::npos ? std::nullopt : offset;
 }
 
+bool RewordDepthLimit(Error& error) {
+  if (!error.message.starts_with("Max expression depth limit")) return false;
+  error.message = "an expression, or a chain of joins, CTEs or views, nests over 1,000 levels deep";
+  error.hint =
+      "split it into several columns or assets; for many values, use `IN (...)`, a list or a join";
+  return true;
+}
+
+void CheckLength(std::string_view sql) {
+  if (sql.size() <= kMaxSqlBytes) return;
+  throw QueryError(
+      std::nullopt, "the SQL is longer than 1 MiB",
+      "put its values in a table, with a seed or `lakana load`, or split it into views");
+}
+
 void CheckTokens(const TokenizedSql& sql) {
   if (sql.tokens.empty()) throw QueryError(0, "there is no query here", "write a SELECT");
   int depth = 0;
@@ -183,6 +198,7 @@ void CheckTokens(const TokenizedSql& sql) {
 
 Error ExplainParseFailure(const TokenizedSql& sql, const Json& report) {
   const std::string message = report.value("error_message", "the query can't be parsed");
+  if (Error error = QueryError(std::nullopt, message); RewordDepthLimit(error)) return error;
   if (const auto offset = ParseInteger(report.value("position", ""))) {
     // Where no statement may stand, the parser stumbles on its keyword or just after.
     const size_t index = sql.IndexAt(*offset);

@@ -8,8 +8,10 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "engine/allow_list.h"
 #include "engine/partition_key.h"
 #include "engine/quote.h"
+#include "iceberg/shape.h"
 
 namespace lakana::engine {
 namespace {
@@ -43,25 +45,28 @@ std::string TakeString(const char* text) {
   return copy;
 }
 
-SqlType TakeType(duckdb_logical_type handle) {
+// `column` is for the error.
+SqlType TakeType(duckdb_logical_type handle, std::string_view column, int depth = 0) {
   const DuckDbLibrary& duck = Duck();
   const Owned owner(duck.destroy_logical_type, handle);
+  iceberg::CheckDepth(column, depth);
+  const auto take = [&](duckdb_logical_type part) { return TakeType(part, column, depth + 1); };
   const size_t id = duck.get_type_id(handle);
   SqlType type{kTypeNames.at(id < kTypeNames.size() ? id : 0)};
   if (id == DUCKDB_TYPE_DECIMAL) {
     type.precision = duck.decimal_width(handle);
     type.scale = duck.decimal_scale(handle);
   } else if (id == DUCKDB_TYPE_LIST) {
-    type.children.push_back({"element", TakeType(duck.list_type_child_type(handle))});
+    type.children.push_back({"element", take(duck.list_type_child_type(handle))});
   } else if (id == DUCKDB_TYPE_ARRAY) {
-    type.children.push_back({"element", TakeType(duck.array_type_child_type(handle))});
+    type.children.push_back({"element", take(duck.array_type_child_type(handle))});
   } else if (id == DUCKDB_TYPE_MAP) {
-    type.children.push_back({"key", TakeType(duck.map_type_key_type(handle))});
-    type.children.push_back({"value", TakeType(duck.map_type_value_type(handle))});
+    type.children.push_back({"key", take(duck.map_type_key_type(handle))});
+    type.children.push_back({"value", take(duck.map_type_value_type(handle))});
   } else if (id == DUCKDB_TYPE_STRUCT) {
     for (idx_t i = 0; i < duck.struct_type_child_count(handle); ++i) {
       type.children.push_back({TakeString(duck.struct_type_child_name(handle, i)),
-                               TakeType(duck.struct_type_child_type(handle, i))});
+                               take(duck.struct_type_child_type(handle, i))});
     }
   }
   return type;
@@ -145,6 +150,7 @@ Error ConvertError(const char* report) {
     error.hint = "this is a fault in DuckDB; try writing the query another way";
   }
   SplitOffHint(error);
+  RewordDepthLimit(error);
   // To the binder, the subquery in a table's place is this.
   if (error.message.starts_with("Values list \"")) error.message.replace(0, 11, "Table");
   error.offset = ParseInteger(json.value("position", ""));
@@ -155,7 +161,7 @@ Json ReadRows(duckdb_result& result) {
   const DuckDbLibrary& duck = Duck();
   std::vector<SqlType> types;
   for (idx_t i = 0; i < duck.column_count(&result); ++i) {
-    types.push_back(TakeType(duck.column_logical_type(&result, i)));
+    types.push_back(TakeType(duck.column_logical_type(&result, i), ""));
   }
   Json rows = Json::array();
   while (true) {
@@ -232,10 +238,13 @@ std::vector<Column> Connection::Describe(const std::string& sql) {
   if (duck.prepare(connection_, sql.c_str(), &statement.value) != DuckDBSuccess) {
     throw ConvertError(duck.prepare_error(statement.value));
   }
-  std::vector<Column> columns;
-  for (idx_t i = 0; i < duck.prepared_statement_column_count(statement.value); ++i) {
-    columns.push_back({TakeString(duck.prepared_statement_column_name(statement.value, i)),
-                       TakeType(duck.prepared_statement_column_logical_type(statement.value, i))});
+  const idx_t count = duck.prepared_statement_column_count(statement.value);
+  iceberg::CheckWidth("the result", count);
+  std::vector<Column> columns(count);
+  for (idx_t i = 0; i < count; ++i) {
+    columns[i].name = TakeString(duck.prepared_statement_column_name(statement.value, i));
+    columns[i].type =
+        TakeType(duck.prepared_statement_column_logical_type(statement.value, i), columns[i].name);
   }
   return columns;
 }

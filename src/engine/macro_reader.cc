@@ -171,10 +171,15 @@ size_t FindMacroName(const TokenizedSql& statement) {
 
 Macro ReadMacro(const std::string& path, std::string_view text, StatementSpan span, Engine& engine,
                 const Cancellation& cancel) {
-  const size_t start = text.rfind('\n', span.begin) + 1;
+  // Its whole lines are kept for errors, unless many macros share them.
+  constexpr size_t kMargin = 1000;
+  size_t start = text.rfind('\n', span.begin) + 1;
+  size_t end = std::min(text.find('\n', span.end), text.size());
+  if (span.begin - start > kMargin) start = span.begin;
+  if (end - span.end > kMargin) end = span.end;
   Macro macro{.path = path,
               .line = Location::At("", text, start).line,
-              .text = std::string(text.substr(start, text.find('\n', span.end) - start)),
+              .text = std::string(text.substr(start, end - start)),
               .begin = span.begin - start,
               .end = span.end - start};
   try {

@@ -10,23 +10,27 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "engine/thrift.h"
+#include "iceberg/shape.h"
 
 namespace lakana::engine {
 namespace {
 
 // A SchemaElement. Returns the number of its children.
 int64_t ReadNode(Thrift& thrift, ParquetNode& node) {
+  constexpr int kRepetition = 3;
+  constexpr int kRepeated = 2;
   constexpr int kName = 4;
   constexpr int kChildren = 5;
   constexpr int kFieldId = 9;
   const char* start = thrift.position();
-  int64_t children = 0;
   int64_t id = 0;
   while (const int type = thrift.NextField(id)) {
     if (id == kName) {
       node.name = thrift.Binary();
+    } else if (id == kRepetition) {
+      node.repeats = thrift.Integer() == kRepeated;
     } else if (id == kChildren) {
-      children = static_cast<int32_t>(thrift.Integer());
+      node.children = static_cast<int32_t>(thrift.Integer());
     } else if (id == kFieldId) {
       // Some writers say -1 for none.
       if (const int64_t number = thrift.Integer(); number >= 0) node.field_id = number;
@@ -35,7 +39,7 @@ int64_t ReadNode(Thrift& thrift, ParquetNode& node) {
     }
   }
   node.description.assign(start, thrift.position());
-  return children;
+  return node.children;
 }
 
 // Moves `next` past the nodes of `fields`. Those between a list or a map and its parts have no id.
@@ -102,6 +106,29 @@ std::vector<ParquetNode> ReadParquetSchema(const fs::path& file) {
     nodes.push_back(std::move(node));
   }
   return nodes;
+}
+
+void CheckParquetShape(const fs::path& file) {
+  std::vector<ParquetNode> nodes;
+  try {
+    nodes = ReadParquetSchema(file);
+  } catch (const Error&) {
+    return;  // Whoever reads the file says what is wrong with it.
+  }
+  iceberg::CheckWidth("the file", std::ranges::count(nodes, 0, &ParquetNode::children));
+  struct Group {
+    int left;
+    int lists;
+  };
+  std::vector<Group> open;
+  for (const ParquetNode& node : nodes) {
+    while (!open.empty() && open.back().left <= 0) open.pop_back();
+    const int lists = (open.empty() ? 0 : open.back().lists) + (node.repeats ? 1 : 0);
+    // A list or a map is two groups.
+    iceberg::CheckDepth(nodes.at(node.column).name, static_cast<int>(open.size()) - lists, lists);
+    if (!open.empty()) --open.back().left;
+    open.push_back({node.children, lists});
+  }
 }
 
 bool HoldJust(const std::vector<iceberg::Field>& fields, const std::vector<fs::path>& files) {

@@ -15,6 +15,8 @@ struct ParquetNode {
   std::optional<int> field_id;
   std::size_t column = 0;   // The index of the top-level node that it is, or is in.
   std::string description;  // As the footer has it, with its type.
+  int children = 0;
+  bool repeats = false;
 
   bool operator==(const ParquetNode& other) const = default;
 };
@@ -26,6 +28,10 @@ std::vector<ParquetNode> ReadParquetSchema(const std::filesystem::path& file);
 // The footer's bytes, and the program that it says wrote the file. Both throw likewise.
 std::string ReadParquetFooter(const std::filesystem::path& file);
 std::string ReadParquetWriter(const std::filesystem::path& file);
+
+// Throws kQuery for a file that is wider or deeper than a table, and might keep the engine busy for
+// hours.
+void CheckParquetShape(const std::filesystem::path& file);
 
 // Whether the files all have one schema, with just these fields: their ids, names and order.
 bool HoldJust(const std::vector<iceberg::Field>& fields,

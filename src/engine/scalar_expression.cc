@@ -41,7 +41,8 @@ class Reader {
 
   void Walk(const Json& node, int depth = 0) {
     if (depth > kMaxExpressionDepth)
-      throw QueryError(std::nullopt, "the expression nests too deeply");
+      throw QueryError(std::nullopt, "the expression nests too deeply",
+                       "for many values, use `IN (...)`; or split it among several policies");
     if (node.is_object() && node.contains("class")) Note(node);
     if (!node.is_structured()) return;
     for (const Json& child : node) Walk(child, depth + 1);
@@ -178,6 +179,7 @@ class Reader {
 
 // Without comments. Brackets must pair up, so that the text can't reach outside its own.
 std::string CleanText(std::string_view text) {
+  CheckLength(text);
   const size_t bad = std::min(FindInvalidUtf8(text).value_or(text.size()), text.find('\0'));
   if (bad < text.size()) throw QueryError(bad, "the expression is not UTF-8 text");
   const TokenizedSql sql = Tokenize(text);

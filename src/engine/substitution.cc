@@ -15,6 +15,7 @@ namespace lakana::engine {
 namespace {
 
 constexpr size_t kMaxMacroDepth = 50;
+constexpr size_t kMaxLiteralBytes = 16 << 20;
 
 std::string StatementOf(const Macro& macro) {
   return macro.text.substr(macro.begin, macro.end - macro.begin);
@@ -36,6 +37,11 @@ class Substituter {
       if (found == definitions_.variables.end()) throw UnknownVariable(name, begin);
       variables.insert(found->first);
       std::string text = found->second;
+      literal_bytes_ += text.size();
+      if (literal_bytes_ > kMaxLiteralBytes) {
+        throw QueryError(begin, "written out at each use, the query's variables pass 16 MiB",
+                         "use a long one once, in a CTE, or put its values in a seed");
+      }
       if (i > 0 && sql.tokens[i - 1].end == begin) text.insert(0, " ");
       if (std::ranges::count(columns, begin) > 0 && !sql.Is(i - 1, "("))
         text += " AS " + QuoteName(name);
@@ -55,8 +61,10 @@ class Substituter {
                                      Join({open, open_.end()}, " -> ")),
                          "to wrap a function of DuckDB's, give the macro another name");
       }
-      if (open_.size() > kMaxMacroDepth)
-        throw QueryError(call.offset, fmt::format("macros nest over {} deep", kMaxMacroDepth));
+      if (open_.size() > kMaxMacroDepth) {
+        throw QueryError(call.offset, fmt::format("macros nest over {} deep", kMaxMacroDepth),
+                         "write some of them out, or split the work among assets");
+      }
       edits.push_back(
           {call.offset, sql.tokens[sql.IndexAt(call.offset)].end, Register(found->second)});
     }
@@ -96,6 +104,7 @@ class Substituter {
 
   const Definitions& definitions_;
   Engine& engine_;
+  size_t literal_bytes_ = 0;
   std::vector<std::string> open_;
   std::map<std::string, std::string> names_;
 };

@@ -32,7 +32,10 @@ class TableFinder {
 
   void Walk(const Json& node, int depth = 0) {
     if (depth > kMaxTreeDepth) {
-      throw QueryError(std::nullopt, "the query nests too deeply", "split it into several assets");
+      throw QueryError(
+          std::nullopt,
+          fmt::format("the query's syntax nests over {} levels deep", WithThousands(kMaxTreeDepth)),
+          "split it into several assets");
     }
     if (node.is_array()) {
       for (const Json& item : node) Walk(item, depth + 1);

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "engine/quote.h"
+#include "iceberg/shape.h"
 
 namespace lakana::engine {
 namespace {
@@ -200,7 +201,9 @@ void RefuseDuplicateColumns(const std::vector<Column>& columns) { RefuseDuplicat
 
 std::vector<Field> ToTableFields(const std::vector<Column>& columns,
                                  const std::vector<Field>& existing) {
-  return ToFields(columns, existing, "");
+  std::vector<Field> fields = ToFields(columns, existing, "");
+  iceberg::CheckShape(fields);
+  return fields;
 }
 
 std::string ExactCast(const std::string& value, const SqlType& from, const Type& to,

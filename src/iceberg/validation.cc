@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "iceberg/shape.h"
 
 namespace lakana::iceberg {
 namespace {
@@ -64,8 +65,9 @@ Schema CheckedSchemaFromJson(const Json& json) {
   Schema schema;
   try {
     schema = SchemaFromJson(json);
+    CheckShape(schema.fields);
   } catch (const Error& error) {
-    Refuse(error.message);
+    throw Error(ErrorKind::kInvalid, error.message, error.hint);
   }
   std::set<int> ids;
   CheckFields(schema.fields, ids);

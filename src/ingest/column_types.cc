@@ -2,6 +2,8 @@
 #include <array>
 #include <utility>
 
+#include <set>
+
 #include <fmt/format.h>
 
 #include "base/error.h"
@@ -128,14 +130,12 @@ iceberg::Type ParseColumnType(std::string_view type) {
 }
 
 std::vector<ColumnType> ParseColumnsFlag(std::string_view text) {
+  std::set<std::string> seen;
   std::vector<ColumnType> columns;
   for (const std::string_view part : SplitOutermost(text)) {
     ColumnType column = SplitNameAndType(part);
-    for (const ColumnType& earlier : columns) {
-      if (FoldColumn(earlier.name) == FoldColumn(column.name)) {
-        throw Error(ErrorKind::kInvalid, fmt::format("column `{}` is given twice", column.name));
-      }
-    }
+    if (!seen.insert(FoldColumn(column.name)).second)
+      throw Error(ErrorKind::kInvalid, fmt::format("column `{}` is given twice", column.name));
     columns.push_back(std::move(column));
   }
   return columns;

@@ -1,6 +1,7 @@
 // Reads data files as people save them: CSV, TSV, Parquet, JSON and JSON Lines, gzipped too.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <span>
@@ -50,6 +51,7 @@ struct DataFile {
   std::string options_file;
   // For an append, the table's columns: those of the file are read with these types.
   std::vector<iceberg::Field> table_columns;
+  std::size_t max_unpacked_bytes = SIZE_MAX;  // For an upload to a server.
 };
 
 struct PreparedFile {

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "engine/parquet_footer.h"
 #include "engine/quote.h"
 #include "engine/table_types.h"
 #include "iceberg/schema.h"
@@ -165,6 +166,11 @@ class ParquetFile {
 }  // namespace
 
 std::string PrepareParquet(Reading& reading, const fs::path& path, engine::Engine& engine) {
+  try {
+    engine::CheckParquetShape(path);
+  } catch (const Error& error) {
+    reading.Fail(0, error.message, error.hint);
+  }
   try {
     return ParquetFile(reading, path, engine).Select();
   } catch (const Error& error) {

@@ -85,6 +85,7 @@ class Inflater {
     // zlib doesn't change its input.
     stream_.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(packed.data()));
     stream_.avail_in = static_cast<uInt>(packed.size());
+    read_ += packed.size();
     while (stream_.avail_in > 0 || (!ended_ && stream_.avail_out == 0)) {
       reading_.cancel.Check();
       if (ended_) inflateReset(&stream_);
@@ -95,7 +96,9 @@ class Inflater {
       if (!ended_ && status != Z_OK && status != Z_BUF_ERROR) {
         Fail(fmt::format("damaged ({})", stream_.msg != nullptr ? stream_.msg : zError(status)));
       }
-      WriteAll(output.get(), {buffer_.data(), buffer_.size() - stream_.avail_out}, name.native());
+      const size_t size = buffer_.size() - stream_.avail_out;
+      CheckGrowth(size, read_ - stream_.avail_in);
+      WriteAll(output.get(), {buffer_.data(), size}, name.native());
     }
   }
 
@@ -104,6 +107,24 @@ class Inflater {
   }
 
  private:
+  // A small file could otherwise fill the disk.
+  void CheckGrowth(size_t more, size_t packed) {
+    constexpr size_t kAlwaysTaken = 256 << 20;
+    constexpr size_t kMostGrowth = 200;
+    written_ += more;
+    if (written_ > reading_.file.max_unpacked_bytes) {
+      reading_.Fail(0,
+                    "unpacked, the upload has more than " +
+                        Count(static_cast<int64_t>(reading_.file.max_unpacked_bytes), "byte"),
+                    "send less at once, or raise LAKANA_SERVER__MAX_UPLOAD_BYTES");
+    }
+    if (written_ <= kAlwaysTaken || written_ / kMostGrowth <= packed) return;
+    reading_.Fail(0,
+                  fmt::format("the gzip data unpacks to over {} times its size, and over 256 MiB",
+                              kMostGrowth),
+                  "if it really holds that much, unpack it first");
+  }
+
   [[noreturn]] void Fail(std::string_view how) const {
     reading_.Fail(0, fmt::format("the gzip data is {}", how), "download or export the file again");
   }
@@ -111,6 +132,8 @@ class Inflater {
   const Reading& reading_;
   z_stream stream_{};
   std::string buffer_ = std::string(kChunkSize, '\0');
+  size_t read_ = 0;
+  size_t written_ = 0;
   bool ended_ = false;
 };
 

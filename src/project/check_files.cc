@@ -63,7 +63,7 @@ void AddCheck(const ReadContext& context, const CheckFile& file, Asset& table,
   Check check{.name = file.name, .path = file.path, .hash = context.tree.files.at(file.path).hash};
   Findings findings;
   findings.Check([&] {
-    const std::string text = DecodeSource(context.tree.Read(file.path), file.path);
+    const std::string text = context.tree.ReadText(file.path);
     const FrontMatter block = FindFrontMatter(file.path, text, findings);
     check.sql_offset = block.sql_begin;
     const size_t first = text.find_first_not_of(" \t\n", block.sql_begin);
@@ -91,11 +91,14 @@ void AddCheck(const ReadContext& context, const CheckFile& file, Asset& table,
 }
 
 Error NoSuchTable(const CheckFile& file, const Manifest& manifest,
-                  const std::vector<catalog::Object>& existing) {
+                  const std::vector<catalog::Object>& existing, size_t earlier_errors) {
+  constexpr size_t kMostHints = 100;  // Each costs a pass over all names.
   std::vector<std::string> names;
-  names.reserve(manifest.assets.size() + existing.size());
-  for (const Asset& asset : manifest.assets) names.push_back(asset.name);
-  for (const catalog::Object& object : existing) names.push_back(object.name);
+  if (earlier_errors < kMostHints) {
+    names.reserve(manifest.assets.size() + existing.size());
+    for (const Asset& asset : manifest.assets) names.push_back(asset.name);
+    for (const catalog::Object& object : existing) names.push_back(object.name);
+  }
   const std::string nearest = Suggest(file.table, names);
   return {ErrorKind::kNotFound, Location{file.path, 1},
           fmt::format("this checks `{}`, which is neither built by this project nor a table that "
@@ -117,7 +120,7 @@ void ReadCheckFiles(const ReadContext& context, const std::vector<catalog::Objec
     const auto index = manifest.IndexOf(file.table);
     const auto object = objects.find(FoldName(file.table));
     if (!index && object == objects.end()) {
-      findings.errors.push_back(NoSuchTable(file, manifest, existing));
+      findings.errors.push_back(NoSuchTable(file, manifest, existing, findings.errors.size()));
     } else if (index ? manifest.assets[*index].is_artifact : object->second->IsArtifact()) {
       findings.errors.emplace_back(
           ErrorKind::kInvalid, Location{file.path, 1},

@@ -144,6 +144,7 @@ Metadata Config::DefaultsFor(std::string_view asset) const {
 std::string FindSection(std::string_view bytes, const std::vector<std::string>& names) {
   std::set<std::string> sections;
   Findings().Check([&] {
+    CheckTextSize(kConfigFile, bytes.size());
     const YamlNode root = ParseYaml({kConfigFile, DecodeSource(bytes, kConfigFile)});
     for (const YamlNode& entry : root.Entries()) {
       if (entry.key != "environments") continue;
@@ -159,6 +160,7 @@ Config ReadConfig(std::string_view bytes, std::string_view environment, const Se
                   Findings& findings) {
   Config config;
   findings.Check([&] {
+    CheckTextSize(kConfigFile, bytes.size());
     const YamlNode root = ParseYaml({kConfigFile, DecodeSource(bytes, kConfigFile)});
     config = ConfigReader(settings, findings).Read(root, environment);
   });

@@ -11,6 +11,21 @@
 namespace lakana::project {
 namespace {
 
+// One mistake, such as a renamed folder, can break every asset. Each of these costs a pass over a
+// file, or over all names.
+constexpr size_t kMostProblemsOfAsset = 100;
+constexpr int kMostSuggestions = 100;
+
+// `a -> b -> a`, with the middle of a long one left out.
+std::string CycleText(std::vector<std::string> names) {
+  constexpr std::ptrdiff_t kAtEachEnd = 10;
+  if (const auto middle = std::ssize(names) - (2 * kAtEachEnd); middle > 1) {
+    names.erase(names.begin() + kAtEachEnd + 1, names.end() - kAtEachEnd);
+    names[kAtEachEnd] = fmt::format("({} more)", WithThousands(middle));
+  }
+  return Join(names, " -> ");
+}
+
 class Linker {
  public:
   Linker(Manifest& manifest, const Tree& tree, const std::vector<catalog::Object>& existing)
@@ -36,7 +51,7 @@ class Linker {
       } else if (object != existing_.end()) {
         std::set<std::string> seen;
         AddBeneath(*object->second, asset, parents, seen);
-      } else {
+      } else if (asset.problems.size() < kMostProblemsOfAsset) {
         asset.problems.emplace_back(
             ErrorKind::kNotFound, Place(asset, input),
             fmt::format("`{}` is neither built by this project nor a table that you can read",
@@ -58,14 +73,12 @@ class Linker {
   void ReportCycle(std::vector<size_t> cycle) {
     std::ranges::rotate(cycle, std::ranges::min_element(cycle));
     const CheckEdge* edge = nullptr;
-    for (size_t turns = 0; turns < cycle.size(); ++turns) {
-      const auto found = check_edges_.find(
-          {manifest_.assets[cycle[0]].name, manifest_.assets[cycle[1 % cycle.size()]].name});
-      if (found != check_edges_.end()) {
-        edge = &found->second;
-        break;
-      }
-      std::ranges::rotate(cycle, cycle.begin() + 1);
+    for (size_t at = 0; at < cycle.size() && edge == nullptr; ++at) {
+      const auto found = check_edges_.find({manifest_.assets[cycle[at]].name,
+                                            manifest_.assets[cycle[(at + 1) % cycle.size()]].name});
+      if (found == check_edges_.end()) continue;
+      edge = &found->second;
+      std::ranges::rotate(cycle, cycle.begin() + static_cast<std::ptrdiff_t>(at));
     }
     std::vector<std::string> names;
     names.reserve(cycle.size() + 1);
@@ -77,13 +90,13 @@ class Linker {
     Error error(
         ErrorKind::kInvalid,
         input != first.inputs.end() ? Place(first, *input) : Location{first.path, first.line},
-        "a cycle, in which each reads the next: " + Join(names, " -> "),
+        "a cycle, in which each reads the next: " + CycleText(names),
         "remove one of these references");
     if (edge != nullptr) {
       error = {ErrorKind::kInvalid, Place(*edge->check, *edge->input),
                fmt::format("a cycle: the check `{}` needs `{}`, which waits for the checks of "
                            "`{}`: {}",
-                           edge->check->name, names[1], names[0], Join(names, " -> ")),
+                           edge->check->name, names[1], names[0], CycleText(names)),
                fmt::format("make it a check of `{}`", names[1])};
     }
     for (const size_t index : cycle) manifest_.assets[index].problems.push_back(error);
@@ -102,6 +115,7 @@ class Linker {
     const auto object = existing_.find(FoldName(input.name));
     std::set<std::string> needed;
     if (producer == nullptr && object == existing_.end()) {
+      if (asset.problems.size() >= kMostProblemsOfAsset) return;
       asset.problems.emplace_back(
           ErrorKind::kNotFound, Place(check, input),
           fmt::format("`{}` is neither built by this project nor a table that you can read",
@@ -130,7 +144,7 @@ class Linker {
                           input.column);
   }
 
-  std::string HintForMissing(const std::string& name) const {
+  std::string HintForMissing(const std::string& name) {
     // Many a `.gitignore` lists `*.csv`.
     for (const auto& [folder, ending] : {std::pair("assets/", ".sql"),
                                          {"assets/", ".py"},
@@ -144,7 +158,7 @@ class Linker {
         return fmt::format("a `.gitignore` or `.lakanaignore` excludes {}", path);
       }
     }
-    const std::string nearest = Suggest(name, names_);
+    const std::string nearest = ++suggestions_ <= kMostSuggestions ? Suggest(name, names_) : "";
     return nearest.empty()
                ? "add an asset or a seed of that name, or make the table with `lakana load`"
                : nearest;
@@ -182,17 +196,27 @@ class Linker {
     }
   }
 
-  void FindMentions(Asset& asset) const {
+  void FindMentions(Asset& asset) {
+    if (!tree_.files.at(asset.path).bytes &&
+        std::filesystem::file_size(tree_.root / asset.path) > kMaxTextBytes)
+      return;
+    if (by_key_.empty()) {
+      for (const Asset& other : manifest_.assets) by_key_[FoldName(other.name)] = &other;
+    }
     const std::string text = " " + FoldName(ReplaceAll(tree_.Read(asset.path), "\"", "")) + " ";
     const auto in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-    for (const Asset& other : manifest_.assets) {
-      const std::string name = FoldName(other.name);
-      for (size_t at = text.find(name); at != std::string::npos; at = text.find(name, at + 1)) {
-        if (in_word(text[at - 1]) || in_word(text[at + name.size()])) continue;
-        asset.mentions.push_back(other.name);
-        break;
+    std::set<const Asset*> found;
+    for (size_t begin = 1; begin < text.size(); ++begin) {
+      if (in_word(text[begin - 1])) continue;
+      for (size_t end = begin + 1; end < text.size(); ++end) {
+        if (in_word(text[end])) continue;
+        const std::string_view start = std::string_view(text).substr(begin, end - begin);
+        const auto next = by_key_.lower_bound(start);
+        if (next == by_key_.end() || !next->first.starts_with(start)) break;
+        if (next->first == start) found.insert(next->second);
       }
     }
+    for (const Asset* other : found) asset.mentions.push_back(other->name);
   }
 
   // A Python asset that reads itself too early fails when it runs.
@@ -222,6 +246,8 @@ class Linker {
   const Tree& tree_;
   std::map<std::string, const catalog::Object*> existing_;
   std::vector<std::string> names_;
+  int suggestions_ = 0;
+  std::map<std::string, const Asset*, std::less<>> by_key_;  // Filled for the first broken asset.
   std::map<std::pair<std::string, std::string>, CheckEdge> check_edges_;
 };
 

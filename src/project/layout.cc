@@ -11,6 +11,8 @@
 namespace lakana::project {
 namespace {
 
+constexpr size_t kMaxAssets = 50'000;
+
 struct SplitPath {
   std::vector<std::string> parts;  // Below the top folder; the last is without its ending.
   std::string ending;              // In lower case, with its dot.
@@ -124,6 +126,13 @@ std::vector<Asset> FindAssets(const Tree& tree, Findings& findings) {
                                          "this file would not be read",
                                          "a seed's options go in " + seed->second.options_path);
     }
+  }
+  if (assets.size() > kMaxAssets) {
+    throw Error(ErrorKind::kInvalid,
+                fmt::format("the project has {}, and the limit is {}",
+                            Count(std::ssize(assets), "asset"), WithThousands(kMaxAssets)),
+                "split it into several projects, which may read each other's tables, or list what "
+                "isn't an asset in `.lakanaignore`");
   }
   std::vector<Asset> ordered;
   ordered.reserve(assets.size());

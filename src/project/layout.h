@@ -10,7 +10,7 @@ namespace lakana::project {
 
 // Assets with a name, a path and a kind, in order of their folded names. Of two files with one
 // name, the first stands for both, with the problem. A file that can have no name goes to
-// `findings`.
+// `findings`. Throws kInvalid if there are too many.
 std::vector<Asset> FindAssets(const Tree& tree, Findings& findings);
 
 struct CheckFile {

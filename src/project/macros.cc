@@ -25,7 +25,7 @@ Hashes MacroFiles(const Manifest& manifest) {
 
 void ReadMacroFile(const ReadContext& context, const std::string& path, Manifest& manifest,
                    Findings& findings) {
-  const std::string text = DecodeSource(context.tree.Read(path), path);
+  const std::string text = context.tree.ReadText(path);
   std::vector<engine::StatementSpan> spans;
   try {
     spans = engine::SplitStatements(text);

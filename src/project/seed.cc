@@ -79,7 +79,7 @@ std::vector<Error> ReadSeed(const ReadContext& context, Asset& asset) {
   const std::string& path = asset.options_path;
   if (context.tree.files.contains(path)) {
     findings.Check([&] {
-      const YamlNode root = ParseYaml({path, DecodeSource(context.tree.Read(path), path)});
+      const YamlNode root = ParseYaml({path, context.tree.ReadText(path)});
       for (const YamlNode& entry : root.Entries()) {
         findings.Check([&] { ReadDataFileEntry(context, entry, {}, asset, metadata, findings); });
       }

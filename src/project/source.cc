@@ -59,8 +59,7 @@ std::vector<Error> ReadSource(const ReadContext& context, Asset& asset) {
   Findings findings;
   Metadata metadata{.materialization = Materialization::kTable};
   findings.Check([&] {
-    const YamlNode root =
-        ParseYaml({asset.path, DecodeSource(context.tree.Read(asset.path), asset.path)});
+    const YamlNode root = ParseYaml({asset.path, context.tree.ReadText(asset.path)});
     for (const YamlNode& entry : root.Entries()) {
       findings.Check([&] { ReadEntry(context, entry, asset, metadata, findings); });
     }

@@ -32,6 +32,7 @@ SourceFiles::SourceFiles(const fs::path& root) : root_((fs::weakly_canonical(roo
     const fs::path& path = it->path();
     if (!IsYaml(path.native()) || !it->is_regular_file(error)) continue;
     try {
+      CheckTextSize(path, fs::file_size(path));
       const YamlNode yaml = ParseYaml({path, DecodeSource(ReadFile(path), path)});
       for (const YamlNode& entry : yaml.Entries()) {
         if (entry.key != "path") continue;

@@ -92,7 +92,7 @@ std::vector<Error> ReadSqlAsset(const ReadContext& context, Asset& asset) {
   std::vector<std::string> columns;
   bool metadata_known = false;
   findings.Check([&] {
-    const std::string text = DecodeSource(context.tree.Read(asset.path), asset.path);
+    const std::string text = context.tree.ReadText(asset.path);
     const FrontMatter block = FindFrontMatter(asset.path, text, findings);
     asset.sql_offset = block.sql_begin;
     const size_t first = text.find_first_not_of(" \t\n", block.sql_begin);

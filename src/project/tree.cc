@@ -170,10 +170,23 @@ std::string Tree::Read(const std::string& path) const {
   return bytes;
 }
 
+std::string Tree::ReadText(const std::string& path) const {
+  if (!files.at(path).bytes) CheckTextSize(path, fs::file_size(root / path));
+  return DecodeSource(Read(path), path);
+}
+
 void Tree::Copy(const std::string& path, const fs::path& to) const {
   CopyAll(OpenFile(root / path, O_RDONLY).get(), OpenFile(to, O_WRONLY | O_CREAT | O_TRUNC).get(),
           path);
   CheckUnchanged(path, Sha256OfFile(to), files.at(path));
+}
+
+void CheckTextSize(const std::string& path, uintmax_t bytes) {
+  if (bytes <= kMaxTextBytes) return;
+  throw Error(ErrorKind::kInvalid, Location{path},
+              fmt::format("the file has {}, and the limit is 1 MiB",
+                          Count(static_cast<int64_t>(bytes), "byte")),
+              "put long lists of values in a seed, and split long SQL among several files");
 }
 
 Tree ReadTree(const fs::path& root, TreeOptions& options, const Cancellation& cancel) {

@@ -1,6 +1,7 @@
 // The files of a project that a deploy takes, each with its hash.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -13,6 +14,7 @@
 namespace lakana::project {
 
 inline constexpr const char* kConfigFile = "lakana.yaml";
+inline constexpr std::uintmax_t kMaxTextBytes = 1 << 20;
 
 struct TreeOptions {
   std::filesystem::path excluded;  // The instance's own folder, wherever it is.
@@ -29,7 +31,9 @@ struct Tree {
 
   // Throws kConflict if the file has changed since it was hashed.
   std::string Read(const std::string& path) const;
-  // Likewise, with flat memory.
+  // Likewise, for a SQL or YAML file, as DecodeSource gives it. Throws kInvalid past 1 MiB.
+  std::string ReadText(const std::string& path) const;
+  // As Read, with flat memory.
   void Copy(const std::string& path, const std::filesystem::path& to) const;
 
   std::filesystem::path root;
@@ -39,6 +43,9 @@ struct Tree {
   std::vector<Error> warnings;
   std::optional<std::string> commit;  // What an upload's or a checkout's notes name, or "".
 };
+
+// Throws kInvalid, at `path`, if a SQL or YAML file of this size is too long.
+void CheckTextSize(const std::string& path, std::uintmax_t bytes);
 
 Tree ReadTree(const std::filesystem::path& root, TreeOptions& options, const Cancellation& cancel);
 

@@ -49,7 +49,11 @@ std::string_view CopyOptions(ResultFormat format) {
 }  // namespace
 
 Json PreviewRows(const Context& context, const BoundQuery& query, size_t limit) {
-  return engine::SelectFrom(query.sql, query.columns.size(), "CAST(COLUMNS(*) AS VARCHAR)")
+  // `COLUMNS(*)` takes quadratic time to bind.
+  std::vector<std::string> items(query.columns.size());
+  for (size_t i = 0; i < items.size(); ++i)
+    items[i] = fmt::format("CAST({} AS VARCHAR)", engine::PositionalName(i));
+  return engine::SelectFrom(query.sql, items.size(), Join(items, ", "))
       .Wrap("", fmt::format(" LIMIT {}", limit))
       .Execute(context.engine, context.cancel);
 }

@@ -1,6 +1,7 @@
 #include "query/write.h"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 #include <set>
 
@@ -140,6 +141,26 @@ void WarnOfClearedColumns(const BoundQuery& rows, StagedWrite& write) {
   }
 }
 
+// The most views that lie between the query and a table.
+size_t ViewsBeneath(const BoundQuery& query) {
+  std::map<std::string, const catalog::Object*> views;
+  for (const catalog::Object& object : query.objects) {
+    if (object.IsView()) views[FoldName(object.name)] = &object;
+  }
+  std::vector<std::string> names = query.names;
+  for (size_t depth = 0;; ++depth) {
+    std::set<const catalog::Object*> level;
+    for (const std::string& name : names) {
+      if (const auto view = views.find(FoldName(name)); view != views.end())
+        level.insert(view->second);
+    }
+    if (level.empty()) return depth;
+    names.clear();
+    for (const catalog::Object* view : level)
+      names.insert(names.end(), view->view_inputs.begin(), view->view_inputs.end());
+  }
+}
+
 }  // namespace
 
 // Inside a CTE or a subquery, DuckDB renames the second `id` to `id_1`. Such a name is written
@@ -248,6 +269,11 @@ StagedWrite StageView(const catalog::Object& target, const BoundQuery& query, st
   if (Reads(query.inputs, target)) {
     throw Error(ErrorKind::kQuery, fmt::format("the view `{}` would read itself", target.name),
                 "give the view another name");
+  }
+  if (ViewsBeneath(query) >= kMaxViewDepth) {
+    throw Error(ErrorKind::kQuery,
+                fmt::format("with `{}`, views nest over {} deep", target.name, kMaxViewDepth),
+                "make a table of one of them");
   }
   catalog::Object view = target;
   view.kind = catalog::ObjectKind::kView;

@@ -7,6 +7,7 @@
 #include "access/audit.h"
 #include "api/placement.h"
 #include "base/http.h"
+#include "base/json_depth.h"
 #include "base/text.h"
 #include "rest/call.h"
 
@@ -89,10 +90,12 @@ catalog::Environment Enter(const query::Services& services, const access::Caller
 // What reads it recurses.
 Json ParseBody(const Request& request) {
   if (request.method != "POST") return {};
-  Json body = Json::parse(request.body, [](int depth, Json::parse_event_t, Json&) {
-    if (depth > kDeepestJson) throw Error(ErrorKind::kInvalid, "the request nests too deeply");
-    return true;
-  });
+  if (JsonNestsOver(request.body, kDeepestJson)) {
+    throw Error(ErrorKind::kInvalid,
+                fmt::format("the request nests over {} levels deep", kDeepestJson),
+                "store so deep a column as text, such as JSON");
+  }
+  Json body = Json::parse(request.body);
   if (!body.is_object()) throw Error(ErrorKind::kInvalid, "the request must be a JSON object");
   return body;
 }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "catalog/names.h"
 #include "catalog/table_files.h"
+#include "engine/allow_list.h"
 #include "engine/table_types.h"
 #include "iceberg/evolution.h"
 #include "iceberg/view_metadata.h"
@@ -70,6 +71,7 @@ bool TryWrite(const Call& call, const Object& view, const Json& metadata, int tr
     change.object.view_inputs.clear();
     change.replaces = true;
   } else if (*sql != view.view_sql || sql->empty()) {
+    engine::CheckLength(*sql);
     change = *query::StageView(view, query::Bind(call, *sql), *sql).change;
   }
   change.object.view_metadata = DumpJson(metadata);

@@ -27,6 +27,43 @@ size_t NumberOf(const Object* input, Trace& trace) {
   return number;
 }
 
+// The inputs' columns, with folded names, that `column` passes on unchanged.
+std::vector<std::pair<const Object*, std::string>> CopiedColumns(const Trace& trace,
+                                                                 const std::string& column) {
+  std::vector<std::pair<const Object*, std::string>> copied;
+  const engine::ColumnFlow* flow = trace.Find(column);
+  if (flow == nullptr || !flow->unchanged) return copied;
+  for (const engine::Origin& origin : flow->values) {
+    if (origin.path.size() == 1)
+      copied.emplace_back(trace.inputs[origin.input], FoldColumn(origin.path.front()));
+  }
+  return copied;
+}
+
+// A depth-first walk with a stack of its own, since a chain may be thousands long. `enter` gives a
+// node's inputs, or nothing if it is settled or was entered before. `leave` follows its inputs'.
+template <typename Node, typename Enter, typename Leave>
+void VisitInputsFirst(const Node& root, const Enter& enter, const Leave& leave) {
+  struct Open {
+    Node node;
+    std::vector<Node> inputs;
+    size_t next = 0;
+  };
+  std::vector<Open> path;
+  const auto visit = [&](Node node) {
+    if (auto inputs = enter(node)) path.push_back({std::move(node), std::move(*inputs)});
+  };
+  for (visit(root); !path.empty();) {
+    Open& open = path.back();
+    if (open.next < open.inputs.size()) {
+      visit(open.inputs[open.next++]);
+    } else {
+      leave(open.node, open.inputs);
+      path.pop_back();
+    }
+  }
+}
+
 }  // namespace
 
 const engine::ColumnFlow* Trace::Find(const std::string& column) const {
@@ -165,42 +202,62 @@ bool ColumnTracer::MayReadBeneath(const Object& view) {
   return *known;
 }
 
+std::vector<const Object*> ColumnTracer::ReadableInputs(const Object& object) {
+  std::vector<const Object*> inputs;
+  inputs.reserve(object.view_inputs.size());
+  for (const std::string& name : object.view_inputs) inputs.push_back(schemas_.Existing(name));
+  if (const std::optional<LastBuild>& build = FactsOf(object).build) {
+    for (const auto& [id, version] : build->inputs) inputs.push_back(FindById(id));
+  }
+  std::erase_if(inputs, [&](const Object* input) { return input == nullptr || !MayRead(*input); });
+  return inputs;
+}
+
 // Saves starting the engine where there is nothing to inherit.
 bool ColumnTracer::DescribedAbove(const Object& object) {
-  Facts& facts = FactsOf(object);
-  if (facts.described_above) return *facts.described_above;
-  facts.described_above = false;
-  std::vector<const Object*> inputs;
-  for (const std::string& name : object.view_inputs) inputs.push_back(schemas_.Existing(name));
-  if (facts.build) {
-    for (const auto& [id, version] : facts.build->inputs) inputs.push_back(FindById(id));
-  }
-  facts.described_above = std::ranges::any_of(inputs, [&](const Object* input) {
-    return input != nullptr && MayRead(*input) &&
-           (!FactsOf(*input).descriptions.empty() || DescribedAbove(*input));
-  });
-  return *facts.described_above;
+  VisitInputsFirst(
+      &object,
+      [&](const Object* table) -> std::optional<std::vector<const Object*>> {
+        Facts& facts = FactsOf(*table);
+        if (facts.described_above) return std::nullopt;
+        std::vector<const Object*> inputs = ReadableInputs(*table);
+        facts.described_above = std::ranges::any_of(
+            inputs, [&](const Object* input) { return !FactsOf(*input).descriptions.empty(); });
+        if (*facts.described_above) return std::nullopt;
+        return inputs;
+      },
+      [&](const Object* table, const std::vector<const Object*>& inputs) {
+        FactsOf(*table).described_above = std::ranges::any_of(
+            inputs, [&](const Object* input) { return FactsOf(*input).described_above == true; });
+      });
+  return FactsOf(object).described_above == true;
 }
 
 // Where a union passes on several columns, those that have a description must agree.
 std::string ColumnTracer::Description(const Object& object, const std::string& column) {
-  Facts& facts = FactsOf(object);
-  const std::string key = FoldColumn(column);
-  if (const auto own = facts.descriptions.find(key); own != facts.descriptions.end())
-    return own->second;
-  const auto [inherited, added] = facts.inherited.try_emplace(key);
-  if (!added || !facts.readable || !DescribedAbove(object)) return inherited->second;
-  const Trace& trace = Of(object);
-  const engine::ColumnFlow* flow = trace.Find(column);
-  if (flow == nullptr || !flow->unchanged) return "";
-  std::set<std::string> texts;
-  for (const engine::Origin& origin : flow->values) {
-    if (origin.path.size() == 1)
-      texts.insert(Description(*trace.inputs[origin.input], origin.path.front()));
-  }
-  texts.erase("");
-  if (texts.size() == 1) inherited->second = *texts.begin();
-  return inherited->second;
+  using Place = std::pair<const Object*, std::string>;  // The column's name is folded.
+  const Place root(&object, FoldColumn(column));
+  const auto text = [&](const Place& place) -> std::string& {
+    return FactsOf(*place.first).inherited[place.second];
+  };
+  VisitInputsFirst(
+      root,
+      [&](const Place& place) -> std::optional<std::vector<Place>> {
+        const auto& [table, key] = place;
+        Facts& facts = FactsOf(*table);
+        const auto own = facts.descriptions.find(key);
+        const bool has_own = own != facts.descriptions.end();
+        const bool is_new = facts.inherited.try_emplace(key, has_own ? own->second : "").second;
+        if (!is_new || has_own || !facts.readable || !DescribedAbove(*table)) return std::nullopt;
+        return CopiedColumns(Of(*table), key);
+      },
+      [&](const Place& place, const std::vector<Place>& origins) {
+        std::set<std::string> texts;
+        for (const Place& origin : origins) texts.insert(text(origin));
+        texts.erase("");
+        if (texts.size() == 1) text(place) = *texts.begin();
+      });
+  return text(root);
 }
 
 void ColumnTracer::InheritDescriptions(const std::string& name, catalog::Texts& texts) {

@@ -45,7 +45,7 @@ class ColumnTracer {
     std::optional<Trace> trace;
     std::optional<bool> described_above;
     std::optional<bool> readable_beneath;
-    std::map<std::string, std::string> inherited;
+    std::map<std::string, std::string> inherited;  // Or its own, by folded name.
   };
 
   Facts& FactsOf(const catalog::Object& object);
@@ -55,6 +55,7 @@ class ColumnTracer {
                  const LastBuild& build) const;
   const catalog::Object* Input(const std::string& name, const LastBuild* build) const;
   bool MayReadBeneath(const catalog::Object& view);
+  std::vector<const catalog::Object*> ReadableInputs(const catalog::Object& object);
   bool DescribedAbove(const catalog::Object& object);
   std::string Description(const catalog::Object& object, const std::string& column);
 

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "engine/parquet_footer.h"
 #include "engine/scan.h"
 #include "query/artifacts.h"
 #include "query/own_files.h"
@@ -182,6 +183,7 @@ PythonResult RunPythonAsset(const query::Context& context, const Build& build,
   const auto written = TakeAttemptWrite(context);
   PythonResult result;
   if (!ReturnedNone(output) && !fs::is_empty(output)) {
+    engine::CheckParquetShape(output);
     result.rows = query::BindFiles(context, engine::ScanParquet(output));
     result.rows->file = output;
   }

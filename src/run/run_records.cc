@@ -135,10 +135,16 @@ bool CancelRequested(db::Transaction& tx, const std::string& run_id) {
 RunRecord GetRun(db::Transaction& tx, const catalog::Environment& environment,
                  const std::string& prefix) {
   const std::string start = AsciiLower(prefix);
-  // Ids are hexadecimal, so `g` sorts after all that start alike.
-  const auto runs = prefix.empty() ? ListRuns(tx, environment, 1)
-                                   : SelectRuns(tx, "AND r.id >= ? AND r.id < ? LIMIT 2",
-                                                {environment.id, start, start + "g"});
+  constexpr size_t kIdDigits = 32;
+  std::vector<RunRecord> runs;
+  if (prefix.empty()) {
+    runs = ListRuns(tx, environment, 1);
+  } else if (prefix.size() == kIdDigits) {  // As each poll has it. A range reads all the history.
+    runs = SelectRuns(tx, "AND r.id = ?", {environment.id, start});
+  } else {  // Ids are hexadecimal, so `g` sorts after all that start alike.
+    runs =
+        SelectRuns(tx, "AND r.id >= ? AND r.id < ? LIMIT 2", {environment.id, start, start + "g"});
+  }
   if (runs.size() == 1) return runs.front();
   if (runs.size() > 1) {
     throw Error(ErrorKind::kUsage, fmt::format("several runs start with `{}`", prefix),

@@ -6,18 +6,19 @@
 
 #include "base/hash.h"
 #include "base/http.h"
+#include "base/json_depth.h"
 #include "base/text.h"
 
 namespace lakana::server {
 namespace {
 
 Json ParseObject(std::string_view text, std::string_view what) {
-  constexpr int kDeepest = 32;  // Copying a value recurses.
-  const auto check = [&](int depth, Json::parse_event_t, Json&) {
-    if (depth <= kDeepest) return true;
-    throw Error(ErrorKind::kUsage, fmt::format("{} is nested too deeply", what));
-  };
-  Json json = Json::parse(text, check, /*allow_exceptions=*/false);
+  constexpr int kDeepest = 32;
+  if (JsonNestsOver(text, kDeepest)) {
+    throw Error(ErrorKind::kUsage, fmt::format("{} nests over {} levels deep", what, kDeepest),
+                "/openapi.json shows what each operation takes");
+  }
+  Json json = Json::parse(text, nullptr, /*allow_exceptions=*/false);
   if (json.is_object()) return json;
   throw Error(ErrorKind::kUsage, fmt::format("{} is not a JSON object", what));
 }
