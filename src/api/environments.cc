@@ -6,6 +6,7 @@
 #include "api/instance.h"
 #include "api/placement.h"
 #include "api/resources.h"
+#include "base/shell_word.h"
 #include "base/text.h"
 #include "catalog/artifacts.h"
 #include "catalog/clones.h"
@@ -126,7 +127,7 @@ Response DeleteEnvironment(const Call& call) {
       const std::string id = active->id.substr(0, 8);
       throw Error(ErrorKind::kConflict, fmt::format("run {} is still active in it", id),
                   fmt::format("wait for it, or stop it with `lakana runs cancel {} --env {}`", id,
-                              call.environment.name));
+                              ShellWord(call.environment.name)));
     }
     body = EnvironmentToJson(tx, call.environment);
     catalog::DropEnvironment(tx, call.caller, call.environment);

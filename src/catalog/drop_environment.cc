@@ -4,6 +4,7 @@
 
 #include "access/audit.h"
 #include "base/json.h"
+#include "base/shell_word.h"
 #include "catalog/policies.h"
 
 namespace lakana::catalog {
@@ -13,7 +14,7 @@ void DropEnvironment(db::Transaction& tx, const access::Caller& caller,
   if (IsProtected(tx, environment)) {
     throw Error(ErrorKind::kConflict,
                 fmt::format("the environment `{}` is protected", environment.name),
-                fmt::format("`lakana env unprotect {}` comes first", environment.name));
+                fmt::format("`lakana env unprotect {}` comes first", ShellWord(environment.name)));
   }
   for (const Object& object : ListObjects(tx, environment)) {
     access::Audit(tx, caller, fmt::format("{}.drop", KindName(object.kind)), environment.name,

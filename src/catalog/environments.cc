@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/ids.h"
+#include "base/shell_word.h"
 #include "base/text.h"
 #include "catalog/guard.h"
 #include "catalog/names.h"
@@ -40,7 +41,8 @@ Environment GetEnvironment(db::Transaction& tx, const access::Caller& caller,
   }
   const std::string nearest = Suggest(name, names);
   throw Error(ErrorKind::kNotFound, fmt::format("there is no environment `{}`", name),
-              nearest.empty() ? fmt::format("make it with `lakana env create {}`", name) : nearest);
+              nearest.empty() ? fmt::format("make it with `lakana env create {}`", ShellWord(name))
+                              : nearest);
 }
 
 std::vector<Environment> ListEnvironments(db::Transaction& tx) {

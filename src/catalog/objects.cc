@@ -8,6 +8,7 @@
 #include "access/audit.h"
 #include "base/ids.h"
 #include "base/json.h"
+#include "base/shell_word.h"
 #include "base/text.h"
 #include "catalog/guard.h"
 #include "catalog/lineage.h"
@@ -120,7 +121,7 @@ Error ObjectNotFound(db::Transaction& tx, const access::Caller& caller,
           "SELECT 1 FROM project_texts WHERE environment_id = ? AND name_key = ? AND deployed = 1",
           {environment.id, FoldName(name)})) {
     hint = fmt::format("it is an asset that isn't built yet: `lakana run --select {} --upstream`",
-                       name);
+                       ShellWord(name));
   } else if (hint.empty()) {
     const bool sees_all =
         Guard(tx, caller, environment).MayOnEnvironment(access::Right::kReadNamespace);

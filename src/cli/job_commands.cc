@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "base/shell_word.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
@@ -140,7 +141,7 @@ Json FollowJob(Session& session, Json run) {
   Json cursor = 0;
   Json said;
   bool has_cancelled = false;
-  const std::string later = "lakana job show " + session.Text("name");
+  const std::string later = "lakana job show " + ShellWord(session.Text("name"));
   session.OutlastInterrupt();
   for (int after_end = 0; !IsOver(session, run) && after_end < kMostPollsAfterEnd;) {
     if (session.interrupt().Cancelled() && !std::exchange(has_cancelled, true))

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/install.h"
+#include "base/shell_word.h"
 #include "base/text.h"
 #include "cli/change_commands.h"
 #include "cli/command.h"
@@ -52,8 +53,7 @@ int Init(Session& session) {
     throw;
   }
   return session.Finish({{"path", root.string()}, {"files", files}}, [&] {
-    const bool plain = folder.find_first_of(" '\"\\$&;()*?[]<>|`#~!{}") == std::string::npos;
-    const std::string quoted = plain ? folder : "'" + ReplaceAll(folder, "'", "'\\''") + "'";
+    const std::string quoted = ShellWord(folder.starts_with('-') ? "./" + folder : folder);
     Say(
         fmt::format("Made a sample project in {}. Next:\n\n{}  lakana run\n  lakana sql \"FROM "
                     "gold.station_ranking\"",

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/json.h"
+#include "base/shell_word.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/output.h"
@@ -43,7 +44,7 @@ void SayFailure(const Json& task, const std::string& run_id) {
   if (error.hint.empty()) {
     const bool python = error.location && error.location->path.ends_with(".py");
     error.hint = python ? fmt::format("its output is in `lakana runs logs {} --task {}`", run_id,
-                                      Cell(task["asset"]))
+                                      ShellWord(Cell(task["asset"])))
                         : "correct it, and go on with `lakana runs resume`";
   }
   Say(fmt::format("\n{} failed:", Cell(task["asset"])));
@@ -74,7 +75,7 @@ std::string ShowChecks(const Json& tasks, const std::string& run_id) {
       Say(fmt::format("\nThe check {} couldn't run:", name));
       SayError(ErrorFromJson(check->at("error")));
     } else if (hint.empty() && Cell(check->at("state")) != run::kErrored) {
-      hint = fmt::format("; `lakana check rows {} {}` shows bad rows", run_id, name);
+      hint = fmt::format("; `lakana check rows {} {}` shows bad rows", run_id, ShellWord(name));
     }
   }
   std::vector<std::string> parts;

@@ -9,6 +9,7 @@
 
 #include "api/instance.h"
 #include "base/log.h"
+#include "base/shell_word.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
@@ -46,9 +47,9 @@ void AnnounceServer(const Session& session, const query::Services& services, con
   Say(fmt::format("Serving {} at {}, as a {} server. Ctrl-C stops it.", folder, url, mode));
   if (token_file.empty()) return;
   Say(
-      fmt::format("The first admin's token is in {0}. Log in with it:\n\n  lakana login --url "
-                  "{1} --token-stdin < '{0}'\n",
-                  token_file.string(), url));
+      fmt::format("The first admin's token is in {}. Log in with it:\n\n  lakana login --url "
+                  "{} --token-stdin < {}\n",
+                  token_file.string(), ShellWord(url), ShellWord(token_file.native())));
 }
 
 int StartServer(Session& session) {
@@ -124,8 +125,9 @@ int Login(Session& session) {
       {"profile", name}, {"url", remote.url}, {"principal", me["name"]}, {"default", is_default}};
   return session.Finish(result, [&] {
     Say(fmt::format("Logged in to {} as {}. {}", remote.url, Cell(me["name"]),
-                    is_default ? "Commands now go there, unless you pass `--local`."
-                               : fmt::format("Commands go there with `--profile {}`.", name)));
+                    is_default
+                        ? "Commands now go there, unless you pass `--local`."
+                        : fmt::format("Commands go there with `--profile {}`.", ShellWord(name))));
   });
 }
 

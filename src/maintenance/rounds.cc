@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/log.h"
+#include "base/shell_word.h"
 #include "base/text.h"
 #include "catalog/artifacts.h"
 #include "run/check_records.h"
@@ -89,7 +90,7 @@ Error Explain(const Damage& damage, bool is_visible) {
           fmt::format("put that file back, or delete the table; or `lakana table restore` a whole "
                       "snapshot if need be, and expire the rest with `lakana table maintain {} "
                       "--env {} --keep-days 0 --keep-last 1`",
-                      damage.table, damage.environment.name)};
+                      ShellWord(damage.table), ShellWord(damage.environment.name))};
 }
 
 Millis TimeToNextRound(const query::Services& services) {

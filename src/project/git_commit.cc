@@ -6,6 +6,15 @@
 #include "project/git_program.h"
 
 namespace lakana::project {
+namespace {
+
+// As a line of git's input, though it may hold a line break itself.
+std::string QuotedForGit(const std::string& path) {
+  const std::string escaped = ReplaceAll(ReplaceAll(path, "\\", "\\\\"), "\"", "\\\"");
+  return '"' + ReplaceAll(escaped, "\n", "\\n") + '"';
+}
+
+}  // namespace
 
 std::string FindCommit(const Tree& tree, const Cancellation& cancel) {
   const fs::path& root = tree.root;
@@ -28,7 +37,7 @@ std::string FindCommit(const Tree& tree, const Cancellation& cancel) {
   std::vector<std::string> committed;
   for (const auto& [path, file] : tree.files) {
     if (!blobs.contains(path)) return "";
-    paths += fs::absolute(root / path).string() + "\n";
+    paths += QuotedForGit(fs::absolute(root / path)) + "\n";
     committed.push_back(blobs.at(path));
   }
   if (git.Try({"hash-object", "--no-filters", "--stdin-paths"}, paths) != Join(committed, "\n"))

@@ -48,10 +48,8 @@ std::string Comments(const ExportedTable& table, const BoundQuery& query, const 
   return sql;
 }
 
-}  // namespace
-
-void ExportToDatabase(const Context& context, std::vector<ExportedTable>& tables,
-                      const fs::path& path) {
+void WriteDatabase(const Context& context, std::vector<ExportedTable>& tables,
+                   const fs::path& path) {
   for (const ExportedTable& table : tables) {
     const std::string schema = AsciiLower(catalog::ParentName(table.name));
     if (schema != "information_schema" && schema != "pg_catalog") continue;
@@ -64,6 +62,7 @@ void ExportToDatabase(const Context& context, std::vector<ExportedTable>& tables
   const TempDir spill(context.scratch);
   engine::EngineOptions options = context.engine.options();
   options.spill_folder = spill.path() / "spill";
+  options.folders.push_back(path.parent_path());
   engine::Engine own(options);
   own.WarmUp();
   // With each call, which may be run again in a new process. The format is the one that every
@@ -84,6 +83,22 @@ void ExportToDatabase(const Context& context, std::vector<ExportedTable>& tables
     own.Execute(attach + Comments(table, query, name), context.cancel);
   });
   own.Execute(fmt::format("{0} CHECKPOINT {1}; DETACH {1}", attach, database), context.cancel);
+}
+
+}  // namespace
+
+void ExportToDatabase(const Context& context, std::vector<ExportedTable>& tables,
+                      const fs::path& path) {
+  // DuckDB takes a `?` for the start of a URL's query, and names its log by what comes before.
+  if (path.native().find('?') == std::string::npos) {
+    WriteDatabase(context, tables, path);
+    return;
+  }
+  const fs::path usual = fs::canonical(fs::temp_directory_path());
+  const bool fits = usual.native().find_first_of("?\\") == std::string::npos;
+  const TempDir folder(fits ? usual : fs::path("/tmp"), "lakana-");
+  WriteDatabase(context, tables, folder.path() / "export");
+  MoveFile(folder.path() / "export", path);
 }
 
 void ExportToFolder(const Context& context, std::vector<ExportedTable>& tables,

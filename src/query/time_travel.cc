@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/shell_word.h"
 #include "base/text.h"
 #include "catalog/history.h"
 #include "catalog/table_files.h"
@@ -51,7 +52,7 @@ Error NoSnapshot(const catalog::Object& table, const TableMetadata& metadata,
     if (!metadata.snapshot_log.empty())
       message += ": its history starts at " + FormatTime(metadata.snapshot_log[0].timestamp_ms);
   }
-  std::string hint = fmt::format("`lakana table history {}` lists them", table.name);
+  std::string hint = fmt::format("`lakana table history {}` lists them", ShellWord(table.name));
   if (std::ssize(metadata.snapshots) >= catalog::kRecentSnapshots) {
     hint += fmt::format("; beyond the newest {}, only each day's last is kept, for `VERSION`",
                         catalog::kRecentSnapshots);

@@ -11,6 +11,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/parallel.h"
+#include "base/shell_word.h"
 #include "base/text.h"
 #include "catalog/clones.h"
 #include "catalog/publish.h"
@@ -99,7 +100,7 @@ void RequireCommittedTree(db::Transaction& tx, const query::Context& context,
   RequireCommit(tx, context, record, "the working tree",
                 fmt::format("commit the project, and `lakana deploy --env {} --ref HEAD`; `lakana "
                             "run --no-deploy` runs what is deployed",
-                            context.environment.name));
+                            ShellWord(context.environment.name)));
 }
 
 bool IsOfAnotherCommit(const DeployRecord& record, const project::Tree& tree) {

@@ -11,6 +11,7 @@
 #include "base/ids.h"
 #include "base/json.h"
 #include "base/lookup.h"
+#include "base/shell_word.h"
 #include "base/text.h"
 #include "catalog/clones.h"
 #include "catalog/policies.h"
@@ -100,7 +101,7 @@ class Promoter {
       guard.RequireOnEnvironment(Right::kManageEnvironment);
     if (catalog::SourceIdOf(tx, clone_.environment) == target_.environment.id) return;
     throw Error(ErrorKind::kConflict, fmt::format("`{}` is not a clone of `{}`", From(), To()),
-                fmt::format("make one with `lakana env create NAME --from {}`", To()));
+                fmt::format("make one with `lakana env create NAME --from {}`", ShellWord(To())));
   }
 
   void Survey(db::Transaction& tx) {
@@ -193,7 +194,7 @@ class Promoter {
       throw Error(ErrorKind::kConflict,
                   fmt::format("run {} is still active in `{}`", id, side->environment.name),
                   fmt::format("wait for it, or stop it with `lakana runs cancel {} --env {}`", id,
-                              side->environment.name));
+                              ShellWord(side->environment.name)));
     }
     const auto versions = [](const DeploymentPair& pair) {
       return std::pair(pair.in_clone.version, pair.in_target.version);
@@ -267,7 +268,7 @@ class Promoter {
                         object.name, input, run_as, To()),
             fmt::format("bind it with `lakana deployments set-run-as --env {} --principal {}`, and "
                         "run `lakana run --stale` there",
-                        From(), run_as));
+                        ShellWord(From()), ShellWord(run_as)));
       }
     }
   }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "access/principals.h"
+#include "base/shell_word.h"
 #include "base/text.h"
 #include "catalog/policies.h"
 #include "run/freshness.h"
@@ -38,8 +39,8 @@ Error PromotionRefusal(const query::Context& clone, const Asset& asset, std::str
                        std::string_view options) {
   return {ErrorKind::kConflict, fmt::format("`{}` can't be promoted: {}", asset.name, why),
           fmt::format("nothing was promoted; deploy the project to `{0}`, and get `lakana run "
-                      "--env {0} {1}` to succeed",
-                      clone.environment.name, options)};
+                      "--env {2} {1}` to succeed",
+                      clone.environment.name, options, ShellWord(clone.environment.name))};
 }
 
 // The last success was under the bound principal's policies. Earlier ones may have left rows too.
@@ -65,7 +66,7 @@ void RefuseWhatPrincipalCannotRead(db::Transaction& tx, const query::Context& cl
           fmt::format(
               "it has rows that `{}` read from `{}` under other policies than those of `{}`",
               run.principal.name, name, run_as),
-          "--full-refresh --select " + asset.name);
+          "--full-refresh --select " + ShellWord(asset.name));
     }
   }
 }
@@ -86,7 +87,7 @@ std::vector<std::string> VetPromotion(db::Transaction& tx, const query::Context&
         if (!run.had_overrides || !is_protected) continue;
         throw PromotionRefusal(clone, asset,
                                "it has rows from a run with `--var`, and the target is protected",
-                               "--full-refresh --select " + asset.name);
+                               "--full-refresh --select " + ShellWord(asset.name));
       }
       if (!project.run_as.empty() && asset.materialization != project::Materialization::kView)
         RefuseWhatPrincipalCannotRead(tx, clone, target, project.run_as, asset, runs);

@@ -5,6 +5,7 @@
 #include "access/audit.h"
 #include "access/tokens.h"
 #include "base/json.h"
+#include "base/shell_word.h"
 #include "base/text.h"
 #include "run/deploy_records.h"
 
@@ -53,7 +54,7 @@ access::Caller RunPrincipal(db::Transaction& tx, const query::Context& context,
                   : fmt::format("the run principal `{}` is deactivated", bound),
               fmt::format("bind a service account: `lakana deployments set-run-as --env {} "
                           "--principal NAME`",
-                          context.environment.name));
+                          ShellWord(context.environment.name)));
 }
 
 std::string IssueTaskToken(db::Transaction& tx, const query::Context& context, const RunRecord& run,

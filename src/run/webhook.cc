@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/http.h"
 #include "base/json.h"
+#include "base/shell_word.h"
 #include "base/text.h"
 
 namespace lakana::run {
@@ -34,7 +35,7 @@ std::string SlackText(const Json& report) {
     out += fmt::format("\nSee: lakana {} --env {}",
                        report["reason"].is_null() ? "runs show " + text(report["run"]).substr(0, 8)
                                                   : "job show " + text(report["job"]),
-                       text(report["environment"]));
+                       ShellWord(text(report["environment"])));
   }
   return ReplaceAll(ReplaceAll(ReplaceAll(out, "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
 }
