@@ -17,7 +17,7 @@ cmake -B $(BUILD_DIR) -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=$(BUILD_TY
 ninja -C $(BUILD_DIR) -j $(JOBS) $(2)
 endef
 
-.PHONY: build test test-spark test-rest-kit snapshots freeze lint format demo bench venv clean
+.PHONY: build test test-spark test-rest-kit soak snapshots freeze lint format demo bench venv clean
 .NOTPARALLEL:
 
 build:
@@ -38,6 +38,10 @@ test-spark: build venv
 test-rest-kit: build venv
 	@scripts/setup.sh spark
 	$(PYTEST) tests/rest_kit/kit.py $(ARGS)
+
+soak: build venv
+	@scripts/setup.sh test
+	$(PYTEST) tests/test_soak.py --capture=no --soak-faults=500 $(ARGS)
 
 snapshots: build venv
 	$(PYTEST) -n $(JOBS) tests/test_cases.py tests/test_manual.py tests/test_played_pages.py --update $(ARGS)

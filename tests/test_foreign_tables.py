@@ -1,6 +1,8 @@
 """Tables that other engines wrote: their layouts, their codecs, and what we refuse."""
 
+import contextlib
 import json
+import sqlite3
 from datetime import UTC, datetime
 from decimal import Decimal
 from uuid import UUID
@@ -214,8 +216,15 @@ def test_what_we_cannot_read_is_refused_by_name(project, served, tmp_path):
         assert "lies outside this instance's storage" in refusal(file, deletes)
 
     writer.swap(file)
-    local(file["file_path"]).write_bytes(b"PARE\0\0\0\0PARE")
+    local(file["file_path"]).write_bytes(b"PARE".ljust(file["file_size_in_bytes"] - 4) + b"PARE")
     assert "it is encrypted" in refusal(file)
     metadata = local(writer.table().metadata_location)
-    metadata.write_text(json.dumps(json.loads(metadata.read_text()) | {"format-version": 3}))
+    newer = metadata.with_name("newer.metadata.json")
+    newer.write_text(json.dumps(json.loads(metadata.read_text()) | {"format-version": 3}))
+    with (
+        contextlib.closing(sqlite3.connect(project.path / ".lakana/lakana.db")) as database,
+        database,
+    ):
+        rename = "UPDATE objects SET metadata_key = replace(metadata_key, ?, ?)"
+        database.execute(rename, [metadata.name, newer.name])
     assert "version 3" in project.lakana("sql", "FROM ext.t", code=1).err

@@ -58,6 +58,7 @@ const std::map<std::string_view, Example>& Examples() {
        {R"({"from": "dev", "to": "dev"})", nullptr, Right::kReadTable, "conflict"}},
       {"environments.protect", {kDev}},
       {"environments.unprotect", {kDev}},
+      {"environments.verify", {kDev}},
       {"exports.create",
        {R"({"select": ["raw.t"], "format": "csv"})", nullptr, Right::kReadTable, "", "not_found"}},
       {"grants.create", {R"({"kind": "INSTANCE", "principal": "old", "role": "VIEWER"})"}},

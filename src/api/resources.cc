@@ -13,12 +13,14 @@ const std::vector<Operation>& AllOperations() {
   static const std::vector<Operation> kOperations = [] {
     std::vector<Operation> all;
     for (const auto resource : {
-             ArtifactOperations,  AssetOperations,       CheckOperations,   DeployOperations,
-             DiffOperations,      EnvironmentOperations, GrantOperations,   GraphOperations,
-             ExportOperations,    JobOperations,         LineageOperations, MaintenanceOperations,
-             NamespaceOperations, PlanOperations,        PolicyOperations,  PrincipalOperations,
-             QueryOperations,     RepoOperations,        RunOperations,     SecretOperations,
-             StatusOperations,    TableOperations,       WorkerOperations,
+             ArtifactOperations,  AssetOperations,        CheckOperations,
+             DeployOperations,    DiffOperations,         EnvironmentOperations,
+             GrantOperations,     GraphOperations,        ExportOperations,
+             JobOperations,       LineageOperations,      MaintenanceOperations,
+             NamespaceOperations, PlanOperations,         PolicyOperations,
+             PrincipalOperations, QueryOperations,        RepoOperations,
+             RunOperations,       SecretOperations,       StatusOperations,
+             TableOperations,     VerificationOperations, WorkerOperations,
          }) {
       std::ranges::move(resource(), std::back_inserter(all));
     }

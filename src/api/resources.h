@@ -31,6 +31,7 @@ std::vector<Operation> RunOperations();
 std::vector<Operation> SecretOperations();  // And those of package indexes.
 std::vector<Operation> StatusOperations();
 std::vector<Operation> TableOperations();
+std::vector<Operation> VerificationOperations();
 std::vector<Operation> WorkerOperations();
 
 // Handlers whose work is one transaction.

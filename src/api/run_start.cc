@@ -170,11 +170,15 @@ std::string PlanFullRefresh(const Call& call, const run::RunPlan& plan,
       losses.push_back(asset.name);
       continue;
     }
-    const int64_t rows =
-        table && !table->IsView()
-            ? query::CountRows(call, *table, catalog::LoadMetadata(call.store, *table))
-            : 0;
-    if (rows > 0) losses.push_back(fmt::format("{} ({})", asset.name, Count(rows, "row")));
+    if (!table || table->IsView()) continue;
+    try {
+      const int64_t rows =
+          query::CountRows(call, *table, catalog::LoadMetadata(call.store, *table));
+      if (rows > 0) losses.push_back(fmt::format("{} ({})", asset.name, Count(rows, "row")));
+    } catch (const Error& error) {
+      if (error.kind != ErrorKind::kCorrupt) throw;
+      losses.push_back(asset.name + " (damaged)");
+    }
   }
   return losses.empty() ? "" : "Discard and rebuild the rows of " + Join(losses, ", ") + "?";
 }

@@ -12,19 +12,15 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "catalog/staging.h"
+#include "storage/checksums.h"
 
 namespace lakana::catalog {
 namespace {
 
 constexpr const char* kRoot = "artifacts";
 
-std::string ContentKey(const Object& artifact, const std::string& hash) {
+std::string NewContentKey(const Object& artifact, const std::string& hash) {
   return fmt::format("{}/{}/content/{}", kRoot, artifact.id, hash);
-}
-
-// A version that came through a clone or a promotion stays in the folder where it was made.
-std::string ContentKey(const ArtifactVersion& version, const std::string& hash) {
-  return ContentKey(Object{Split(version.listing, '/').at(1)}, hash);
 }
 
 std::string PutJson(storage::ObjectStore& store, const Object& artifact, const Json& json) {
@@ -35,9 +31,11 @@ std::string PutJson(storage::ObjectStore& store, const Object& artifact, const J
 }
 
 Json GetJson(storage::ObjectStore& store, const std::string& key) {
-  const std::string bytes = store.Get(key);
-  if (!key.ends_with(Sha256(bytes)))
-    throw Error(ErrorKind::kCorrupt, store.Location(key) + " is damaged");
+  const std::string bytes = storage::GetWhole(store, key);
+  if (!key.ends_with(Sha256(bytes))) {
+    store.DropCopy(key);
+    throw storage::DamagedFile(store.Location(key), "damaged");
+  }
   return ParseJson(bytes, key);
 }
 
@@ -138,6 +136,11 @@ void CheckArtifactSize(const ArtifactSize& size, const Settings& settings) {
   CheckLimit(size.files, settings.artifact_max_files, "the artifact", "file", "MAX_FILES");
 }
 
+// A version that came through a clone or a promotion stays in the folder where it was made.
+std::string ContentKey(const ArtifactVersion& version, const std::string& hash) {
+  return NewContentKey(Object{Split(version.listing, '/').at(1)}, hash);
+}
+
 std::unique_ptr<db::Hold> LeaseArtifacts(db::Database& database) { return database.Share(kRoot); }
 
 ArtifactIndex LoadArtifact(storage::ObjectStore& store, const Object& artifact) {
@@ -190,7 +193,7 @@ ArtifactVersion StoreVersion(storage::ObjectStore& store, const Object& artifact
     CopyFile(version.is_folder ? source / file.path : source, copy);
     const std::string hash = Sha256OfFile(copy);
     const auto bytes = static_cast<int64_t>(fs::file_size(copy));
-    store.Adopt(keys.emplace_back(ContentKey(artifact, hash)), copy);
+    store.Adopt(keys.emplace_back(NewContentKey(artifact, hash)), copy);
     listing.push_back({{"path", file.path}, {"bytes", bytes}, {"sha256", hash}});
     ++version.files;
     version.bytes += bytes;
@@ -230,6 +233,7 @@ fs::path CopyVersion(storage::ObjectStore& store, const Object& artifact,
     fs::create_directories(target.parent_path());
     CopyFile(store.LocalPath(key), target);
     if (Sha256OfFile(target) == file.sha256) continue;
+    store.DropCopy(key);
     throw Error(ErrorKind::kStorage,
                 fmt::format("`{}` of `{}` version {} doesn't match its SHA-256: {} is damaged",
                             file.path, artifact.name, version.number, store.Location(key)),

@@ -59,6 +59,8 @@ std::unique_ptr<db::Hold> LeaseArtifacts(db::Database& database);
 
 ArtifactIndex LoadArtifact(storage::ObjectStore& store, const Object& artifact);
 std::vector<ArtifactFile> LoadFiles(storage::ObjectStore& store, const ArtifactVersion& version);
+// Where its file with that SHA-256 lies.
+std::string ContentKey(const ArtifactVersion& version, const std::string& hash);
 
 // The newest, unless `number` names another. Throws kNotFound.
 const ArtifactVersion& GetVersion(const Object& artifact, const ArtifactIndex& index,

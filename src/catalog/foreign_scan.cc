@@ -15,6 +15,7 @@
 #include "engine/scan.h"
 #include "iceberg/deletes.h"
 #include "iceberg/partitioning.h"
+#include "storage/checksums.h"
 
 namespace lakana::catalog {
 namespace {
@@ -84,6 +85,10 @@ class ForeignScan {
     return !deletes.empty();
   }
 
+  std::filesystem::path DeletesAt(size_t i) const {
+    return storage::WholeFile(store_, keys_.at(i), {files_.deletes[i].file.size_bytes});
+  }
+
   std::vector<DescribedFile> DescribeData(const std::vector<size_t>& indexes,
                                           const std::vector<Field>& fields) {
     std::vector<DescribedFile> described;
@@ -129,8 +134,7 @@ class ForeignScan {
   // Unlike an anti join, NOT IN always hashes the deletes, and not the data.
   std::string NotAtPositions() const {
     std::vector<std::string> paths(positions_.size());
-    for (const auto& [i, place] : positions_)
-      paths[place] = engine::QuoteFile(store_.LocalPath(keys_.at(i)));
+    for (const auto& [i, place] : positions_) paths[place] = engine::QuoteFile(DeletesAt(i));
     std::vector<std::string> targets;
     targets.reserve(positions_of_.size());
     for (const auto& [data, deletes] : positions_of_) {
@@ -182,8 +186,7 @@ class ForeignScan {
     }
     std::vector<DescribedFile> described;
     for (const size_t i : deletes) {
-      described.push_back(
-          layouts_.Describe(files_.deletes[i].file, store_.LocalPath(keys_.at(i)), columns));
+      described.push_back(layouts_.Describe(files_.deletes[i].file, DeletesAt(i), columns));
       described.back().number = i;
     }
     return fmt::format(

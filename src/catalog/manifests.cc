@@ -7,6 +7,7 @@
 
 #include "base/ids.h"
 #include "iceberg/partition_record.h"
+#include "storage/checksums.h"
 
 namespace lakana::catalog {
 
@@ -17,7 +18,7 @@ using iceberg::ManifestFile;
 std::vector<ManifestFile> ReadManifests(storage::ObjectStore& store,
                                         const iceberg::Snapshot& snapshot) {
   std::vector<ManifestFile> manifests = iceberg::ReadManifestList(
-      store.Get(store.KeyOf(snapshot.manifest_list)), snapshot.manifest_list);
+      storage::GetWhole(store, store.KeyOf(snapshot.manifest_list)), snapshot.manifest_list);
   for (ManifestFile& manifest : manifests) {
     if (!manifest.counted) manifest.Count(ReadEntries(store, manifest));
   }
@@ -38,16 +39,14 @@ void CheckRowCount(const iceberg::Snapshot& snapshot, const std::vector<Manifest
 }
 
 std::vector<ManifestEntry> ReadEntries(storage::ObjectStore& store, const ManifestFile& manifest) {
-  return iceberg::ReadManifest(store.Get(store.KeyOf(manifest.path)), manifest);
+  return iceberg::ReadManifest(storage::GetWhole(store, store.KeyOf(manifest.path)), manifest);
 }
 
 ManifestFile PutManifest(storage::ObjectStore& store, const Object& object,
                          const iceberg::TableMetadata& metadata, const iceberg::Snapshot& snapshot,
                          const std::vector<ManifestEntry>& entries) {
   const iceberg::DataFile& first = entries.at(0).file;
-  const std::string key = fmt::format("{}/metadata/{}-m0.avro", object.id, NewId());
-  ManifestFile manifest{.path = store.Location(key),
-                        .sequence_number = snapshot.sequence_number,
+  ManifestFile manifest{.sequence_number = snapshot.sequence_number,
                         .min_sequence_number = snapshot.sequence_number,
                         .added_snapshot_id = snapshot.id,
                         .spec_id = first.spec_id,
@@ -62,7 +61,8 @@ ManifestFile PutManifest(storage::ObjectStore& store, const Object& object,
   }
   const std::string bytes = iceberg::WriteManifest(metadata, manifest, entries);
   manifest.length = std::ssize(bytes);
-  store.Put(key, bytes);
+  const std::string stem = fmt::format("{}/metadata/{}", object.id, NewId());
+  manifest.path = store.Location(storage::PutWithChecksum(store, stem, "-m0.avro", bytes));
   return manifest;
 }
 
@@ -85,6 +85,13 @@ std::vector<ManifestFile> PutManifests(storage::ObjectStore& store, const Object
   }
   for (auto& [kind, group] : groups) put(group);
   return manifests;
+}
+
+std::string PutManifestList(storage::ObjectStore& store, const Object& object,
+                            const iceberg::Snapshot& snapshot,
+                            const std::vector<ManifestFile>& manifests) {
+  return storage::PutWithChecksum(store, fmt::format("{}/metadata/snap-{}", object.id, snapshot.id),
+                                  ".avro", iceberg::WriteManifestList(snapshot, manifests));
 }
 
 }  // namespace lakana::catalog

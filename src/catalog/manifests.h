@@ -1,6 +1,7 @@
 // A snapshot's manifests, in the store.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "catalog/objects.h"
@@ -14,8 +15,8 @@ namespace lakana::catalog {
 std::vector<iceberg::ManifestFile> ReadManifests(storage::ObjectStore& store,
                                                  const iceberg::Snapshot& snapshot);
 
-// Throws kCorrupt unless they hold as many rows as its summary says. Avro has no checksum, and a
-// list that is cut after its header still parses.
+// Throws kCorrupt unless they hold as many rows as its summary says. Another engine's list has no
+// checksum, and one that is cut after its header still parses.
 void CheckRowCount(const iceberg::Snapshot& snapshot,
                    const std::vector<iceberg::ManifestFile>& manifests);
 
@@ -35,5 +36,10 @@ std::vector<iceberg::ManifestFile> PutManifests(storage::ObjectStore& store, con
                                                 const iceberg::TableMetadata& metadata,
                                                 const iceberg::Snapshot& snapshot,
                                                 std::vector<iceberg::ManifestEntry> entries);
+
+// Returns its key.
+std::string PutManifestList(storage::ObjectStore& store, const Object& object,
+                            const iceberg::Snapshot& snapshot,
+                            const std::vector<iceberg::ManifestFile>& manifests);
 
 }  // namespace lakana::catalog

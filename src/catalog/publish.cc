@@ -42,7 +42,8 @@ void PublishObject(db::Transaction& tx, const access::Caller& caller,
     values.emplace_back(object.version);
     changed = tx.Execute(
         "UPDATE objects SET name = ?, kind = ?, metadata_key = ?, view_sql = ?, view_inputs = ?, "
-        "content_id = ?, view_metadata = ?, version = version + 1 WHERE id = ? AND version = ?",
+        "previous_key = metadata_key, content_id = ?, view_metadata = ?, version = version + 1 "
+        "WHERE id = ? AND version = ?",
         values);
   } else {
     const std::string space = ParentName(object.name);

@@ -1,7 +1,5 @@
 #include "catalog/relocate.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <map>
 
@@ -18,6 +16,7 @@
 #include "engine/quote.h"
 #include "engine/scan.h"
 #include "iceberg/deletes.h"
+#include "storage/checksums.h"
 
 namespace lakana::catalog {
 namespace {
@@ -41,8 +40,8 @@ class Relocation {
   std::string Run() {
     if (old_root_ == store_.Location("")) return object_.metadata_key;
     for (iceberg::Snapshot& snapshot : metadata_.snapshots) {
-      auto manifests = iceberg::ReadManifestList(store_.Get(Key(snapshot.manifest_list)),
-                                                 snapshot.manifest_list);
+      auto manifests = iceberg::ReadManifestList(
+          storage::GetWhole(store_, Key(snapshot.manifest_list)), snapshot.manifest_list);
       for (iceberg::ManifestFile& manifest : manifests) manifest = Moved(manifest);
       snapshot.manifest_list = Put(iceberg::WriteManifestList(snapshot, manifests));
     }
@@ -67,15 +66,14 @@ class Relocation {
   }
 
   std::string Put(const std::string& bytes) {
-    const std::string key = fmt::format("{}/metadata/{}.avro", object_.id, NewId());
-    store_.Put(key, bytes);
-    return store_.Location(key);
+    const std::string stem = fmt::format("{}/metadata/{}", object_.id, NewId());
+    return store_.Location(storage::PutWithChecksum(store_, stem, ".avro", bytes));
   }
 
   const iceberg::ManifestFile& Moved(const iceberg::ManifestFile& old) {
     const auto [moved, first] = moved_.try_emplace(old.path, old);
     if (!first) return moved->second;
-    auto entries = iceberg::ReadManifest(store_.Get(Key(old.path)), old);
+    auto entries = iceberg::ReadManifest(storage::GetWhole(store_, Key(old.path)), old);
     for (iceberg::ManifestEntry& entry : entries) {
       iceberg::DataFile& file = entry.file;
       // The file of a deleted entry may be gone.
@@ -97,8 +95,7 @@ class Relocation {
     const auto [moved, first] = moved_deletes_.try_emplace(old.path, old);
     iceberg::DataFile& file = moved->second;
     if (!first) return file;
-    const fs::path source = store_.LocalPath(Key(old.path));
-    OpenFile(source, O_RDONLY);  // A missing file is reported as a missing manifest is.
+    const fs::path source = storage::WholeFile(store_, Key(old.path), {old.size_bytes});
     const std::string rows = engine::ScanParquet(source);
     std::vector<std::string> paths = {"(NULL::VARCHAR, NULL::VARCHAR)"};
     for (const Json& row : tools_.engine.Execute(

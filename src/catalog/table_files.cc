@@ -8,12 +8,14 @@
 
 #include "base/clock.h"
 #include "base/ids.h"
+#include "base/log.h"
 #include "catalog/history.h"
 #include "catalog/manifest_merging.h"
 #include "catalog/manifests.h"
 #include "iceberg/partitioning.h"
 #include "iceberg/required.h"
 #include "iceberg/shape.h"
+#include "storage/checksums.h"
 
 namespace lakana::catalog {
 namespace {
@@ -104,10 +106,16 @@ void MarkDeleted(ManifestEntry& entry, int64_t snapshot_id) {
   file.lower_bounds = file.upper_bounds = {};
 }
 
-// Every live file's entry, as deleted.
+// Every live file's entry, as deleted. They are only a record, so damage doesn't stop a rebuild.
 std::vector<ManifestEntry> RemoveAll(storage::ObjectStore& store, const TableMetadata& metadata,
                                      int64_t snapshot_id) {
-  LiveFiles live = ListFiles(store, metadata);
+  LiveFiles live;
+  try {
+    live = ListFiles(store, metadata);
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::kCorrupt) throw;
+    LogDebug(error.message);
+  }
   std::ranges::move(live.deletes, std::back_inserter(live.data));
   for (ManifestEntry& entry : live.data) MarkDeleted(entry, snapshot_id);
   return std::move(live.data);
@@ -180,9 +188,7 @@ Snapshot WriteSnapshot(storage::ObjectStore& store, const Object& object,
   std::ranges::move(PutManifests(store, object, metadata, snapshot, std::move(entries)),
                     std::back_inserter(manifests));
   SummarizeManifests(snapshot, manifests);
-  const std::string key = fmt::format("{}/metadata/snap-{}.avro", object.id, snapshot.id);
-  store.Put(key, iceberg::WriteManifestList(snapshot, manifests));
-  snapshot.manifest_list = store.Location(key);
+  snapshot.manifest_list = store.Location(PutManifestList(store, object, snapshot, manifests));
   return snapshot;
 }
 
@@ -194,20 +200,21 @@ TableMetadata LoadMetadata(storage::ObjectStore& store, const Object& object) {
             .location = store.Location(object.id),
             .properties = {{"write.parquet.compression-codec", "zstd"}}};
   }
-  return iceberg::ReadMetadata(store.Get(object.metadata_key), store.Location(object.metadata_key));
+  return iceberg::ReadMetadata(storage::GetWhole(store, object.metadata_key),
+                               store.Location(object.metadata_key));
 }
 
 iceberg::TableColumns LoadColumns(storage::ObjectStore& store, const Object& object) {
   if (object.metadata_key.empty()) return {};
-  return iceberg::ReadColumns(store.Get(object.metadata_key), store.Location(object.metadata_key));
+  return iceberg::ReadColumns(storage::GetWhole(store, object.metadata_key),
+                              store.Location(object.metadata_key));
 }
 
 void AdoptDataFiles(storage::ObjectStore& store, const Object& object,
                     std::vector<iceberg::DataFile>& files) {
   for (iceberg::DataFile& file : files) {
-    const std::string key = fmt::format("{}/data/{}.parquet", object.id, NewId());
-    store.Adopt(key, file.path);
-    file.path = store.Location(key);
+    const std::string stem = fmt::format("{}/data/{}", object.id, NewId());
+    file.path = store.Location(storage::AdoptWithChecksum(store, stem, ".parquet", file.path));
   }
 }
 
@@ -257,10 +264,9 @@ Object StageTable(storage::ObjectStore& store, Object object, TableMetadata meta
 
 std::string PutMetadata(storage::ObjectStore& store, const Object& object,
                         const TableMetadata& metadata) {
-  std::string key =
-      fmt::format("{}/metadata/{:05}-{}.metadata.json", object.id, object.version, NewUuid());
-  store.Put(key, iceberg::WriteMetadata(metadata));
-  return key;
+  const std::string stem =
+      fmt::format("{}/metadata/{:05}-{}", object.id, object.version, NewUuid());
+  return storage::PutWithChecksum(store, stem, ".metadata.json", iceberg::WriteMetadata(metadata));
 }
 
 }  // namespace lakana::catalog

@@ -13,6 +13,7 @@
 #include "engine/scan.h"
 #include "iceberg/partitioning.h"
 #include "iceberg/predicate.h"
+#include "storage/checksums.h"
 
 namespace lakana::catalog {
 namespace {
@@ -21,6 +22,9 @@ using iceberg::ManifestEntry;
 using iceberg::ManifestFile;
 using iceberg::Snapshot;
 using iceberg::TableMetadata;
+
+// A larger scan may need only a few of its columns and row groups, and a checksum takes them all.
+constexpr double kMostCheckedBytes = 4 << 20;
 
 bool IsOurSnapshot(const Snapshot& snapshot) {
   const auto writer = snapshot.summary.find("engine-name");
@@ -81,7 +85,9 @@ std::string ScanFiles(storage::ObjectStore& store, const TableMetadata& metadata
   std::vector<std::string> keys;
   std::vector<bool> own;
   bool as_written = options.fields == nullptr;
+  double bytes = 0;
   for (const ManifestEntry& entry : files.data) {
+    bytes += static_cast<double>(entry.file.size_bytes);
     keys.push_back(ReadableKey(store, entry.file));
     const auto schema = own_schemas.find(entry.snapshot_id);
     own.push_back(schema != own_schemas.end());
@@ -90,7 +96,9 @@ std::string ScanFiles(storage::ObjectStore& store, const TableMetadata& metadata
   store.Prefetch(keys);
   std::vector<std::filesystem::path> paths;
   paths.reserve(keys.size());
-  for (const std::string& key : keys) paths.push_back(store.LocalPath(key));
+  const bool checksums = options.is_for_rewrite || bytes <= kMostCheckedBytes;
+  for (size_t i = 0; i < keys.size(); ++i)
+    paths.push_back(storage::WholeFile(store, keys[i], {files.data[i].file.size_bytes, checksums}));
   if (!files.deletes.empty() || std::ranges::count(own, false) > 0) {
     if (auto sql = ScanForeign(store, metadata, files, {fields, paths, own, options.places}))
       return std::move(*sql);
@@ -100,8 +108,9 @@ std::string ScanFiles(storage::ObjectStore& store, const TableMetadata& metadata
   return engine::ScanFiles(fields, paths, as_written);
 }
 
-std::string ScanTable(storage::ObjectStore& store, const TableMetadata& metadata) {
-  return ScanFiles(store, metadata, ListFiles(store, metadata));
+std::string ScanTable(storage::ObjectStore& store, const TableMetadata& metadata,
+                      const ScanOptions& options) {
+  return ScanFiles(store, metadata, ListFiles(store, metadata), options);
 }
 
 int64_t CountRows(storage::ObjectStore& store, const TableMetadata& metadata,

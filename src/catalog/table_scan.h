@@ -44,17 +44,21 @@ struct ScanOptions {
   const std::vector<iceberg::Field>* fields = nullptr;
   // Adds each row's place: the BIGINTs `__file`, an index into the data files, and `__row`.
   bool places = false;
+  // The rows will replace these files, so damage would pass into files with right checksums.
+  bool is_for_rewrite = false;
 };
 
 // A SELECT of the rows in `files.data` that `files.deletes` leave. It fetches those data files and
 // the delete files that apply to them. With no deletes, rows come in the files' order.
-// Throws kInvalid, by name, for what we can't read correctly, and kCorrupt for a file outside the
-// store. REQUIRES: with `places`, a data file.
+// Throws kInvalid, by name, for what we can't read correctly, and kCorrupt for a file that is
+// outside the store, missing or of another size; or, in a small scan or a rewrite, with another
+// checksum. REQUIRES: with `places`, a data file.
 std::string ScanFiles(storage::ObjectStore& store, const iceberg::TableMetadata& metadata,
                       const LiveFiles& files, const ScanOptions& options = {});
 
 // Likewise, of all of them.
-std::string ScanTable(storage::ObjectStore& store, const iceberg::TableMetadata& metadata);
+std::string ScanTable(storage::ObjectStore& store, const iceberg::TableMetadata& metadata,
+                      const ScanOptions& options = {});
 
 // Reads data files only where the snapshot has deletes.
 std::int64_t CountRows(storage::ObjectStore& store, const iceberg::TableMetadata& metadata,

@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/session.h"
+#include "cli/verification.h"
 #include "python/attempts.h"
 #include "python/cache_folder.h"
 #include "python/uv_cache.h"
@@ -16,7 +17,10 @@ namespace {
 int Status(Session& session) {
   Json status = session.Call("instance.status").body;
   status["url"] = session.Remote() != nullptr ? Json(session.Remote()->url) : Json();
-  return session.Finish(status, [&] {
+  const Json verified =
+      session.arguments().value("verify", false) ? VerifyEnvironments(session) : Json();
+  if (!verified.is_null()) status["verified"] = verified;
+  session.Finish(status, [&] {
     if (!status["url"].is_null()) Print(fmt::format("server         {}\n", Cell(status["url"])));
     Print(fmt::format(
         "instance       {} ({})\nfolder         {}\nversion        {}\nPython assets  {}\n",
@@ -29,7 +33,10 @@ int Status(Session& session) {
     }
     if (workers.empty() && session.Remote() != nullptr) workers.emplace_back("none, so runs wait");
     if (!workers.empty()) Print(fmt::format("workers        {}\n", Join(workers, ", ")));
+    ShowVerification(verified);
   });
+  if (auto error = VerificationError(verified)) throw std::move(*error);
+  return 0;
 }
 
 // The cache is this machine's, and no instance's, so there is no operation to call.
@@ -51,7 +58,7 @@ std::vector<Command> InstanceCommands() {
       {"status",
        "Show the instance, and whether Python assets can run",
        "lakana status",
-       {},
+       {Flag("--verify", "Also read every file of each table and artifact, and report damage")},
        Status},
       {"cache", "Manage this machine's cache for Python assets", "lakana cache clean"},
       {"cache clean",

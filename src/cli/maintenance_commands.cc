@@ -12,14 +12,6 @@
 namespace lakana::cli {
 namespace {
 
-std::string FormatBytes(int64_t bytes) {
-  if (bytes < 1000) return Count(bytes, "byte");
-  double size = static_cast<double>(bytes) / 1000;
-  std::string_view prefixes = "kMGTP";
-  for (; size >= 1000 && prefixes.size() > 1; prefixes.remove_prefix(1)) size /= 1000;
-  return fmt::format("{:.1f} {}B", size, prefixes.front());
-}
-
 std::string FilesAndSize(const Json& count) {
   return fmt::format("{} ({})", Count(count["files"], "unused file"), FormatBytes(count["bytes"]));
 }

@@ -71,6 +71,14 @@ std::string Cell(const Json& value) {
 
 std::string TimeCell(const Json& time) { return ReplaceAll(Cell(time).substr(0, 19), "T", " "); }
 
+std::string FormatBytes(int64_t bytes) {
+  if (bytes < 1000) return Count(bytes, "byte");
+  double size = static_cast<double>(bytes) / 1000;
+  std::string_view prefixes = "kMGTP";
+  for (; size >= 1000 && prefixes.size() > 1; prefixes.remove_prefix(1)) size /= 1000;
+  return fmt::format("{:.1f} {}B", size, prefixes.front());
+}
+
 std::string ElapsedCell(const Json& millis) {
   return millis.is_null() ? "" : FormatElapsed(millis);
 }

@@ -40,6 +40,8 @@ std::string Cell(const Json& value);
 // `2013-07-01 12:00:00`, in UTC.
 std::string TimeCell(const Json& time);
 std::string ElapsedCell(const Json& millis);
+// `1.9 MB`.
+std::string FormatBytes(std::int64_t bytes);
 
 class TextTable {
  public:

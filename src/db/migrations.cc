@@ -245,6 +245,10 @@ CREATE INDEX due_job_notifications ON job_notifications (send_at) WHERE send_at 
 
 CREATE TABLE package_indexes (name TEXT PRIMARY KEY, url TEXT NOT NULL UNIQUE,
   credential_secret TEXT REFERENCES secrets)
+)sql",
+                                                         R"sql(
+-- The metadata file before the last commit, for a table whose own is damaged.
+ALTER TABLE objects ADD COLUMN previous_key TEXT NOT NULL DEFAULT ''
 )sql"});
 
 size_t AppliedSteps(Transaction& tx) {

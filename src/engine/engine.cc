@@ -16,6 +16,7 @@
 #include "base/subprocess.h"
 #include "base/text.h"
 #include "engine/channel.h"
+#include "engine/damaged_inputs.h"
 #include "engine/macro_registry.h"
 #include "engine/parse_cache.h"
 
@@ -165,6 +166,23 @@ std::shared_ptr<EngineProcess> Engine::Process(bool alone) {
 }
 
 Json Engine::Call(MessageKind kind, const std::string& sql, const Cancellation& cancel,
+                  const std::string& set_up) {
+  try {
+    return Send(kind, sql, cancel, set_up);
+  } catch (const Error& error) {
+    if (kind == MessageKind::kSyntaxTree || cancel.Stopped()) throw;
+    std::vector<std::filesystem::path> folders;
+    if (const std::scoped_lock lock(mutex_); !options_.folders.empty()) folders = options_.folders;
+    const auto execute = [&](const std::string& probe) {
+      Send(MessageKind::kExecute, probe, cancel, "");
+    };
+    BlameDamagedInput({set_up, sql, kind == MessageKind::kDescribe, error}, folders, execute,
+                      cancel);
+    throw;
+  }
+}
+
+Json Engine::Send(MessageKind kind, const std::string& sql, const Cancellation& cancel,
                   const std::string& set_up) {
   if (Verbose()) LogDebug("engine: " + sql);
   const MacroSetup setup = kind == MessageKind::kSyntaxTree ? MacroSetup() : macros_->For(sql);

@@ -62,8 +62,11 @@ class Engine {
   ParseCache& parsed() { return *parsed_; }
 
  private:
+  // Send, with an error that names a damaged file if that is its cause.
   Json Call(MessageKind kind, const std::string& sql, const Cancellation& cancel,
             const std::string& set_up = {});
+  Json Send(MessageKind kind, const std::string& sql, const Cancellation& cancel,
+            const std::string& set_up);
   std::shared_ptr<EngineProcess> Process(bool alone = false);
 
   const std::unique_ptr<MacroRegistry> macros_;

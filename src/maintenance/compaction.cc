@@ -38,8 +38,10 @@ query::BoundQuery BindInOrder(const query::Context& context, const TableMetadata
   std::vector<Field> renamed = fields;
   for (size_t i = 0; i < fields.size(); ++i) renamed[i].name = engine::PositionalName(i);
   query::BoundQuery rows = query::BindFiles(
-      context, fmt::format("SELECT * EXCLUDE (__file, __row) FROM ({}) ORDER BY __file, __row",
-                           catalog::ScanFiles(context.store, metadata, files, {&renamed, true})));
+      context,
+      fmt::format("SELECT * EXCLUDE (__file, __row) FROM ({}) ORDER BY __file, __row",
+                  catalog::ScanFiles(context.store, metadata, files,
+                                     {&renamed, /*places=*/true, /*is_for_rewrite=*/true})));
   for (size_t i = 0; i < fields.size(); ++i) rows.columns.at(i).name = fields[i].name;
   return rows;
 }
@@ -150,7 +152,8 @@ std::vector<DataFile> Compaction::RewriteGroup(const Entries& group) const {
   const query::BoundQuery rows =
       has_deletes
           ? BindInOrder(context_, metadata_, {group, files_.deletes})
-          : query::BindFiles(context_, catalog::ScanFiles(context_.store, metadata_, {group}));
+          : query::BindFiles(context_, catalog::ScanFiles(context_.store, metadata_, {group},
+                                                          {.is_for_rewrite = true}));
   const TempDir folder(context_.scratch);
   std::vector<DataFile> files = engine::WriteDataFiles(
       {rows.sql, rows.columns, metadata_.CurrentSchema().fields, true, folder.path(), !has_deletes},

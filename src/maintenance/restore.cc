@@ -9,6 +9,7 @@
 #include "catalog/history.h"
 #include "catalog/manifests.h"
 #include "catalog/publish.h"
+#include "catalog/salvage.h"
 #include "catalog/table_files.h"
 #include "catalog/unused_files.h"
 #include "iceberg/partitioning.h"
@@ -25,7 +26,9 @@ using iceberg::TableMetadata;
 // Throws unless every file of the current snapshot is there.
 void RequireWhole(const query::Context& context, const TableMetadata& past) {
   std::vector<std::string> keys;
-  for (const auto& manifest : catalog::ReadManifests(context.store, *past.CurrentSnapshot())) {
+  const auto manifests = catalog::ReadManifests(context.store, *past.CurrentSnapshot());
+  catalog::CheckRowCount(*past.CurrentSnapshot(), manifests);
+  for (const iceberg::ManifestFile& manifest : manifests) {
     for (const iceberg::ManifestEntry& entry : catalog::ReadEntries(context.store, manifest)) {
       if (entry.status != iceberg::EntryStatus::kDeleted)
         keys.push_back(context.store.KeyOf(entry.file.path));
@@ -65,6 +68,7 @@ Restored TryToRestore(const query::Context& context, const std::string& name, in
     table = catalog::GetObject(tx, context.caller, context.environment, name);
   });
   query::RefuseUnderPolicy(context, table, "a restore");
+  std::vector<std::string> warnings = catalog::SalvageMetadata(context.database, store, table);
   const TableMetadata past =
       query::MetadataAt(context, table, {.version = std::to_string(snapshot_id)});
   const Snapshot& old = *past.CurrentSnapshot();
@@ -77,8 +81,8 @@ Restored TryToRestore(const query::Context& context, const std::string& name, in
   metadata.UseSchema(fields);
   iceberg::FitDefaultSpec(metadata, fields);
   Snapshot snapshot = Successor(metadata, old);
-  const std::string list = fmt::format("{}/metadata/snap-{}.avro", table.id, snapshot.id);
-  store.Put(list, iceberg::WriteManifestList(snapshot, catalog::ReadManifests(store, old)));
+  const std::string list =
+      catalog::PutManifestList(store, table, snapshot, catalog::ReadManifests(store, old));
   snapshot.manifest_list = store.Location(list);
   metadata.current_snapshot_id = snapshot.id;
   metadata.last_sequence_number = snapshot.sequence_number;
@@ -87,6 +91,7 @@ Restored TryToRestore(const query::Context& context, const std::string& name, in
 
   Restored restored{table.name, snapshot.id, metadata.Rows(),
                     query::WarnOfBrokenPolicies(context, table, fields)};
+  restored.warnings.insert(restored.warnings.begin(), warnings.begin(), warnings.end());
   table.metadata_key = catalog::PutMetadata(store, table, metadata);
   store.Flush({list, table.metadata_key});
   context.cancel.Check();

@@ -16,7 +16,8 @@ struct Restored {
   std::vector<std::string> warnings;
 };
 
-// It copies no data, and reads no file of the current snapshot.
+// It copies no data, and reads no file of the current snapshot. It gets past a damaged metadata
+// file as `catalog::SalvageMetadata` does.
 Restored Restore(const query::Context& context, const std::string& name, std::int64_t snapshot_id);
 
 }  // namespace lakana::maintenance

@@ -79,6 +79,12 @@ std::vector<std::string> ListAbandonedRoots(db::Transaction& tx) {
 }
 
 Error Explain(const Damage& damage, bool is_visible) {
+  if (is_visible && damage.may_pass) {
+    return {ErrorKind::kStorage,
+            fmt::format("no file was deleted, since a file of `{}` in `{}` couldn't be read: {}",
+                        damage.table, damage.environment.name, damage.reason),
+            "try again once the store can be read"};
+  }
   if (!is_visible) {
     return {ErrorKind::kCorrupt,
             "no file was deleted, since another table in the same storage root can't be read",

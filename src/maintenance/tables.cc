@@ -148,8 +148,8 @@ class Upkeep {
     context_.database.Write([&](db::Transaction& tx) {
       GiveWayToRuns(tx, context_, staged);
       catalog::RequireUnswept(tx, context_.environment, staged);
-      if (tx.Execute("UPDATE objects SET metadata_key = ?, version = version + 1 WHERE id = ? AND "
-                     "version = ?",
+      if (tx.Execute("UPDATE objects SET previous_key = metadata_key, metadata_key = ?, "
+                     "version = version + 1 WHERE id = ? AND version = ?",
                      {staged.metadata_key, staged.id, staged.version}) == 0) {
         throw Error(ErrorKind::kCommitConflict, "another writer came first");
       }

@@ -21,6 +21,7 @@ struct Damage {
   catalog::Environment environment;
   std::string table;
   std::string reason;
+  bool may_pass = false;  // The store failed, and the file may well be whole.
 };
 
 using SnapshotsByTable = std::map<std::string, std::set<std::int64_t>>;  // By object id.

@@ -142,10 +142,25 @@ class AssetChecker : Shared {
     }
   }
 
+  // A damaged table mustn't stop the deploy of the others, or its own rebuild.
+  std::optional<iceberg::TableColumns> StoredColumns() const {
+    try {
+      if (object_ != nullptr) return catalog::LoadColumns(context.store, *object_);
+    } catch (const Error& error) {
+      if (error.kind != ErrorKind::kCorrupt) throw;
+    }
+    return std::nullopt;
+  }
+
   bool TakeLastColumns(bool current) {
     if (object_ == nullptr || object_->IsView()) {
       Doubt(fmt::format("`{}` hasn't run yet{}", asset_.name,
                         input.sees_all ? "" : ", or you can't read it"));
+      return false;
+    }
+    const std::optional<iceberg::TableColumns> table = StoredColumns();
+    if (!table) {
+      Doubt(fmt::format("the metadata file of `{}` is damaged", asset_.name));
       return false;
     }
     knowledge_ = schemas.Of(InputTables());
@@ -155,7 +170,7 @@ class AssetChecker : Shared {
       Doubt(fmt::format("`{}` or its inputs changed since it last ran", asset_.name));
     }
     if (asset_.kind != AssetKind::kSeed) knowledge_.trusted = asset_.name;
-    SetTable(catalog::LoadColumns(context.store, *object_).fields);
+    SetTable(table->fields);
     return true;
   }
 
@@ -284,9 +299,8 @@ class AssetChecker : Shared {
 
   // A table keeps the wider of its type and the result's, and gives an untyped NULL its own.
   bool InferTable() {
-    const iceberg::TableColumns table = object_ != nullptr
-                                            ? catalog::LoadColumns(context.store, *object_)
-                                            : iceberg::TableColumns();
+    const std::optional<iceberg::TableColumns> stored = StoredColumns();
+    const iceberg::TableColumns table = stored.value_or(iceberg::TableColumns());
     const std::vector<Field>& before = table.fields;
     std::vector<Field> result;
     if (!Passes([&] { result = engine::ToTableFields(asset_.inferred.result, before); }))
@@ -297,7 +311,7 @@ class AssetChecker : Shared {
     const bool keyed = Passes([&] { query::CheckKeys(result, keys); });
     Passes([&] { iceberg::ResolvePartitionBy(asset_.partition_by, result); });
     iceberg::Evolution evolution = iceberg::Evolve(before, result, table.last_column_id);
-    if (keyed && asset_.KeepsRows() && object_ != nullptr && !object_->IsView()) {
+    if (keyed && asset_.KeepsRows() && stored && !object_->IsView()) {
       WarnOfRefusal(evolution);
       if (!asset_.evolve_schema && evolution.changes.empty() && evolution.fields != before) {
         DoubtForGood(fmt::format("a full refresh would reorder the columns of `{}`", asset_.name));

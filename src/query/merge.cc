@@ -117,9 +117,10 @@ class Merger {
     }
     const std::string place = fmt::format(
         "((list_position([{}], old_file) - 1)::BIGINT << 40) + old_row", fmt::join(touched, ", "));
-    std::ranges::move(
-        Write(Without(Scan(files), place, fmt::format("({}) WHERE changed", matches)), "kept"),
-        std::back_inserter(merged.added));
+    std::ranges::move(Write(Without(Scan(files, /*is_for_rewrite=*/true), place,
+                                    fmt::format("({}) WHERE changed", matches)),
+                            "kept"),
+                      std::back_inserter(merged.added));
     return merged;
   }
 
@@ -136,11 +137,13 @@ class Merger {
     });
   }
 
-  std::string Scan(const std::vector<const iceberg::ManifestEntry*>& entries) const {
+  std::string Scan(const std::vector<const iceberg::ManifestEntry*>& entries,
+                   bool is_for_rewrite = false) const {
     catalog::LiveFiles files{.deletes = live_.deletes};
     files.data.reserve(entries.size());
     for (const iceberg::ManifestEntry* entry : entries) files.data.push_back(*entry);
-    return catalog::ScanFiles(context_.store, table_, files, {&numbered_, /*places=*/true});
+    return catalog::ScanFiles(context_.store, table_, files,
+                              {&numbered_, /*places=*/true, is_for_rewrite});
   }
 
   void RefuseRepeatedKey() const {

@@ -113,7 +113,8 @@ catalog::TableUpdate UpdateFor(const Context& context, const TableMetadata& sour
   update.last_column_id = fitted.last_column_id;
   TakeSpec(source, update.fields, table);
   const TempDir folder(context.scratch);
-  const BoundQuery rows = BindFiles(context, catalog::ScanTable(context.store, source));
+  const BoundQuery rows =
+      BindFiles(context, catalog::ScanTable(context.store, source, {.is_for_rewrite = true}));
   update.files = engine::WriteDataFiles(
       {rows.sql, rows.columns, update.fields, true, folder.path(), false, table.DefaultSpec()},
       context.engine, context.cancel);

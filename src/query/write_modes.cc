@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/ids.h"
+#include "catalog/salvage.h"
 #include "query/policies.h"
 
 namespace lakana::query {
@@ -64,6 +65,9 @@ WriteResult WriteNow(const Context& context, const std::string& name, WriteMode 
       target = catalog::FindWriteTarget(tx, context.caller, context.environment, name);
     });
     CheckMode(target, mode);
+    std::vector<std::string> salvaged;
+    if (mode == WriteMode::kReplace)
+      salvaged = catalog::SalvageMetadata(context.database, context.store, target);
     if (!RestageAppend(context, target, write)) {
       const BoundQuery rows = bind(target);
       const auto itself =
@@ -76,6 +80,7 @@ WriteResult WriteNow(const Context& context, const std::string& name, WriteMode 
     }
     if (!write.change) return {target, write};
     std::vector<std::string> broken = WarnOfBrokenPolicies(context, target, write.update.fields);
+    broken.insert(broken.begin(), salvaged.begin(), salvaged.end());
     context.cancel.Check();
     try {
       context.database.Write([&](db::Transaction& tx) {

@@ -10,6 +10,7 @@
 #include "base/http.h"
 #include "base/text.h"
 #include "iceberg/manifest.h"
+#include "storage/checksums.h"
 #include "storage/stores.h"
 
 namespace lakana::rest {
@@ -119,9 +120,10 @@ class Checker {
             ErrorKind::kInvalid,
             fmt::format("{} is too large for a manifest or a list of them", store_.Location(key)));
       }
-      return store_.Get(key);
+      return storage::GetWhole(store_, key);
     } catch (const Error& error) {
-      if (error.kind != ErrorKind::kStorage || store_.Exists(key)) throw;
+      const bool is_unread = error.kind == ErrorKind::kStorage || error.kind == ErrorKind::kCorrupt;
+      if (!is_unread || store_.Exists(key)) throw;
       throw Error(ErrorKind::kInvalid, fmt::format("{} doesn't exist", store_.Location(key)),
                   "the client must write to the server's storage, and commit within "
                   "LAKANA_MAINTENANCE__GRACE");
@@ -182,7 +184,7 @@ class Checker {
   void LearnFiles(const ManifestFile& manifest) {
     const std::string key = Key(manifest.path);
     if (!read_manifests_.insert(key).second) return;
-    for (const auto& entry : iceberg::ReadManifest(store_.Get(key), manifest)) {
+    for (const auto& entry : iceberg::ReadManifest(storage::GetWhole(store_, key), manifest)) {
       if (entry.status != EntryStatus::kDeleted) old_files_.insert(Key(entry.file.path));
     }
   }

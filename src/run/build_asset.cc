@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "catalog/salvage.h"
 #include "engine/substitution.h"
 #include "project/inference_key.h"
 #include "project/readers.h"
@@ -104,7 +105,7 @@ query::StagedWrite BuildSeed(const query::Context& context, const Build& build,
                              const catalog::Object& target) {
   const Asset& asset = build.asset;
   const TempDir folder(context.scratch);
-  const ingest::DataFile file{context.store.LocalPath(CodeKey(build.manifest.files.at(asset.path))),
+  const ingest::DataFile file{CodePath(context.store, build.manifest.files.at(asset.path)),
                               asset.path, asset.read_options, asset.options_path};
   std::vector<std::string> notes;
   const query::BoundQuery rows = query::BindDataFile(context, file, folder.path(), notes);
@@ -193,9 +194,13 @@ query::StagedWrite BuildByKind(const query::Context& context, const Build& build
 query::StagedWrite BuildAsset(const query::Context& context, const Build& build) {
   const Asset& asset = build.asset;
   try {
-    const catalog::Object target = FindTarget(context, asset);
+    catalog::Object target = FindTarget(context, asset);
+    std::vector<std::string> salvaged;
+    if (!asset.KeepsRows() || build.full_refresh)
+      salvaged = catalog::SalvageMetadata(context.database, context.store, target);
     query::StagedWrite write = BuildByKind(context, build, target);
     if (!write.change) return write;
+    write.warnings.insert(write.warnings.begin(), salvaged.begin(), salvaged.end());
     if (!write.change->object.IsView() && !catalog::PolicyHashOf(write.change->inputs).empty()) {
       write.warnings.push_back(fmt::format(
           "its inputs were read under row filters or masks, so it holds only what `{}` may see",

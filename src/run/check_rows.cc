@@ -9,6 +9,7 @@
 #include "catalog/table_files.h"
 #include "engine/scan.h"
 #include "query/bad_rows.h"
+#include "storage/checksums.h"
 
 namespace lakana::run {
 namespace {
@@ -101,8 +102,8 @@ BadRows BindBadRows(const query::Context& context, const CheckRecord& check) {
   }
   for (const Governed& table : governed) RequireSameColumnIds(context, table);
   if (std::ranges::all_of(governed, &Governed::as_for_the_run)) {
-    return {
-        query::BindFiles(context, engine::ScanParquet(context.store.LocalPath(check.rows_key)))};
+    return {query::BindFiles(
+        context, engine::ScanParquet(storage::WholeFile(context.store, check.rows_key)))};
   }
   std::vector<catalog::Object> objects;
   objects.reserve(check.inputs.size());

@@ -6,6 +6,16 @@
 
 namespace lakana::run {
 
+namespace {
+
+Error DamagedCode(storage::ObjectStore& store, const std::string& hash) {
+  store.DropCopy(CodeKey(hash));
+  return {ErrorKind::kCorrupt, store.Location(CodeKey(hash)) + " is damaged",
+          "delete that file, and deploy again"};
+}
+
+}  // namespace
+
 std::string CodeKey(const std::string& hash) { return "code/" + hash; }
 
 void StoreDeploy(const query::Context& context, const project::Tree& tree,
@@ -34,8 +44,13 @@ void StoreDeploy(const query::Context& context, const project::Tree& tree,
 std::string LoadCode(storage::ObjectStore& store, const std::string& hash) {
   std::string bytes = store.Get(CodeKey(hash));
   if (Sha256(bytes) == hash) return bytes;
-  throw Error(ErrorKind::kCorrupt, store.Location(CodeKey(hash)) + " is damaged",
-              "delete that file, and deploy again");
+  throw DamagedCode(store, hash);
+}
+
+fs::path CodePath(storage::ObjectStore& store, const std::string& hash) {
+  fs::path file = store.LocalPath(CodeKey(hash));
+  if (Sha256OfFile(file) == hash) return file;
+  throw DamagedCode(store, hash);
 }
 
 project::Manifest LoadManifest(storage::ObjectStore& store, const std::string& hash) {

@@ -17,6 +17,8 @@ void StoreDeploy(const query::Context& context, const project::Tree& tree,
 
 // Throws kCorrupt if the bytes no longer have their hash.
 std::string LoadCode(storage::ObjectStore& store, const std::string& hash);
+// Likewise, for a file that may be large.
+std::filesystem::path CodePath(storage::ObjectStore& store, const std::string& hash);
 project::Manifest LoadManifest(storage::ObjectStore& store, const std::string& hash);
 
 }  // namespace lakana::run

@@ -15,6 +15,7 @@
 #include "query/bad_rows.h"
 #include "query/policies.h"
 #include "run/code_store.h"
+#include "storage/checksums.h"
 
 namespace lakana::run {
 namespace {
@@ -95,8 +96,8 @@ class Checker {
     }
     record.state = check.blocks ? kBlocked : kWarned;
     record.sql = engine::ViewSql(sql, definitions_, context_.engine, context_.cancel);
-    const std::string key = fmt::format("checks/{}.parquet", NewId());
-    context_.store.Adopt(key, file);
+    const std::string key =
+        storage::AdoptWithChecksum(context_.store, "checks/" + NewId(), ".parquet", file);
     context_.store.Flush({key});
     record.rows_key = key;
   }

@@ -10,6 +10,7 @@
 #include "base/ids.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "storage/checksums.h"
 
 namespace lakana::sources {
 namespace {
@@ -29,7 +30,9 @@ std::string Encode(const TakenFiles& files) {
   return HeaderFor(body) + body;
 }
 
-TakenFiles Decode(std::string_view bytes, const std::string& place) {
+}  // namespace
+
+TakenFiles ReadLedgerPart(std::string_view bytes, const std::string& place) {
   std::string_view body = bytes.substr(bytes.find('\n') + 1);
   if (!bytes.starts_with(HeaderFor(body))) {
     throw Error(ErrorKind::kCorrupt, place + ", the list of the files that were taken, is damaged",
@@ -48,8 +51,6 @@ TakenFiles Decode(std::string_view bytes, const std::string& place) {
   return files;
 }
 
-}  // namespace
-
 std::vector<std::string> LedgerKeys(const iceberg::Snapshot& snapshot) {
   const auto found = snapshot.summary.find(kLedgerProperty);
   return found == snapshot.summary.end() ? std::vector<std::string>() : Split(found->second, ',');
@@ -57,7 +58,7 @@ std::vector<std::string> LedgerKeys(const iceberg::Snapshot& snapshot) {
 
 Ledger::Ledger(storage::ObjectStore& store, const iceberg::Snapshot& snapshot) {
   for (const std::string& key : LedgerKeys(snapshot)) {
-    TakenFiles part = Decode(store.Get(key), store.Location(key));
+    TakenFiles part = ReadLedgerPart(storage::GetWhole(store, key), store.Location(key));
     if (base_key_.empty()) {
       base_key_ = key;
       files_ = std::move(part);
@@ -84,15 +85,16 @@ void Ledger::Forget(const std::string& name) {
 std::string Ledger::Save(storage::ObjectStore& store, const catalog::Object& table) const {
   // With a file a commit, this bound writes the fewest bytes in the long run.
   const bool whole = base_key_.empty() || recent_.size() * recent_.size() > 2 * files_.size();
-  const std::string key = fmt::format("{}/metadata/{}.files", table.id, NewId());
-  store.Put(key, Encode(whole ? files_ : recent_));
+  const std::string stem = fmt::format("{}/metadata/{}", table.id, NewId());
+  const std::string key =
+      storage::PutWithChecksum(store, stem, ".files", Encode(whole ? files_ : recent_));
   store.Flush({key});
   return whole ? key : base_key_ + "," + key;
 }
 
 TakenFiles LoadStamps(const fs::path& cache) {
   try {
-    if (fs::exists(cache)) return Decode(ReadFile(cache), cache);
+    if (fs::exists(cache)) return ReadLedgerPart(ReadFile(cache), cache);
   } catch (const std::exception& error) {
     LogDebug(error.what());
   }

@@ -28,6 +28,9 @@ struct TakenFile {
 };
 using TakenFiles = std::unordered_map<std::string, TakenFile>;  // By name.
 
+// What one of those objects lists. Throws kCorrupt, naming `place`.
+TakenFiles ReadLedgerPart(std::string_view bytes, const std::string& place);
+
 // It is kept as a large part that is rarely rewritten, and a small one with what came since.
 class Ledger {
  public:

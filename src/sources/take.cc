@@ -241,9 +241,11 @@ class Taking {
     }
     if (mixed.data.empty()) return;
     const query::BoundQuery kept = query::BindFiles(
-        context_, fmt::format("FROM ({}) WHERE NOT coalesce({}, false)",
-                              catalog::ScanFiles(context_.store, table_, mixed, {&update.fields}),
-                              is_outdated));
+        context_,
+        fmt::format("FROM ({}) WHERE NOT coalesce({}, false)",
+                    catalog::ScanFiles(context_.store, table_, mixed,
+                                       {.fields = &update.fields, .is_for_rewrite = true}),
+                    is_outdated));
     const fs::path folder = folder_.path() / "kept";
     fs::create_directory(folder);
     std::ranges::move(

@@ -48,6 +48,8 @@ class ObjectStore {
   virtual std::filesystem::path LocalPath(const std::string& key) = 0;
   // Readies many objects for LocalPath, side by side.
   virtual void Prefetch(const std::vector<std::string>& /*keys*/) {}
+  // Makes the next read come from the store itself. False if reads always do.
+  virtual bool DropCopy(const std::string& /*key*/) { return false; }
 
   // The absolute name that Iceberg's files and other engines use.
   virtual std::string Location(const std::string& key) const = 0;

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/ids.h"
 #include "base/parallel.h"
+#include "storage/checksums.h"
 
 namespace lakana::storage {
 namespace {
@@ -78,6 +79,7 @@ class S3Store : public ObjectStore {
     if (fs::exists(copy) || cache_.Lend(Location(key), copy)) return copy;
     const fs::path partial = Folder() / NewId();
     client_.Download(PathOf(key), partial, cancel_);
+    RequireChecksum(partial, Location(key));
     cache_.Keep(Location(key), partial);
     MoveFile(partial, copy);
     return copy;
@@ -85,6 +87,13 @@ class S3Store : public ObjectStore {
 
   void Prefetch(const std::vector<std::string>& keys) override {
     ParallelFor(keys.size(), kFilesAtOnce, [&](size_t index) { LocalPath(keys[index]); });
+  }
+
+  bool DropCopy(const std::string& key) override {
+    if (const std::scoped_lock lock(mutex_); unsent_.contains(key)) return false;
+    cache_.Forget(Location(key));
+    fs::remove(CopyOf(key));
+    return true;
   }
 
   std::string Location(const std::string& key) const override { return PathOf(key).Url(); }

@@ -14,7 +14,7 @@ TODAY = f"{NOW:%F}|{NOW + timedelta(hours=6):%F}"
 UNSTABLE = [
     (rf"({TODAY})[T ]\d\d:\d\d:\d\d(\.\d{{3}}Z)?", "[TIME]"),
     (r"\b20(2[8-9]|[3-9]\d)(?=-02-29 )", "LEAP"),  # A schedule's next time.
-    (r"\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", "[ID]"),
+    (r"\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b(\.crc[0-9a-f]{8})?", "[ID]"),
     (r"\b[0-9a-f]{64}\b|\b[0-9a-f]{40}\b|\b[0-9a-f]{32}\b", "[ID]"),
     # A short run id or a snapshot id may look like any number, so its place identifies it.
     (r"\b([Rr]un +|run=|commit |runs \w+ |check rows )[0-9a-f]{8}\b", r"\1[ID]"),

@@ -1,0 +1,255 @@
+"""Stored files that are damaged or missing: what reads say, `status --verify`, and the ways out."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from harness.relay import http_relay
+from harness.rest import rest_catalog, token_with
+from harness.served import Served
+from harness.upkeep import local, snapshots, stored, sweep, write
+
+KINDS = ["*.parquet", "*-m0.avro", "snap-*.avro", "*.metadata.json"]
+# Above the size up to which a query checks checksums.
+LARGE = "SELECT range AS n, md5(range::VARCHAR) AS text FROM range(400000)"
+
+
+def flip(whole, at):
+    return whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]
+
+
+def harms(whole, other):
+    """`other` is a valid file of the same kind. None stands for no file."""
+    flips = [flip(whole, len(whole) * eighth // 8) for eighth in [1, 4, 7]]
+    return [whole[: len(whole) // 2], b"", bytes(len(whole)), other, None, *flips]
+
+
+def put(file, content):
+    file.unlink(missing_ok=True)
+    if content is not None:
+        file.write_bytes(content)
+
+
+def spoil(file):
+    put(file, flip(file.read_bytes(), file.stat().st_size // 2))
+
+
+def damaged(project, *args):
+    result = project.lakana("status", "--verify", "--output", "json", *args, code=None)
+    found = [each for report in result.json()["verified"] for each in report["damaged"]]
+    assert result.code == (1 if found else 0), result.err
+    return found
+
+
+def named(project):
+    return [Path(file["location"]).name for each in damaged(project) for file in each["files"]]
+
+
+def follow(project, command):
+    """Runs that command as `status --verify` advises it."""
+    advice = project.lakana("status", "--verify", code=1).out
+    return project.lakana(*shlex.split(re.search(f"`lakana ({command} [^`]*)`", advice)[1]))
+
+
+def two_writes(project, kind):
+    """The first write's file of that kind, and the second's."""
+    write(project, "SELECT 1 AS n")
+    [first] = stored(project, kind)
+    write(project, "SELECT 2 AS n")
+    [second] = stored(project, kind) - {first}
+    return first, second
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_harm_is_named_by_a_query_and_by_verify(project, kind):
+    other, file = two_writes(project, kind)
+    whole = file.read_bytes()
+    for content in harms(whole, other.read_bytes()):
+        put(file, content)
+        read = project.lakana("sql", "FROM raw.t", code=1)
+        assert (read.out, file.name in read.err) == ("", True), read.err
+        assert named(project) == [file.name]
+    put(file, whole)
+    assert project.rows("FROM raw.t") == [(1,), (2,)]
+    assert damaged(project) == []
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_advised_restore_gets_past_it(project, kind):
+    _, file = two_writes(project, kind)
+    spoil(file)
+    follow(project, "table restore")
+    write(project, "SELECT 3 AS n")
+    assert project.rows("FROM raw.t") == [(1,), (3,)]
+    assert sorted(project.iceberg("raw.t").scan().to_arrow()["n"].to_pylist()) == [1, 3]
+    if kind != "*.metadata.json":
+        assert [each["is_current"] for each in damaged(project)] == [False]
+        follow(project, "table maintain")
+    assert damaged(project) == []
+    sweep(project)
+    assert not file.exists()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_rebuild_gets_past_it(project, kind):
+    incremental = "/* lakana\nmaterialize: incremental\nincremental_key: n\n*/\n"
+    project.write("assets/a/table.sql", "SELECT 1 AS n")
+    project.write("assets/a/kept.sql", incremental + "FROM a.table")
+    project.write("seeds/a/seed.csv", "n\n1\n")
+    project.write("assets/a/below.sql", "FROM a.kept UNION ALL FROM a.seed")
+    project.lakana("run")
+    write(project, "SELECT 1 AS n")
+    for file in stored(project, kind):
+        file.unlink()
+    assert len(damaged(project)) == 5
+    if kind != "*.parquet":  # Whose statistics tell that no row is new.
+        assert "is missing" in project.lakana("run", code=1).err
+    project.lakana("run", "--full-refresh", "--yes")
+    write(project, "SELECT 2 AS n", mode="replace")
+    assert project.rows("FROM a.below UNION ALL FROM raw.t") == [(1,), (1,), (2,)]
+    assert project.iceberg("a.kept").scan().to_arrow().to_pylist() == [{"n": 1}]
+    sweep(project)
+    assert damaged(project) == []
+
+
+@pytest.mark.parametrize("lost", [1, 2])
+def test_a_policy_never_moves_to_another_column(project, lost):
+    write(project, "SELECT 1 AS n")
+    write(project, "SELECT 1 AS n, 'x' AS secret", mode="replace")
+    project.lakana("principal", "create", "ann")
+    project.lakana("grant", "create", "--kind=INSTANCE", "--principal=ann", "--role=ANALYST")
+    project.lakana(
+        "column-mask", "create", "raw.t", "secret", "--principal=ann", "--expression='*'"
+    )
+    for file in sorted(stored(project, "*.metadata.json"))[-lost:]:
+        file.unlink()
+    write(project, "SELECT 1 AS n, 'y' AS open, 'x' AS secret", mode="replace")
+    assert project.lakana("sql", "FROM raw.t", "--as", "ann", code=None).out == ""
+
+
+def test_a_large_file_is_named_when_it_fails_and_is_never_rewritten(project):
+    write(project, LARGE)
+    [file] = stored(project, "*.parquet")
+    write(project, f"{LARGE} LIMIT 1")
+    whole = file.read_bytes()
+    assert len(whole) > 4 << 20
+    for content in [whole[:-1], whole[:4] + bytes(1000) + whole[1004:], whole[:-8] + bytes(8)]:
+        put(file, content)
+        assert (
+            file.name in project.lakana("sql", "SELECT max(n + len(text)) FROM raw.t", code=1).err
+        )
+    put(file, flip(whole, len(whole) // 2))
+    assert named(project) == [file.name]
+    assert file.name in sweep(project, code=1)["tables"][0]["error"]["message"]
+    assert len(snapshots(project)) == 2
+
+
+def test_a_sources_ledger_and_a_seeds_file(project):
+    project.write("drops/a.csv", "n\n1\n")
+    project.write("sources/raw/taken.yaml", "path: drops/*.csv\nmaterialize: incremental\n")
+    project.write("seeds/raw/seed.csv", "n\n12345\n")
+    project.lakana("run")
+    [ledger] = stored(project, "*.files")
+    spoil(ledger)
+    assert named(project) == [ledger.name]
+    code = (project.path / ".lakana/warehouse/code").iterdir()
+    [seed] = (file for file in code if file.read_bytes() == b"n\n12345\n")
+    spoil(seed)
+    said = project.lakana("run", code=1).err
+    assert (ledger.name in said, seed.name in said) == (True, True)
+
+
+def test_an_artifacts_files(project):
+    for text in ["one", "two"]:
+        project.lakana("artifact", "upload", "ml.m", project.write("m", text))
+    files = list(project.path.glob(".lakana/warehouse/artifacts/*/*/*"))
+    assert len(files) == 5  # Two contents, their listings, and the index.
+    for file in files:
+        whole = file.read_bytes()
+        for content in [flip(whole, 1), None]:
+            put(file, content)
+            assert named(project) == [file.name]
+        put(file, whole)
+    [old] = (file for file in files if file.read_bytes() == b"one")
+    spoil(old)
+    [found] = damaged(project)
+    assert (found["is_current"], found["next_step"][-5:]) == (False, "for 1")
+    project.lakana("artifact", "versions", "delete", "ml.m", 1, "--yes")
+    assert damaged(project) == []
+
+
+def test_another_engines_files_are_decoded(project):
+    import pyarrow as pa
+
+    write(project, "SELECT 1::BIGINT AS n")
+    ours = stored(project, "*.parquet")
+    rest_catalog(Served(project)).load_table("raw.t").append(pa.table({"n": range(1000)}))
+    assert project.json("status", "--verify")["verified"][0]["files_without_checksum"] == 3
+    [file] = stored(project, "*.parquet") - ours
+    whole = file.read_bytes()
+    for content in [whole[:-1], whole[:4] + bytes(100) + whole[104:], None]:
+        put(file, content)
+        assert named(project) == [file.name]
+        assert file.name in project.lakana("sql", "SELECT sum(n) FROM raw.t", code=1).err
+
+
+def test_every_environment_is_verified_as_far_as_rights_go(project):
+    write(project, "SELECT 1 AS n")
+    project.lakana("env", "create", "other")
+    write(project, "SELECT 1 AS n", "raw.u", "create", "--env", "other")
+    spoil(local(project.json("table", "get", "raw.u", "--env", "other")["metadata_location"]))
+    served = Served(project)
+    assert [each["name"] for each in damaged(project)] == ["raw.u"]
+    assert damaged(project, "--env", "dev") == []
+
+    token_with(project, "reader", ("READ_TABLE", "dev"))
+    token_with(project, "nobody")
+    for name in ["reader", "nobody"]:
+        project.lakana("status", "--verify", "--as", name, code=5)
+    token_with(project, "keeper", ("MAINTAIN_TABLE", "dev"))
+    project.lakana("row-filter", "create", "raw.t", "--principal=keeper", "--expression=n > 1")
+    for file in stored(project, "*.parquet"):
+        file.unlink()
+    [found] = damaged(project, "--as", "keeper")
+    assert found["name"] == "raw.t"
+    assert str(served.folder) not in str(found)
+
+
+def test_on_s3_neither_the_cache_nor_the_store_hides_damage(project, s3):
+    project.env |= {"LAKANA_STORAGE__ROOT": s3.new_root()} | s3.env
+    write(project, "SELECT 1 AS n")
+    [url] = (task.file.file_path for task in project.iceberg("raw.t").scan().plan_files())
+    for copy in project.path.glob(".lakana/cache/*/*"):
+        spoil(copy)
+    assert project.rows("FROM raw.t") == [(1,)]
+
+    whole = s3.files().open_input_file(url.removeprefix("s3://")).read()
+    s3.write(url, flip(whole, 10))
+    assert named(project) == [Path(url).name]
+    assert url in project.lakana("sql", "FROM raw.t", code=1).err
+    s3.files().delete_file(url.removeprefix("s3://"))
+    assert damaged(project)[0]["files"][0]["message"] == f"{url} is missing"
+    s3.write(url, whole)
+    assert project.rows("FROM raw.t") == [(1,)]
+
+
+def test_a_failing_store_is_not_taken_for_damage(project, s3):
+    failing = []
+
+    def intercept(request):
+        return (503, b"") if failing and ".avro" in request.path else None
+
+    with http_relay(s3.ports[0], intercept) as port:
+        project.env |= s3.env | {
+            "LAKANA_STORAGE__ROOT": s3.new_root(),
+            "LAKANA_STORAGE__S3_RETRIES": "0",
+            "LAKANA_STORAGE__CACHE_BYTES": "1",
+            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
+        }
+        write(project, "SELECT 1 AS n")
+        failing.append(True)
+        verified = project.lakana("status", "--verify", code=1)
+        assert (verified.out, "503" in verified.err) == ("", True)
+        assert sweep(project, code=1)["errors"][0]["hint"].startswith("try again")
