@@ -104,7 +104,7 @@ def repeat_the_run(file: Path, size: int) -> None:
         }
         for copy in range(1, size):
             run = uuid.uuid4().hex
-            changes: dict[str, dict[str, object]] = {
+            changes: dict[str, dict[str, Any]] = {
                 "runs": {"id": run, "number": copy + 1},
                 "commits": {"run_id": run, "version": -copy},
                 "audit_log": {},

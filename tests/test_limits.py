@@ -203,6 +203,13 @@ def test_the_nesting_of_views(project):
     project.lakana("run", "--exclude=v.v101")
     assert project.rows("FROM v.v100") == [(1,)]
     assert "views nest over 100 deep" in refusal(project, "run", "--select=v.v101")
+    # So long a lineage is drawn as several trees, each from where another ends.
+    trees = [
+        tree.splitlines() for tree in project.lakana("table", "lineage", "v.v100").out.split("\n\n")
+    ]
+    assert [tree[0].split()[0] for tree in trees] == ["v.v100", "v.v75", "v.v50", "v.v25"]
+    assert trees[0][-1].endswith("v.v75 (view, continued below)")
+    assert trees[-1][-1].endswith("v.v0")
 
 
 def test_views_that_multiply(project):

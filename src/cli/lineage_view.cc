@@ -40,7 +40,21 @@ class Tree {
     for (auto& branches : branches_) std::ranges::sort(branches);
   }
 
-  void Draw(size_t index, const std::string& role, const std::string& indent, std::string& out) {
+  std::string DrawAll() {
+    std::string out;
+    for (size_t next = 0; next < roots_.size(); ++next) {
+      if (next > 0) out += "\n";
+      drawn_.erase(roots_[next]);
+      Draw(roots_[next], "", "", 0, out);
+    }
+    return out;
+  }
+
+ private:
+  void Draw(size_t index, const std::string& role, const std::string& indent, int depth,
+            std::string& out) {
+    // There a new tree starts, or the indents of a long chain would grow as its square.
+    constexpr int kDeepest = 25;
     const Json& node = nodes_[index];
     const std::vector<Branch>& branches = branches_[index];
     const bool repeated = !drawn_.insert(index).second && !branches.empty();
@@ -49,27 +63,31 @@ class Tree {
     if (node.at("kind") != "table") notes.push_back(node.at("kind"));
     if (node.at("dropped").get<bool>()) notes.emplace_back("dropped");
     if (repeated) notes.emplace_back("see above");
+    const bool put_off = !repeated && !branches.empty() && depth == kDeepest;
+    if (put_off) {
+      notes.emplace_back("continued below");
+      roots_.push_back(index);
+    }
     out += EscapeControls(Label(node));
     out += notes.empty() ? "\n" : fmt::format(" ({})\n", Join(notes, ", "));
-    if (repeated) return;
+    if (repeated || put_off) return;
     for (const Branch& branch : branches) {
       const bool last = &branch == &branches.back();
       out += indent + (last ? "└── " : "├── ");
-      Draw(branch.first, branch.second, indent + (last ? "    " : "│   "), out);
+      Draw(branch.first, branch.second, indent + (last ? "    " : "│   "), depth + 1, out);
     }
   }
 
- private:
   const Json& nodes_;
   std::vector<std::vector<Branch>> branches_;
   std::set<size_t> drawn_;
+  std::vector<size_t> roots_ = {0};
 };
 
 }  // namespace
 
 std::string RenderLineage(const Json& lineage, bool downstream) {
-  std::string out;
-  Tree(lineage, downstream).Draw(0, "", "", out);
+  std::string out = Tree(lineage, downstream).DrawAll();
   if (const int64_t hidden = lineage.at("hidden_nodes"); hidden > 0)
     out += fmt::format("and {} hidden, which you may not read\n", WithThousands(hidden));
   if (lineage.at("truncated").get<bool>()) out += "and more, beyond this --depth\n";
