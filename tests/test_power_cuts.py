@@ -7,7 +7,7 @@ import sqlite3
 
 import pytest
 
-from harness.commits import UNDECIDED, Append, Deploy, tables, values
+from harness.commits import UNDECIDED, Append, AtomicRun, Deploy, tables, values
 from harness.disk import STRIKES_AT, ProjectOnDisk, read_tree
 from harness.live import python_asset
 from harness.upkeep import sweep, write
@@ -92,6 +92,18 @@ def test_a_commit_whose_sync_failed_is_called_unknown(project, on_disk):
     kept.replace(log)
     assert commit.read(project) == commit.new
     assert UNDECIDED in error
+
+
+def test_a_run_does_not_recover_its_own_unsynced_commit(project, on_disk):
+    """It would read that it had succeeded. SQLite recovers when a first connection opens."""
+    commit = AtomicRun()
+    commit.prepare(project)
+    project = on_disk(project)
+    at = numbers_of(project, commit, "full disk", "sync .*-wal$")[-2]
+    commit.make(project, code=1, fault="full disk", at=at)
+    assert sum("open" in call.name and "-shm" in call.path for call in project.calls) == 1
+    project.disk.cut_power()
+    assert commit.read(project) == commit.old
 
 
 def test_maintenance_removes_what_a_killed_deploy_was_writing(project, on_disk):

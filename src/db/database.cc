@@ -97,11 +97,11 @@ void Database::Run(const Work& work, std::optional<Durability> write) {
   };
   try {
     work(*connection);
+    connection->Commit();
   } catch (...) {
     if (connection->Rollback()) keep();
     throw;
   }
-  connection->Commit();
   keep();
 }
 

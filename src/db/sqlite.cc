@@ -90,7 +90,10 @@ class SqliteConnection : public Connection {
 
   bool Rollback() final {
     announced_ = false;
-    return sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr) == SQLITE_OK;
+    // A failure of the disk has rolled back already. The connection must stay: if the last one
+    // closed, the next would recover the log, and show us a commit that we failed to sync.
+    return sqlite3_get_autocommit(handle_.get()) != 0 ||
+           sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr) == SQLITE_OK;
   }
 
  private:
