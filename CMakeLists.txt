@@ -7,6 +7,7 @@ option(LAKANA_UNITY "Compile several files as one unit" ON)
 file(STRINGS VERSION LAKANA_VERSION)
 
 include(cmake/Toolchain.cmake)
+include(cmake/Sanitizers.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Folders.cmake)
 
@@ -30,6 +31,9 @@ lakana_folder(api)
 lakana_folder(rest)
 lakana_folder(server)
 lakana_folder(cli ${toml_LINK_LIBRARIES})
+set(LAKANA_PROGRAM_LIBRARIES ${LAKANA_LIBRARIES})
+lakana_folder(fuzz)
+set_target_properties(lakana_fuzz PROPERTIES EXCLUDE_FROM_ALL ON)
 
 set_source_files_properties(src/base/install.cc PROPERTIES
   COMPILE_DEFINITIONS LAKANA_VERSION="${LAKANA_VERSION}" SKIP_PRECOMPILE_HEADERS ON)

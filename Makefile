@@ -3,6 +3,7 @@ BUILD_TYPE ?= Release
 JOBS ?= $(shell nproc)
 FILES ?=
 ARGS ?=
+FUZZ_SECONDS ?= 600
 
 BUILD_DIR := build/$(shell echo $(BUILD_TYPE) | tr A-Z a-z)
 VENV := build/venv
@@ -17,7 +18,16 @@ cmake -B $(BUILD_DIR) -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=$(BUILD_TY
 ninja -C $(BUILD_DIR) -j $(JOBS) $(2)
 endef
 
-.PHONY: build test test-spark test-rest-kit soak snapshots freeze lint format demo bench venv clean
+# $(call compile_with,sanitizer,programs), into build/SANITIZER/bin.
+define compile_with
+@scripts/setup.sh build test sanitize
+cmake -B build/$(1) -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Debug \
+  -DCMAKE_CXX_COMPILER=clang++-19 -DLAKANA_SANITIZE=$(1)
+ninja -C build/$(1) -j $(JOBS) $(2)
+endef
+
+.PHONY: sanitize fuzz soak freeze
+.PHONY: build test test-spark test-rest-kit snapshots lint format demo bench venv clean
 .NOTPARALLEL:
 
 build:
@@ -39,9 +49,15 @@ test-rest-kit: build venv
 	@scripts/setup.sh spark
 	$(PYTEST) tests/rest_kit/kit.py $(ARGS)
 
-soak: build venv
-	@scripts/setup.sh test
-	$(PYTEST) tests/test_soak.py --capture=no --soak-faults=500 $(ARGS)
+sanitize:
+	$(call compile_with,address,unit_tests)
+	scripts/sanitize.sh build/address build/address/bin/unit_tests --gtest_brief=1
+	$(call compile_with,thread,unit_tests)
+	scripts/sanitize.sh build/thread build/thread/bin/unit_tests --gtest_brief=1
+
+fuzz:
+	$(call compile_with,address,fuzz)
+	JOBS=$(JOBS) scripts/sanitize.sh build/address scripts/fuzz.sh $(FUZZ_SECONDS) $(ARGS)
 
 snapshots: build venv
 	$(PYTEST) -n $(JOBS) tests/test_cases.py tests/test_manual.py tests/test_played_pages.py --update $(ARGS)

@@ -26,6 +26,9 @@ macro(lakana_folder name)
     target_link_libraries(lakana_${name} PUBLIC lakana_common PRIVATE ${LAKANA_LIBRARIES} ${ARGN})
     # Most of a file's time goes to its headers. scripts/private_names.py keeps this safe.
     set_target_properties(lakana_${name} PROPERTIES UNITY_BUILD ${LAKANA_UNITY} UNITY_BUILD_BATCH_SIZE 12)
+    if("${name}" IN_LIST LAKANA_OPTIMIZED_FOLDERS)
+      target_compile_options(lakana_${name} PRIVATE -O1)
+    endif()
     if("${name}" STREQUAL "base")
       # In angle brackets: as a path, it would tie ccache's entries to this checkout.
       target_precompile_headers(lakana_base PRIVATE <base/precompiled.h>)

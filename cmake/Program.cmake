@@ -47,18 +47,25 @@ list(APPEND copies ${own_files}/web/index.html)
 install(DIRECTORY ${own_files}/web DESTINATION ${install_lib})
 add_custom_target(own_files DEPENDS ${copies})
 
-add_executable(lakana src/cli/main.cc)
-target_link_libraries(lakana PRIVATE ${LAKANA_LIBRARIES})
+add_executable(lakana src/cli/main.cc ${LAKANA_PROGRAM_SOURCES})
+target_link_libraries(lakana PRIVATE ${LAKANA_PROGRAM_LIBRARIES})
 target_precompile_headers(lakana REUSE_FROM lakana_base)
 add_dependencies(lakana own_files)
 install(TARGETS lakana RUNTIME DESTINATION ${install_bin})
 
 add_executable(bench_authorization EXCLUDE_FROM_ALL src/catalog/guard_bench.cc)
-target_link_libraries(bench_authorization PRIVATE ${LAKANA_LIBRARIES})
+target_link_libraries(bench_authorization PRIVATE ${LAKANA_PROGRAM_LIBRARIES})
 target_precompile_headers(bench_authorization REUSE_FROM lakana_base)
 
+# Every build has this target, for the linter. It links only with LAKANA_SANITIZE=address.
+add_executable(fuzz EXCLUDE_FROM_ALL src/fuzz/main.cc ${LAKANA_PROGRAM_SOURCES})
+target_link_libraries(fuzz PRIVATE ${LAKANA_LIBRARIES})
+target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+target_precompile_headers(fuzz REUSE_FROM lakana_base)
+add_dependencies(fuzz own_files)
+
 if(LAKANA_TESTS AND LAKANA_TEST_SOURCES)
-  add_executable(unit_tests EXCLUDE_FROM_ALL ${LAKANA_TEST_SOURCES})
+  add_executable(unit_tests EXCLUDE_FROM_ALL ${LAKANA_TEST_SOURCES} ${LAKANA_PROGRAM_SOURCES})
   target_link_libraries(unit_tests PRIVATE
     ${LAKANA_LIBRARIES} GTest::gmock GTest::gtest rapidcheck)
   target_precompile_headers(unit_tests PRIVATE <base/precompiled.h> <gmock/gmock.h>)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the system packages that are missing.
-# Usage: setup.sh [--no-sudo] [build] [test] [lint] [spark]      (by default, the first three)
+# Usage: setup.sh [--no-sudo] [build] [test] [lint] [spark] [sanitize]   (by default, the first three)
 set -euo pipefail
 
 # What needs it, Debian's package, and the program, header, file or Python module that shows it is there.
@@ -54,6 +54,9 @@ test  socat               socat
 test  zsh                 zsh
 spark default-jre-headless java
 spark maven               mvn
+sanitize clang-19         clang++-19
+sanitize libclang-rt-19-dev /usr/lib/llvm-19/lib/clang/19/lib/*/libclang_rt.fuzzer*
+sanitize llvm-19          llvm-symbolizer-19
 lint  git                 git
 lint  clang-format-19     clang-format-19
 lint  clang-tidy-19       clang-tidy-19
@@ -75,8 +78,8 @@ groups=()
 for argument in "$@"; do
   case $argument in
     --no-sudo) may_sudo=false ;;
-    build | test | lint | spark) groups+=("$argument") ;;
-    *) echo "Usage: $0 [--no-sudo] [build] [test] [lint] [spark]" >&2; exit 2 ;;
+    build | test | lint | spark | sanitize) groups+=("$argument") ;;
+    *) echo "Usage: $0 [--no-sudo] [build] [test] [lint] [spark] [sanitize]" >&2; exit 2 ;;
   esac
 done
 ((${#groups[@]})) || groups=(build test lint)

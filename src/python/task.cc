@@ -19,6 +19,7 @@
 #include "python/sandbox.h"
 #include "python/supervisor.h"
 #include "python/task_log.h"
+#include "python/task_report.h"
 #include "python/template.h"
 #include "python/tools.h"
 #include "python/venv.h"
@@ -92,7 +93,7 @@ class Attempt {
     spark.reset();
     log.Write(redactor.Next("", /*is_last=*/true));
 
-    const Json report = ReadReport();
+    const TaskReport report = ReadReport();
     try {
       if (timed_out) timed.Check();
       TakeResult(report, status);
@@ -169,30 +170,22 @@ class Attempt {
            fs::hard_link_count(path, error) == 1;
   }
 
-  // An empty object, if the process left none that makes sense.
-  Json ReadReport() const {
+  TaskReport ReadReport() const {
     constexpr uintmax_t kMostBytes = 1 << 20;
     const fs::path path = In("out/report.json");
-    if (!IsPlainFile(path) || fs::file_size(path) > kMostBytes) return Json::object();
-    Json report = Json::parse(ReadFile(path), nullptr, /*allow_exceptions=*/false);
-    if (!report.is_object()) report = Json::object();
-    return report;
+    if (!IsPlainFile(path) || fs::file_size(path) > kMostBytes) return {};
+    return ParseReport(ReadFile(path));
   }
 
-  Location PlaceOfFunction(const Json& report) const {
-    const auto line = report.find("line");
+  Location PlaceOfFunction(const TaskReport& report) const {
     const std::string source = task_.read(task_.path).value_or("");
-    const int number = line != report.end() && line->is_number_integer() ? line->get<int>() : 0;
-    return Location::Line(task_.path, source, std::min<int64_t>(number, std::ssize(source)));
+    const int64_t line = std::clamp<int64_t>(report.line, 0, std::ssize(source));
+    return Location::Line(task_.path, source, static_cast<int>(line));
   }
 
-  void TakeResult(const Json& report, int status) const {
-    if (const auto found = report.find("error"); found != report.end()) {
-      Error error = ErrorFromJson(*found);
-      if (error.kind != ErrorKind::kTransient) error.kind = ErrorKind::kFailed;
-      throw Error(error);
-    }
-    if (status != 0 || !report.contains("done") || !IsPlainFile(In("out/output.parquet"))) {
+  void TakeResult(const TaskReport& report, int status) const {
+    if (report.error) throw Error(*report.error);
+    if (status != 0 || !report.done || !IsPlainFile(In("out/output.parquet"))) {
       throw Error(ErrorKind::kTransient,
                   fmt::format("the Python process {} without a result", DescribeExit(status)),
                   status == -SIGKILL ? "the machine may have run out of memory"
