@@ -113,7 +113,7 @@ def test_a_newer_manifest_is_refused(project):
     with closing(sqlite3.connect(database)) as db, db:
         (old,) = db.execute("SELECT manifest_hash FROM deploys WHERE number = 1").fetchone()
         (stored,) = data.rglob(old)
-        manifest = json.loads(stored.read_bytes())
+        manifest = json.loads(stored.read_bytes().splitlines()[0])
         known = manifest["version"]
         newer = json.dumps(manifest | {"version": known + 1}).encode()
         digest = hashlib.sha256(newer).hexdigest()

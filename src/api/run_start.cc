@@ -289,11 +289,10 @@ Response StartPreparedRun(const Call& call, run::RunPlan plan) {
   const bool rolled_back = candidate && IsRolledBack(call, *candidate);
   if (rolled_back || (candidate && TakesDeployment(call, *candidate))) candidate.reset();
 
-  project::Compilation compilation;
+  project::Compilation stored;
+  project::Compilation& compilation = candidate ? candidate->compilation : stored;
   run::DeployResult deploy;
-  if (candidate) {
-    compilation = candidate->compilation;
-  } else {
+  if (!candidate) {
     call.database.Read([&](db::Transaction& tx) {
       deploy.record = run::CurrentDeploy(run::FindDeployment(tx, call, call.Text("project")));
     });

@@ -90,6 +90,11 @@ std::string Error::Render() const {
   return out;
 }
 
+bool Error::operator==(const Error& other) const {
+  return kind == other.kind && message == other.message && hint == other.hint &&
+         location == other.location && offset == other.offset;
+}
+
 Error SystemError(std::string_view what) {
   return {ErrorKind::kStorage, fmt::format("{}: {}", what, std::generic_category().message(errno))};
 }

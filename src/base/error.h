@@ -54,6 +54,8 @@ struct Location {
   static Location At(std::string path, std::string_view text, std::size_t offset);
   // A line of `text`, with its source.
   static Location Line(std::string path, std::string_view text, int line, int column = 0);
+
+  bool operator==(const Location& other) const = default;
 };
 
 // The message says what and why, the location where, and the hint what to do next.
@@ -66,6 +68,7 @@ struct Error : std::exception {
   std::string Headline() const;
   // The headline, then the source line, a caret and the hint, where known. No final newline.
   std::string Render() const;
+  bool operator==(const Error& other) const;
 
   ErrorKind kind;
   std::string message;

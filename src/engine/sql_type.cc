@@ -21,6 +21,8 @@ std::string SqlType::ToString() const {
   return fmt::format("{}({})", name, Join(parts, ", "));
 }
 
+bool SqlType::operator==(const SqlType& other) const = default;
+
 Json ToJson(const std::vector<Column>& columns) {
   Json list = Json::array();
   for (const auto& [name, type] : columns) {

@@ -21,11 +21,14 @@ struct SqlType {
 
   // As in SQL: `DECIMAL(9,2)`, `BIGINT[]`.
   std::string ToString() const;
+  bool operator==(const SqlType& other) const;
 };
 
 struct Column {
   std::string name;
   SqlType type;
+
+  bool operator==(const Column& other) const = default;
 };
 
 Json ToJson(const std::vector<Column>& columns);

@@ -1,5 +1,6 @@
 #include "iceberg/metadata_columns.h"
 
+#include <algorithm>
 #include <map>
 
 #include "base/json.h"
@@ -14,13 +15,14 @@ size_t EndOfString(std::string_view text, size_t at) {
   return at;
 }
 
-// The text of an object's values, by their keys as written.
-std::map<std::string_view, std::string_view> SplitObject(std::string_view text) {
+// The text of an object's values, by their keys as written, until it has had all the `wanted`.
+std::map<std::string_view, std::string_view> SplitObject(
+    std::string_view text, std::initializer_list<std::string_view> wanted) {
   std::map<std::string_view, std::string_view> members;
   std::string_view key;
   size_t value = 0;  // Where it starts; 0 before its colon.
   int depth = 0;
-  for (size_t at = 0; at < text.size(); ++at) {
+  for (size_t at = 0; at < text.size() && members.size() < wanted.size(); ++at) {
     const char c = text[at];
     if (c == '"') {
       const size_t start = at + 1;
@@ -29,7 +31,7 @@ std::map<std::string_view, std::string_view> SplitObject(std::string_view text) 
     } else if (depth == 1 && c == ':') {
       value = at + 1;
     } else if (depth == 1 && (c == ',' || c == '}')) {
-      members[key] = text.substr(value, at - value);
+      if (std::ranges::count(wanted, key) > 0) members[key] = text.substr(value, at - value);
       value = 0;
     } else if (c == '{' || c == '[') {
       ++depth;
@@ -42,7 +44,8 @@ std::map<std::string_view, std::string_view> SplitObject(std::string_view text) 
 
 std::optional<TableColumns> SkimColumns(std::string_view metadata) {
   try {
-    const auto members = SplitObject(metadata);
+    const auto members =
+        SplitObject(metadata, {"format-version", "current-schema-id", "schemas", "last-column-id"});
     const auto parsed = [&](std::string_view key) { return Json::parse(members.at(key)); };
     if (parsed("format-version") != 2) return std::nullopt;
     const Json current = parsed("current-schema-id");

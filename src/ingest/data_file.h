@@ -29,11 +29,15 @@ std::span<const ChoiceSpec> AllChoices();
 struct ColumnType {
   std::string name;
   std::string type;  // As the user typed it, in Iceberg's or SQL's words.
+
+  bool operator==(const ColumnType& other) const = default;
 };
 
 struct ReadOptions {
   std::map<std::string, std::vector<std::string>> choices;  // By ChoiceSpec::key.
   std::vector<ColumnType> columns;                          // Types for some or all columns.
+
+  bool operator==(const ReadOptions& other) const = default;
 };
 
 // Both throw kInvalid, without a location, for a value that no file could be read with.

@@ -17,6 +17,8 @@ struct Input {
   int line = 0;      // Where it is first written.
   int column = 0;
   std::string parameter;  // Of a Python asset.
+
+  bool operator==(const Input& other) const = default;
 };
 
 // All but the first are short forms.
@@ -46,6 +48,7 @@ struct Check {
   std::vector<std::string> values;  // Those accepted, or the one column that is referred to.
 
   bool IsShort() const { return kind != CheckKind::kSql; }
+  bool operator==(const Check& other) const = default;
 };
 
 // A SELECT of a short form's bad rows, as a user would write it.

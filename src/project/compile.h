@@ -18,8 +18,8 @@ namespace lakana::project {
 struct CompileInput {
   const Tree& tree;
   std::string environment;
-  std::vector<catalog::Object> existing;  // One snapshot of the catalog.
-  const Manifest* previous = nullptr;     // Saves parsing the files that it has too.
+  const std::vector<catalog::Object>& existing;  // One snapshot of the catalog.
+  const Manifest* previous = nullptr;            // Saves parsing the files that it has too.
   std::vector<secrets::Index> indexes;
 };
 

@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/log.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "catalog/table_files.h"
 #include "engine/column_flow.h"
@@ -138,6 +140,29 @@ std::string InferredSchemas::SelectPast(const engine::ParsedQuery& query,
 const catalog::Object* InferredSchemas::Existing(const std::string& name) const {
   const auto found = existing_.find(FoldName(name));
   return found == existing_.end() ? nullptr : found->second;
+}
+
+iceberg::TableColumns InferredSchemas::ColumnsOf(const catalog::Object& object) const {
+  const auto found = read_ahead_.find(&object);
+  if (found != read_ahead_.end() && found->second) return *found->second;
+  return catalog::LoadColumns(context_.store, object);
+}
+
+void InferredSchemas::ReadAhead(const Manifest& manifest) {
+  std::vector<const catalog::Object*> tables;
+  for (const Asset& asset : manifest.assets) {
+    const catalog::Object* object = Existing(asset.name);
+    if (object != nullptr && !object->IsArtifact() && read_ahead_.try_emplace(object).second)
+      tables.push_back(object);
+  }
+  ParallelFor(tables.size(), UsableCores(), [&](size_t i) {
+    context_.cancel.Check();
+    try {
+      read_ahead_.at(tables[i]) = catalog::LoadColumns(context_.store, *tables[i]);
+    } catch (const Error& error) {
+      LogDebug(error.message);  // Whoever asks for the columns gets the error.
+    }
+  });
 }
 
 void InferredSchemas::SetUnknown(const std::string& name, Knowledge knowledge) {

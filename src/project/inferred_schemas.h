@@ -12,7 +12,8 @@
 
 #include "catalog/objects.h"
 #include "engine/spliced_sql.h"
-#include "iceberg/schema.h"
+#include "iceberg/metadata_columns.h"
+#include "project/manifest.h"
 #include "query/context.h"
 
 namespace lakana::project {
@@ -50,6 +51,10 @@ class InferredSchemas {
   std::string SelectPast(const engine::ParsedQuery& query,
                          const engine::TableReference& table) const;
   const catalog::Object* Existing(const std::string& name) const;
+  // Those that an existing table has now. Throws if its metadata is damaged.
+  iceberg::TableColumns ColumnsOf(const catalog::Object& object) const;
+  // Reads them for the manifest's assets. Call it first, before any other thread has this object.
+  void ReadAhead(const Manifest& manifest);
 
   void SetUnknown(const std::string& name, Knowledge knowledge);
   // Gives `knowledge` its key.
@@ -68,6 +73,7 @@ class InferredSchemas {
 
   const query::Context& context_;
   std::map<std::string, const catalog::Object*> existing_;
+  std::map<const catalog::Object*, std::optional<iceberg::TableColumns>> read_ahead_;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Entry>> entries_;  // Guarded by mutex_.
 };

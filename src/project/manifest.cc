@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include <fmt/format.h>
 
 #include "base/json.h"
+#include "base/parallel.h"
 #include "base/text.h"
 
 namespace lakana::project {
@@ -141,12 +143,19 @@ void Manifest::MergeCheckedInputs() {
 
 std::optional<size_t> Manifest::IndexOf(std::string_view name) const {
   const std::string key = FoldName(name);
-  const auto found = std::ranges::partition_point(assets, [&](const Asset& asset) {
-    // Most names are folded already, and folding takes longer than all else here.
-    const auto is_folded = [](char c) { return (c >= '_' && c <= 'z') || (c >= '.' && c <= '9'); };
-    return std::ranges::all_of(asset.name, is_folded) ? asset.name < key
-                                                      : FoldName(asset.name) < key;
-  });
+  // Most names are folded already, and folding takes longer than all else here.
+  for (size_t low = 0, high = assets.size(); low < high;) {
+    const size_t middle = std::midpoint(low, high);
+    const int order = assets[middle].name.compare(key);
+    if (order == 0 && (middle == 0 || FoldName(assets[middle - 1].name) != key)) return middle;
+    if (order < 0) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  const auto found = std::ranges::lower_bound(
+      assets, key, {}, [](const Asset& asset) { return FoldName(asset.name); });
   if (found == assets.end() || FoldName(found->name) != key) return std::nullopt;
   return found - assets.begin();
 }
@@ -215,74 +224,91 @@ Json ToJson(const Asset& asset) {
 
 namespace {
 
-// Without the closing brace.
-std::string WriteDefinitions(const Manifest& manifest) {
+std::string WriteHead(const Manifest& manifest) {
   Json checked_inputs = Json::array();
   for (const Asset& table : manifest.checked_inputs) checked_inputs.push_back(ToJson(table));
   Json jobs = Json::array();
   for (const Job& job : manifest.jobs) jobs.push_back(ToJson(job));
-  // Asset by asset, so that a large project is never one large tree.
-  std::string out = DumpJson({{"version", kManifestVersion},
-                              {"project", manifest.project},
-                              {"compiler", manifest.compiler},
-                              {"variables", ToJson(manifest.variables)},
-                              {"macros", MacrosToJson(manifest.macros)},
-                              {"jobs", jobs},
-                              {"checked_inputs", checked_inputs},
-                              {"files", manifest.files}});
-  out.back() = ',';
-  out += R"("assets":[)";
-  for (const Asset& asset : manifest.assets) {
-    if (&asset != manifest.assets.data()) out += ',';
-    out += DumpJson(ToJson(asset));
+  Json head = {{"version", kManifestVersion},
+               {"project", manifest.project},
+               {"compiler", manifest.compiler},
+               {"variables", ToJson(manifest.variables)},
+               {"macros", MacrosToJson(manifest.macros)},
+               {"jobs", jobs},
+               {"checked_inputs", checked_inputs}};
+  head["files"] = manifest.files;
+  return DumpJson(head);
+}
+
+Manifest ReadHead(const Json& json) {
+  if (const int version = json.at("version"); version > kManifestVersion) {
+    throw Error(ErrorKind::kFailed,
+                fmt::format("the project version's manifest has version {}, but this worker "
+                            "understands versions 1 to {}; update the worker to the platform "
+                            "version that deployed it, or redeploy with this worker's version",
+                            version, kManifestVersion));
   }
-  return out + "]";
+  Manifest manifest{json.at("project"), json.at("compiler"), json.at("files")};
+  for (const Json& table : json.at("checked_inputs"))
+    manifest.checked_inputs.push_back(AssetFromJson(table));
+  for (const Json& job : json.at("jobs")) manifest.jobs.push_back(JobFromJson(job));
+  manifest.variables = VariablesFromJson(json.at("variables"));
+  for (const auto& [name, macro] : json.at("macros").items())
+    manifest.macros[name] = MacroFromJson(name, macro);
+  return manifest;
+}
+
+std::string WriteLine(const Asset& asset) {
+  Json json = ToJson(asset);
+  const auto& [key, result, columns] = asset.inferred;
+  Json& inferred = json["inferred"] = Json::array({key, ToJson(result), Json::array()});
+  for (const auto& [name, type] : columns) inferred[2].push_back(Json::array({name, type}));
+  return DumpJson(json);
+}
+
+Asset ReadLine(std::string_view line) {
+  const Json json = Json::parse(line);
+  Asset asset = AssetFromJson(json);
+  const Json& inferred = json.at("inferred");
+  asset.inferred.key = inferred.at(0);
+  asset.inferred.result = engine::ColumnsFromJson(inferred.at(1));
+  for (const Json& column : inferred.at(2))
+    asset.inferred.columns.emplace_back(column.at(0), column.at(1));
+  return asset;
 }
 
 }  // namespace
 
-std::string WriteManifest(const Manifest& manifest) {
-  std::string out = WriteDefinitions(manifest) + R"(,"inferred":[)";
+std::string WriteManifest(const Manifest& manifest, const Manifest& earlier,
+                          std::string_view earlier_bytes) {
+  const std::vector<std::string> lines = Split(earlier_bytes, '\n');
+  const bool may_copy =
+      earlier.compiler == manifest.compiler && lines.size() == earlier.assets.size() + 1;
+  std::string out = WriteHead(manifest);
   for (const Asset& asset : manifest.assets) {
-    if (&asset != manifest.assets.data()) out += ',';
-    const auto& [key, result, columns] = asset.inferred;
-    Json json = Json::array({key, ToJson(result), Json::array()});
-    for (const auto& [name, type] : columns) json[2].push_back(Json::array({name, type}));
-    out += DumpJson(json);
+    const auto index = may_copy ? earlier.IndexOf(asset.name) : std::nullopt;
+    out += '\n';
+    out += index && earlier.assets[*index] == asset ? lines[*index + 1] : WriteLine(asset);
   }
-  return out + "]}";
+  return out;
 }
 
 bool SameDefinitions(const Manifest& a, const Manifest& b) {
-  return a.files == b.files && WriteDefinitions(a) == WriteDefinitions(b);
+  const auto same = [](const Asset& x, const Asset& y) {
+    return x == y || DumpJson(ToJson(x)) == DumpJson(ToJson(y));
+  };
+  return a.files == b.files && WriteHead(a) == WriteHead(b) &&
+         std::ranges::equal(a.assets, b.assets, same);
 }
 
 Manifest ReadManifest(std::string_view bytes) {
-  const Json json = ParseJson(bytes, "a deploy's manifest");
+  const std::vector<std::string> lines = Split(bytes, '\n');
   try {
-    if (const int version = json.at("version"); version > kManifestVersion) {
-      throw Error(ErrorKind::kFailed,
-                  fmt::format("the project version's manifest has version {}, but this worker "
-                              "understands versions 1 to {}; update the worker to the platform "
-                              "version that deployed it, or redeploy with this worker's version",
-                              version, kManifestVersion));
-    }
-    Manifest manifest{json.at("project"), json.at("compiler"), json.at("files")};
-    for (const Json& asset : json.at("assets")) manifest.assets.push_back(AssetFromJson(asset));
-    for (const Json& table : json.value("checked_inputs", Json::array()))
-      manifest.checked_inputs.push_back(AssetFromJson(table));
-    for (size_t i = 0; json.contains("inferred") && i < manifest.assets.size(); ++i) {
-      const Json& inferred = json.at("inferred").at(i);
-      Inferred& to = manifest.assets[i].inferred;
-      to.key = inferred.at(0);
-      to.result = engine::ColumnsFromJson(inferred.at(1));
-      for (const Json& column : inferred.at(2)) to.columns.emplace_back(column.at(0), column.at(1));
-    }
-    for (const Json& job : json.value("jobs", Json::array()))
-      manifest.jobs.push_back(JobFromJson(job));
-    manifest.variables = VariablesFromJson(json.at("variables"));
-    for (const auto& [name, macro] : json.at("macros").items())
-      manifest.macros[name] = MacroFromJson(name, macro);
+    Manifest manifest = ReadHead(Json::parse(lines.front()));
+    manifest.assets.resize(lines.size() - 1);
+    constexpr size_t kLinesForThread = 100;
+    ParallelFor(manifest.assets.size(), std::min(UsableCores(), lines.size() / kLinesForThread),
+                [&](size_t i) { manifest.assets[i] = ReadLine(lines[i + 1]); });
     return manifest;
   } catch (const Json::exception& error) {
     throw Error(ErrorKind::kCorrupt,

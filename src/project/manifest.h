@@ -36,6 +36,8 @@ struct RunPolicy {
   std::optional<std::int64_t> retries;
   std::optional<std::int64_t> retry_delay;
   std::optional<std::int64_t> timeout;
+
+  bool operator==(const RunPolicy& other) const = default;
 };
 
 // What type checking found of an asset. All is empty where it couldn't tell.
@@ -44,6 +46,8 @@ struct Inferred {
   std::vector<engine::Column> result;  // Of its query, or of its seed's file.
   // Names and types that its table or view will have. Of a Python asset or a source, its last.
   std::vector<std::pair<std::string, std::string>> columns;
+
+  bool operator==(const Inferred& other) const = default;
 };
 
 struct Asset {
@@ -111,6 +115,7 @@ struct Asset {
     return materialization == Materialization::kIncremental ||
            materialization == Materialization::kMerge;
   }
+  bool operator==(const Asset& other) const = default;
 };
 
 struct Manifest {
@@ -135,7 +140,10 @@ struct Manifest {
 };
 
 Json ToJson(const Asset& asset);
-std::string WriteManifest(const Manifest& manifest);
+// JSON Lines: first the version and all else but the assets, and then a line for each of those.
+// An asset that is as in `earlier`, which was read from `earlier_bytes`, keeps its line.
+std::string WriteManifest(const Manifest& manifest, const Manifest& earlier = {},
+                          std::string_view earlier_bytes = {});
 // Whether they differ at most in what was inferred, which follows the catalog.
 bool SameDefinitions(const Manifest& a, const Manifest& b);
 // Throws kFailed for a newer version.

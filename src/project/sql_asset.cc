@@ -47,6 +47,7 @@ const Asset* Unchanged(const ReadContext& context, const Asset& asset) {
   if (!context.same_definitions || context.config.column_docs) return nullptr;
   const Asset* old = context.previous->Find(asset.name);
   const bool same = old != nullptr && old->path == asset.path && old->problems.empty() &&
+                    old->on_spark == asset.on_spark &&
                     context.previous->files.at(old->path) == context.tree.files.at(asset.path).hash;
   return same ? old : nullptr;
 }
@@ -58,6 +59,8 @@ std::vector<std::string> ReadQuery(const ReadContext& context, Asset& asset,
     asset.inputs = old->inputs;
     asset.variables = old->variables;
     asset.macros = old->macros;
+    asset.code_hash = old->code_hash;
+    asset.unsteady = old->unsteady;
     return {};
   }
   try {
@@ -69,6 +72,10 @@ std::vector<std::string> ReadQuery(const ReadContext& context, Asset& asset,
     asset.variables = query.variables;
     asset.macros = query.macros;
     asset.inputs = InputsOf(query, text, asset.sql_offset);
+    const engine::Fingerprint fingerprint =
+        asset.on_spark ? SparkFingerprintOf(sql) : engine::FingerprintOf(sql);
+    asset.code_hash = fingerprint.hash;
+    asset.unsteady = fingerprint.unsteady;
     if (asset.on_spark) return {};
     asset.parsed = std::make_shared<engine::ParsedQuery>(query);
     return query.named_columns;
@@ -100,13 +107,7 @@ std::vector<Error> ReadSqlAsset(const ReadContext& context, Asset& asset) {
     findings.Check([&] { ReadFrontMatter(context, asset, text, block, findings).ApplyTo(asset); });
     metadata_known = findings.errors.empty();
     const bool parsed = findings.Check([&] { columns = ReadQuery(context, asset, text); });
-    if (parsed) {
-      const std::string sql = text.substr(asset.sql_offset);
-      const engine::Fingerprint fingerprint =
-          asset.on_spark ? SparkFingerprintOf(sql) : engine::FingerprintOf(sql);
-      asset.code_hash = fingerprint.hash;
-      asset.unsteady = fingerprint.unsteady;
-    } else if (block.ends_early) {
+    if (!parsed && block.ends_early) {
       metadata_known = false;
       findings.errors = {
           Error(ErrorKind::kInvalid, Location::At(asset.path, text, block.yaml_end),

@@ -145,7 +145,7 @@ class AssetChecker : Shared {
   // A damaged table mustn't stop the deploy of the others, or its own rebuild.
   std::optional<iceberg::TableColumns> StoredColumns() const {
     try {
-      if (object_ != nullptr) return catalog::LoadColumns(context.store, *object_);
+      if (object_ != nullptr) return schemas.ColumnsOf(*object_);
     } catch (const Error& error) {
       if (error.kind != ErrorKind::kCorrupt) throw;
     }

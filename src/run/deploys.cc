@@ -36,9 +36,14 @@ std::string Summary(const std::vector<Error>& problems) {
 }
 
 // A manifest that is damaged, or too new for us, mustn't stop the deploy that replaces it.
-Manifest DeployedManifest(const query::Context& context, const Deployment& deployment) {
+Manifest DeployedManifest(const query::Context& context, const Deployment& deployment,
+                          std::string* bytes = nullptr) {
+  if (!deployment.current) return {};
   try {
-    if (deployment.current) return LoadManifest(context.store, deployment.current->manifest_hash);
+    std::string stored = LoadCode(context.store, deployment.current->manifest_hash);
+    Manifest manifest = project::ReadManifest(stored);
+    if (bytes != nullptr) *bytes = std::move(stored);
+    return manifest;
   } catch (const Error& error) {
     LogDebug(error.message);
   }
@@ -137,7 +142,7 @@ DeployChanges Compare(const Manifest& before, const Manifest& after) {
     if (const Asset* old = before.Find(asset.name); old == nullptr) {
       lists[i] = &changes.added;
     } else if (before.files.at(old->path) != after.files.at(asset.path) ||
-               Definition(*old) != Definition(asset)) {
+               (*old != asset && Definition(*old) != Definition(asset))) {
       lists[i] = &changes.changed;
     }
   });
@@ -173,23 +178,27 @@ std::string SectionOf(const query::Context& context, const project::Tree& tree) 
 Candidate CompileTree(const query::Context& context, const std::filesystem::path& root,
                       project::TreeOptions& options) {
   Candidate candidate{.tree = project::ReadTree(root, options, context.cancel)};
-  project::CompileInput input{candidate.tree, context.environment.name, {}, &candidate.deployed};
+  project::CompileInput input{candidate.tree, context.environment.name, candidate.existing,
+                              &candidate.deployed};
   const std::string name = project::ProjectName(root);
   if (auto section = SectionOf(context, candidate.tree); !section.empty())
     input.environment = section;
   context.database.Read([&](db::Transaction& tx) {
     candidate.deployment = FindDeployment(tx, context, name);
-    input.existing = catalog::ListObjects(tx, context.environment);
+    candidate.existing = catalog::ListObjects(tx, context.environment);
     const catalog::Guard guard = context.Guard(tx);
     candidate.sees_all = guard.MayOnEnvironment(access::Right::kReadTable);
     if (!candidate.sees_all) {
-      std::erase_if(input.existing, [&](const catalog::Object& object) {
+      std::erase_if(candidate.existing, [&](const catalog::Object& object) {
         return !guard.MayOnObject(access::Right::kReadTable, object.name);
       });
     }
     input.indexes = secrets::ListIndexes(tx);
   });
-  candidate.deployed = DeployedManifest(context, candidate.deployment);
+  std::string deployed_bytes;
+  candidate.deployed = DeployedManifest(context, candidate.deployment, &deployed_bytes);
+  project::InferredSchemas schemas(context, candidate.existing);
+  schemas.ReadAhead(candidate.deployed);  // While the engine starts.
   candidate.compilation = project::Compile(input, context.settings, context.engine, context.cancel);
   context.database.Read([&](db::Transaction& tx) {
     std::ranges::move(FindContestedAssets(tx, context.environment, candidate.deployment.project_id,
@@ -197,9 +206,9 @@ Candidate CompileTree(const query::Context& context, const std::filesystem::path
                       std::back_inserter(candidate.compilation.project_errors));
   });
   CheckJobSelections(candidate.compilation);
-  candidate.existing = std::move(input.existing);
-  CheckTypes(context, candidate);
-  candidate.manifest_bytes = project::WriteManifest(candidate.compilation.manifest);
+  CheckTypes(context, candidate, schemas);
+  candidate.manifest_bytes =
+      project::WriteManifest(candidate.compilation.manifest, candidate.deployed, deployed_bytes);
   return candidate;
 }
 

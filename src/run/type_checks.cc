@@ -92,8 +92,8 @@ std::vector<bool> FindCurrent(const query::Context& context, const Candidate& ca
 
 }  // namespace
 
-void CheckTypes(const query::Context& context, Candidate& candidate) {
-  project::InferredSchemas schemas(context, candidate.existing);
+void CheckTypes(const query::Context& context, Candidate& candidate,
+                project::InferredSchemas& schemas) {
   const project::TypeCheckInput input{.tree = candidate.tree,
                                       .previous = candidate.deployed,
                                       .current = FindCurrent(context, candidate, schemas),

@@ -4,12 +4,14 @@
 #include <string>
 #include <vector>
 
+#include "project/inferred_schemas.h"
 #include "run/deploys.h"
 
 namespace lakana::run {
 
 // Fills in the compilation's `types`, and its assets' `inferred`.
-void CheckTypes(const query::Context& context, Candidate& candidate);
+void CheckTypes(const query::Context& context, Candidate& candidate,
+                project::InferredSchemas& schemas);
 
 struct RunScope {
   std::vector<bool> selected;
