@@ -26,8 +26,8 @@ cmake -B build/$(1) -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Debug \
 ninja -C build/$(1) -j $(JOBS) $(2)
 endef
 
-.PHONY: sanitize fuzz soak freeze
-.PHONY: build test test-spark test-rest-kit snapshots lint format demo bench venv clean
+.PHONY: build test test-spark test-rest-kit soak sanitize fuzz snapshots freeze
+.PHONY: lint format demo bench venv clean
 .NOTPARALLEL:
 
 build:
@@ -48,6 +48,10 @@ test-spark: build venv
 test-rest-kit: build venv
 	@scripts/setup.sh spark
 	$(PYTEST) tests/rest_kit/kit.py $(ARGS)
+
+soak: build venv
+	@scripts/setup.sh test
+	$(PYTEST) tests/test_soak.py --capture=no --soak-faults=500 $(ARGS)
 
 sanitize:
 	$(call compile_with,address,unit_tests)
