@@ -286,9 +286,10 @@ std::string WriteManifest(const Manifest& manifest, const Manifest& earlier,
       earlier.compiler == manifest.compiler && lines.size() == earlier.assets.size() + 1;
   std::string out = WriteHead(manifest);
   for (const Asset& asset : manifest.assets) {
-    const auto index = may_copy ? earlier.IndexOf(asset.name) : std::nullopt;
+    const Asset* old = may_copy ? earlier.Find(asset.name) : nullptr;
     out += '\n';
-    out += index && earlier.assets[*index] == asset ? lines[*index + 1] : WriteLine(asset);
+    out +=
+        old != nullptr && *old == asset ? lines[old - earlier.assets.data() + 1] : WriteLine(asset);
   }
   return out;
 }
