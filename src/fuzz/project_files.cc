@@ -29,10 +29,13 @@ retry_delay: 1m30s
 timeout: 1h
 columns:
   id: The key.
-  state:
-    description: >
-      Where it is.
-    checks: [not_null, unique]
+  state: >
+    Where it is.
+checks:
+  not_null: [id]
+  unique: [id, [state, at]]
+  accepted_values: {state: [open, closed]}
+  references: {id: raw.t.id}
 */
 SELECT "a""b", 'c''d', $x, $t$ e $t$, e'\'' -- f
 FROM raw.t /* g /* h */ */ WHERE at < now();
