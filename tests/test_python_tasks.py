@@ -186,8 +186,8 @@ def test_a_missing_input_fails_for_good_and_an_unreadable_one_is_retried(project
     tasks = run(project, "--no-deploy", code=1)
     assert {name: (task["attempt"], task["error"]["type"]) for name, task in tasks.items()} == {
         "dropped": (1, "not_found"),
-        "lost": (2, "storage"),
-        "lost_lazy": (2, "storage"),
+        "lost": (2, "corrupt"),
+        "lost_lazy": (2, "corrupt"),
     }
 
 

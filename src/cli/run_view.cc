@@ -41,6 +41,8 @@ std::string TaskTable(const Json& tasks) {
 
 void SayFailure(const Json& task, const std::string& run_id) {
   Error error = ErrorFromJson(task["error"]);
+  if (error.hint.empty() && error.kind == ErrorKind::kStorage)
+    error.hint = "see to the disk or the store, and go on with `lakana runs resume`";
   if (error.hint.empty()) {
     const bool python = error.location && error.location->path.ends_with(".py");
     error.hint = python ? fmt::format("its output is in `lakana runs logs {} --task {}`", run_id,
