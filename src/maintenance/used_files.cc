@@ -68,7 +68,8 @@ void UsedFiles::Mark(db::Database& database) {
       if (is_of_check && error.kind == ErrorKind::kCorrupt) {
         LogDebug(error.message);
       } else {
-        damage_.push_back({environment, table.name, error.message, error.kind == ErrorKind::kStorage});
+        damage_.push_back(
+            {environment, table.name, error.message, error.kind == ErrorKind::kStorage});
       }
     }
   }
