@@ -37,7 +37,7 @@ std::string WayPastDamage(const catalog::Object& object, const std::string& targ
         "does to all but the current one",
         target);
   }
-  const std::string rebuild = "rebuild it with `lakana run --full-refresh` or `--mode replace`";
+  std::string rebuild = "rebuild it with `lakana run --full-refresh` or `--mode replace`";
   if (!verdict.whole_snapshot) return rebuild;
   return fmt::format("go back with `lakana table restore {} --snapshot {}`, or {}", target,
                      *verdict.whole_snapshot, rebuild);
