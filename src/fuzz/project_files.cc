@@ -59,10 +59,6 @@ bool RendersNoError(const project::Findings& findings) {
 
 // An asset's file; or `lakana.yaml`, which has the same keys, if it starts with a comment.
 bool TakeFrontMatter(std::string_view input) {
-  static const std::vector<std::string> kKeys = {
-      "description",  "owner",   "tags",         "materialize", "incremental_key", "evolve_schema",
-      "full_refresh", "retries", "retry_delay",  "timeout",     "columns",         "unique_key",
-      "lookback",     "checks",  "partition_by", "engine"};
   static const Settings kSettings = [] {
     std::vector<std::string> warnings;
     return Settings::From({}, warnings);
@@ -80,7 +76,9 @@ bool TakeFrontMatter(std::string_view input) {
   const YamlNode root = ParseYaml({"a.sql", text}, block.yaml_begin, block.yaml_end);
   project::Metadata metadata;
   for (const YamlNode& entry : root.Entries())
-    findings.Check([&] { ReadMetadataEntry(entry, kKeys, kSettings, metadata, findings); });
+    findings.Check([&] {
+      ReadMetadataEntry(entry, project::FrontMatterKeys(), kSettings, metadata, findings);
+    });
   CheckIncrementalKeys(root, project::AssetKind::kSql, metadata, findings);
   const std::string sql = text.substr(block.sql_begin);
   Require(engine::Tokenize(sql).text.size() == sql.size(), "blanking keeps the offsets");

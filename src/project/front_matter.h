@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "project/metadata.h"
 
@@ -21,5 +22,8 @@ struct FrontMatter {
 // All zero if there is none. Throws if it is too long or never ends. A block in the wrong place,
 // which SQL would take for a comment, goes to `findings`.
 FrontMatter FindFrontMatter(const std::string& path, std::string_view text, Findings& findings);
+
+// Those that a SQL asset's block may have.
+const std::vector<std::string>& FrontMatterKeys();
 
 }  // namespace lakana::project

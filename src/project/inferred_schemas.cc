@@ -214,7 +214,7 @@ std::shared_ptr<InferredSchemas::Entry> InferredSchemas::Find(const std::string&
     };
   } else {
     try {
-      const iceberg::TableColumns table = catalog::LoadColumns(context_.store, *object);
+      const iceberg::TableColumns table = ColumnsOf(*object);
       entry->select = engine::StandIn(table.fields);
       entry->knowledge.key = KeyOfTable(table.fields);
     } catch (const Error& error) {

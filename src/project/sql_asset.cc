@@ -16,10 +16,6 @@ namespace {
 
 Metadata ReadFrontMatter(const ReadContext& context, const Asset& asset, const std::string& text,
                          const FrontMatter& block, Findings& findings) {
-  static const std::vector<std::string> kKeys = {
-      "description",  "owner",   "tags",         "materialize", "incremental_key", "evolve_schema",
-      "full_refresh", "retries", "retry_delay",  "timeout",     "columns",         "unique_key",
-      "lookback",     "checks",  "partition_by", "engine"};
   Metadata metadata;
   const YamlNode root = ParseYaml({asset.path, text}, block.yaml_begin, block.yaml_end);
   if (root.kind == YamlNode::Kind::kScalar && root.scalar.find(':') == std::string::npos) {
@@ -34,7 +30,7 @@ Metadata ReadFrontMatter(const ReadContext& context, const Asset& asset, const s
       if (entry.key == "output" || entry.key == "keep_versions" || entry.key == "decimals") {
         throw entry.Problem(fmt::format("`{}` is only for Python assets", entry.key), "remove it");
       }
-      ReadMetadataEntry(entry, kKeys, context.settings, metadata, findings);
+      ReadMetadataEntry(entry, FrontMatterKeys(), context.settings, metadata, findings);
     });
     understood = understood && read;
   }

@@ -118,14 +118,15 @@ class FirstRun(Run):
 class Replace(Run):
     """With a check, so that the change is staged first."""
 
+    front_matter = "/* lakana\nchecks: {not_null: [id]}\n*/\n"
+
     def __init__(self):
         self.old, self.new = {"a.t": [(1, 0), (2, 0)]}, {"a.t": [(2, 1), (3, 1)]}
 
     def prepare(self, project):
-        checked = "/* lakana\nchecks: {not_null: [id]}\n*/\n"
-        project.write("assets/a/t.sql", checked + values((1, 0), (2, 0)))
+        project.write("assets/a/t.sql", self.front_matter + values((1, 0), (2, 0)))
         project.lakana("run")
-        project.write("assets/a/t.sql", checked + values((2, 1), (3, 1)))
+        project.write("assets/a/t.sql", self.front_matter + values((2, 1), (3, 1)))
         project.lakana("deploy")
 
 
@@ -142,16 +143,13 @@ class Append(Commit):
         return {"a.t": [*found["a.t"], (2, 1)]}
 
 
-class Merge(Run):
+class Merge(Replace):
+    """The same two results, merged."""
+
+    front_matter = "/* lakana\nmaterialize: merge\nunique_key: [id]\n*/\n"
+
     def __init__(self):
         self.old, self.new = {"a.t": [(1, 0), (2, 0)]}, {"a.t": [(1, 0), (2, 1), (3, 1)]}
-
-    def prepare(self, project):
-        merge = "/* lakana\nmaterialize: merge\nunique_key: [id]\n*/\n"
-        project.write("assets/a/t.sql", merge + values((1, 0), (2, 0)))
-        project.lakana("run")
-        project.write("assets/a/t.sql", merge + values((2, 1), (3, 1)))
-        project.lakana("deploy")
 
 
 class AtomicRun(Run):
