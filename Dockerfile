@@ -11,7 +11,7 @@ RUN make build && cmake --install build/release --prefix /opt/lakana
 FROM debian:12-slim
 # The program's libraries; what it runs; and what the bundle's health checks, relay and backups do.
 RUN apt-get update && apt-get install --yes --no-install-recommends \
-      libbz2-1.0 libcctz2 libcurl4 libfmt9 liblzma5 libmicrohttpd12 libpq5 libpugixml1v5 \
+      libbz2-1.0 libcctz2 libcurl4 libdeflate0 libfmt9 liblzma5 libmicrohttpd12 libpq5 libpugixml1v5 \
       libsnappy1v5 libsodium23 libsqlite3-0 libssl3 libtomlplusplus3 libutf8proc2 libyaml-0-2 libzstd1 zlib1g \
       ca-certificates git openssh-client python3 tzdata \
       curl rclone socat \

@@ -17,6 +17,7 @@ build libcctz-dev         cctz/time_zone.h
 build libbz2-dev          bzlib.h
 build libcli11-dev        CLI/CLI.hpp
 build libcurl4-openssl-dev curl/curl.h
+build libdeflate-dev      libdeflate.h
 build libfmt-dev          fmt/format.h
 build liblzma-dev         lzma.h
 build libmicrohttpd-dev   microhttpd.h

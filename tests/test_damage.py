@@ -1,5 +1,6 @@
 """Stored files that are damaged or missing: what reads say, `status --verify`, and the ways out."""
 
+import os
 import re
 import shlex
 from pathlib import Path
@@ -12,7 +13,7 @@ from harness.served import Served
 from harness.upkeep import local, snapshots, stored, sweep, write
 
 KINDS = ["*.parquet", "*-m0.avro", "snap-*.avro", "*.metadata.json"]
-# Above the size up to which a query checks checksums.
+# Above the size up to which a query reads its files whole, whatever their seals say.
 LARGE = "SELECT range AS n, md5(range::VARCHAR) AS text FROM range(400000)"
 
 
@@ -127,6 +128,26 @@ def test_a_policy_never_moves_to_another_column(project, lost):
         file.unlink()
     write(project, "SELECT 1 AS n, 'y' AS open, 'x' AS secret", mode="replace")
     assert project.lakana("sql", "FROM raw.t", "--as", "ann", code=None).out == ""
+
+
+def test_a_query_notices_a_write_to_a_large_file(project):
+    write(project, LARGE)
+    [file] = stored(project, "*.parquet")
+    whole = file.read_bytes()
+    for content in [whole, flip(whole, len(whole) // 2), whole]:
+        file.write_bytes(content)  # In place, so that it keeps its inode and its attributes.
+        result = project.lakana("sql", "SELECT count(*) FROM raw.t", code=int(content != whole))
+        assert (file.name in result.err) == (content != whole)
+
+
+def test_a_query_notices_decay_once_verify_has(project):
+    write(project, LARGE)
+    [file] = stored(project, "*.parquet")
+    before = file.stat()
+    file.write_bytes(flip(file.read_bytes(), before.st_size // 2))
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert named(project) == [file.name]
+    assert file.name in project.lakana("sql", "SELECT count(*) FROM raw.t", code=1).err
 
 
 def test_a_large_file_is_named_when_it_fails_and_is_never_rewritten(project):

@@ -16,18 +16,19 @@
 namespace lakana {
 namespace {
 
-// In the order of ErrorKind.
+// In the order of ErrorKind. A missing file may be back for a retry, as when a disk is mounted
+// again.
 constexpr std::array<ErrorTraits, 19> kTraits = {{
-    {"failed", 1, 422, false},          {"transient", 1, 500, true},
-    {"usage", 2, 400, false},           {"no_credentials", 3, 401, false},
-    {"unauthenticated", 4, 401, false}, {"forbidden", 5, 403, false},
-    {"not_found", 6, 404, false},       {"conflict", 7, 409, false},
-    {"commit_conflict", 7, 409, true},  {"invalid", 8, 400, false},
-    {"query", 9, 422, false},           {"too_large", 10, 413, false},
-    {"out_of_memory", 10, 507, true},   {"unavailable", 11, 503, true},
-    {"storage", 1, 500, true},          {"corrupt", 1, 500, false},
-    {"timeout", 9, 504, true},          {"cancelled", 130, 499, false},
-    {"internal", 1, 500, false},
+    {"failed", 1, 422, false, false},          {"transient", 1, 500, true, true},
+    {"usage", 2, 400, false, false},           {"no_credentials", 3, 401, false, false},
+    {"unauthenticated", 4, 401, false, false}, {"forbidden", 5, 403, false, false},
+    {"not_found", 6, 404, false, false},       {"conflict", 7, 409, false, false},
+    {"commit_conflict", 7, 409, true, true},   {"invalid", 8, 400, false, false},
+    {"query", 9, 422, false, false},           {"too_large", 10, 413, false, false},
+    {"out_of_memory", 10, 507, true, true},    {"unavailable", 11, 503, true, true},
+    {"storage", 1, 500, true, true},           {"corrupt", 1, 500, false, true},
+    {"timeout", 9, 504, true, true},           {"cancelled", 130, 499, false, false},
+    {"internal", 1, 500, false, false},
 }};
 static_assert(kTraits.size() == static_cast<size_t>(ErrorKind::kInternal) + 1);
 

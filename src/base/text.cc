@@ -200,6 +200,12 @@ std::string FoldName(std::string_view name) {
   return IsAscii(name) ? AsciiLower(name) : Normalize(name, UTF8PROC_CASEFOLD);
 }
 
+bool FoldsBefore(std::string_view name, std::string_view key) {
+  if (!IsAscii(name)) return FoldName(name) < key;
+  const auto lower = [](unsigned char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+  return std::ranges::lexicographical_compare(name, key, {}, lower, lower);
+}
+
 std::string FoldColumn(std::string_view name) {
   if (IsAscii(name) || FindInvalidUtf8(name)) return AsciiLower(name);
   std::string lower;

@@ -40,9 +40,13 @@ std::string EscapeControls(std::string_view text, bool keep_layout = false);
 std::string FoldName(std::string_view name);
 // Likewise for columns, but letter by letter: `Maße` and `Masse` stay apart.
 std::string FoldColumn(std::string_view name);
+// Whether `FoldName(name) < key`, mostly without making that.
+bool FoldsBefore(std::string_view name, std::string_view key);
 
 // "did you mean `x`?" for the closest candidate, or "" if none is close.
 std::string Suggest(std::string_view name, const std::vector<std::string>& candidates);
+// For one list of problems, since each is a pass over all candidates.
+inline constexpr std::size_t kMostSuggestions = 100;
 
 // A source file as editors save it (a BOM, UTF-16, CRLF or CR), as UTF-8 with LF.
 // Throws kInvalid, at its line of `path`, for bytes that are no text.

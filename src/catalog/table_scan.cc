@@ -24,7 +24,7 @@ using iceberg::Snapshot;
 using iceberg::TableMetadata;
 
 // A larger scan may need only a few of its columns and row groups, and a checksum takes them all.
-constexpr double kMostCheckedBytes = 4 << 20;
+constexpr double kMostRereadBytes = 4 << 20;
 
 bool IsOurSnapshot(const Snapshot& snapshot) {
   const auto writer = snapshot.summary.find("engine-name");
@@ -96,9 +96,10 @@ std::string ScanFiles(storage::ObjectStore& store, const TableMetadata& metadata
   store.Prefetch(keys);
   std::vector<std::filesystem::path> paths;
   paths.reserve(keys.size());
-  const bool checksums = options.is_for_rewrite || bytes <= kMostCheckedBytes;
+  const bool trusts_seals = !options.is_for_rewrite && bytes > kMostRereadBytes;
   for (size_t i = 0; i < keys.size(); ++i)
-    paths.push_back(storage::WholeFile(store, keys[i], {files.data[i].file.size_bytes, checksums}));
+    paths.push_back(
+        storage::WholeFile(store, keys[i], {files.data[i].file.size_bytes, trusts_seals}));
   if (!files.deletes.empty() || std::ranges::count(own, false) > 0) {
     if (auto sql = ScanForeign(store, metadata, files, {fields, paths, own, options.places}))
       return std::move(*sql);

@@ -51,8 +51,7 @@ struct ScanOptions {
 // A SELECT of the rows in `files.data` that `files.deletes` leave. It fetches those data files and
 // the delete files that apply to them. With no deletes, rows come in the files' order.
 // Throws kInvalid, by name, for what we can't read correctly, and kCorrupt for a file that is
-// outside the store, missing or of another size; or, in a small scan or a rewrite, with another
-// checksum. REQUIRES: with `places`, a data file.
+// outside the store, missing, or of another size or checksum. REQUIRES: with `places`, a data file.
 std::string ScanFiles(storage::ObjectStore& store, const iceberg::TableMetadata& metadata,
                       const LiveFiles& files, const ScanOptions& options = {});
 

@@ -214,7 +214,7 @@ Database OpenDatabase(const EngineOptions& options) {
       "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';"
       "SET GLOBAL errors_as_json = true; SET GLOBAL lambda_syntax = 'ENABLE_SINGLE_ARROW';"
       "SET GLOBAL allowed_directories = [{}]; SET GLOBAL enable_external_access = false;"
-      "SET GLOBAL lock_configuration = true",
+      "SET GLOBAL allowed_configs = ['enable_optimizer']; SET GLOBAL lock_configuration = true",
       cores, Join(folders, ", ")));
   return {database, cores};
 }
@@ -232,12 +232,23 @@ Connection::~Connection() {
 
 void Connection::Interrupt() { Duck().interrupt(connection_); }
 
+void Connection::Optimize(bool wanted) {
+  if (wanted == optimizes_) return;
+  Query(fmt::format("SET SESSION enable_optimizer = {}", wanted));
+  optimizes_ = wanted;
+}
+
 std::vector<Column> Connection::Describe(const std::string& sql) {
   const DuckDbLibrary& duck = Duck();
   Owned statement(duck.destroy_prepare);
-  if (duck.prepare(connection_, sql.c_str(), &statement.value) != DuckDBSuccess) {
-    throw ConvertError(duck.prepare_error(statement.value));
-  }
+  const auto prepare = [&](bool optimized) {
+    Optimize(optimized);
+    duck.destroy_prepare(&statement.value);
+    return duck.prepare(connection_, sql.c_str(), &statement.value) == DuckDBSuccess;
+  };
+  // The optimizer changes no column, and its time grows faster than a query's length. But only its
+  // plan is the one that runs, so it has the last word on a failure.
+  if (!prepare(false) && !prepare(true)) throw ConvertError(duck.prepare_error(statement.value));
   const idx_t count = duck.prepared_statement_column_count(statement.value);
   iceberg::CheckWidth("the result", count);
   std::vector<Column> columns(count);
@@ -250,6 +261,11 @@ std::vector<Column> Connection::Describe(const std::string& sql) {
 }
 
 Json Connection::Execute(const std::string& sql) {
+  Optimize(true);
+  return Query(sql);
+}
+
+Json Connection::Query(const std::string& sql) {
   const DuckDbLibrary& duck = Duck();
   Owned result(duck.destroy_result);
   if (duck.query(connection_, sql.c_str(), &result.value) != DuckDBSuccess) {

@@ -36,6 +36,10 @@ class Connection {
   duckdb_connection handle() const { return connection_; }
 
  private:
+  Json Query(const std::string& sql);
+  void Optimize(bool wanted);
+
+  bool optimizes_ = true;
   duckdb_connection connection_ = nullptr;
   duckdb_prepared_statement serializer_ = nullptr;
 };

@@ -92,9 +92,8 @@ void AddCheck(const ReadContext& context, const CheckFile& file, Asset& table,
 
 Error NoSuchTable(const CheckFile& file, const Manifest& manifest,
                   const std::vector<catalog::Object>& existing, size_t earlier_errors) {
-  constexpr size_t kMostHints = 100;  // Each costs a pass over all names.
   std::vector<std::string> names;
-  if (earlier_errors < kMostHints) {
+  if (earlier_errors < kMostSuggestions) {
     names.reserve(manifest.assets.size() + existing.size());
     for (const Asset& asset : manifest.assets) names.push_back(asset.name);
     for (const catalog::Object& object : existing) names.push_back(object.name);

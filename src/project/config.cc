@@ -14,6 +14,11 @@
 namespace lakana::project {
 namespace {
 
+YamlNode ParseConfig(std::string_view bytes) {
+  CheckTextSize(kConfigFile, bytes.size());
+  return ParseYaml({kConfigFile, DecodeSource(bytes, kConfigFile)});
+}
+
 class ConfigReader {
  public:
   ConfigReader(const Settings& settings, Findings& findings)
@@ -144,8 +149,7 @@ Metadata Config::DefaultsFor(std::string_view asset) const {
 std::string FindSection(std::string_view bytes, const std::vector<std::string>& names) {
   std::set<std::string> sections;
   Findings().Check([&] {
-    CheckTextSize(kConfigFile, bytes.size());
-    const YamlNode root = ParseYaml({kConfigFile, DecodeSource(bytes, kConfigFile)});
+    const YamlNode root = ParseConfig(bytes);
     for (const YamlNode& entry : root.Entries()) {
       if (entry.key != "environments") continue;
       for (const YamlNode& layer : entry.Entries()) sections.insert(FoldName(layer.key));
@@ -160,8 +164,7 @@ Config ReadConfig(std::string_view bytes, std::string_view environment, const Se
                   Findings& findings) {
   Config config;
   findings.Check([&] {
-    CheckTextSize(kConfigFile, bytes.size());
-    const YamlNode root = ParseYaml({kConfigFile, DecodeSource(bytes, kConfigFile)});
+    const YamlNode root = ParseConfig(bytes);
     config = ConfigReader(settings, findings).Read(root, environment);
   });
   return config;

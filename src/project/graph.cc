@@ -11,10 +11,8 @@
 namespace lakana::project {
 namespace {
 
-// One mistake, such as a renamed folder, can break every asset. Each of these costs a pass over a
-// file, or over all names.
+// One mistake, such as a renamed folder, can break every asset. Each costs a pass over a file.
 constexpr size_t kMostProblemsOfAsset = 100;
-constexpr int kMostSuggestions = 100;
 
 // `a -> b -> a`, with the middle of a long one left out.
 std::string CycleText(std::vector<std::string> names) {
@@ -246,7 +244,7 @@ class Linker {
   const Tree& tree_;
   std::map<std::string, const catalog::Object*> existing_;
   std::vector<std::string> names_;
-  int suggestions_ = 0;
+  size_t suggestions_ = 0;
   std::map<std::string, const Asset*, std::less<>> by_key_;  // Filled for the first broken asset.
   std::map<std::pair<std::string, std::string>, CheckEdge> check_edges_;
 };

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 #include <fmt/format.h>
 
@@ -143,19 +142,8 @@ void Manifest::MergeCheckedInputs() {
 
 std::optional<size_t> Manifest::IndexOf(std::string_view name) const {
   const std::string key = FoldName(name);
-  // Most names are folded already, and folding takes longer than all else here.
-  for (size_t low = 0, high = assets.size(); low < high;) {
-    const size_t middle = std::midpoint(low, high);
-    const int order = assets[middle].name.compare(key);
-    if (order == 0 && (middle == 0 || FoldName(assets[middle - 1].name) != key)) return middle;
-    if (order < 0) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  const auto found = std::ranges::lower_bound(
-      assets, key, {}, [](const Asset& asset) { return FoldName(asset.name); });
+  const auto found = std::ranges::partition_point(
+      assets, [&](const Asset& asset) { return FoldsBefore(asset.name, key); });
   if (found == assets.end() || FoldName(found->name) != key) return std::nullopt;
   return found - assets.begin();
 }

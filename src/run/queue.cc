@@ -226,7 +226,7 @@ void FailClaim(db::Transaction& tx, const Settings& settings, const Claim& claim
                const Error& failure) {
   if (!Stands(tx, claim)) return;
   if (claim.EndsRun()) {
-    if (!TraitsOf(failure.kind).retried || claim.attempt >= kMostEndings)
+    if (!TraitsOf(failure.kind).is_passing || claim.attempt >= kMostEndings)
       return FinishRun(tx, claim.run_id, kFailed, failure.message);
     return PutBack(tx, claim, claim.attempt,
                    std::chrono::seconds(claim.policy.retry_delay.value_or(kEndingDelaySeconds)));

@@ -33,9 +33,7 @@ Setback JudgeFailure(const Settings& settings, const std::string& asset, int att
   setback.task.state = kFailed;
   setback.task.error = failure;
   setback.log = "failed: " + failure.Render() + "\n";
-  // A file that is missing may be back, as when a disk is mounted again.
-  const bool may_pass = TraitsOf(failure.kind).retried || failure.kind == ErrorKind::kCorrupt;
-  if (!may_pass ||
+  if (!TraitsOf(failure.kind).retried ||
       attempt > policy.retries.value_or(DefaultRetries(settings, settings.team_worker))) {
     return setback;
   }

@@ -1,11 +1,15 @@
 #include "storage/checksums.h"
 
 #include <fcntl.h>
-#include <zlib.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
 
+#include <algorithm>
 #include <array>
+#include <vector>
 
 #include <fmt/format.h>
+#include <libdeflate.h>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -13,20 +17,55 @@
 namespace lakana::storage {
 namespace {
 
-uLong Crc(std::string_view bytes, uLong so_far = 0) {
-  return crc32_z(so_far, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+// A smaller file is read about as fast as its seal.
+constexpr off_t kLeastSealedBytes = 256 << 10;
+constexpr const char* kSealAttribute = "user.lakana.checked";
+
+std::string Digits(uint32_t crc) { return fmt::format("{:08x}", crc); }
+
+std::string ChecksumOf(std::string_view bytes) {
+  return Digits(libdeflate_crc32(0, bytes.data(), bytes.size()));
 }
 
-uLong CrcOfFile(const fs::path& path) {
-  const Fd file = OpenFile(path, O_RDONLY);
-  std::array<char, 32 << 10> buffer{};
-  uLong crc = 0;
-  while (const size_t got = ReadSome(file.get(), buffer.data(), buffer.size(), path.native()))
-    crc = Crc({buffer.data(), got}, crc);
-  return crc;
-}
+// A local file, which remembers the checksum that it had when it was last read whole. That seal is
+// an extended attribute, which any write or copy breaks. Where one can't be set, there is none.
+class SealedFile {
+ public:
+  explicit SealedFile(const fs::path& path) : path_(path), file_(OpenFile(path, O_RDONLY)) {
+    if (::fstat(file_.get(), &status_) != 0) throw SystemError("can't open " + path.native());
+  }
 
-std::string Digits(uLong crc) { return fmt::format("{:08x}", crc); }
+  bool IsSealedWith(std::string_view checksum) const {
+    if (status_.st_size < kLeastSealedBytes) return false;
+    std::array<char, 128> seal{};
+    const ssize_t length = ::fgetxattr(file_.get(), kSealAttribute, seal.data(), seal.size());
+    return length > 0 && std::string_view(seal.data(), length) == Seal(checksum);
+  }
+
+  // Reads it whole, and seals it.
+  std::string Checksum() const {
+    std::vector<char> buffer(std::clamp<off_t>(status_.st_size, 1, kLeastSealedBytes));
+    uint32_t crc = 0;
+    while (const size_t got = ReadSome(file_.get(), buffer.data(), buffer.size(), path_.native()))
+      crc = libdeflate_crc32(crc, buffer.data(), got);
+    std::string checksum = Digits(crc);
+    if (status_.st_size >= kLeastSealedBytes && !IsSealedWith(checksum)) {
+      const std::string seal = Seal(checksum);
+      ::fsetxattr(file_.get(), kSealAttribute, seal.data(), seal.size(), 0);
+    }
+    return checksum;
+  }
+
+ private:
+  std::string Seal(std::string_view checksum) const {
+    return fmt::format("{} {:x} {:x}.{:x}", checksum, status_.st_ino, status_.st_mtim.tv_sec,
+                       status_.st_mtim.tv_nsec);
+  }
+
+  const fs::path& path_;
+  Fd file_;
+  struct stat status_{};
+};
 
 // Empty if it has none.
 std::string_view ChecksumIn(std::string_view name) {
@@ -38,8 +77,8 @@ std::string_view ChecksumIn(std::string_view name) {
   return name.substr(0, kChecksumDigits);
 }
 
-void RequireCrc(uLong crc, std::string_view location) {
-  if (Digits(crc) != ChecksumIn(location))
+void RequireMatch(std::string_view checksum, std::string_view location) {
+  if (checksum != ChecksumIn(location))
     throw DamagedFile(location, "damaged: it doesn't match the checksum in its name");
 }
 
@@ -61,14 +100,15 @@ auto ReadWhole(ObjectStore& store, const std::string& key, const Read& read) {
 
 std::string PutWithChecksum(ObjectStore& store, std::string_view stem, std::string_view ending,
                             std::string_view bytes) {
-  std::string key = fmt::format("{}{}{}{}", stem, kChecksumMark, Digits(Crc(bytes)), ending);
+  std::string key = fmt::format("{}{}{}{}", stem, kChecksumMark, ChecksumOf(bytes), ending);
   store.Put(key, bytes);
   return key;
 }
 
 std::string AdoptWithChecksum(ObjectStore& store, std::string_view stem, std::string_view ending,
                               const fs::path& file) {
-  std::string key = fmt::format("{}{}{}{}", stem, kChecksumMark, Digits(CrcOfFile(file)), ending);
+  std::string key =
+      fmt::format("{}{}{}{}", stem, kChecksumMark, SealedFile(file).Checksum(), ending);
   store.Adopt(key, file);
   return key;
 }
@@ -80,14 +120,17 @@ Error DamagedFile(std::string_view location, std::string_view is) {
           "`lakana status --verify` lists what is damaged, and how to get past it"};
 }
 
-void RequireChecksum(const fs::path& file, std::string_view location) {
-  if (HasChecksum(location)) RequireCrc(CrcOfFile(file), location);
+void RequireChecksum(const fs::path& file, std::string_view location, bool trusts_seal) {
+  if (!HasChecksum(location)) return;
+  const SealedFile sealed(file);
+  if (!trusts_seal || !sealed.IsSealedWith(ChecksumIn(location)))
+    RequireMatch(sealed.Checksum(), location);
 }
 
 std::string GetWhole(ObjectStore& store, const std::string& key) {
   return ReadWhole(store, key, [&] {
     std::string bytes = store.Get(key);
-    if (HasChecksum(key)) RequireCrc(Crc(bytes), store.Location(key));
+    if (HasChecksum(key)) RequireMatch(ChecksumOf(bytes), store.Location(key));
     return bytes;
   });
 }
@@ -106,7 +149,7 @@ fs::path WholeFile(ObjectStore& store, const std::string& key, const Expected& e
                         fmt::format("damaged: it has {}, but was written with {}",
                                     Count(bytes, "byte"), WithThousands(*expected.bytes)));
     }
-    if (expected.checksum) RequireChecksum(file, store.Location(key));
+    RequireChecksum(file, store.Location(key), expected.trusts_seal);
     return file;
   });
 }

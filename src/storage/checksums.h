@@ -29,15 +29,18 @@ bool HasChecksum(std::string_view name);
 // The error for a file that `is` missing, or damaged in some way.
 Error DamagedFile(std::string_view location, std::string_view is);
 
-// Throws kCorrupt unless `file` has the checksum in `location`, if there is one.
-void RequireChecksum(const std::filesystem::path& file, std::string_view location);
+// Throws kCorrupt unless `file` has the checksum in `location`, if there is one. That takes a read
+// of the whole file. `trusts_seal` spares it if nothing has written to a large file since the last
+// one, and so misses only decay beneath the file system.
+void RequireChecksum(const std::filesystem::path& file, std::string_view location,
+                     bool trusts_seal = false);
 
 // Like the store's Get and LocalPath, but a missing or damaged object is kCorrupt.
 std::string GetWhole(ObjectStore& store, const std::string& key);
 
 struct Expected {
   std::optional<std::int64_t> bytes;
-  bool checksum = true;  // It takes a read of the whole file.
+  bool trusts_seal = false;
 };
 std::filesystem::path WholeFile(ObjectStore& store, const std::string& key,
                                 const Expected& expected = {});

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <tuple>
 #include <vector>
 
@@ -13,6 +14,12 @@
 #include "base/text.h"
 
 namespace lakana::storage {
+namespace {
+
+// Sets the time of access. That of modification is part of a file's seal.
+constexpr std::array<timespec, 2> kUsedNow = {timespec{0, UTIME_NOW}, timespec{0, UTIME_OMIT}};
+
+}  // namespace
 
 // Copies aren't synced, so those from before a power cut can't be trusted: each boot has its own.
 FileCache::FileCache(const fs::path& folder, int64_t most_bytes)
@@ -27,14 +34,14 @@ fs::path FileCache::PathOf(const std::string& url) const { return folder_ / Sha2
 
 bool FileCache::Lend(const std::string& url, const fs::path& link) {
   if (::link(PathOf(url).c_str(), link.c_str()) != 0) return false;
-  ::utimensat(AT_FDCWD, link.c_str(), nullptr, 0);
+  ::utimensat(AT_FDCWD, link.c_str(), kUsedNow.data(), 0);
   return true;
 }
 
 std::optional<std::string> FileCache::Read(const std::string& url) const {
   const Fd file(::open(PathOf(url).c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) return std::nullopt;
-  ::futimens(file.get(), nullptr);
+  ::futimens(file.get(), kUsedNow.data());
   return ReadAll(file.get(), url);
 }
 
@@ -56,7 +63,7 @@ int64_t FileCache::Evict() const {
   for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
     struct stat status{};
     if (::stat(entry.path().c_str(), &status) != 0) continue;
-    const int64_t used_at = (status.st_mtim.tv_sec * 1'000'000'000) + status.st_mtim.tv_nsec;
+    const int64_t used_at = (status.st_atim.tv_sec * 1'000'000'000) + status.st_atim.tv_nsec;
     files.emplace_back(used_at, status.st_size, entry.path());
     total += status.st_size;
   }
