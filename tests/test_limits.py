@@ -234,6 +234,31 @@ def test_one_mistake_that_breaks_every_asset(project):
     assert refusal(project, "validate").count("is neither built by this project") == 100
 
 
+@pytest.mark.parametrize(
+    ("name", "make", "why"),
+    [
+        ("t.csv", lambda: "a,b\n" + "," * (200 * MEBIBYTE), "more than 1,000,000 cells"),
+        ("t.json", lambda: '{"a": [' + "0," * 100_000_000, "more than 10,000,000 values"),
+        (
+            "t.json",
+            lambda: json.dumps(
+                {f"k{n}": dict.fromkeys(map(str, range(400)), 0) for n in range(4000)}
+            ),
+            "more than 50,000 keys",
+        ),
+    ],
+)
+def test_one_row_that_would_fill_the_memory(project, name, make, why):
+    project.write(name, make())
+    assert why in refusal(project, "load", name, "raw.t")
+
+
+def test_a_pattern_that_branches(project):
+    project.write("sources/raw/t.yaml", f"path: '{'**/*/' * 15}z'")
+    project.write("d/" * 45 + "a.csv", "n\n1\n")
+    assert "has `**` more than 3 times" in refusal(project, "validate")
+
+
 def test_gzip_that_unpacks_to_too_much(project):
     project.write("bomb.csv.gz", gzip.compress(b"1\n" * (8 * MEBIBYTE)) * 1000)
     said = refusal(project, "load", "bomb.csv.gz", "raw.t")

@@ -106,6 +106,13 @@ def test_a_choice_settles_the_layout(project, flags):
         ("1,2\n3,4\n", ["--header-rows", "0"], {"column1": [1, 3], "column2": [2, 4]}),
         ("k,v\na,1\nTotal,1\n", ["--footer-rows", "0"], {"k": ["a", "Total"], "v": [1, 1]}),
         ("a,b\n", [], {"a": [], "b": []}),
+        ("a,b\n,\n1,2\n", ["--header-rows", "2"], {"a": [1], "b": [2]}),
+        ("a,b\n\nm,kg\n1,2\n", ["--header-rows", "2"], {"a": [1], "b": [2]}),
+        (
+            'a,b\n1,""\n2,\n3,x\n',
+            ["--columns", "b:binary"],
+            {"a": [1, 2, 3], "b": [b"", None, b"x"]},
+        ),
     ],
 )
 def test_cells_and_names(project, content, flags, columns):

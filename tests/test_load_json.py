@@ -126,3 +126,10 @@ def test_an_append_reads_with_the_tables_types(project):
         1: {"a": 0.5, "b": [1]},
         None: {"a": 2, "b": []},
     }
+
+
+def test_an_append_says_how_it_spells_mixed_values(project):
+    project.write("t.json", '{"v": "1"}\n{"v": [1]}')
+    project.lakana("load", "t.json", "raw.t")
+    said = project.lakana("load", "t.json", "raw.t", "--mode", "append").err
+    assert "its arrays and objects are stored as JSON, and its strings without quotes" in said

@@ -82,6 +82,7 @@ def test_a_duration_is_a_number_only_when_asked_for(project, unit, word):
     nested = parquet({"waits": pa.array([[90]], pa.list_(pa.duration(unit)))})
     assert "column `waits` holds durations" in refusal(project, nested, name=NAME)
     assert load(project, content, "--columns", "wait:long", name=NAME).columns["wait"] == [90]
+    assert "holds durations" in refusal(project, content, "--mode", "append", name=NAME)
 
 
 def test_a_choice_for_text_is_refused(project):

@@ -341,3 +341,20 @@ def test_the_recipe_for_an_objects_keys_invents_none(project):
     source(project, "drops/*", "columns: {doc: {type: json}}")
     run(project)
     assert project.rows(keys + " ORDER BY 1") == [("x",), ("y",)]
+
+
+def test_one_files_decimal_commas_put_anothers_points_in_doubt(project):
+    source(project, "drops/*.tsv")
+    project.write("drops/a.tsv", "id\tprice\n1\t1.234\n")
+    project.write("drops/b.tsv", "id\tprice\n2\t1.234,50\n")
+    error = run(project, code=1)["error"]
+    assert "1.234 with a decimal point, and 1234 with a decimal comma" in error["message"]
+    source(project, "drops/*.tsv", "decimal_mark: comma\n")
+    run(project)
+    assert project.rows("SELECT price FROM raw.t ORDER BY id") == [(1234,), (1234.5,)]
+
+
+def test_a_file_that_is_gzipped_twice_is_refused(project):
+    source(project, "drops/*.gz")
+    project.write("drops/a.csv.gz", gzip.compress(gzip.compress(b"id\n1\n")))
+    assert "gzip twice" in run(project, code=1)["error"]["message"]

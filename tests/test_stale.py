@@ -161,3 +161,16 @@ def test_python_is_stale_unless_it_is_pure(project):
     project.write("src/helper.py", "STEP = 10\n")
     assert built(project, "--select", "py.pure") == {"py.pure"}
     assert project.rows("FROM py.pure") == [(11,)]
+
+
+def test_a_pure_asset_that_computes_a_variables_name_follows_them_all(project):
+    project.lock()
+    project.write("lakana.yaml", "vars: {region: eu, rate_eu: 1}\n")
+    rate = "lakana.var('rate_' + lakana.var('region'))"
+    write_asset(
+        project, "pure", f"import lakana\nreturn pl.DataFrame({{'n': [{rate}]}})", "pure=True"
+    )
+    assert built(project) == {"py.pure"}
+    project.write("lakana.yaml", "vars: {region: eu, rate_eu: 2}\n")
+    assert built(project) == {"py.pure"}
+    assert project.rows("FROM py.pure") == [(2,)]

@@ -95,7 +95,10 @@ Instance::Instance(InstanceOptions options) : options_(std::move(options)) {
   SettleIn(services());
 }
 
-Instance::~Instance() = default;
+Instance::~Instance() {
+  runs_.clear();
+  if (engine_) engine_->WindDown();  // While the database closes.
+}
 
 db::Bulletin& Instance::bulletin() {
   std::call_once(bulletin_started_,

@@ -71,9 +71,9 @@ class Instance {
   query::TaskServer task_server_;
   std::optional<TempDir> scratch_;
   std::optional<FileLock> scratch_lock_;
+  std::optional<engine::Engine> engine_;
   std::optional<db::Database> database_;
   std::optional<storage::Stores> stores_;
-  std::optional<engine::Engine> engine_;
   std::once_flag bulletin_started_;
   std::unique_ptr<db::Bulletin> bulletin_;
   std::mutex runs_mutex_;

@@ -10,6 +10,7 @@
 #include "catalog/policies.h"
 #include "catalog/table_files.h"
 #include "project/layout.h"
+#include "project/manifest_json.h"
 #include "query/row_count.h"
 #include "run/code_store.h"
 #include "run/freshness.h"

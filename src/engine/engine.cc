@@ -92,6 +92,13 @@ class EngineProcess {
   bool ended() const { return ended_; }
   bool killed() const { return killed_; }
 
+  void Kill() {
+    const std::scoped_lock lock(mutex_);
+    killed_ = true;
+    ended_ = true;
+    child_->SignalGroup(SIGKILL);
+  }
+
   std::string DescribeEnd() {
     const std::scoped_lock lock(mutex_);
     child_->SignalGroup(SIGKILL);
@@ -124,11 +131,7 @@ class EngineProcess {
   // Returns once the session's query has stopped. Some functions ignore an interrupt.
   void Interrupt(const Fd& session) {
     ::shutdown(session.get(), SHUT_WR);
-    if (Ready(session, kInterruptGrace)) return;
-    const std::scoped_lock lock(mutex_);
-    killed_ = true;
-    ended_ = true;
-    child_->SignalGroup(SIGKILL);
+    if (!Ready(session, kInterruptGrace)) Kill();
   }
 
   std::mutex mutex_;
@@ -157,6 +160,11 @@ void Engine::Allow(const std::filesystem::path& folder) {
 }
 
 void Engine::WarmUp() { Process(); }
+
+void Engine::WindDown() {
+  const std::scoped_lock lock(mutex_);
+  if (process_) process_->Kill();
+}
 
 std::shared_ptr<EngineProcess> Engine::Process(bool alone) {
   const std::scoped_lock lock(mutex_);

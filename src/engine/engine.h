@@ -44,6 +44,8 @@ class Engine {
 
   // Starts the process without waiting for it, so that it loads while we do other work.
   void WarmUp();
+  // Likewise ends it, which the destructor waits for. REQUIRES: no call is running.
+  void WindDown();
 
   // DuckDB's syntax tree for `sql`, or its account of why there is none.
   Json SyntaxTree(const std::string& sql, const Cancellation& cancel);

@@ -14,6 +14,7 @@
 #include "iceberg/bounds.h"
 #include "iceberg/partitioning.h"
 #include "iceberg/predicate.h"
+#include "storage/write_behind.h"
 
 namespace lakana::engine {
 namespace {
@@ -184,6 +185,7 @@ std::vector<iceberg::DataFile> CopyPartitioned(const SplicedSql& rows,
 
 std::vector<iceberg::DataFile> WriteDataFiles(const WriteRequest& request, Engine& engine,
                                               const Cancellation& cancel) {
+  const storage::WriteBehind writing(request.folder);
   if (auto adopted = AdoptParquet(request, engine, cancel)) return {std::move(*adopted)};
   const SplicedSql rows = SelectFrom(request.rows, request.columns.size(), SelectList(request));
   if (!request.streamed || request.spec.IsPartitioned()) {

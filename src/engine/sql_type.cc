@@ -26,7 +26,9 @@ bool SqlType::operator==(const SqlType& other) const = default;
 Json ToJson(const std::vector<Column>& columns) {
   Json list = Json::array();
   for (const auto& [name, type] : columns) {
-    list.push_back({name, type.name, type.precision, type.scale, ToJson(type.children)});
+    Json& column = list.emplace_back(Json::array({name, type.name}));
+    if (type.precision == 0 && type.children.empty()) continue;
+    column.insert(column.end(), {type.precision, type.scale, ToJson(type.children)});
   }
   return list;
 }
@@ -34,8 +36,10 @@ Json ToJson(const std::vector<Column>& columns) {
 std::vector<Column> ColumnsFromJson(const Json& json) {
   std::vector<Column> columns;
   for (const Json& column : json) {
-    columns.push_back(
-        {column.at(0), {column.at(1), column.at(2), column.at(3), ColumnsFromJson(column.at(4))}});
+    SqlType type{column.at(1)};
+    if (column.size() > 2)
+      type = {type.name, column.at(2), column.at(3), ColumnsFromJson(column.at(4))};
+    columns.push_back({column.at(0), std::move(type)});
   }
   return columns;
 }

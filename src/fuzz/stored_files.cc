@@ -7,6 +7,7 @@
 #include "iceberg/manifest.h"
 #include "iceberg/metadata.h"
 #include "project/manifest.h"
+#include "project/manifest_json.h"
 
 namespace lakana::fuzz {
 namespace {

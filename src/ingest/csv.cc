@@ -78,7 +78,8 @@ bool WriteRows(const Reading& reading, const Text& text, const CsvLayout& layout
         if (columns[i].type.id == iceberg::TypeId::kString) columns[i].missing.Add("\"\"");
         continue;
       }
-      if (columns[i].type.id != iceberg::TypeId::kString) {
+      const iceberg::TypeId type = columns[i].type.id;
+      if (type != iceberg::TypeId::kString && type != iceberg::TypeId::kBinary) {
         columns[i].Convert(cell, row.line, reading, out);
         continue;
       }

@@ -251,7 +251,9 @@ void ReadHeader(const Reading& reading, CsvLayout& layout) {
       reading.Fail(0, read == 0 ? "the file has no rows, and no header" : "the header is cut short",
                    "check that the export that made the file ran to its end");
     }
-    if (record->IsBlank() || read++ > 0) continue;
+    // Under the names, a row of empty cells is one of the header's, such as units that none has.
+    const bool is_gap = record->IsBlank() && (read == 0 || record->cells.size() == 1);
+    if (is_gap || read++ > 0) continue;
     layout.header = rows == 0 ? MakeUpHeader(reading, record->cells.size()) : TextsOf(*record);
     layout.header_line = record->line;
   }

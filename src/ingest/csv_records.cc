@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "base/text.h"
 #include "ingest/encoding.h"
 
 namespace lakana::ingest {
@@ -26,6 +27,7 @@ RecordReader::RecordReader(const Reading& reading, std::string_view text, std::i
 }
 
 Record* RecordReader::Next() {
+  constexpr std::int64_t kMostCells = 1'000'000;
   if (at_ == end_) return nullptr;
   record_.cells.clear();
   unescaped_.clear();
@@ -33,6 +35,12 @@ Record* RecordReader::Next() {
   const char* const start = at_;
   ReadCell();
   while (at_ != end_ && *at_ == delimiter_) {
+    // The header has a lower limit. A wrong guess at the delimiter may give more cells than that.
+    if (std::ssize(record_.cells) == kMostCells) {
+      reading_.Fail(record_.line,
+                    fmt::format("the row has more than {} cells", WithThousands(kMostCells)),
+                    "check that its rows are parted by line ends");
+    }
     ++at_;
     ReadCell();
   }

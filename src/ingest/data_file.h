@@ -64,7 +64,7 @@ struct PreparedFile {
 };
 
 // `scratch` is an empty folder that `engine` may read. A file that is malformed or ambiguous
-// throws kInvalid, at its line; no value is dropped, rounded or guessed.
+// throws kInvalid, at its line; whatever is skipped, rounded or assumed gets a note.
 PreparedFile PrepareFile(const DataFile& file, const std::filesystem::path& scratch,
                          engine::Engine& engine, const Cancellation& cancel);
 

@@ -69,21 +69,31 @@ class Inference {
 
   // For a column whose every value is a number with either mark, but not the same number.
   DecimalMark MarkOfTheFile() const {
-    const Example& value = profile_.either_mark;
     const bool has_comma = profile_.As(kComma).marked || profile_.As(kPoint).grouped;
     const bool points = conventions_.decimal_points;
     const bool commas = conventions_.decimal_commas;
-    if (!commas && (points || (!has_comma && conventions_.delimiter != ';'))) return kPoint;
+    if (!commas && (points || (!has_comma && conventions_.delimiter != ';'))) {
+      if (!points && reading_.part != nullptr && !reading_.part->assumed_point)
+        reading_.part->assumed_point =
+            DoubtOfMark("this file doesn't tell which, and others have decimal commas");
+      return kPoint;
+    }
     if (commas && !points && (has_comma || conventions_.delimiter == ';')) return kComma;
+    throw DoubtOfMark("nothing in the file tells which");
+  }
+
+  Error DoubtOfMark(std::string_view why) const {
+    const Example& value = profile_.either_mark;
     std::string with_point;
     std::string with_comma;
     if (const auto number = ParseNumber(value.text, kPoint)) number->AppendPlain(with_point);
     if (const auto number = ParseNumber(value.text, kComma)) number->AppendPlain(with_comma);
-    reading_.Fail(value.line,
-                  fmt::format("{} in column {} is {} with a decimal point, and {} with a decimal "
-                              "comma; nothing in the file tells which",
-                              Show(value.text), Show(column_.name), with_point, with_comma),
-                  reading_.HowToChoose("decimal_mark", "point") + ", or `comma`");
+    return reading_.Problem(
+        value.line,
+        fmt::format("{} in column {} is {} with a decimal point, and {} with a decimal "
+                    "comma; {}",
+                    Show(value.text), Show(column_.name), with_point, with_comma, why),
+        reading_.HowToChoose("decimal_mark", "point") + ", or `comma`");
   }
 
   void ChooseMark() {
@@ -93,6 +103,8 @@ class Inference {
       column_.mark = MarkOfTheFile();
     }
     const NumberProfile& numbers = profile_.As(column_.mark);
+    if (reading_.part != nullptr && column_.mark == kComma)
+      reading_.part->has_decimal_commas = true;
     const Example& example = numbers.grouped ? numbers.grouped : numbers.marked;
     if (!example || (column_.mark == kPoint && !numbers.grouped)) return;
     std::string plain;

@@ -31,8 +31,10 @@ void AddAbsentColumns(Reading& reading, std::vector<iceberg::Field>& columns) {
     }
   }
   const bool has_keys = !columns.empty();
+  const std::vector<iceberg::Field> present = columns;
+  const iceberg::FieldIndex index(present);
   for (const iceberg::Field& field : reading.file.table_columns) {
-    if (iceberg::FindField(columns, field.name) != nullptr) continue;
+    if (index.Find(field.name) != nullptr) continue;
     columns.push_back(field);
     if (has_keys) {
       reading.notes.push_back(fmt::format("no record has {}, so it is NULL", Show(field.name)));

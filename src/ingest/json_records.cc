@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "base/text.h"
 #include "ingest/encoding.h"
 #include "ingest/scan.h"
 
@@ -13,6 +14,7 @@ namespace lakana::ingest {
 namespace {
 
 constexpr int kMaxJsonDepth = 50;
+constexpr std::int64_t kMaxRecordValues = 10'000'000;  // Each is held in 100 bytes or more.
 
 bool NeedsEscape(char c) { return c == '"' || c == '\\' || static_cast<unsigned char>(c) < ' '; }
 
@@ -104,6 +106,7 @@ bool JsonReader::Next(JsonValue& record) {
   for (SkipSpace(); Take(rest_, in_array_ ? ']' : '['); SkipSpace()) in_array_ = !in_array_;
   if (rest_.empty() && !in_array_) return false;
   const std::string_view start = rest_;
+  values_ = 0;
   ReadValue(record, 0);
   if (record.kind != JsonValue::Kind::kObject) {
     reading_.Fail(record.line,
@@ -123,6 +126,11 @@ bool JsonReader::Next(JsonValue& record) {
 void JsonReader::ReadValue(JsonValue& value, int depth) {
   if (depth > kMaxJsonDepth) {
     reading_.Fail(line_, fmt::format("values are nested more than {} deep", kMaxJsonDepth));
+  }
+  if (++values_ > kMaxRecordValues) {
+    reading_.Fail(
+        line_, fmt::format("one record has more than {} values", WithThousands(kMaxRecordValues)),
+        "write an object for each row, one a line or all in one array");
   }
   value.line = line_;
   value.text.clear();

@@ -50,6 +50,7 @@ class JsonReader {
   const Reading& reading_;
   std::string_view rest_;
   std::int64_t line_ = 1;
+  std::int64_t values_ = 0;  // Of the record that is being read.
   bool in_array_ = false;
 };
 

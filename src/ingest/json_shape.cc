@@ -15,6 +15,7 @@ using iceberg::TypeId;
 using Kind = JsonValue::Kind;
 
 constexpr size_t kMaxFields = 500;  // An object with more keys is a dictionary, keyed by data.
+constexpr size_t kMaxPaths = 5 * iceberg::kMaxColumns;  // Those inside a dictionary make no column.
 
 Cell CellOf(const JsonValue& value) {
   return {value.text, value.kind == Kind::kString ? Cell::Kind::kString : Cell::Kind::kLiteral};
@@ -100,6 +101,12 @@ JsonShape& JsonShape::Field(Reading& reading, const JsonValue& member) {
         fmt::format("the records have more than {} keys", WithThousands(iceberg::kMaxColumns)),
         "write an array of rows, not one object with a key for each row");
   }
+  if (++reading.json_paths > kMaxPaths) {
+    reading.Fail(member.line,
+                 fmt::format("the records have more than {} keys, with the nested ones",
+                             WithThousands(kMaxPaths)),
+                 "to keep a column as JSON text, " + reading.HowToType("NAME", "string"));
+  }
   JsonShape& field = fields_.emplace_back();
   field.key_ = member.key;
   field.path_ = IsRecord() ? member.key : fmt::format("{}.{}", path_, member.key);
@@ -161,6 +168,12 @@ iceberg::Type JsonShape::Settle(Reading& reading, const Conventions& conventions
   }
   if (wanted_ || (array_line_ == 0 && object_line_ == 0)) {
     column_ = InferColumn(reading, conventions, profile_, path_, wanted_, depth_ > 1);
+    if (wanted_ && !wanted_->declared && profile_.string && array_line_ + object_line_ > 0) {
+      reading.notes.push_back(fmt::format(
+          "column {} is string{}, so its arrays and objects are stored as JSON, and its strings "
+          "without quotes",
+          Show(path_), reading.TypesOrigin()));
+    }
     return column_.type;
   }
   if (const std::string why = WhyJsonText(); !why.empty()) {

@@ -104,7 +104,7 @@ class ParquetFile {
                                      file_),
                          reading_.cancel)) {
       for (const auto& [name, unit] : FindDurations(row.at(0).get<std::string>())) {
-        if (reading_.TypeFor(name)) continue;
+        if (const auto wanted = reading_.TypeFor(name); wanted && wanted->declared) continue;
         reading_.Fail(0, fmt::format("column {} holds durations, which a table can't", Show(name)),
                       fmt::format("to load them as numbers of {}, give the column a type: {}", unit,
                                   reading_.HowToType(name, "long")));

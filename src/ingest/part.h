@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
 #include "ingest/clean_rows.h"
 #include "ingest/data_file.h"
 
@@ -26,6 +27,8 @@ struct Part {
   std::optional<CleanRows> clean;      // The rows of a text file,
   std::string select;                  // or else those of a Parquet file.
   std::vector<std::string> notes;
+  bool has_decimal_commas = false;
+  std::optional<Error> assumed_point;  // For a `1.234` that only other files could make 1234.
 };
 
 // Reads it as PrepareFile reads `like`, but for its path and name. May be called again.

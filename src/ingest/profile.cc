@@ -37,7 +37,6 @@ void AddTo(MomentProfile& profile, const std::optional<Moment>& moment, std::str
   }
   profile.has_dates |= moment->has_date;
   profile.has_times |= moment->has_time;
-  if (moment->needs_order) profile.ordered.Keep(line, text);
   if (moment->short_year) profile.short_year.Keep(line, text);
   if (moment->too_fine) profile.too_fine.Keep(line, text);
   (moment->offset_minutes ? profile.with_offset : profile.without_offset).Keep(line, text);

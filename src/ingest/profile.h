@@ -36,7 +36,6 @@ struct NumberProfile {
 // The column as dates or times in one order.
 struct MomentProfile {
   Example misfit;
-  Example ordered;  // Depends on the order.
   Example short_year;
   Example too_fine;
   Example with_offset;

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
+#include "base/shell_word.h"
 #include "base/text.h"
 
 namespace lakana::ingest {
@@ -18,11 +19,6 @@ bool IsPlainWord(std::string_view text, std::string_view also = {}) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' ||
            also.find(c) != std::string_view::npos;
   });
-}
-
-std::string ForShell(std::string_view text) {
-  if (IsPlainWord(text, "-:")) return std::string(text);
-  return fmt::format("'{}'", ReplaceAll(text, "'", "'\\''"));
 }
 
 std::string ForYaml(std::string_view text) {
@@ -41,14 +37,18 @@ std::string OnOneLine(std::string_view cell) {
 
 }  // namespace
 
-void Reading::Fail(std::int64_t line, std::string message, std::string hint) const {
+Error Reading::Problem(std::int64_t line, std::string message, std::string hint) const {
   const auto shown = static_cast<int>(std::min<std::int64_t>(line, INT_MAX));
-  throw Error(ErrorKind::kInvalid, Location{file.name, shown}, std::move(message), std::move(hint));
+  return {ErrorKind::kInvalid, Location{file.name, shown}, std::move(message), std::move(hint)};
+}
+
+void Reading::Fail(std::int64_t line, std::string message, std::string hint) const {
+  throw Problem(line, std::move(message), std::move(hint));
 }
 
 std::string Reading::HowToChoose(std::string_view key, std::string_view value) const {
   if (file.options_file.empty()) {
-    return fmt::format("pass `--{} {}`", ReplaceAll(key, "_", "-"), ForShell(value));
+    return fmt::format("pass `--{} {}`", ReplaceAll(key, "_", "-"), ShellWord(value));
   }
   return fmt::format("set `{}: {}` in {}", key, ForYaml(value), file.options_file);
 }
@@ -65,12 +65,14 @@ std::string Reading::HowToType(std::string_view column, std::string_view type) c
 }
 
 std::optional<WantedType> Reading::TypeFor(std::string_view column) const {
-  const std::string key = FoldColumn(column);
-  for (const ColumnType& declared : file.options.columns) {
-    if (FoldColumn(declared.name) == key) return WantedType{ParseColumnType(declared.type), true};
+  if (wanted.empty()) {
+    for (const ColumnType& declared : file.options.columns)
+      wanted.emplace(FoldColumn(declared.name), WantedType{ParseColumnType(declared.type), true});
+    for (const iceberg::Field& field : file.table_columns)
+      wanted.emplace(FoldColumn(field.name), WantedType{field.type});
   }
-  const iceberg::Field* field = iceberg::FindField(file.table_columns, column);
-  return field != nullptr ? std::optional(WantedType{field->type}) : std::nullopt;
+  const auto found = wanted.find(FoldColumn(column));
+  return found != wanted.end() ? std::optional(found->second) : std::nullopt;
 }
 
 void Reading::CheckDeclaredAreAmong(const std::vector<std::string>& names) const {

@@ -3,11 +3,13 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
 #include "ingest/choices.h"
 #include "ingest/data_file.h"
 
@@ -30,8 +32,12 @@ struct Reading {
   // Set for a file that is read with others. It lies in the scratch folder, may lack any column,
   // and its rows get its name in a last column.
   Part* part = nullptr;
+  std::size_t json_paths = 0;                        // Met so far, at every depth.
+  mutable std::map<std::string, WantedType> wanted;  // TypeFor's answers, by folded name.
 
-  // Throws kInvalid. `line` is 0 for the file as a whole.
+  // Of the kind kInvalid. `line` is 0 for the file as a whole.
+  Error Problem(std::int64_t line, std::string message, std::string hint = {}) const;
+  // Throws that.
   [[noreturn]] void Fail(std::int64_t line, std::string message, std::string hint = {}) const;
 
   // "pass `--date-order dmy`", or "set `date_order: dmy` in seeds/a/b.yaml".

@@ -152,14 +152,17 @@ Fd OpenInput(const Reading& reading) {
 
 }  // namespace
 
+bool IsGzipped(const fs::path& file) {
+  std::string start(kGzipMagic.size(), '\0');
+  ReadSome(OpenFile(file, O_RDONLY).get(), start.data(), start.size(), file.native());
+  return start == kGzipMagic;
+}
+
 void Unpack(const Reading& reading, const fs::path& to) {
   const Fd input = OpenInput(reading);
-  if (reading.part != nullptr) {  // It is a private copy already.
-    std::string start(kGzipMagic.size(), '\0');
-    const bool plain =
-        ::pread(input.get(), start.data(), start.size(), 0) >= 0 && start != kGzipMagic;
-    if (plain && ::link(reading.file.path.c_str(), to.c_str()) == 0) return;
-  }
+  const fs::path& from = reading.file.path;
+  // A part is a private copy already.
+  if (reading.part != nullptr && !IsGzipped(from) && ::link(from.c_str(), to.c_str()) == 0) return;
   const Fd output = OpenFile(to, O_WRONLY | O_CREAT | O_TRUNC);
   std::string buffer(kChunkSize, '\0');
   std::string_view chunk = ReadChunk(reading, input, buffer);
@@ -174,7 +177,9 @@ void Unpack(const Reading& reading, const fs::path& to) {
     if (chunk.size() < buffer.size()) break;
     chunk = ReadChunk(reading, input, buffer);
   }
-  if (inflater) inflater->Finish();
+  if (!inflater) return;
+  inflater->Finish();
+  if (IsGzipped(to)) RefuseForeignFormat(reading, kGzipMagic);
 }
 
 void RefuseForeignFormat(const Reading& reading, std::string_view bytes) {

@@ -8,7 +8,10 @@
 
 namespace lakana::ingest {
 
-// Copies the file, or drains the pipe, to `to`, and undoes gzip on the way.
+bool IsGzipped(const std::filesystem::path& file);
+
+// Copies the file, or drains the pipe, to `to`, and undoes gzip on the way. It refuses a second
+// layer.
 void Unpack(const Reading& reading, const std::filesystem::path& to);
 
 // Refuses, by its kind, a file that begins like a workbook, an archive, a web page and so on.

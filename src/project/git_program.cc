@@ -31,7 +31,8 @@ Error Failure(int status, const Fd& messages) {
   std::vector<std::string> lines;
   for (const std::string& line : Split(ReadAll(messages.get(), "git's messages"), '\n')) {
     if (line.starts_with("Please make sure you have the correct access rights")) break;
-    const std::string_view text = Trim(line).substr(line.starts_with("fatal: ") ? 7 : 0);
+    const std::string_view text =
+        Trim(std::string_view(line).substr(line.starts_with("fatal: ") ? 7 : 0));
     // Dropped, not cut: half a credential would escape redaction.
     if (!text.empty() && text.size() <= kLongestMessage) lines.emplace_back(text);
   }

@@ -4,9 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "catalog/objects.h"
 #include "project/manifest.h"
-#include "project/tree.h"
 
 namespace lakana::project {
 
@@ -19,8 +17,8 @@ Edges Reversed(const Edges& edges);
 // Groups of assets, each of whose parents lie in earlier groups. REQUIRES: no cycle.
 Edges Levels(const Edges& parents);
 
-// Sets each asset's `parents`, and adds to its `problems` an input that neither the project builds
-// nor `existing` has, or a cycle. The graph that is left has no cycle.
-void LinkAssets(Manifest& manifest, const Tree& tree, const std::vector<catalog::Object>& existing);
+// Cycles that share no asset, and without whose assets none is left. In each, every asset reads the
+// next, and the last the first.
+Edges FindCycles(const Edges& parents);
 
 }  // namespace lakana::project

@@ -1,4 +1,5 @@
 #include "project/graph.h"
+#include "project/linker.h"
 
 #include <set>
 
@@ -49,6 +50,17 @@ RC_GTEST_PROP(Graph, OnlyCyclesAreBlamedAndNoneIsLeft, ()) {
       RC_ASSERT(IsOnCycle(reads, i));
     }
   }
+}
+
+TEST(Graph, NoAssetIsReportedInTwoCycles) {
+  constexpr size_t kAssets = 100;
+  Edges reads(kAssets);
+  for (size_t i = 0; i + 1 < kAssets; ++i) reads[i] = {0, i / 2, i + 1};
+  std::multiset<size_t> members;
+  for (const std::vector<size_t>& cycle : FindCycles(reads))
+    members.insert(cycle.begin(), cycle.end());
+  EXPECT_GT(members.size(), 1U);
+  for (const size_t member : members) EXPECT_EQ(members.count(member), 1U);
 }
 
 }  // namespace

@@ -21,13 +21,11 @@
 
 namespace lakana::project {
 
-// Rises whenever an older worker would misread a manifest.
-inline constexpr int kManifestVersion = 1;
-
 enum class AssetKind : std::uint8_t { kSql, kPython, kSeed, kSource };
 enum class Materialization : std::uint8_t { kTable, kView, kIncremental, kMerge };
 
 std::string_view KindName(AssetKind kind);
+std::optional<AssetKind> ParseKind(std::string_view name);
 std::string_view MaterializationName(Materialization materialization);
 std::optional<Materialization> ParseMaterialization(std::string_view name);
 
@@ -46,6 +44,7 @@ struct Inferred {
   std::vector<engine::Column> result;  // Of its query, or of its seed's file.
   // Names and types that its table or view will have. Of a Python asset or a source, its last.
   std::vector<std::pair<std::string, std::string>> columns;
+  std::string checks_key;  // Of all that its checks depend on, if each was bound without a finding.
 
   bool operator==(const Inferred& other) const = default;
 };
@@ -138,15 +137,5 @@ struct Manifest {
   std::optional<std::size_t> IndexOf(std::string_view name) const;
   const Asset* Find(std::string_view name) const;
 };
-
-Json ToJson(const Asset& asset);
-// JSON Lines: first the version and all else but the assets, and then a line for each of those.
-// An asset that is as in `earlier`, which was read from `earlier_bytes`, keeps its line.
-std::string WriteManifest(const Manifest& manifest, const Manifest& earlier = {},
-                          std::string_view earlier_bytes = {});
-// Whether they differ at most in what was inferred, which follows the catalog.
-bool SameDefinitions(const Manifest& a, const Manifest& b);
-// Throws kFailed for a newer version.
-Manifest ReadManifest(std::string_view bytes);
 
 }  // namespace lakana::project

@@ -103,17 +103,6 @@ void Default(std::optional<T>& value, const std::optional<T>& fallback) {
 
 }  // namespace
 
-bool Findings::Check(const std::function<void()>& check) {
-  try {
-    check();
-    return true;
-  } catch (const Error& error) {
-    if (error.kind == ErrorKind::kCancelled || TraitsOf(error.kind).is_passing) throw;
-    errors.push_back(error);
-    return false;
-  }
-}
-
 void Metadata::Inherit(const Metadata& defaults) {
   Default(owner, defaults.owner);
   Default(tags, defaults.tags);

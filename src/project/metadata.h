@@ -1,7 +1,6 @@
 // The keys that front-matter, `@asset`, a seed's YAML and the defaults of `lakana.yaml` share.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -9,18 +8,10 @@
 
 #include "base/settings.h"
 #include "base/yaml.h"
+#include "project/findings.h"
 #include "project/manifest.h"
 
 namespace lakana::project {
-
-struct Findings {
-  std::vector<Error> errors;
-  std::vector<Error> warnings;
-
-  // Runs one check, and keeps the Error that it throws, so that the next still runs.
-  // A failure of the machine, rather than of the project, goes through.
-  bool Check(const std::function<void()>& check);
-};
 
 // Only what was said.
 struct Metadata {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include <fmt/format.h>
+
 #include "base/hash.h"
 #include "base/text.h"
 
@@ -21,8 +23,11 @@ bool MayImportAssets(const std::string& code) {
 
 // Whether it may call `lakana.var` in a way that the reader of declarations doesn't see.
 bool HidesVariables(const std::string& code, const Asset& asset) {
-  if (asset.variables.empty() && Has(code, "var(")) return true;
-  const std::string rest = ReplaceAll(ReplaceAll(code, "var(\"", ""), "var('", "");
+  std::string rest = AsciiLower(code);
+  for (const std::string& name : asset.variables) {
+    for (const char quote : {'"', '\''})
+      rest = ReplaceAll(rest, fmt::format("var({0}{1}{0})", quote, name), "");
+  }
   return Has(rest, "var(") || Has(rest, "var as ") || Has(rest, "(var,");
 }
 
@@ -53,6 +58,7 @@ void CoverPureAssets(const Tree& tree, Manifest& manifest) {
     helpers_ask = helpers_ask || (Has(code, "lakana") && Has(code, "var"));
   }
   helpers = Sha256(helpers);
+  python_assets = Sha256(python_assets);
   for (Asset& asset : manifest.assets) {
     if (!asset.pure) continue;
     const std::string code = tree.Read(asset.path);

@@ -172,6 +172,14 @@ void ReadDeclaration(const ReadContext& context, const python::SourceFile& file,
 
 }  // namespace
 
+std::vector<Error> CheckLock(const ReadContext& context) {
+  const auto read = [&](const std::string& path) {
+    return context.tree.files.contains(path) ? std::optional(context.tree.Read(path))
+                                             : std::nullopt;
+  };
+  return python::CheckDependencies(read, context.indexes, context.settings, context.cancel);
+}
+
 std::vector<Error> ReadPythonAssets(const ReadContext& context, const std::vector<Asset*>& assets) {
   std::vector<Error> warnings;
   if (assets.empty()) return warnings;
@@ -185,12 +193,7 @@ std::vector<Error> ReadPythonAssets(const ReadContext& context, const std::vecto
     const auto declarations = python::InspectAssets(files, context.cancel);
     for (size_t i = 0; i < assets.size(); ++i)
       ReadDeclaration(context, files[i], declarations.at(i), *assets[i], warnings);
-    const auto read = [&](const std::string& path) {
-      return context.tree.files.contains(path) ? std::optional(context.tree.Read(path))
-                                               : std::nullopt;
-    };
-    shared.errors =
-        python::CheckDependencies(read, context.indexes, context.settings, context.cancel);
+    shared.errors = CheckLock(context);
   });
   // Python code may open any file of its project, and would miss one that was left out.
   for (const Error& link : context.tree.links) {

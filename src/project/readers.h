@@ -33,6 +33,9 @@ std::vector<Error> ReadSeed(const ReadContext& context, Asset& asset);
 std::vector<Error> ReadSource(const ReadContext& context, Asset& asset);
 std::vector<Error> ReadPythonAssets(const ReadContext& context, const std::vector<Asset*>& assets);
 
+// What is wrong with the project's lock.
+std::vector<Error> CheckLock(const ReadContext& context);
+
 // Adds each file under `checks/` to its asset, or else to the manifest's `checked_inputs`. One that
 // has no table goes to `findings`. REQUIRES: the assets have been read.
 void ReadCheckFiles(const ReadContext& context, const std::vector<catalog::Object>& existing,

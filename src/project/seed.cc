@@ -6,16 +6,6 @@
 namespace lakana::project {
 namespace {
 
-// The reader's checks know no places.
-void CheckAt(const YamlNode& node, const std::function<void()>& check) {
-  try {
-    check();
-  } catch (Error& error) {
-    error.location = node.Where();
-    throw;
-  }
-}
-
 // `name: A description.`, or `name: {type: bigint, description: A description.}`
 void ReadColumn(const YamlNode& column, Asset& asset, Metadata& metadata, Findings& findings) {
   if (column.kind != YamlNode::Kind::kMap) {

@@ -14,12 +14,7 @@ std::string ReadPath(const YamlNode& entry) {
                         "use `*` or `**`, or a source for each");
   }
   std::string path(Trim(entry.Text()));
-  try {
-    const sources::Pattern checked(path);
-  } catch (Error& error) {
-    error.location = entry.Where();
-    throw;
-  }
+  CheckAt(entry, [&] { const sources::Pattern checked(path); });
   return path;
 }
 

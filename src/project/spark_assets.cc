@@ -76,14 +76,7 @@ void CheckSparkAssets(const ReadContext& context, const std::vector<catalog::Obj
   const Tree& tree = context.tree;
   const bool has_client = LocksSparkClient(tree);
   Findings shared;
-  shared.Check([&] {
-    const auto read = [&](const std::string& path) {
-      return tree.files.contains(path) ? std::optional(tree.Read(path)) : std::nullopt;
-    };
-    if (!has_client) return;
-    shared.errors =
-        python::CheckDependencies(read, context.indexes, context.settings, context.cancel);
-  });
+  if (has_client) shared.Check([&] { shared.errors = CheckLock(context); });
   for (Asset& asset : manifest.assets) {
     if (!asset.on_spark) continue;
     for (const Input& input : asset.inputs) {

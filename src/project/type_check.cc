@@ -20,6 +20,7 @@
 #include "project/check_types.h"
 #include "project/graph.h"
 #include "project/inference_key.h"
+#include "project/manifest_json.h"
 #include "project/places.h"
 #include "project/readers.h"
 #include "query/files.h"
@@ -395,7 +396,7 @@ TypeReport CheckTypes(const query::Context& context, const TypeCheckInput& input
     std::ranges::move(report.findings, std::back_inserter(all.findings));
     std::ranges::move(report.unchecked, std::back_inserter(all.unchecked));
   }
-  CheckTypesOfChecks(context, input.tree, manifest, schemas, all);
+  CheckTypesOfChecks(context, input.tree, input.previous, manifest, schemas, all);
   return all;
 }
 

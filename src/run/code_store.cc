@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/parallel.h"
+#include "project/manifest_json.h"
 
 namespace lakana::run {
 
@@ -19,15 +20,17 @@ Error DamagedCode(storage::ObjectStore& store, const std::string& hash) {
 std::string CodeKey(const std::string& hash) { return "code/" + hash; }
 
 void StoreDeploy(const query::Context& context, const project::Tree& tree,
-                 const std::string& manifest) {
+                 const std::string& manifest, const std::string& manifest_hash) {
   constexpr size_t kFilesAtOnce = 8;  // Each mostly waits, for the disk or the network.
   storage::ObjectStore& store = context.store;
   const TempDir folder(context.scratch);
   std::map<std::string, std::string> by_hash;
   for (const auto& [path, file] : tree.files) by_hash.emplace(file.hash, path);
   const std::vector<std::pair<std::string, std::string>> files(by_hash.begin(), by_hash.end());
-  ParallelFor(files.size(), kFilesAtOnce, [&](size_t index) {
-    const auto& [hash, path] = files[index];
+  const std::string key = CodeKey(manifest_hash);
+  ParallelFor(files.size() + 1, kFilesAtOnce, [&](size_t turn) {
+    if (turn == 0) return store.Put(key, manifest);
+    const auto& [hash, path] = files[turn - 1];
     if (store.Exists(CodeKey(hash))) return;
     if (const auto& bytes = tree.files.at(path).bytes) {
       store.Put(CodeKey(hash), *bytes);
@@ -36,8 +39,6 @@ void StoreDeploy(const query::Context& context, const project::Tree& tree,
       store.Adopt(CodeKey(hash), folder.path() / hash);
     }
   });
-  const std::string key = CodeKey(Sha256(manifest));
-  store.Put(key, manifest);
   store.Flush({key});  // They all share its folder.
 }
 

@@ -13,7 +13,7 @@ std::string CodeKey(const std::string& hash);
 
 // Durable on return.
 void StoreDeploy(const query::Context& context, const project::Tree& tree,
-                 const std::string& manifest);
+                 const std::string& manifest, const std::string& manifest_hash);
 
 // Throws kCorrupt if the bytes no longer have their hash.
 std::string LoadCode(storage::ObjectStore& store, const std::string& hash);

@@ -17,6 +17,7 @@
 #include "catalog/publish.h"
 #include "project/config.h"
 #include "project/git_commit.h"
+#include "project/manifest_json.h"
 #include "run/code_store.h"
 #include "run/job_records.h"
 #include "run/job_selection.h"
@@ -218,7 +219,7 @@ DeployResult Deploy(const query::Context& context, Candidate& candidate, bool by
   const std::string hash = Sha256(candidate.manifest_bytes);
   Deployment& deployment = candidate.deployment;
   // Also when nothing changed: that mends a stored file that was lost.
-  StoreDeploy(context, candidate.tree, candidate.manifest_bytes);
+  StoreDeploy(context, candidate.tree, candidate.manifest_bytes, hash);
   for (int tries = 1;; ++tries) {
     // What was inferred is only a cache, so a newer one is no new version.
     if (deployment.current && deployment.current->manifest_hash != hash &&

@@ -14,6 +14,7 @@
 #include "catalog/staging.h"
 #include "engine/fingerprint.h"
 #include "project/graph.h"
+#include "project/manifest_json.h"
 #include "run/source_build.h"
 
 namespace lakana::run {

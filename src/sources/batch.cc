@@ -99,6 +99,13 @@ void RefuseStrangers(const ingest::DataFile& like, const std::vector<Part>& part
                           like.options_file));
 }
 
+void RefuseMixedMarks(const std::vector<Part>& parts) {
+  if (std::ranges::none_of(parts, &Part::has_decimal_commas)) return;
+  for (const Part& part : parts) {
+    if (part.assumed_point) throw Error(*part.assumed_point);
+  }
+}
+
 // Rows that one SELECT gives.
 struct Run {
   Part* first = nullptr;
@@ -208,6 +215,7 @@ std::vector<Field> ReadBatch(const query::Context& context, ingest::DataFile lik
                 fmt::format("give it one type under `columns` in {}, such as {}", like.options_file,
                             united.Find(misfit->name)->type.ToString()));
   });
+  RefuseMixedMarks(parts);
   AddNotes(parts, like.table_columns, notes);
   return like.table_columns;
 }

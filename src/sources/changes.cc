@@ -1,7 +1,5 @@
 #include "sources/changes.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -34,9 +32,7 @@ std::string GzipTwin(const std::string& name) {
 
 // So that a file's content is the same, however it is packed.
 void Gunzip(const std::string& name, const fs::path& copy, const Cancellation& cancel) {
-  std::string start(2, '\0');
-  ReadSome(OpenFile(copy, O_RDONLY).get(), start.data(), start.size(), name);
-  if (start != "\x1f\x8b") return;
+  if (!ingest::IsGzipped(copy)) return;
   const ingest::DataFile file{copy, name};
   const fs::path folder = copy.parent_path();
   ingest::Unpack({file, folder, cancel}, folder / "plain");

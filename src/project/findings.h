@@ -1,0 +1,24 @@
+// What is wrong with a project, gathered so that one deploy reports it all.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "base/error.h"
+#include "base/yaml.h"
+
+namespace lakana::project {
+
+struct Findings {
+  std::vector<Error> errors;
+  std::vector<Error> warnings;
+
+  // Runs one check, and keeps the Error that it throws, so that the next still runs.
+  // A failure of the machine, rather than of the project, goes through.
+  bool Check(const std::function<void()>& check);
+};
+
+// Runs a check that knows no file, and places what it throws at `node`.
+void CheckAt(const YamlNode& node, const std::function<void()>& check);
+
+}  // namespace lakana::project

@@ -1,0 +1,25 @@
+// A manifest as a deploy stores it.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/json_fwd.h"
+#include "project/manifest.h"
+
+namespace lakana::project {
+
+// Rises whenever an older worker would misread a manifest.
+inline constexpr int kManifestVersion = 1;
+
+Json ToJson(const Asset& asset);
+// JSON Lines: first the version and all else but the assets, and then a line for each of those.
+// An asset that is as in `earlier`, which was read from `earlier_bytes`, keeps its line.
+std::string WriteManifest(const Manifest& manifest, const Manifest& earlier = {},
+                          std::string_view earlier_bytes = {});
+// Whether they differ at most in what was inferred, which follows the catalog.
+bool SameDefinitions(const Manifest& a, const Manifest& b);
+// Throws kFailed for a newer version.
+Manifest ReadManifest(std::string_view bytes);
+
+}  // namespace lakana::project
