@@ -1,8 +1,10 @@
 """Stored files that are damaged or missing: what reads say, `status --verify`, and the ways out."""
 
+import contextlib
 import os
 import re
 import shlex
+import sqlite3
 from pathlib import Path
 
 import pytest
@@ -10,7 +12,7 @@ import pytest
 from harness.relay import http_relay
 from harness.rest import rest_catalog, token_with
 from harness.served import Served
-from harness.upkeep import local, snapshots, stored, sweep, write
+from harness.upkeep import NO_GRACE, local, snapshots, stored, sweep, write
 
 KINDS = ["*.parquet", "*-m0.avro", "snap-*.avro", "*.metadata.json"]
 # Above the size up to which a query reads its files whole, whatever their seals say.
@@ -274,3 +276,93 @@ def test_a_failing_store_is_not_taken_for_damage(project, s3):
         verified = project.lakana("status", "--verify", code=1)
         assert (verified.out, "503" in verified.err) == ("", True)
         assert sweep(project, code=1)["errors"][0]["hint"].startswith("try again")
+
+
+def test_a_database_that_is_empty_or_anothers_takes_no_files_over(project, project_at, tmp_path):
+    write(project, "SELECT 1 AS n")
+    other = project_at(tmp_path / "other")
+    other.write("lakana.yaml", "")
+    write(other, "SELECT 2 AS n")
+    database = project.path / ".lakana/lakana.db"
+    own = database.read_bytes()
+    for content, why in [
+        (b"", "an empty lakana.db"),
+        ((other.path / ".lakana/lakana.db").read_bytes(), "another instance's lakana.db"),
+    ]:
+        put(database, content)
+        for _ in range(2):
+            assert why in project.lakana("table", "maintain", env=NO_GRACE, code=None).err
+    put(database, own)
+    assert project.rows("FROM raw.t") == [(1,)]
+
+
+def test_verify_reads_all_of_the_database(project):
+    write(project, "SELECT 1 AS n")
+    database = project.path / ".lakana/lakana.db"
+    with contextlib.closing(sqlite3.connect(database)) as opened:
+        [[page]] = opened.execute(
+            "SELECT rootpage FROM sqlite_master WHERE name = 'job_notifications'"
+        )
+        [[size]] = opened.execute("PRAGMA page_size")
+    with database.open("r+b") as file:
+        file.seek((page - 1) * size)
+        file.write(bytes(size))
+    assert project.rows("FROM raw.t") == [(1,)]
+    assert "lakana.db is damaged" in project.lakana("status", "--verify", code=1).err
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_move_leaves_only_a_missing_file_behind(project, project_at, tmp_path, kind):
+    _, file = two_writes(project, kind)
+    first = snapshots(project)[0]
+    whole = file.read_bytes()
+    file.unlink()
+    file = file.relative_to(project.path)
+    for place in ["there", "further"]:
+        project = project_at(project.path.rename(tmp_path / place))
+        assert (
+            f"{project.path / file} is missing" in project.lakana("sql", "FROM raw.t", code=1).err
+        )
+        assert named(project) == [file.name]
+        if kind != "*.metadata.json":
+            assert project.rows(f"FROM raw.t AT (VERSION => {first})") == [(1,)]
+    put(project.path / file, whole)
+    assert damaged(project) == []
+    assert sorted(project.iceberg("raw.t").scan().to_arrow()["n"].to_pylist()) == [1, 2]
+
+
+def test_a_clone_gets_past_the_metadata_that_it_shares(project):
+    _, file = two_writes(project, "*.metadata.json")
+    project.lakana("env", "create", "trial", "--from", "dev")
+    spoil(file)
+    [found] = damaged(project, "--env", "trial")
+    project.lakana(*shlex.split(re.search("`lakana (table restore [^`]*)`", found["next_step"])[1]))
+    assert damaged(project, "--env", "trial") == []
+    assert project.lakana("sql", "FROM raw.t", "--env=trial", "--format=csv").out == "n\n1\n"
+
+
+def test_the_advised_rebuild_is_of_that_table_alone(project):
+    for name in "ab":
+        project.write(f"assets/m/{name}.sql", "SELECT 1 AS n")
+    project.lakana("env", "create", "prod")
+    project.lakana("run", "--env", "prod", "--select", "m.a")
+    [file] = stored(project, "*.parquet")
+    file.unlink()
+    assert "The table m.a in prod is damaged" in project.lakana("status", "--verify", code=1).out
+    assert "1 succeeded" in follow(project, "run").err
+    assert not damaged(project)[0]["is_current"]
+
+
+def test_one_damaged_artifact_hides_no_other(project):
+    project.write("f.txt", "text")
+    project.lakana("artifact", "upload", "m.a", "f.txt")
+    root = project.path / ".lakana/warehouse/artifacts"
+    files = [file for file in root.rglob("*") if file.is_file()]
+    project.lakana("artifact", "upload", "m.b", "f.txt")
+    for file in files:
+        file.unlink()
+    listed = project.json("artifact", "list")
+    assert [("error" in each, each["newest_version"]) for each in listed] == [
+        (True, None),
+        (False, 1),
+    ]

@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import os
+import random
 import resource
 import tarfile
 
@@ -226,6 +227,22 @@ def test_the_nesting_of_macros(project):
     assert "macros nest over 50 deep" in refusal(project, "validate")
 
 
+@pytest.mark.parametrize(
+    "sql",
+    [
+        f"SELECT {nested('twice(_)', 40)} AS n",
+        f"SELECT {nested('nullif(_, 2)', 40)} AS n",
+        "SELECT 1 AS a0" + "".join(f", a{n} + a{n} AS a{n + 1}" for n in range(40)),
+    ],
+    ids=["macros", "built-in macros", "aliases"],
+)
+def test_an_expression_that_doubles_at_each_level(project, sql):
+    project.write("macros/m.sql", "CREATE MACRO twice(x) AS x + x")
+    project.write("assets/a/t.sql", sql)
+    said = refusal(project, "validate", env={"LAKANA_QUERY_LIMITS__BIND_SECONDS": "5"})
+    assert "assets/a/t.sql:1: working out the query's columns takes over 5 s" in said
+
+
 def test_one_mistake_that_breaks_every_asset(project):
     for number in range(300):
         project.write(f"assets/a/t{number}.sql", f"FROM a.t{(number + 1) % 300}")
@@ -350,3 +367,24 @@ def test_a_table_that_another_engine_creates(project):
         reply = create("more", *types)
         assert reply.status == 400
         assert why in reply.message()
+
+
+def test_names_that_are_too_long_for_postgresql_or_for_a_file(project, shared_storage):
+    project.env |= shared_storage
+    column = "c" + random.Random(0).randbytes(2500).hex()
+    project.write(
+        "assets/a/t.sql", f"/* lakana\nchecks: {{not_null: [{column}]}}\n*/ SELECT 1 AS {column}"
+    )
+    project.lakana("run")
+    said = refusal(project, "table", "describe", "a.t", "--column", column, "--text", "Long.")
+    assert "too long for PostgreSQL" in said
+    project.lakana("sql", "SELECT 1 AS n", "--into", "raw." + "t" * 1020)
+    assert "a file's name can't have over 255 bytes" in refusal(
+        project, "export", "--select=raw.*", "--to=out/"
+    )
+
+
+def test_a_header_that_repeats_one_name(project):
+    project.write("t.csv", ",".join("a" * 500) + "\n" + ",".join("1" * 500))
+    assert "399 more notes are left out" in project.lakana("load", "t.csv", "raw.t").err
+    assert project.rows("SELECT a, a_1, a_499 FROM raw.t") == [(1, 1, 1)]

@@ -75,14 +75,18 @@ Response ListArtifacts(const Call& call) {
   });
   Json body = Json::array();
   for (const auto& [artifact, texts] : found) {
-    const auto versions = catalog::LoadArtifact(call.store, artifact).versions;
     body.push_back({{"id", artifact.id},
                     {"name", artifact.name},
                     {"description", texts.description.empty() ? Json() : Json(texts.description)},
                     {"owner", texts.owner.empty() ? Json() : Json(texts.owner)},
                     {"tags", texts.tags},
-                    {"versions", versions.size()},
-                    {"newest_version", versions.empty() ? Json() : Json(versions.back().number)}});
+                    {"versions", 0},
+                    {"newest_version", nullptr}});
+    AddOrExplain(body.back(), [&, &artifact = artifact] {
+      const auto versions = catalog::LoadArtifact(call.store, artifact).versions;
+      body.back()["versions"] = versions.size();
+      if (!versions.empty()) body.back()["newest_version"] = versions.back().number;
+    });
   }
   return {body};
 }

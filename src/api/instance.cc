@@ -91,7 +91,8 @@ Instance::Instance(InstanceOptions options) : options_(std::move(options)) {
   engine_.emplace(engine::EngineOptions{{folder / kOwnRoot, scratch_->path()},
                                         scratch_->path() / "spill",
                                         options_.settings.memory_limit,
-                                        options_.settings.threads});
+                                        options_.settings.threads,
+                                        options_.settings.bind_timeout});
   SettleIn(services());
 }
 

@@ -9,6 +9,7 @@
 #include "base/ids.h"
 #include "base/log.h"
 #include "base/paths.h"
+#include "base/text.h"
 #include "catalog/relocate.h"
 #include "storage/sync_path.h"
 
@@ -62,9 +63,35 @@ void Found(const query::Services& services, const Cancellation& cancel) {
   });
 }
 
+// Taking the files over would let the collector delete every one that the database doesn't know.
+void RefuseStrangeDatabase(const query::Services& services, storage::ObjectStore& store,
+                           Facts& facts) {
+  const std::string hint = "restore the lakana.db that belongs to them";
+  if (facts["id"].empty()) {
+    // A first start that was cut off leaves at most the marker.
+    const auto is_marker = [](const std::string& key) { return key == storage::kMarkerKey; };
+    if (std::ranges::all_of(store.List(""), is_marker)) return;
+    throw Error(ErrorKind::kCorrupt,
+                services.folder.native() + " holds tables' files, and an empty lakana.db", hint);
+  }
+  // Once a move has begun, the marker may be a step ahead.
+  if (facts["folder"].empty() || !store.Exists(storage::kMarkerKey) ||
+      Trim(store.Get(storage::kMarkerKey)) == facts["id"])
+    return;
+  throw Error(ErrorKind::kConflict,
+              services.folder.native() + " holds tables' files, and another instance's lakana.db",
+              fmt::format("{}; if this is their backup from before a move, delete {}", hint,
+                          store.LocalPath(storage::kMarkerKey).native()));
+}
+
 void ClaimOwnRoot(const query::Services& services, Facts& facts, const Cancellation& cancel) {
   const auto store = services.stores.Open("", cancel);
-  if (facts["folder"] == services.folder.native()) return;
+  if (facts["folder"] == services.folder.native()) {
+    if (catalog::HasFileComeBack(facts[catalog::kLeftBehind], *store))
+      catalog::RelocateTables(services.database, *store, services.engine, services.scratch, cancel);
+    return;
+  }
+  RefuseStrangeDatabase(services, *store, facts);
   if (!facts["id"].empty()) {
     LogDebug("the instance has moved: rewriting its tables' metadata");
     // If this is interrupted and the folder goes back, it must still be seen to have moved.

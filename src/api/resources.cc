@@ -50,4 +50,13 @@ Json ErrorsToJson(const std::vector<Error>& errors) {
   return list;
 }
 
+void AddOrExplain(Json& json, const std::function<void()>& add) {
+  try {
+    add();
+  } catch (const Error& error) {
+    if (error.kind == ErrorKind::kCancelled) throw;
+    json["error"] = ToJson(error);
+  }
+}
+
 }  // namespace lakana::api

@@ -56,6 +56,9 @@ std::optional<std::int64_t> SecondsOf(const Call& call, const char* name);
 Response PreviewResponse(const Call& call, const query::BoundQuery& query);
 Response ExportResponse(const Call& call, const query::BoundQuery& query);
 
+// What can't be read is still shown: if `add` fails, `json` gets the reason as its `error`.
+void AddOrExplain(Json& json, const std::function<void()>& add);
+
 Json ErrorsToJson(const std::vector<Error>& errors);
 Json UncheckedToJson(const project::TypeReport& types);
 Json DeployToJson(const Call& call, const std::string& project, const run::DeployResult& result);

@@ -69,16 +69,6 @@ ColumnTypes ColumnsOf(const Call& call, const catalog::Object& object) {
   return columns;
 }
 
-// A table or a view that can't be read is still shown, with the reason.
-void AddOrExplain(Json& json, const std::function<void()>& add) {
-  try {
-    add();
-  } catch (const Error& error) {
-    if (error.kind == ErrorKind::kCancelled) throw;
-    json["error"] = ToJson(error);
-  }
-}
-
 // All that a summary needs of the database, so that one transaction can read it.
 struct TableFacts {
   catalog::Object object;

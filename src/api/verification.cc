@@ -6,6 +6,7 @@
 
 #include "api/resources.h"
 #include "base/shell_word.h"
+#include "base/text.h"
 #include "catalog/artifacts.h"
 #include "catalog/policies.h"
 #include "engine/barrier.h"
@@ -21,9 +22,9 @@ bool HarmsCurrent(const Verdict& verdict) {
   return std::ranges::any_of(verdict.damage, &DamagedFile::is_current);
 }
 
-// `target` is its name and environment, as a command takes them.
-std::string WayPastDamage(const catalog::Object& object, const std::string& target,
-                          const Verdict& verdict) {
+std::string WayPastDamage(const Call& call, const catalog::Object& object, const Verdict& verdict) {
+  const std::string target =
+      fmt::format("{} --env {}", ShellWord(object.name), ShellWord(call.environment.name));
   if (object.IsArtifact() && verdict.lost_metadata)
     return fmt::format("`lakana artifact drop {}`, and make it again", target);
   if (object.IsArtifact()) {
@@ -37,7 +38,16 @@ std::string WayPastDamage(const catalog::Object& object, const std::string& targ
         "does to all but the current one",
         target);
   }
-  std::string rebuild = "rebuild it with `lakana run --full-refresh` or `--mode replace`";
+  bool is_asset = false;
+  call.database.Read([&](db::Transaction& tx) {
+    is_asset = tx.QueryOne("SELECT 1 FROM builds WHERE environment_id = ? AND name_key = ?",
+                           {call.environment.id, FoldName(object.name)})
+                   .has_value();
+  });
+  std::string rebuild =
+      is_asset
+          ? fmt::format("rebuild it with `lakana run --select {} --full-refresh`", target)
+          : fmt::format("write it again, as with `lakana load FILE {} --mode replace`", target);
   if (!verdict.whole_snapshot) return rebuild;
   return fmt::format("go back with `lakana table restore {} --snapshot {}`, or {}", target,
                      *verdict.whole_snapshot, rebuild);
@@ -56,15 +66,13 @@ Json VerdictToJson(const Call& call, const catalog::Object& object, const Verdic
                      {"message", is_governed ? hidden : file.message},
                      {"is_current", file.is_current}});
   }
-  const std::string target =
-      fmt::format("{} --env {}", ShellWord(object.name), ShellWord(call.environment.name));
   return {{"name", object.name},
           {"kind", catalog::KindName(object.kind)},
           {"is_current", HarmsCurrent(verdict)},
           {"files", files},
           {"whole_snapshot_id", OrNull(verdict.whole_snapshot)},
           {"next_step",
-           "put the files back from a backup; or " + WayPastDamage(object, target, verdict)}};
+           "put the files back from a backup; or " + WayPastDamage(call, object, verdict)}};
 }
 
 // A file may have been deleted because the object has moved on, so damage counts only in a version
@@ -86,8 +94,10 @@ Json FindDamage(const Call& call, maintenance::Verifier& verifier, catalog::Obje
 
 Response VerifyEnvironment(const Call& call) {
   std::vector<catalog::Object> objects;
-  call.database.Read(
-      [&](db::Transaction& tx) { objects = catalog::ListObjects(tx, call.environment); });
+  call.database.Read([&](db::Transaction& tx) {
+    tx.RequireIntact();
+    objects = catalog::ListObjects(tx, call.environment);
+  });
   maintenance::Verifier verifier(call);
   Json damaged = Json::array();
   for (const catalog::Object& object : objects) {

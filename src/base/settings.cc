@@ -64,6 +64,9 @@ constexpr auto kSettings = std::to_array<SettingSpec>({
      "The time for a server's answer to a request. On a team server, also an asset's default "
      "`timeout`.",
      &Settings::query_timeout, 1},
+    {"LAKANA_QUERY_LIMITS__BIND_SECONDS", kDuration, "30",
+     "The time for working out a query's columns, before any row is read.", &Settings::bind_timeout,
+     1},
     {"LAKANA_QUERY_LIMITS__MEMORY_LIMIT", kSize, "",
      "The SQL engine's memory; past it, the engine spills to disk. By default 80% of the "
      "machine or container.",

@@ -16,6 +16,7 @@ struct Settings {
   std::int64_t max_result_rows = 0;
   std::int64_t memory_limit = 0;  // 0 leaves it to the engine.
   std::int64_t threads = 0;       // 0 leaves it to the engine.
+  std::int64_t bind_timeout = 0;
   std::int64_t artifact_max_file_bytes = 0;
   std::int64_t artifact_max_bytes = 0;
   std::int64_t artifact_max_files = 0;

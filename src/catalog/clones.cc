@@ -35,10 +35,9 @@ Ids CloneObjects(db::Transaction& tx, const access::Caller& caller, const Enviro
     const std::string& id = ids[row[0].Text()] = NewId();
     tx.Execute(
         "INSERT INTO objects (id, environment_id, namespace_id, name, name_key, version, kind, "
-        "metadata_key, view_sql, view_inputs, view_metadata, content_id) SELECT ?, ?, ?, name, "
-        "name_key, version, "
-        "kind, metadata_key, view_sql, view_inputs, view_metadata, content_id FROM objects WHERE "
-        "id = ?",
+        "metadata_key, view_sql, view_inputs, view_metadata, content_id, previous_key) "
+        "SELECT ?, ?, ?, name, name_key, version, kind, metadata_key, view_sql, view_inputs, "
+        "view_metadata, content_id, previous_key FROM objects WHERE id = ?",
         {id, clone.id, spaces.at(row[1].Text()), row[0]});
   }
   return ids;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -27,28 +29,51 @@ struct Tools {
   const Cancellation& cancel;
 };
 
+struct LeftBehind {
+  static LeftBehind Parse(const std::string& fact) {
+    if (fact.empty()) return {};
+    const Json json = ParseJson(fact, "the list of files that a move left behind");
+    return {json.at("roots"), json.at("keys")};
+  }
+
+  void Save(db::Transaction& tx) const {
+    tx.Execute("DELETE FROM instance WHERE name = ?", {kLeftBehind});
+    if (keys.empty()) return;
+    tx.Execute("INSERT INTO instance VALUES (?, ?)",
+               {kLeftBehind, DumpJson({{"roots", roots}, {"keys", keys}})});
+  }
+
+  std::set<std::string> roots;  // Where the store has been.
+  std::set<std::string> keys;   // Of the files that couldn't be read.
+};
+
 class Relocation {
  public:
-  Relocation(storage::ObjectStore& store, const Object& object, const Tools& tools)
-      : tools_(tools),
-        store_(store),
-        object_(object),
-        metadata_(LoadMetadata(store, object)),
-        old_root_(metadata_.location.substr(0, metadata_.location.rfind('/') + 1)) {}
+  Relocation(storage::ObjectStore& store, const Object& object, const Tools& tools,
+             LeftBehind& left)
+      : tools_(tools), store_(store), object_(object), left_(left) {}
 
   // Returns the key of the table's metadata.
   std::string Run() {
-    if (old_root_ == store_.Location("")) return object_.metadata_key;
+    bool changed = false;
+    AroundDamage([&] {
+      metadata_ =
+          iceberg::ReadMetadata(Read(object_.metadata_key), store_.Location(object_.metadata_key));
+      changed = !IsHere(metadata_.location);
+    });
+    // A table's files may lie in other tables' folders.
+    if (changed)
+      left_.roots.insert(metadata_.location.substr(0, metadata_.location.rfind('/') + 1));
     for (iceberg::Snapshot& snapshot : metadata_.snapshots) {
-      auto manifests = iceberg::ReadManifestList(
-          storage::GetWhole(store_, Key(snapshot.manifest_list)), snapshot.manifest_list);
-      for (iceberg::ManifestFile& manifest : manifests) manifest = Moved(manifest);
-      snapshot.manifest_list = Put(iceberg::WriteManifestList(snapshot, manifests));
+      const std::string old = std::exchange(snapshot.manifest_list, Here(snapshot.manifest_list));
+      AroundDamage([&] { MoveManifests(snapshot); });
+      changed = changed || snapshot.manifest_list != old;
     }
+    if (!changed) return object_.metadata_key;
     // Older metadata files name the old place.
     metadata_.metadata_log.clear();
     for (auto* files : {&metadata_.statistics, &metadata_.partition_statistics}) {
-      for (iceberg::StatisticsFile& file : *files) file.path = store_.Location(Key(file.path));
+      for (iceberg::StatisticsFile& file : *files) file.path = Here(file.path);
     }
     metadata_.Advance("", NowMillis());
     OwnMetadata(store_, object_, metadata_);
@@ -59,10 +84,57 @@ class Relocation {
   }
 
  private:
-  std::string Key(const std::string& old_location) const {
-    if (auto key = storage::KeyUnder(old_root_, old_location)) return std::move(*key);
-    throw Error(ErrorKind::kCorrupt,
-                fmt::format("{} lies outside its table's storage", old_location));
+  bool IsHere(const std::string& location) const {
+    return storage::KeyUnder(store_.Location(""), location).has_value();
+  }
+
+  // One that was never in this store stays as it is.
+  std::string Here(const std::string& location) const {
+    if (IsHere(location)) return location;
+    for (const std::string& root : left_.roots) {
+      if (const auto key = storage::KeyUnder(root, location)) return store_.Location(*key);
+    }
+    return location;
+  }
+
+  // One damaged file mustn't lock the user out of the others. A full disk must stop us.
+  void AroundDamage(const std::function<void()>& move) {
+    try {
+      reading_.clear();
+      move();
+    } catch (const Error& error) {
+      if (error.kind != ErrorKind::kCorrupt && error.kind != ErrorKind::kInvalid &&
+          error.kind != ErrorKind::kQuery && !error.message.starts_with("can't open"))
+        throw;
+      LogWarning(fmt::format("part of `{}` can't be read: {}", object_.name, error.message));
+      if (!reading_.empty()) left_.keys.insert(reading_);
+    }
+  }
+
+  // Only a file that isn't whole can come back.
+  fs::path WholeFile(const std::string& key, std::optional<int64_t> bytes = {}) {
+    reading_ = key;
+    fs::path file = storage::WholeFile(store_, key, {bytes});
+    reading_.clear();
+    return file;
+  }
+
+  std::string Read(const std::string& key) { return ReadFile(WholeFile(key)); }
+
+  void MoveManifests(iceberg::Snapshot& snapshot) {
+    auto manifests = iceberg::ReadManifestList(Read(store_.KeyOf(snapshot.manifest_list)),
+                                               snapshot.manifest_list);
+    bool changed = false;
+    for (iceberg::ManifestFile& manifest : manifests) {
+      const auto [moved, first] = moved_.try_emplace(manifest.path, manifest);
+      if (first) {
+        moved->second.path = Here(manifest.path);
+        AroundDamage([&, &file = moved->second] { MoveEntries(file); });
+      }
+      changed = changed || moved->second.path != manifest.path;
+      manifest = moved->second;
+    }
+    if (changed) snapshot.manifest_list = Put(iceberg::WriteManifestList(snapshot, manifests));
   }
 
   std::string Put(const std::string& bytes) {
@@ -70,41 +142,39 @@ class Relocation {
     return store_.Location(storage::PutWithChecksum(store_, stem, ".avro", bytes));
   }
 
-  const iceberg::ManifestFile& Moved(const iceberg::ManifestFile& old) {
-    const auto [moved, first] = moved_.try_emplace(old.path, old);
-    if (!first) return moved->second;
-    auto entries = iceberg::ReadManifest(storage::GetWhole(store_, Key(old.path)), old);
+  void MoveEntries(iceberg::ManifestFile& manifest) {
+    auto entries = iceberg::ReadManifest(Read(store_.KeyOf(manifest.path)), manifest);
+    bool changed = false;
     for (iceberg::ManifestEntry& entry : entries) {
       iceberg::DataFile& file = entry.file;
+      if (Here(file.path) == file.path) continue;
+      changed = true;
       // The file of a deleted entry may be gone.
       if (file.content == iceberg::FileContent::kPositionDeletes &&
           entry.status != iceberg::EntryStatus::kDeleted) {
-        file = MovedDeletes(file);
+        if (!moved_deletes_.contains(file.path))
+          moved_deletes_.emplace(file.path, MovedDeletes(file));
+        file = moved_deletes_.at(file.path);
       } else {
-        file.path = store_.Location(Key(file.path));
+        file.path = Here(file.path);
       }
     }
-    if (!old.counted) moved->second.Count(entries);
-    const std::string bytes = iceberg::WriteManifest(metadata_, old, entries);
-    moved->second.path = Put(bytes);
-    moved->second.length = static_cast<int64_t>(bytes.size());
-    return moved->second;
+    if (!changed) return;
+    const std::string bytes = iceberg::WriteManifest(metadata_, manifest, entries);
+    manifest.path = Put(bytes);
+    manifest.length = static_cast<int64_t>(bytes.size());
+    if (!manifest.counted) manifest.Count(entries);
   }
 
-  const iceberg::DataFile& MovedDeletes(const iceberg::DataFile& old) {
-    const auto [moved, first] = moved_deletes_.try_emplace(old.path, old);
-    iceberg::DataFile& file = moved->second;
-    if (!first) return file;
-    const fs::path source = storage::WholeFile(store_, Key(old.path), {old.size_bytes});
+  iceberg::DataFile MovedDeletes(const iceberg::DataFile& old) {
+    const fs::path source = WholeFile(store_.KeyOf(Here(old.path)), old.size_bytes);
     const std::string rows = engine::ScanParquet(source);
     std::vector<std::string> paths = {"(NULL::VARCHAR, NULL::VARCHAR)"};
     for (const Json& row : tools_.engine.Execute(
              fmt::format("SELECT DISTINCT file_path FROM ({})", rows), tools_.cancel)) {
       const std::string path = row.at(0);
-      if (const auto key = storage::KeyUnder(old_root_, path)) {
-        paths.push_back(fmt::format("({}, {})", engine::QuoteText(path),
-                                    engine::QuoteText(store_.Location(*key))));
-      }
+      paths.push_back(
+          fmt::format("({}, {})", engine::QuoteText(path), engine::QuoteText(Here(path))));
     }
     const TempDir folder(tools_.scratch);
     std::vector<iceberg::DataFile> copies = engine::CopyToDataFiles(
@@ -115,22 +185,23 @@ class Relocation {
         iceberg::PositionDeleteFields(), /*ordered=*/true, folder.path(), tools_.engine,
         tools_.cancel);
     AdoptDataFiles(store_, object_, copies);
-    if (copies.empty()) copies.push_back({store_.Location(Key(old.path)), 0, old.size_bytes});
-    file = {copies[0].path, copies[0].record_count, copies[0].size_bytes};
+    if (copies.empty()) copies.push_back({Here(old.path), 0, old.size_bytes});
+    iceberg::DataFile file{copies[0].path, copies[0].record_count, copies[0].size_bytes};
     written_.push_back(store_.KeyOf(file.path));
     file.spec_id = old.spec_id;
     file.partition = old.partition;
     file.content = old.content;
     if (const std::string* only = iceberg::OnlyDataFile(old))
-      file.referenced_data_file = store_.Location(Key(*only));
+      file.referenced_data_file = Here(*only);
     return file;
   }
 
   const Tools& tools_;
   storage::ObjectStore& store_;
   const Object& object_;
+  LeftBehind& left_;
   iceberg::TableMetadata metadata_;
-  const std::string old_root_;  // A table's files may lie in other tables' folders.
+  std::string reading_;  // The key that is being checked.
   std::map<std::string, iceberg::ManifestFile> moved_;
   std::map<std::string, iceberg::DataFile> moved_deletes_;
   std::vector<std::string> written_;
@@ -142,29 +213,41 @@ void RelocateTables(db::Database& database, storage::ObjectStore& store, engine:
                     const fs::path& scratch, const Cancellation& cancel) {
   const Tools tools{engine, scratch, cancel};
   std::vector<Object> objects;
+  LeftBehind noted;
   database.Read([&](db::Transaction& tx) {
+    if (const auto fact = tx.QueryOne("SELECT value FROM instance WHERE name = ?", {kLeftBehind}))
+      noted = LeftBehind::Parse(fact->at(0).Text());
     for (const Environment& environment : ListEnvironments(tx)) {
       if (environment.storage_root != store.root()) continue;
       std::ranges::move(ListObjects(tx, environment), std::back_inserter(objects));
     }
   });
+  LeftBehind left{noted.roots};
   for (const Object& object : objects) {
     if (object.metadata_key.empty() || object.IsArtifact()) continue;
-    std::string key;
-    try {
-      key = Relocation(store, object, tools).Run();
-    } catch (const Error& error) {
-      // One damaged table mustn't lock the user out of the others. A full disk must stop us.
-      if (error.kind != ErrorKind::kCorrupt && error.kind != ErrorKind::kInvalid &&
-          error.kind != ErrorKind::kQuery && !error.message.starts_with("can't open"))
-        throw;
-      LogWarning(fmt::format("`{}` can't be read here: {}", object.name, error.message));
-      continue;
-    }
+    const std::string key = Relocation(store, object, tools, left).Run();
+    if (key == object.metadata_key) continue;
+    // What was noted before stays until the end, so that an interruption loses none of it.
+    noted.roots = left.roots;
+    noted.keys.insert(left.keys.begin(), left.keys.end());
     database.Write([&](db::Transaction& tx) {
-      tx.Execute("UPDATE objects SET metadata_key = ? WHERE id = ?", {key, object.id});
+      tx.Execute("UPDATE objects SET metadata_key = ? WHERE id = ? AND metadata_key = ?",
+                 {key, object.id, object.metadata_key});
+      noted.Save(tx);
     });
   }
+  database.Write([&](db::Transaction& tx) { left.Save(tx); });
+}
+
+bool HasFileComeBack(const std::string& left_behind, storage::ObjectStore& store) {
+  return std::ranges::any_of(LeftBehind::Parse(left_behind).keys, [&](const std::string& key) {
+    try {
+      storage::WholeFile(store, key);
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  });
 }
 
 }  // namespace lakana::catalog

@@ -19,9 +19,9 @@ int ListArtifacts(Session& session) {
   return session.Finish(artifacts, [&] {
     TextTable table({"name", "versions", "newest", "description"}, {1, 2});
     for (const Json& artifact : artifacts) {
-      table.Add({Cell(artifact["name"]), Cell(artifact["versions"]),
-                 Cell(artifact["newest_version"]),
-                 Split(Cell(artifact["description"]), '\n').front()});
+      table.Add(
+          {Cell(artifact["name"]), artifact.contains("error") ? "?" : Cell(artifact["versions"]),
+           Cell(artifact["newest_version"]), Split(Cell(artifact["description"]), '\n').front()});
     }
     Print(table.Render());
   });

@@ -8,12 +8,13 @@
 namespace lakana::cli {
 namespace {
 
-void ShowDamage(const Json& object) {
+void ShowDamage(const Json& environment, const Json& object) {
   constexpr size_t kMostFiles = 10;
   const Json& files = object["files"];
   const char* older = object["kind"] == "artifact" ? " in older versions" : " in older snapshots";
-  std::string out = fmt::format("\nThe {} {} is damaged{}:\n", Cell(object["kind"]),
-                                Cell(object["name"]), object["is_current"] == true ? "" : older);
+  std::string out =
+      fmt::format("\nThe {} {} in {} is damaged{}:\n", Cell(object["kind"]), Cell(object["name"]),
+                  Cell(environment), object["is_current"] == true ? "" : older);
   for (size_t i = 0; i < std::min(files.size(), kMostFiles); ++i)
     out += fmt::format("  {}\n", Cell(files[i]["message"]));
   if (files.size() > kMostFiles)
@@ -56,7 +57,7 @@ void ShowVerification(const Json& reports) {
         report["damaged"].empty() ? "none" : std::to_string(report["damaged"].size())));
   }
   for (const Json& report : reports) {
-    for (const Json& object : report["damaged"]) ShowDamage(object);
+    for (const Json& object : report["damaged"]) ShowDamage(report["environment"], object);
   }
 }
 

@@ -61,6 +61,8 @@ class Transaction {
   // of our own words, in lower-case letters and `_`.
   virtual void Announce(std::string_view channel) = 0;
   virtual bool HasTable(std::string_view name) = 0;
+  // Reads all of a SQLite file, and throws kCorrupt for damage. PostgreSQL sees to its own.
+  virtual void RequireIntact() {}
 
   std::optional<Row> QueryOne(std::string_view sql, const Row& parameters = {}) {
     std::vector<Row> rows = Query(sql, parameters);

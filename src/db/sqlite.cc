@@ -68,6 +68,10 @@ class SqliteConnection : public Connection {
     return QueryOne("SELECT 1 FROM sqlite_master WHERE name = ?", {name}).has_value();
   }
 
+  void RequireIntact() final {
+    if (Query("PRAGMA quick_check(1)").at(0).at(0).Text() != "ok") throw Damaged();
+  }
+
   bool Begin(std::optional<Durability> write) final {
     if (write) SetDurability(*write);
     Execute(write ? "BEGIN IMMEDIATE" : "BEGIN");
@@ -133,10 +137,16 @@ class SqliteConnection : public Connection {
     return statement;
   }
 
+  Error Damaged() const {
+    return {ErrorKind::kCorrupt, file_.native() + " is damaged",
+            "copy the instance's folder, and then restore it from a backup, or try SQLite's "
+            "`.recover`"};
+  }
+
   void Check(int status) const {
     if (status == SQLITE_OK) return;
-    const bool damaged = status == SQLITE_CORRUPT || status == SQLITE_NOTADB;
-    throw Error(damaged ? ErrorKind::kCorrupt : ErrorKind::kStorage,
+    if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB) throw Damaged();
+    throw Error(ErrorKind::kStorage,
                 fmt::format("{}: {}", file_.native(), sqlite3_errmsg(handle_.get())));
   }
 

@@ -36,13 +36,14 @@ void Derive(ColumnFlow& to, const ColumnFlow& from) {
 }
 
 // A column that takes some rows from each.
-ColumnFlow Either(const ColumnFlow& a, const ColumnFlow& b) {
-  ColumnFlow flow{.name = a.name, .unchanged = a.unchanged && b.unchanged};
-  Derive(flow, a);
-  Derive(flow, b);
+ColumnFlow Either(ColumnFlow a, const ColumnFlow& b) {
+  Flows fields;
   for (const ColumnFlow& field : a.fields.empty() ? b.fields : a.fields)
-    flow.fields.push_back(Either(a.Field(field.name), b.Field(field.name)));
-  return flow;
+    fields.push_back(Either(a.Field(field.name), b.Field(field.name)));
+  a.fields = std::move(fields);
+  a.unchanged = a.unchanged && b.unchanged;
+  Derive(a, b);
+  return a;
 }
 
 // The plan leaves out most empty lists.
@@ -239,7 +240,7 @@ class PlanReader {
 
   static void Unite(Relation& to, const Relation& more) {
     for (size_t i = 0; i < to.columns.size(); ++i)
-      to.columns[i] = Either(to.columns[i], more.columns.at(i));
+      to.columns[i] = Either(std::move(to.columns[i]), more.columns.at(i));
     Add(to.rows, more.rows);
   }
 

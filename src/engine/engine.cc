@@ -145,6 +145,7 @@ class EngineProcess {
 Engine::Engine(EngineOptions options)
     : macros_(std::make_unique<MacroRegistry>()),
       parsed_(std::make_unique<ParseCache>()),
+      bind_seconds_(options.bind_seconds),
       options_(std::move(options)) {
   for (const auto& folder : options_.folders) CheckFolder(folder);
 }
@@ -225,7 +226,18 @@ Json Engine::SyntaxTree(const std::string& sql, const Cancellation& cancel) {
 
 std::vector<Column> Engine::Describe(const std::string& sql, const Cancellation& cancel,
                                      const std::string& set_up) {
-  return ColumnsFromJson(Call(MessageKind::kDescribe, sql, cancel, set_up));
+  // A short text can ask for an expression that doubles at each level.
+  const Cancellation timed(&cancel, bind_seconds_);
+  try {
+    return ColumnsFromJson(Call(MessageKind::kDescribe, sql, timed, set_up));
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::kTimeout || cancel.Stopped()) throw;
+  }
+  throw Error(
+      ErrorKind::kQuery,
+      fmt::format("working out the query's columns takes over {} s", bind_seconds_.value_or(0)),
+      "where each macro or alias uses the one before it twice, compute that once, in a CTE; "
+      "or raise LAKANA_QUERY_LIMITS__BIND_SECONDS");
 }
 
 Json Engine::Execute(const std::string& sql, const Cancellation& cancel,

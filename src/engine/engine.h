@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,8 +18,9 @@ namespace lakana::engine {
 struct EngineOptions {
   std::vector<std::filesystem::path> folders;  // All that the engine may read and write.
   std::filesystem::path spill_folder;
-  std::int64_t memory_limit = 0;  // 0 leaves it to the engine.
-  std::int64_t threads = 0;       // Likewise.
+  std::int64_t memory_limit = 0;             // 0 leaves it to the engine.
+  std::int64_t threads = 0;                  // Likewise.
+  std::optional<std::int64_t> bind_seconds;  // For each call of Describe.
 };
 
 class EngineProcess;
@@ -73,6 +75,7 @@ class Engine {
 
   const std::unique_ptr<MacroRegistry> macros_;
   const std::unique_ptr<ParseCache> parsed_;
+  const std::optional<std::int64_t> bind_seconds_;
   std::mutex mutex_;  // Guards all below.
   EngineOptions options_;
   std::shared_ptr<EngineProcess> process_;

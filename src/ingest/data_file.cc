@@ -93,6 +93,11 @@ PreparedFile PrepareFile(const DataFile& file, const fs::path& scratch, engine::
   Reading reading{file, scratch, cancel, ParseChoices(file.options)};
   const auto rows = PrepareAnyFormat(reading, engine);
   const auto* clean = std::get_if<CleanRows>(&rows);
+  constexpr std::ptrdiff_t kMostNotes = 100;
+  if (const auto more = std::ssize(reading.notes) - kMostNotes; more > 1) {
+    reading.notes.resize(kMostNotes);
+    reading.notes.push_back(fmt::format("{} more notes are left out", WithThousands(more)));
+  }
   return {clean != nullptr ? clean->Select() : std::get<std::string>(rows),
           std::move(reading.notes)};
 }

@@ -93,6 +93,7 @@ std::vector<std::string> Reading::NameColumns(const std::vector<std::string>& he
   std::set<std::string> written;  // A made-up name never takes one that the file has.
   for (const std::string& cell : header) written.insert(FoldColumn(OnOneLine(cell)));
   std::set<std::string> taken;
+  std::map<std::string, int> numbers;  // The last that each name was given.
   std::vector<std::string> names;
   for (const std::string& cell : header) {
     const size_t position = names.size() + 1;
@@ -101,9 +102,9 @@ std::vector<std::string> Reading::NameColumns(const std::vector<std::string>& he
     if (blank || taken.contains(FoldColumn(name))) {
       const std::string stem = blank ? fmt::format("column{}", position) : name;
       name = stem;
-      for (int n = 1; written.contains(FoldColumn(name)) || taken.contains(FoldColumn(name)); ++n) {
-        name = fmt::format("{}_{}", stem, n);
-      }
+      for (int& n = numbers[FoldColumn(stem)];
+           written.contains(FoldColumn(name)) || taken.contains(FoldColumn(name));)
+        name = fmt::format("{}_{}", stem, ++n);
       notes.push_back(fmt::format("column {} {}: it is loaded as {}", position,
                                   blank ? "has no name" : "repeats the name " + Show(stem),
                                   Show(name)));

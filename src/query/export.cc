@@ -1,5 +1,6 @@
 #include "query/export.h"
 
+#include <climits>
 #include <functional>
 
 #include <fmt/format.h>
@@ -107,6 +108,12 @@ void ExportToFolder(const Context& context, std::vector<ExportedTable>& tables,
     const std::string escaped = ReplaceAll(ReplaceAll(table.name, "%", "%25"), "/", "%2F");
     table.file = ReplaceAll(escaped, ".", "/") +
                  (options.format == ResultFormat::kCsv ? ".csv" : ".parquet");
+    for (const fs::path& part : fs::path(table.file)) {
+      if (part.native().size() <= NAME_MAX) continue;
+      throw Error(ErrorKind::kInvalid,
+                  fmt::format("a file's name can't have over {} bytes", NAME_MAX),
+                  "export to a DuckDB file, or use `lakana sql --out FILE`");
+    }
     // The engine takes some characters of a path for more than they are.
     const fs::path plain = path / ".next";
     fs::create_directories((path / table.file).parent_path());

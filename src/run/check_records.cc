@@ -3,12 +3,20 @@
 #include <fmt/format.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "base/text.h"
 
 namespace lakana::run {
 namespace {
+
+// A short form's name lists its columns, and may not fit PostgreSQL's index.
+std::string KeyOfCheck(const std::string& name) {
+  constexpr size_t kLongestKey = 1024;
+  const std::string key = FoldName(name);
+  return key.size() <= kLongestKey ? key : Sha256(key);
+}
 
 int64_t OldestKept() { return NowMillis() - (kBadRowsDays * 86'400'000); }
 
@@ -58,7 +66,7 @@ void SaveChecks(db::Transaction& tx, const std::string& run_id, const std::strin
         "INSERT INTO check_results (run_id, table_key, number, name, name_key, state, bad_rows, "
         "error, checked_at, inputs, query_sql, rows_key) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        {run_id, key, ++number, check.name, FoldName(check.name), check.state, check.bad_rows,
+        {run_id, key, ++number, check.name, KeyOfCheck(check.name), check.state, check.bad_rows,
          check.error ? db::Value(DumpJson(ToJson(*check.error))) : db::Value(), check.checked_at,
          DumpJson(inputs), check.sql, check.rows_key});
   }
@@ -79,7 +87,7 @@ std::optional<CheckRecord> FindLatestCheck(db::Transaction& tx,
       "JOIN runs r ON r.id = c.run_id JOIN deploys d ON d.id = r.deploy_id "
       "WHERE c.table_key = ? AND c.name_key = ? AND r.environment_id = ? AND d.project_id = ? "
       "ORDER BY checked_at DESC LIMIT 1",
-      {FoldName(table), FoldName(name), environment.id, project_id});
+      {FoldName(table), KeyOfCheck(name), environment.id, project_id});
   return checks.empty() ? std::nullopt : std::optional(checks.front());
 }
 
