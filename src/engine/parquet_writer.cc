@@ -181,11 +181,8 @@ std::vector<iceberg::DataFile> CopyPartitioned(const SplicedSql& rows,
   return files;
 }
 
-}  // namespace
-
-std::vector<iceberg::DataFile> WriteDataFiles(const WriteRequest& request, Engine& engine,
-                                              const Cancellation& cancel) {
-  const storage::WriteBehind writing(request.folder);
+std::vector<iceberg::DataFile> AdoptOrCopy(const WriteRequest& request, Engine& engine,
+                                           const Cancellation& cancel) {
   if (auto adopted = AdoptParquet(request, engine, cancel)) return {std::move(*adopted)};
   const SplicedSql rows = SelectFrom(request.rows, request.columns.size(), SelectList(request));
   if (!request.streamed || request.spec.IsPartitioned()) {
@@ -196,6 +193,16 @@ std::vector<iceberg::DataFile> WriteDataFiles(const WriteRequest& request, Engin
   // thread, which keeps it unasked.
   return Copy(rows.Wrap("FROM (", ") QUALIFY row_number() OVER () > 0"), request.fields,
               request.spec, OneFile(request.folder) + ", PRESERVE_ORDER false", engine, cancel);
+}
+
+}  // namespace
+
+std::vector<iceberg::DataFile> WriteDataFiles(const WriteRequest& request, Engine& engine,
+                                              const Cancellation& cancel) {
+  storage::WriteBehind syncing(request.folder);
+  std::vector<iceberg::DataFile> files = AdoptOrCopy(request, engine, cancel);
+  syncing.Finish();
+  return files;
 }
 
 std::vector<iceberg::DataFile> CopyToDataFiles(const SplicedSql& rows,

@@ -2,18 +2,22 @@
 // do.
 #pragma once
 
+#include <exception>
 #include <filesystem>
 #include <thread>
 
 namespace lakana::storage {
 
-// While it lives, whatever is written to the files of `folder` soon starts on its way to the disk.
-// That makes nothing durable, and reports no failure: both are left to the sync.
+// Syncs the files of `folder` again and again, on a thread of its own. They still need a last sync.
 class WriteBehind {
  public:
   explicit WriteBehind(const std::filesystem::path& folder);
 
+  // Throws what a sync reported, since a later one wouldn't report it again.
+  void Finish();
+
  private:
+  std::exception_ptr failure_;
   std::jthread thread_;
 };
 
