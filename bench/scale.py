@@ -21,6 +21,7 @@ INPUTS = 1_000
 RUNS = 10_000
 FILES = 10_000
 MAX_RATIO = 11
+SAMPLED_SECONDS = 0.03  # A briefer command may have its memory read only as it starts.
 
 
 class Trial:
@@ -176,8 +177,8 @@ def against_a_tenth(
             yield f"| `{label}` | {seconds} | {median(many) / median(few):.1f} | {memory} |"
         yield ""
         for what, figure in (("CPU time", median), ("memory", peak)):
-            # A command may end before its memory is first read.
-            ratios = {k: figure(large[k]) / figure(small[k]) for k in small if figure(small[k])}
+            labels = [k for k in small if figure is median or median(small[k]) >= SAMPLED_SECONDS]
+            ratios = {k: figure(large[k]) / figure(small[k]) for k in labels if figure(small[k])}
             worst = max(ratios, key=ratios.__getitem__)
             yield verdict(ratios[worst], MAX_RATIO, f"the {what} of a tenth (the worst: `{worst}`)")
 
