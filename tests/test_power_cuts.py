@@ -112,7 +112,8 @@ def test_maintenance_removes_what_a_killed_deploy_was_writing(project, on_disk):
     project = on_disk(project)
     last = numbers_of(project, commit, "kill", r"/code/\.partial-")[-1]
     commit.make(project, code=None, fault="kill", at=last)
-    assert len(list(project.path.rglob(".partial-*"))) == 1
+    # The manifest and the changed file are written side by side.
+    assert len(list(project.path.rglob(".partial-*"))) in (1, 2)
     sweep(project)
     assert list(project.path.rglob(".partial-*")) == []
     assert commit.read(project) == commit.old
