@@ -119,6 +119,18 @@ def test_a_table_of_the_most_columns(project):
     assert project.rows("SELECT c0, c9999 FROM raw.wide") == [(0, 9999)]
 
 
+def test_the_items_of_partition_by(project):
+    def write(count):
+        names = ", ".join(f"c{n}" for n in range(count))
+        project.write("assets/a/t.sql", f"/* lakana\npartition_by: [{names}]\n*/\n{wide(count)}")
+
+    write(10_000)
+    assert "`partition_by` has more than 100 items" in refusal(project, "validate")
+    write(100)
+    project.lakana("run")
+    assert project.rows("SELECT c0, c99 FROM a.t") == [(0, 99)]
+
+
 def test_too_many_columns(project):
     too_many = "has 10,001 columns, and the limit is 10,000"
     assert f"the result {too_many}" in refusal(project, "sql", "-", stdin=wide(10_001))

@@ -21,11 +21,6 @@ size_t UnusualSpaceLength(std::string_view rest) {
   return general && static_cast<uint8_t>(rest[2]) <= 0x8F ? 3 : 0;
 }
 
-bool IsWordByte(char c) {
-  const auto byte = static_cast<uint8_t>(c);
-  return byte >= 0x80 || c == '_' || std::isalnum(byte) != 0;
-}
-
 size_t CommentLength(std::string_view rest) {
   if (rest.starts_with("--")) return std::min(rest.find_first_of("\r\n"), rest.size());
   if (!rest.starts_with("/*")) return 0;
@@ -87,6 +82,11 @@ std::pair<Token::Kind, size_t> NextToken(std::string_view rest) {
 }
 
 }  // namespace
+
+bool IsWordByte(char c) {
+  const auto byte = static_cast<uint8_t>(c);
+  return byte >= 0x80 || c == '_' || std::isalnum(byte) != 0;
+}
 
 std::string_view TokenizedSql::Text(size_t index) const {
   if (index >= tokens.size()) return {};

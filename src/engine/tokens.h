@@ -36,4 +36,7 @@ struct TokenizedSql {
 // Throws kQuery, with its offset, for a quote or a comment that never closes.
 TokenizedSql Tokenize(std::string_view sql);
 
+// Whether it can be part of a name with no quotes.
+bool IsWordByte(char c);
+
 }  // namespace lakana::engine

@@ -13,6 +13,7 @@ namespace {
 
 using enum Transform::Kind;
 
+constexpr size_t kMostPartitionTerms = 100;
 constexpr const char* kForms =
     "write a column, or year(c), month(c), day(c), hour(c), bucket(N, c) or truncate(N, c)";
 
@@ -126,6 +127,11 @@ std::string PartitionTerm::ToString() const {
 }
 
 std::vector<PartitionTerm> ParsePartitionBy(const std::vector<std::string>& texts) {
+  if (texts.size() > kMostPartitionTerms) {
+    throw Error(ErrorKind::kInvalid,
+                fmt::format("`partition_by` has more than {} items", kMostPartitionTerms),
+                "keep the one or two that queries filter by");
+  }
   std::vector<PartitionTerm> terms;
   for (const std::string& text : texts) {
     PartitionTerm term = PartitionTerm::Parse(text);

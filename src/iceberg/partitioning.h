@@ -20,7 +20,7 @@ struct PartitionTerm {
   std::string ToString() const;
 };
 
-// Also throws kInvalid if one of them makes another useless.
+// Also throws kInvalid if one of them makes another useless, or if they are too many.
 std::vector<PartitionTerm> ParsePartitionBy(const std::vector<std::string>& texts);
 
 // The fields, with no ids yet. Throws kQuery if a column is missing, or of a type that its

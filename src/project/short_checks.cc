@@ -1,6 +1,7 @@
 #include "project/short_checks.h"
 
 #include <algorithm>
+#include <map>
 
 #include <fmt/format.h>
 
@@ -60,35 +61,40 @@ Check ReadReference(const YamlNode& entry) {
   return check;
 }
 
-// One that is said twice counts once. `[a_b]` and `[a, b]` are two, and the second gets a number.
-void Add(Check check, std::vector<Check>& checks) {
-  const std::string name = check.name;
-  for (int number = 2;; ++number) {
-    const auto twin = std::ranges::find(checks, FoldName(check.name),
-                                        [](const Check& other) { return FoldName(other.name); });
-    if (twin == checks.end()) break;
-    if (twin->columns == check.columns && twin->values == check.values) return;
-    check.name = fmt::format("{}_{}", name, number);
-  }
-  checks.push_back(std::move(check));
-}
+struct NamedChecks {
+  std::vector<Check> all;
+  std::map<std::string, size_t> positions;  // By FoldName.
 
-void ReadForm(const YamlNode& form, std::vector<Check>& checks) {
+  // One that is said twice counts once. `[a_b]` and `[a, b]` are two, and the second gets a number.
+  void Add(Check check) {
+    const std::string name = check.name;
+    for (int number = 2;; ++number) {
+      const auto [found, is_new] = positions.try_emplace(FoldName(check.name), all.size());
+      if (is_new) break;
+      const Check& twin = all[found->second];
+      if (twin.columns == check.columns && twin.values == check.values) return;
+      check.name = fmt::format("{}_{}", name, number);
+    }
+    all.push_back(std::move(check));
+  }
+};
+
+void ReadForm(const YamlNode& form, NamedChecks& checks) {
   if (form.key == "not_null") {
     ReadColumns(form);
     const YamlNode columns = AsList(form);
     for (const YamlNode& item : columns.items)
-      Add(NewCheck(CheckKind::kNotNull, item, {item.scalar}), checks);
+      checks.Add(NewCheck(CheckKind::kNotNull, item, {item.scalar}));
   } else if (form.key == "unique") {
     const YamlNode keys = AsList(form);
     if (keys.kind != kList || keys.items.empty()) ReadColumns(form);
     for (const YamlNode& key : keys.items)
-      Add(NewCheck(CheckKind::kUnique, key, ReadColumns(key)), checks);
+      checks.Add(NewCheck(CheckKind::kUnique, key, ReadColumns(key)));
   } else if (form.key == "accepted_values" || form.key == "references") {
     if (form.Entries().empty())
       throw form.Problem(fmt::format("`{}` needs the name of a column", form.key));
     for (const YamlNode& entry : form.items)
-      Add(form.key == "references" ? ReadReference(entry) : ReadAcceptedValues(entry), checks);
+      checks.Add(form.key == "references" ? ReadReference(entry) : ReadAcceptedValues(entry));
   } else {
     throw form.UnknownKey({"not_null", "unique", "accepted_values", "references"});
   }
@@ -97,9 +103,9 @@ void ReadForm(const YamlNode& form, std::vector<Check>& checks) {
 }  // namespace
 
 std::vector<Check> ReadShortChecks(const YamlNode& checks, Findings& findings) {
-  std::vector<Check> read;
+  NamedChecks read;
   for (const YamlNode& form : checks.Entries()) findings.Check([&] { ReadForm(form, read); });
-  return read;
+  return std::move(read.all);
 }
 
 }  // namespace lakana::project

@@ -1,12 +1,10 @@
 // Spark's SQL, as far as a deploy must read it: for its tables, its variables and its identity.
 #pragma once
 
-#include <string>
 #include <string_view>
 
 #include "engine/fingerprint.h"
 #include "engine/parsed_query.h"
-#include "project/variables.h"
 
 namespace lakana::project {
 
@@ -16,8 +14,5 @@ engine::ParsedQuery ParseSparkSql(std::string_view sql, const engine::Definition
                                   engine::Engine& engine, const Cancellation& cancel);
 
 engine::Fingerprint SparkFingerprintOf(std::string_view sql);
-
-// `sql` as it is written, line for line, but with each variable as a typed literal of Spark's.
-std::string WithSparkLiterals(std::string_view sql, const Variables& variables);
 
 }  // namespace lakana::project

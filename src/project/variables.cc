@@ -69,19 +69,17 @@ std::optional<ingest::Moment> ParseIsoMoment(std::string_view text) {
 }
 
 std::optional<std::string> SpellMoment(Type type, std::string_view text) {
-  const auto moment = ParseIsoMoment(text);
+  auto moment = ParseIsoMoment(text);
   if (!moment || moment->too_fine || (type == kDate && moment->has_time) ||
       (type == kTimestamp && moment->offset_minutes)) {
     return std::nullopt;
   }
-  std::string out = fmt::format("{:04}-{:02}-{:02}", moment->year, moment->month, moment->day);
+  std::string out;
+  moment->AppendDate(out);
   if (type == kDate) return out;
-  out += fmt::format(" {:02}:{:02}:{:02}", moment->hour, moment->minute, moment->second);
-  if (moment->microsecond != 0) out += fmt::format(".{:06}", moment->microsecond);
-  if (type == kTimestamp) return out;
-  const int offset = moment->offset_minutes.value_or(0);
-  return out + fmt::format("{}{:02}:{:02}", offset < 0 ? '-' : '+', std::abs(offset) / 60,
-                           std::abs(offset) % 60);
+  if (type == kTimestampTz) moment->offset_minutes = moment->offset_minutes.value_or(0);
+  moment->AppendTime(out += ' ');
+  return out;
 }
 
 // Nothing if `text` is no value of the type.

@@ -18,7 +18,7 @@
 #include "engine/scan.h"
 #include "engine/table_types.h"
 #include "project/spark_assets.h"
-#include "project/spark_sql.h"
+#include "project/spark_literals.h"
 #include "query/partitioning.h"
 #include "query/policies.h"
 #include "query/watermark.h"
