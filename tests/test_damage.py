@@ -1,6 +1,7 @@
 """Stored files that are damaged or missing: what reads say, `status --verify`, and the ways out."""
 
 import contextlib
+import json
 import os
 import re
 import shlex
@@ -142,12 +143,28 @@ def test_a_query_notices_a_write_to_a_large_file(project):
         assert (file.name in result.err) == (content != whole)
 
 
-def test_a_query_notices_decay_once_verify_has(project):
-    write(project, LARGE)
-    [file] = stored(project, "*.parquet")
+def flip_and_keep_the_time(file):
     before = file.stat()
     file.write_bytes(flip(file.read_bytes(), before.st_size // 2))
     os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def test_a_query_notices_a_damaged_backup_that_was_put_back_with_its_time(project):
+    write(project, LARGE)
+    [file] = stored(project, "*.parquet")
+    assert project.rows("SELECT count(*) FROM raw.t") == [(400000,)]
+    flip_and_keep_the_time(file)
+    assert file.name in project.lakana("sql", "SELECT count(*) FROM raw.t", code=1).err
+
+
+def test_a_query_notices_decay_once_verify_has(project):
+    write(project, LARGE)
+    [file] = stored(project, "*.parquet")
+    flip_and_keep_the_time(file)
+    # Decay leaves the time of the last change alone, so the seal is made to cover ours.
+    identity = os.getxattr(file, "user.lakana.checked").rpartition(b" ")[0]
+    os.setxattr(file, "user.lakana.checked", b"%b %d" % (identity, 2**63 - 1))
+    assert project.rows("SELECT count(*) FROM raw.t") == [(400000,)]
     assert named(project) == [file.name]
     assert file.name in project.lakana("sql", "SELECT count(*) FROM raw.t", code=1).err
 
@@ -254,6 +271,9 @@ def test_on_s3_neither_the_cache_nor_the_store_hides_damage(project, s3):
     assert url in project.lakana("sql", "FROM raw.t", code=1).err
     s3.files().delete_file(url.removeprefix("s3://"))
     assert damaged(project)[0]["files"][0]["message"] == f"{url} is missing"
+    error = project.lakana("sql", "FROM raw.t", "--output=json", code=1).err
+    assert json.loads(error)["error"]["type"] == "corrupt"
+    assert f"{url} is missing" in error
     s3.write(url, whole)
     assert project.rows("FROM raw.t") == [(1,)]
 
@@ -329,6 +349,23 @@ def test_a_move_leaves_only_a_missing_file_behind(project, project_at, tmp_path,
     put(project.path / file, whole)
     assert damaged(project) == []
     assert sorted(project.iceberg("raw.t").scan().to_arrow()["n"].to_pylist()) == [1, 2]
+
+
+@pytest.mark.parametrize("is_damaged_first", [True, False])
+def test_a_restore_gets_past_metadata_after_a_move(project, project_at, tmp_path, is_damaged_first):
+    _, file = two_writes(project, "*.metadata.json")
+    if is_damaged_first:
+        spoil(file)
+    for place in ["there", "further"]:
+        project = project_at(project.path.rename(tmp_path / place))
+        project.lakana("table", "list")
+    if not is_damaged_first:
+        [logged] = project.iceberg("raw.t").metadata.metadata_log
+        assert local(logged.metadata_file).is_relative_to(project.path)
+        spoil(local(project.json("table", "get", "raw.t")["metadata_location"]))
+    follow(project, "table restore")
+    assert project.iceberg("raw.t").scan().to_arrow()["n"].to_pylist() == [1]
+    assert damaged(project) == []
 
 
 def test_a_clone_gets_past_the_metadata_that_it_shares(project):

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include <fmt/format.h>
@@ -13,6 +14,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "catalog/salvage.h"
 #include "catalog/table_files.h"
 #include "engine/parquet_writer.h"
 #include "engine/quote.h"
@@ -47,18 +49,40 @@ struct LeftBehind {
   std::set<std::string> keys;   // Of the files that couldn't be read.
 };
 
+struct MetadataKeys {
+  bool operator==(const MetadataKeys&) const = default;
+
+  std::string current;
+  std::string previous;  // What a restore falls back on, if there is one.
+};
+
 class Relocation {
  public:
-  Relocation(storage::ObjectStore& store, const Object& object, const Tools& tools,
-             LeftBehind& left)
-      : tools_(tools), store_(store), object_(object), left_(left) {}
+  Relocation(storage::ObjectStore& store, const Environment& environment, const Object& object,
+             const Tools& tools, LeftBehind& left)
+      : tools_(tools), store_(store), environment_(environment), object_(object), left_(left) {}
 
-  // Returns the key of the table's metadata.
-  std::string Run() {
+  MetadataKeys Run(MetadataKeys keys) {
+    std::optional<iceberg::TableMetadata> current = Moved(keys.current);
+    is_previous_ = true;
+    std::optional<iceberg::TableMetadata> previous =
+        keys.previous.empty() ? std::nullopt : Moved(keys.previous);
+    if (previous) keys.previous = Write(*previous, "", std::max<int64_t>(object_.version - 1, 0));
+    // The log keeps the previous file from being collected.
+    if (current)
+      keys.current =
+          Write(*current, previous ? store_.Location(keys.previous) : "", object_.version);
+    if (current || previous) store_.Flush(written_);
+    return keys;
+  }
+
+ private:
+  // Nothing if the file can't be read, or names no other place.
+  std::optional<iceberg::TableMetadata> Moved(const std::string& key) {
     bool changed = false;
+    metadata_ = {};
     AroundDamage([&] {
-      metadata_ =
-          iceberg::ReadMetadata(Read(object_.metadata_key), store_.Location(object_.metadata_key));
+      metadata_ = iceberg::ReadMetadata(Read(key), store_.Location(key));
       changed = !IsHere(metadata_.location);
     });
     // A table's files may lie in other tables' folders.
@@ -66,24 +90,26 @@ class Relocation {
       left_.roots.insert(metadata_.location.substr(0, metadata_.location.rfind('/') + 1));
     for (iceberg::Snapshot& snapshot : metadata_.snapshots) {
       const std::string old = std::exchange(snapshot.manifest_list, Here(snapshot.manifest_list));
-      AroundDamage([&] { MoveManifests(snapshot); });
+      if (!moved_lists_.contains(old)) AroundDamage([&] { MoveManifests(snapshot); });
+      snapshot.manifest_list = moved_lists_.emplace(old, snapshot.manifest_list).first->second;
       changed = changed || snapshot.manifest_list != old;
     }
-    if (!changed) return object_.metadata_key;
-    // Older metadata files name the old place.
-    metadata_.metadata_log.clear();
-    for (auto* files : {&metadata_.statistics, &metadata_.partition_statistics}) {
-      for (iceberg::StatisticsFile& file : *files) file.path = Here(file.path);
-    }
-    metadata_.Advance("", NowMillis());
-    OwnMetadata(store_, object_, metadata_);
-    const std::string key = PutMetadata(store_, object_, metadata_);
-    written_.push_back(key);
-    store_.Flush(written_);
-    return key;
+    return changed ? std::optional(std::move(metadata_)) : std::nullopt;
   }
 
- private:
+  std::string Write(iceberg::TableMetadata& metadata, const std::string& before, int64_t version) {
+    // Older metadata files name the old place.
+    metadata.metadata_log.clear();
+    for (auto* files : {&metadata.statistics, &metadata.partition_statistics}) {
+      for (iceberg::StatisticsFile& file : *files) file.path = Here(file.path);
+    }
+    OwnMetadata(store_, object_, metadata);
+    metadata.Advance(before, NowMillis());
+    Object numbered = object_;
+    numbered.version = version;
+    return written_.emplace_back(PutMetadata(store_, numbered, metadata));
+  }
+
   bool IsHere(const std::string& location) const {
     return storage::KeyUnder(store_.Location(""), location).has_value();
   }
@@ -106,7 +132,9 @@ class Relocation {
       if (error.kind != ErrorKind::kCorrupt && error.kind != ErrorKind::kInvalid &&
           error.kind != ErrorKind::kQuery && !error.message.starts_with("can't open"))
         throw;
-      LogWarning(fmt::format("part of `{}` can't be read: {}", object_.name, error.message));
+      if (is_previous_) return;  // Maintenance may have deleted what only that file needs.
+      LogWarning(fmt::format("part of `{}` in {} can't be read: {}", object_.name,
+                             environment_.name, error.message));
       if (!reading_.empty()) left_.keys.insert(reading_);
     }
   }
@@ -198,9 +226,12 @@ class Relocation {
 
   const Tools& tools_;
   storage::ObjectStore& store_;
+  const Environment& environment_;
   const Object& object_;
   LeftBehind& left_;
   iceberg::TableMetadata metadata_;
+  bool is_previous_ = false;
+  std::map<std::string, std::string> moved_lists_;
   std::string reading_;  // The key that is being checked.
   std::map<std::string, iceberg::ManifestFile> moved_;
   std::map<std::string, iceberg::DataFile> moved_deletes_;
@@ -212,27 +243,32 @@ class Relocation {
 void RelocateTables(db::Database& database, storage::ObjectStore& store, engine::Engine& engine,
                     const fs::path& scratch, const Cancellation& cancel) {
   const Tools tools{engine, scratch, cancel};
-  std::vector<Object> objects;
+  std::vector<std::tuple<Environment, Object, MetadataKeys>> tables;
   LeftBehind noted;
   database.Read([&](db::Transaction& tx) {
     if (const auto fact = tx.QueryOne("SELECT value FROM instance WHERE name = ?", {kLeftBehind}))
       noted = LeftBehind::Parse(fact->at(0).Text());
     for (const Environment& environment : ListEnvironments(tx)) {
       if (environment.storage_root != store.root()) continue;
-      std::ranges::move(ListObjects(tx, environment), std::back_inserter(objects));
+      for (const Object& object : ListObjects(tx, environment)) {
+        if (object.metadata_key.empty() || object.IsArtifact()) continue;
+        tables.emplace_back(environment, object,
+                            MetadataKeys{object.metadata_key, PreviousMetadataKey(tx, object)});
+      }
     }
   });
   LeftBehind left{noted.roots};
-  for (const Object& object : objects) {
-    if (object.metadata_key.empty() || object.IsArtifact()) continue;
-    const std::string key = Relocation(store, object, tools, left).Run();
-    if (key == object.metadata_key) continue;
+  for (const auto& [environment, object, old] : tables) {
+    const MetadataKeys keys = Relocation(store, environment, object, tools, left).Run(old);
+    if (keys == old) continue;
     // What was noted before stays until the end, so that an interruption loses none of it.
     noted.roots = left.roots;
     noted.keys.insert(left.keys.begin(), left.keys.end());
+    const db::Row values = {keys.current, keys.previous, object.id, old.current};
     database.Write([&](db::Transaction& tx) {
-      tx.Execute("UPDATE objects SET metadata_key = ? WHERE id = ? AND metadata_key = ?",
-                 {key, object.id, object.metadata_key});
+      tx.Execute(
+          "UPDATE objects SET metadata_key = ?, previous_key = ? WHERE id = ? AND metadata_key = ?",
+          values);
       noted.Save(tx);
     });
   }

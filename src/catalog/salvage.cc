@@ -23,18 +23,21 @@ iceberg::TableMetadata WithoutHistory(storage::ObjectStore& store, Object table)
 
 }  // namespace
 
+std::string PreviousMetadataKey(db::Transaction& tx, const Object& table) {
+  const auto row = tx.QueryOne("SELECT previous_key FROM objects WHERE id = ?", {table.id});
+  return row ? (*row)[0].Text() : "";
+}
+
 std::optional<iceberg::TableMetadata> LoadPreviousMetadata(db::Database& database,
                                                            storage::ObjectStore& store,
                                                            const Object& table) {
   Object previous = table;
-  database.Read([&](db::Transaction& tx) {
-    const auto row = tx.QueryOne("SELECT previous_key FROM objects WHERE id = ?", {table.id});
-    previous.metadata_key = row ? (*row)[0].Text() : "";
-  });
+  database.Read(
+      [&](db::Transaction& tx) { previous.metadata_key = PreviousMetadataKey(tx, table); });
   if (previous.metadata_key.empty()) return std::nullopt;
   try {
     iceberg::TableMetadata metadata = LoadMetadata(store, previous);
-    store.KeyOf(metadata.location);  // It may be from before the instance moved.
+    store.KeyOf(metadata.location);  // A move can't mend a file that is missing at the time.
     return metadata;
   } catch (const Error& error) {
     if (error.kind != ErrorKind::kCorrupt) throw;

@@ -11,6 +11,9 @@
 
 namespace lakana::catalog {
 
+// Empty before its second commit.
+std::string PreviousMetadataKey(db::Transaction& tx, const Object& table);
+
 // The table as it was before its last commit, if that file is still there, and whole.
 std::optional<iceberg::TableMetadata> LoadPreviousMetadata(db::Database& database,
                                                            storage::ObjectStore& store,

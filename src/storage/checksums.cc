@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ctime>
 #include <vector>
 
 #include <fmt/format.h>
@@ -20,6 +21,8 @@ namespace {
 // A smaller file is read about as fast as its seal.
 constexpr off_t kLeastSealedBytes = 256 << 10;
 constexpr const char* kSealAttribute = "user.lakana.checked";
+// A sealing that takes longer only costs another read of the file.
+constexpr int64_t kSealingNanos = 1'000'000;
 
 std::string Digits(uint32_t crc) { return fmt::format("{:08x}", crc); }
 
@@ -27,42 +30,53 @@ std::string ChecksumOf(std::string_view bytes) {
   return Digits(libdeflate_crc32(0, bytes.data(), bytes.size()));
 }
 
+int64_t Nanoseconds(const timespec& time) { return (time.tv_sec * 1'000'000'000) + time.tv_nsec; }
+
 // A local file, which remembers the checksum that it had when it was last read whole. That seal is
 // an extended attribute, which any write or copy breaks. Where one can't be set, there is none.
+//
+// `cp -p` puts the time of modification back, but nothing can that of the last change of status.
+// Sealing is such a change, so a seal ends with the latest that this time may be.
 class SealedFile {
  public:
-  explicit SealedFile(const fs::path& path) : path_(path), file_(OpenFile(path, O_RDONLY)) {
-    if (::fstat(file_.get(), &status_) != 0) throw SystemError("can't open " + path.native());
+  explicit SealedFile(fs::path path) : path_(std::move(path)), file_(OpenFile(path_, O_RDONLY)) {
+    if (::fstat(file_.get(), &status_) != 0) throw SystemError("can't open " + path_.native());
   }
 
-  bool IsSealedWith(std::string_view checksum) const {
+  // Each use of a cached copy changes its status, and only we write those.
+  bool IsSealedWith(std::string_view checksum, bool is_cached = false) const {
     if (status_.st_size < kLeastSealedBytes) return false;
-    std::array<char, 128> seal{};
-    const ssize_t length = ::fgetxattr(file_.get(), kSealAttribute, seal.data(), seal.size());
-    return length > 0 && std::string_view(seal.data(), length) == Seal(checksum);
+    std::array<char, 128> buffer{};
+    const ssize_t length = ::fgetxattr(file_.get(), kSealAttribute, buffer.data(), buffer.size());
+    const std::string_view seal(buffer.data(), std::max<ssize_t>(length, 0));
+    const std::string identity = Identity(checksum);
+    if (!seal.starts_with(identity)) return false;
+    return is_cached || Nanoseconds(status_.st_ctim) <= ParseInteger(seal.substr(identity.size()));
   }
 
-  // Reads it whole, and seals it.
+  // Reads it whole.
   std::string Checksum() const {
     std::vector<char> buffer(std::clamp<off_t>(status_.st_size, 1, kLeastSealedBytes));
     uint32_t crc = 0;
     while (const size_t got = ReadSome(file_.get(), buffer.data(), buffer.size(), path_.native()))
       crc = libdeflate_crc32(crc, buffer.data(), got);
-    std::string checksum = Digits(crc);
-    if (status_.st_size >= kLeastSealedBytes && !IsSealedWith(checksum)) {
-      const std::string seal = Seal(checksum);
-      ::fsetxattr(file_.get(), kSealAttribute, seal.data(), seal.size(), 0);
-    }
-    return checksum;
+    return Digits(crc);
+  }
+
+  void Seal(std::string_view checksum) const {
+    if (status_.st_size < kLeastSealedBytes) return;
+    timespec now{};
+    ::clock_gettime(CLOCK_REALTIME, &now);
+    const std::string seal = Identity(checksum) + std::to_string(Nanoseconds(now) + kSealingNanos);
+    ::fsetxattr(file_.get(), kSealAttribute, seal.data(), seal.size(), 0);
   }
 
  private:
-  std::string Seal(std::string_view checksum) const {
-    return fmt::format("{} {:x} {:x}.{:x}", checksum, status_.st_ino, status_.st_mtim.tv_sec,
-                       status_.st_mtim.tv_nsec);
+  std::string Identity(std::string_view checksum) const {
+    return fmt::format("{} {:x} {:x} ", checksum, status_.st_ino, Nanoseconds(status_.st_mtim));
   }
 
-  const fs::path& path_;
+  fs::path path_;
   Fd file_;
   struct stat status_{};
 };
@@ -107,9 +121,11 @@ std::string PutWithChecksum(ObjectStore& store, std::string_view stem, std::stri
 
 std::string AdoptWithChecksum(ObjectStore& store, std::string_view stem, std::string_view ending,
                               const fs::path& file) {
-  std::string key =
-      fmt::format("{}{}{}{}", stem, kChecksumMark, SealedFile(file).Checksum(), ending);
+  const SealedFile sealed(file);
+  const std::string checksum = sealed.Checksum();
+  std::string key = fmt::format("{}{}{}{}", stem, kChecksumMark, checksum, ending);
   store.Adopt(key, file);
+  sealed.Seal(checksum);  // Only now, since a move changes its status.
   return key;
 }
 
@@ -123,8 +139,11 @@ Error DamagedFile(std::string_view location, std::string_view is) {
 void RequireChecksum(const fs::path& file, std::string_view location, bool trusts_seal) {
   if (!HasChecksum(location)) return;
   const SealedFile sealed(file);
-  if (!trusts_seal || !sealed.IsSealedWith(ChecksumIn(location)))
-    RequireMatch(sealed.Checksum(), location);
+  const bool is_cached = location.starts_with("s3://");
+  if (trusts_seal && sealed.IsSealedWith(ChecksumIn(location), is_cached)) return;
+  const std::string checksum = sealed.Checksum();
+  if (!sealed.IsSealedWith(checksum)) sealed.Seal(checksum);
+  RequireMatch(checksum, location);
 }
 
 std::string GetWhole(ObjectStore& store, const std::string& key) {

@@ -46,7 +46,7 @@ class ObjectStore {
   virtual std::string Get(const std::string& key) = 0;
   // A path that the engine can read the object at, for as long as this store lives.
   virtual std::filesystem::path LocalPath(const std::string& key) = 0;
-  // Readies many objects for LocalPath, side by side.
+  // Readies many objects for LocalPath, side by side. A missing one may be kCorrupt already.
   virtual void Prefetch(const std::vector<std::string>& /*keys*/) {}
   // Makes the next read come from the store itself. False if reads always do.
   virtual bool DropCopy(const std::string& /*key*/) { return false; }

@@ -86,7 +86,14 @@ class S3Store : public ObjectStore {
   }
 
   void Prefetch(const std::vector<std::string>& keys) override {
-    ParallelFor(keys.size(), kFilesAtOnce, [&](size_t index) { LocalPath(keys[index]); });
+    ParallelFor(keys.size(), kFilesAtOnce, [&](size_t index) {
+      try {
+        LocalPath(keys[index]);
+      } catch (const Error& error) {
+        if (error.kind != ErrorKind::kStorage || Exists(keys[index])) throw;
+        throw DamagedFile(Location(keys[index]), "missing");
+      }
+    });
   }
 
   bool DropCopy(const std::string& key) override {
