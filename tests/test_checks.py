@@ -174,6 +174,14 @@ def test_bad_rows_are_kept_for_seven_days(project):
     assert "kept for 7 days" in project.lakana("check", "rows", run, "positive", code=6).err
 
 
+@pytest.mark.parametrize("column", ["idd", "own"])
+def test_a_reference_to_a_column_that_the_other_table_lacks(project, column):
+    project.write("assets/a/other.sql", "SELECT 1 AS id")
+    front_matter = f"/* lakana\nchecks:\n  references: {{own: a.other.{column}}}\n*/\n"
+    project.write("assets/a/t.sql", f"{front_matter}SELECT 1 AS own")
+    assert f'assets/a/t.sql:3: Column "{column}"' in project.lakana("validate", code=1).err
+
+
 def test_an_accepted_value_is_never_rounded_to_match(project):
     matches = {
         ("2", "1.5"): False,
@@ -191,6 +199,9 @@ def test_an_accepted_value_is_never_rounded_to_match(project):
         ("DATE '2020-01-01'", "2020-01-01 10:00"): False,
         ("DATE '2020-01-01'", "2020-01-01 00:00"): True,
         ("TIME '10:00'", "10:00:00"): True,
+        ("TIME '10:00'", "10:00:00.0000004"): False,
+        ("TIME '10:00'", "10:00:00.0000000"): True,
+        ("'10:00:00.0000004'", "10:00:00.0000004"): True,
     }
     columns = ", ".join(f"{value} AS c{i:02}" for i, (value, _) in enumerate(matches))
     lists = ", ".join(f"c{i:02}: ['{text}']" for i, (_, text) in enumerate(matches))

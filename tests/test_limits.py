@@ -124,7 +124,7 @@ def test_the_items_of_partition_by(project):
         names = ", ".join(f"c{n}" for n in range(count))
         project.write("assets/a/t.sql", f"/* lakana\npartition_by: [{names}]\n*/\n{wide(count)}")
 
-    write(10_000)
+    write(5_000)
     assert "`partition_by` has more than 100 items" in refusal(project, "validate")
     write(100)
     project.lakana("run")

@@ -124,3 +124,11 @@ def test_pooled_connections_survive_a_restart(project, own_postgres):
     restart.join()
     assert load.returncode == 0, error
     assert project.rows("SELECT count(*) FROM raw.t") == [(100_000,)]
+
+
+def test_another_programs_database_is_refused_and_left_alone(project, postgres, url):
+    postgres.sql("CREATE TABLE runs (n INT)", url)
+    assert "holds another program's tables" in project.lakana("env", "list", code=None).err
+    assert (
+        postgres.sql("SELECT count(*) FROM pg_tables WHERE schemaname = current_schema", url) == "1"
+    )

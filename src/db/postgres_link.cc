@@ -22,6 +22,7 @@ constexpr Oid kInteger = 23;
 constexpr Oid kText = 25;
 constexpr Oid kNumeric = 1700;
 constexpr std::string_view kLimitExceeded = "54000";
+constexpr std::string_view kDuplicateTable = "42P07";
 
 // clang-format off
 #define LAKANA_PQ_FUNCTIONS(X)                                                                    \
@@ -96,8 +97,13 @@ Outcome Take(PGconn* connection, PGresult* result) {
   const ExecStatusType status = pq.PQresultStatus(result);
   if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK) {
     const char* reason = pq.PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
-    if (const char* state = pq.PQresultErrorField(result, PG_DIAG_SQLSTATE);
-        state != nullptr && state == kLimitExceeded) {
+    const char* state = pq.PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    if (state != nullptr && state == kDuplicateTable) {
+      throw Error(ErrorKind::kConflict,
+                  "PostgreSQL's database holds another program's tables: " + FirstLine(reason),
+                  "give LAKANA_DATABASE__URL an empty database");
+    }
+    if (state != nullptr && state == kLimitExceeded) {
       throw Error(ErrorKind::kInvalid,
                   "a name or a path is too long for PostgreSQL: " + FirstLine(reason),
                   "it looks such things up by at most 2,600 bytes; use a shorter one");

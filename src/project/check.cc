@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "engine/quote.h"
+#include "ingest/times.h"
 
 namespace lakana::project {
 namespace {
@@ -56,6 +57,11 @@ int64_t DecimalsOf(std::string_view text) {
   return std::max<int64_t>(place + (place < 0 ? 1 : 0) - *exponent, 0);
 }
 
+bool IsFinerThanMicroseconds(std::string_view text) {
+  const auto moment = ingest::ParseMoment(Trim(text), ingest::DateOrder::kYearFirst);
+  return moment && moment->too_fine;
+}
+
 // A value is cast to the column's type, and a match that rests on what that cut off is none.
 std::string IsAccepted(const std::string& value, const std::vector<std::string>& accepted) {
   std::vector<std::string> plain;
@@ -67,6 +73,8 @@ std::string IsAccepted(const std::string& value, const std::vector<std::string>&
           fmt::format("{0} = {1} AND (NOT regexp_matches(typeof({0}), 'INT|DECIMAL') OR "
                       "length(rtrim(split_part(CAST({0} AS VARCHAR), '.', 2), '0')) = {2})",
                       value, literal, decimals));
+    } else if (IsFinerThanMicroseconds(text)) {
+      tests.push_back(fmt::format("{0} = {1} AND typeof({0}) = 'VARCHAR'", value, literal));
     } else if (text.find(':') != std::string::npos) {
       tests.push_back(
           fmt::format("{0} = {1} AND (typeof({0}) <> 'DATE' OR TRY_CAST({1} AS TIMESTAMP) = "
@@ -85,9 +93,11 @@ std::string IsBad(const std::string& table, const Check& check) {
   const std::string value = Column(table, check.columns.at(0));
   if (check.kind == CheckKind::kNotNull) return value + " IS NULL";
   if (check.kind == CheckKind::kReferences) {
-    const std::string& other = check.inputs.at(0).name;
-    return fmt::format("{0} IS NOT NULL AND {0} NOT IN (SELECT {1} {2} WHERE {1} IS NOT NULL)",
-                       value, Column(other, check.values.at(0)), From(other));
+    // A plain name that the other table lacks would be looked for, and reported, in the outer one.
+    return fmt::format(
+        "{0} IS NOT NULL AND {0} NOT IN (SELECT k FROM (SELECT COLUMNS([{1}]) {2}) keys(k) WHERE "
+        "k IS NOT NULL)",
+        value, engine::QuoteText(check.values.at(0)), From(check.inputs.at(0).name));
   }
   return fmt::format("NOT ({})", IsAccepted(value, check.values));
 }
