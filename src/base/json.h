@@ -1,15 +1,48 @@
 // JSON for source files. Headers include json_fwd.h.
 #pragma once
 
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 #include <nlohmann/json.hpp>
 
 #include "base/json_fwd.h"
 
 namespace lakana {
+
+template <typename T, typename>
+struct JsonSerializer : nlohmann::adl_serializer<T> {};
+
+// The library's own would cast a number that doesn't fit, to another number or to no defined one.
+template <typename T>
+struct JsonSerializer<T, std::enable_if_t<std::is_integral_v<T> && !std::is_same_v<T, bool>>>
+    : nlohmann::adl_serializer<T> {
+  template <typename AnyJson>
+  static void from_json(const AnyJson& json, T& value) {  // NOLINT(readability-identifier-naming)
+    if (json.is_number() && !Fits(json))
+      throw AnyJson::out_of_range::create(406, json.dump() + " is out of range", nullptr);
+    nlohmann::adl_serializer<T>::from_json(json, value);
+  }
+
+ private:
+  template <typename AnyJson>
+  static bool Fits(const AnyJson& json) {
+    using Limits = std::numeric_limits<T>;
+    if (json.is_number_unsigned())
+      return json.template get_ref<const std::uint64_t&>() <= std::uint64_t{Limits::max()};
+    if (json.is_number_integer()) {
+      const std::int64_t number = json.template get_ref<const std::int64_t&>();
+      return number < 0 ? number >= std::int64_t{Limits::min()}
+                        : static_cast<std::uint64_t>(number) <= std::uint64_t{Limits::max()};
+    }
+    const double number = json.template get_ref<const double&>();
+    return number >= static_cast<double>(Limits::min()) &&
+           number < static_cast<double>(Limits::max()) + 1;
+  }
+};
 
 // Throws kCorrupt, naming `source`.
 Json ParseJson(std::string_view text, std::string_view source);

@@ -4,5 +4,9 @@
 #include <nlohmann/json_fwd.hpp>
 
 namespace lakana {
-using Json = nlohmann::json;
+template <typename T, typename = void>
+struct JsonSerializer;
+
+using Json = nlohmann::basic_json<std::map, std::vector, std::string, bool, std::int64_t,
+                                  std::uint64_t, double, std::allocator, JsonSerializer>;
 }  // namespace lakana
