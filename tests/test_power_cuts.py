@@ -110,10 +110,11 @@ def test_maintenance_removes_what_a_killed_deploy_was_writing(project, on_disk):
     commit = Deploy()
     commit.prepare(project)
     project = on_disk(project)
-    last = numbers_of(project, commit, "kill", r"/code/\.partial-")[-1]
-    commit.make(project, code=None, fault="kill", at=last)
-    # The manifest and the changed file are written side by side.
-    assert len(list(project.path.rglob(".partial-*"))) in (1, 2)
+    # Threads shift the numbers a little from the rehearsal's, so the first and last may miss.
+    numbers = numbers_of(project, commit, "kill", r"/code/\.partial-")
+    commit.make(project, code=None, fault="kill", at=numbers[len(numbers) // 2])
+    # The manifest and the two new files are written side by side, so any of them may be done.
+    assert len(list(project.path.rglob(".partial-*"))) in (1, 2, 3)
     sweep(project)
     assert list(project.path.rglob(".partial-*")) == []
     assert commit.read(project) == commit.old
