@@ -7,10 +7,13 @@
 #include <fmt/format.h>
 
 #include "base/json.h"
+#include "base/settings.h"
 #include "base/text.h"
 #include "engine/sql/quote.h"
 #include "engine/types/values.h"
 #include "iceberg/predicate.h"
+#include "query/context.h"
+#include "refresh/key_slice.h"
 #include "write/table_write.h"
 
 namespace lakana::refresh {
@@ -32,7 +35,7 @@ std::vector<std::string> GuessBoundaries(const query::Context& context, Input& i
   std::vector<std::string> starts;
   int64_t rows = 0;
   for (const auto& [rank, file] : files) {
-    if (rows > engine::kRowsPerFile * 3 / 4) {
+    if (rows > RowsPerRange(context) * 3 / 4) {
       starts.push_back(engine::ValueSql(field.type, file.lower_bounds.at(field.id)));
       rows = 0;
     }
@@ -49,76 +52,62 @@ std::vector<std::string> GuessBoundaries(const query::Context& context, Input& i
   return boundaries;
 }
 
-// One run of the query, for a range of the key.
-struct KeyRange {
-  KeySet keys;
-  std::map<size_t, catalog::LiveFiles> files;  // The files to read of each filtered input.
-};
-
-KeyRange RangeOf(const query::Context& context, const ReplaceClustered& how,
+KeySlice RangeOf(const query::Context& context, const ReplaceClustered& how,
                  const std::optional<std::string>& low, const std::optional<std::string>& high) {
-  KeyRange range{KeySet(context, low, high, how.key.value.type)};
-  for (const auto& [table, values] : how.key.paths.values) {
-    if (!how.key.paths.links.contains(table))
-      range.files[table] = how.inputs->at(table).FilesWith(range.keys, values);
-  }
-  return range;
+  return {how.key, KeySet(context, low, high, how.key.value.type), *how.inputs};
 }
 
 // Returns no ranges if together they would read the inputs many times over.
-std::vector<KeyRange> DivideByKey(const query::Context& context, const ReplaceClustered& how,
+std::vector<KeySlice> DivideByKey(const query::Context& context, const ReplaceClustered& how,
                                   const std::vector<std::string>& boundaries) {
   int64_t allowed = 0;
   for (const Input& input : *how.inputs) allowed += 4 * input.table().rows;
-  std::vector<KeyRange> ranges;
+  std::vector<KeySlice> ranges;
   for (size_t i = 0; !boundaries.empty() && i <= boundaries.size(); ++i) {
-    const KeyRange& range = ranges.emplace_back(
+    KeySlice& range = ranges.emplace_back(
         RangeOf(context, how, i > 0 ? std::optional(boundaries[i - 1]) : std::nullopt,
                 i < boundaries.size() ? std::optional(boundaries[i]) : std::nullopt));
-    for (size_t table = 0; table < how.inputs->size(); ++table) {
-      // Row groups are skipped within a file, but a table that isn't filtered is computed on whole.
-      allowed -= range.files.contains(table) ? catalog::RowsIn(range.files.at(table))
-                                             : 10 * how.inputs->at(table).table().rows;
-    }
-    if (allowed < 0) return {};
+    // Row groups are skipped within a file, but a table that isn't filtered is computed on whole.
+    for (size_t table = 0; table < how.inputs->size(); ++table)
+      allowed -= range.RowsToRead(table).value_or(10 * how.inputs->at(table).table().rows);
+    if (allowed < 0 && !context.settings.refresh_ignores_cost) return {};
   }
   return ranges;
 }
 
-query::BoundQuery Sorted(query::BoundQuery rows, const engine::PlanValue& key) {
-  rows.sql = engine::SelectFrom(rows.sql, rows.columns.size(), "*")
-                 .Wrap("", " ORDER BY " + PositionalSql(key));
+query::BoundQuery Sorted(const query::BoundQuery& unsorted, const engine::PlanValue& key) {
+  query::BoundQuery rows = WithClauses(unsorted, "ORDER BY " + PositionalSql(key));
   rows.order = engine::RowOrder::kAcrossFiles;
   return rows;
 }
 
-query::BoundQuery BindRange(const ReplaceClustered& how, const KeyRange& range) {
+query::BoundQuery BindRange(const ReplaceClustered& how, KeySlice& range) {
   Substitutes substitutes;
-  for (const auto& [table, files] : range.files)
-    substitutes[table] =
-        how.inputs->at(table).RowsWith(range.keys, how.key.paths.values.at(table), files);
-  query::BoundQuery rows = how.rebind(substitutes);
-  rows.sql = engine::SelectFrom(rows.sql, rows.columns.size(), "*")
-                 .Wrap("", " WHERE " + range.keys.Has({PositionalSql(how.key.value)}));
+  range.Filter(substitutes);
+  query::BoundQuery rows = WithClauses(how.rebind(substitutes), "WHERE " + range.Condition());
   rows.order = engine::RowOrder::kOneFile;
   return rows;
 }
 
 }  // namespace
 
+int64_t RowsPerRange(const query::Context& context) {
+  return context.settings.refresh_ignores_cost ? 32 : engine::kRowsPerFile;
+}
+
 void ReplaceClustered::Write(write::TableWrite& write, const query::BoundQuery& rows) const {
   const query::Context& context = write.context;
   std::vector<std::string> boundaries;
-  if (key.paths.values.contains(largest) && !key.paths.links.contains(largest) &&
+  if (key.paths.CanFilter(largest) &&
       std::ranges::none_of(rows.policies, &catalog::CallerPolicies::Any))
     boundaries =
         GuessBoundaries(context, inputs->at(largest), key.paths.values.at(largest).front());
-  const std::vector<KeyRange> ranges = DivideByKey(context, *this, boundaries);
+  std::vector<KeySlice> ranges = DivideByKey(context, *this, boundaries);
   if (ranges.empty()) return AddRows(write, Sorted(rows, key.value));
   AddRows(write, BindRange(*this, ranges.front()));
   // A small result would make many small files, and is quick to sort.
-  if (*write.staged.rows < engine::kRowsPerFile / 4) {
-    const KeyRange rest = RangeOf(context, *this, boundaries.front(), std::nullopt);
+  if (*write.staged.rows < RowsPerRange(context) / 4) {
+    KeySlice rest = RangeOf(context, *this, boundaries.front(), std::nullopt);
     return AddRows(write, Sorted(BindRange(*this, rest), key.value));
   }
   for (size_t i = 1; i < ranges.size(); ++i) AddRows(write, BindRange(*this, ranges[i]));

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <deque>
 #include <vector>
 
@@ -13,6 +14,10 @@
 #include "write/strategies/replace.h"
 
 namespace lakana::refresh {
+
+// Returns about how many of the largest input's rows a range has. It is only a few if the settings
+// say to ignore costs, so that tests on small tables divide them too.
+std::int64_t RowsPerRange(const query::Context& context);
 
 struct ReplaceClustered : write::Replace {
   KeyColumn key;

@@ -51,8 +51,11 @@ engine::SplicedSql Input::GainedAndLostRows() const {
 }
 
 engine::SplicedSql Input::OldRows() {
-  return Visible(catalog::ScanFiles(context_.store, metadata(),
-                                    catalog::ListFilesAt(context_.store, metadata(), *since_)));
+  return RowsOf(catalog::ListFilesAt(context_.store, metadata(), *since_));
+}
+
+engine::SplicedSql Input::RowsOf(const catalog::LiveFiles& files) {
+  return Visible(catalog::ScanFiles(context_.store, metadata(), files));
 }
 
 engine::SplicedSql Input::NoRows() const { return Visible(engine::ScanFiles(table_.fields, {})); }
@@ -79,9 +82,8 @@ catalog::LiveFiles Input::FilesWith(const KeySet& keys,
 }
 
 engine::SplicedSql Input::RowsWith(const KeySet& keys, const std::vector<engine::PlanValue>& values,
-                                   const catalog::LiveFiles& files) {
-  return Visible(catalog::ScanFiles(context_.store, metadata(), files))
-      .Wrap("SELECT * FROM (", ") WHERE " + keys.Has(SqlOf(values)));
+                                   const engine::SplicedSql& rows) const {
+  return rows.Wrap("SELECT * FROM (", ") WHERE " + keys.Has(SqlOf(values)));
 }
 
 std::deque<Input> InputsOf(const query::Context& context, const query::BoundQuery& query) {

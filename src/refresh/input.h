@@ -41,15 +41,16 @@ class Input {
   engine::SplicedSql GainedRows() const;
   engine::SplicedSql GainedAndLostRows() const;
   engine::SplicedSql OldRows();
+  engine::SplicedSql RowsOf(const catalog::LiveFiles& files);
   engine::SplicedSql NoRows() const;
 
   // The `values` below are over the table's columns.
   std::string SqlOf(const engine::PlanValue& value) const;
   // Lists the files that may have a row where any of the values is in `keys`.
   catalog::LiveFiles FilesWith(const KeySet& keys, const std::vector<engine::PlanValue>& values);
-  // Returns those rows, from those files.
+  // Returns those of the table's `rows` where any of the values is in `keys`.
   engine::SplicedSql RowsWith(const KeySet& keys, const std::vector<engine::PlanValue>& values,
-                              const catalog::LiveFiles& files);
+                              const engine::SplicedSql& rows) const;
 
  private:
   std::vector<std::string> SqlOf(const std::vector<engine::PlanValue>& values) const;

@@ -73,10 +73,16 @@ std::shared_ptr<NetChange> NetChange::Since(const query::Context& context,
   const std::string key =
       fmt::format("{} {} {} {} {}", context.scratch.native(), table.location,
                   table.current_schema_id, since.id, table.current_snapshot_id.value());
+  const auto find = [&] {
+    std::erase_if(in_use, [](const auto& entry) { return entry.second.expired(); });
+    return in_use[key].lock();
+  };
+  std::unique_lock lock(mutex);
+  if (auto shared = find()) return shared;
+  lock.unlock();  // Reading the manifests may take a while.
   auto change = std::make_shared<NetChange>(context, table, since);
-  const std::scoped_lock lock(mutex);
-  std::erase_if(in_use, [](const auto& entry) { return entry.second.expired(); });
-  if (auto shared = in_use[key].lock()) return shared;
+  lock.lock();
+  if (auto shared = find()) return shared;
   in_use[key] = change;
   return change;
 }

@@ -6,7 +6,6 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "engine/parquet/parquet_writer.h"
 #include "engine/sql/fingerprint.h"
 #include "refresh/clustering.h"
 #include "refresh/refresher.h"
@@ -16,8 +15,6 @@ namespace {
 
 // Below this cost, a rebuild takes no longer than the several queries of a refresh.
 constexpr double kSmallRebuild = 200'000;
-
-Refresh InFull(std::string reason) { return {Outcome{Method::kFull, std::move(reason)}}; }
 
 QueryOutline OutlineOf(const query::BoundQuery& outline) {
   const std::vector<query::Recipe::Table>& tables = outline.recipe->tables;
@@ -162,7 +159,7 @@ class Updater {
                                                  std::deque<Input>& inputs) {
     const std::vector<query::Recipe::Table>& tables = rows.recipe->tables;
     const auto largest = std::ranges::max_element(tables, {}, &query::Recipe::Table::rows);
-    if (largest == tables.end() || largest->rows <= engine::kRowsPerFile ||
+    if (largest == tables.end() || largest->rows <= RowsPerRange(context_) ||
         request_.mode == Mode::kFull ||
         !request_.options.partition_by.value_or(std::vector<std::string>()).empty()) {
       return std::nullopt;

@@ -19,13 +19,13 @@ using catalog::RowsIn;
 constexpr double kWriteCost = 2;
 constexpr double kFilterCost = 0.25;  // The cost of a row that is read and then filtered out.
 
-Refresh Rebuild(std::string reason) { return {Outcome{Method::kFull, std::move(reason)}}; }
-
 bool LostRows(const Input& input) { return input.changed().loses; }
 
 double Real(int64_t rows) { return static_cast<double>(rows); }
 
 }  // namespace
+
+Refresh InFull(std::string reason) { return {Outcome{Method::kFull, std::move(reason)}}; }
 
 double RebuildCost(const query::Context& context, const query::BoundQuery& query,
                    const StoredResult& stored) {
@@ -56,19 +56,19 @@ Refresh Refresher::Run() {
     // A row of a small table may well take part in as large a share of the result.
     if (std::isfinite(rebuild_cost_) && input.changed().count * 2 > input.table().rows &&
         !Pays(Real(input.changed().count) * 3))
-      return Rebuild(fmt::format("much of {} changed", input.Name()));
+      return InFull(fmt::format("much of {} changed", input.Name()));
   }
   std::optional<Obstacle> merge_obstacle;
   if (only_gains) {
     if (const auto append = analysis_.Append(changed_); append.index() == 0) {
-      if (!Pays(CostOfWriting(0))) return Rebuild("it is sorted, so all its rows must be written");
+      if (!Pays(CostOfWriting(0))) return InFull("it is sorted, so all its rows must be written");
       return Stage(analysis_.order().sql.empty() ? Method::kAppend : Method::kMerge, {},
                    WriteAdditions(std::get<Additions>(append)), "");
     }
     const OrObstacle<Additions> merge = analysis_.Merge(changed_);
     if (const auto* additions = std::get_if<Additions>(&merge)) {
       if (auto merged = TryMerge(*additions)) return std::move(*merged);
-      return Rebuild("the new rows touch too many of its files");
+      return InFull("the new rows touch too many of its files");
     }
     merge_obstacle = std::get<Obstacle>(merge);
   }
@@ -83,7 +83,7 @@ Refresh Refresher::Run() {
   if (!only_gains &&
       (analysis_.Merge(changed_).index() == 0 || analysis_.Append(changed_).index() == 0))
     reason = fmt::format("{}, and {}", DescribeChange(), reason);
-  return Rebuild(std::move(reason));
+  return InFull(std::move(reason));
 }
 
 std::string Refresher::DescribeChange() const {
@@ -135,7 +135,7 @@ std::optional<Refresh> Refresher::TryMerge(const Additions& additions) {
   const std::vector<engine::PlanValue>& columns = analysis_.order().body.columns;
   std::vector<size_t> usable = rule.key;
   std::erase_if(usable, [&](size_t position) { return !columns[position].CanBeKey(); });
-  std::ranges::stable_partition(usable, [&](size_t at) { return columns[at].IsTemporal(); });
+  std::ranges::stable_sort(usable, {}, [&](size_t at) { return RankAsKey(columns[at]); });
   std::optional<KeySet> keys;
   StoredRows touched;
   if (usable.empty()) {
@@ -178,7 +178,8 @@ KeySet Refresher::ChangedKeys(const KeyColumn& column, double& cost) {
       const std::string key = other.SqlOf(link.other_key);
       const catalog::LiveFiles files = other.FilesWith(joined, {link.other_value});
       cost += kFilterCost * Real(RowsIn(files));
-      parts.push_back(select(key, type, other.RowsWith(joined, {link.other_value}, files)));
+      parts.push_back(
+          select(key, type, other.RowsWith(joined, {link.other_value}, other.RowsOf(files))));
       if (LostRows(other)) parts.push_back(select(key, type, other.GainedAndLostRows()));
     }
   }
@@ -192,27 +193,41 @@ KeySet Refresher::ChangedKeys(const KeyColumn& column, double& cost) {
 
 std::optional<Refresher::KeyPlan> Refresher::PlanKeys(const KeyColumn& column) {
   double cost_of_links = 0;
-  KeyPlan plan{&column, ChangedKeys(column, cost_of_links)};
-  const catalog::LiveFiles own_files = stored_.FilesWith(column.value, plan.keys);
+  KeyPlan plan{KeySlice(column, ChangedKeys(column, cost_of_links), inputs_)};
+  const catalog::LiveFiles own_files = stored_.FilesWith(column.value, plan.slice.keys());
   plan.cost = cost_of_links + CostOfWriting(RowsIn(own_files));
   if (!Pays(plan.cost)) return std::nullopt;
   double input_rows = 0;
   for (size_t table = 0; table < inputs_.size(); ++table) {
-    Input& input = inputs_[table];
-    input_rows += Real(input.table().rows);
-    if (!column.paths.values.contains(table) || column.paths.links.contains(table)) {
-      plan.cost += kFilterCost * Real(input.table().rows);
-      continue;
-    }
-    plan.input_files[table] = input.FilesWith(plan.keys, column.paths.values.at(table));
-    plan.cost += kFilterCost * Real(RowsIn(plan.input_files[table]));
+    const int64_t rows = inputs_[table].table().rows;
+    input_rows += Real(rows);
+    plan.cost += kFilterCost * Real(plan.slice.RowsToRead(table).value_or(rows));
   }
   if (!Pays(plan.cost)) return std::nullopt;
-  plan.dropped = stored_.RowsWith(column.value, plan.keys, own_files);
+  plan.dropped = stored_.RowsWith(column.value, plan.slice.keys(), own_files);
   // The keys' share of the result stands for their share of the inputs.
   plan.cost += input_rows * Real(plan.dropped.count) / Real(stored_.Rows() + 1);
   if (!Pays(plan.cost)) return std::nullopt;
   return plan;
+}
+
+// With a window by user and day, a late row changes only one user's rows of that day. The day's
+// other rows must be written again too, but copying them costs half as much as computing them.
+std::optional<KeySlice> Refresher::SecondSlice(const KeyPlan& plan,
+                                               const std::vector<KeyColumn>& columns) {
+  constexpr int64_t kFewestRows = 100'000;
+  int64_t changed_rows = 0;
+  for (const size_t table : changed_) changed_rows += inputs_[table].changed().count;
+  const bool pays =
+      std::isinf(rebuild_cost_) || plan.dropped.count > std::max(kFewestRows, 10 * changed_rows);
+  if (!pays || plan.dropped.count == 0 || analysis_.order().limit) return std::nullopt;
+  for (const KeyColumn& column : columns) {
+    const auto can_filter = [&](size_t table) { return column.paths.CanFilter(table); };
+    if (&column == &plan.slice.column() || !std::ranges::all_of(changed_, can_filter)) continue;
+    double cost_of_links = 0;
+    return KeySlice(column, ChangedKeys(column, cost_of_links), inputs_);
+  }
+  return std::nullopt;
 }
 
 Refresh Refresher::TryKeys(const std::vector<KeyColumn>& columns) {
@@ -223,36 +238,41 @@ Refresh Refresher::TryKeys(const std::vector<KeyColumn>& columns) {
     if (plan && (!best || plan->cost < best->cost)) best.emplace(std::move(*plan));
     if (best && best->cost < rebuild_cost_ / 5) break;
   }
-  if (!best) return Rebuild(DescribeChange() + " for too many of its keys");
-  const KeyColumn& column = *best->column;
+  if (!best) return InFull(DescribeChange() + " for too many of its keys");
+  return ApplyKeys(*best, SecondSlice(*best, columns));
+}
+
+Refresh Refresher::ApplyKeys(KeyPlan& plan, std::optional<KeySlice> second) {
   const std::optional<int64_t> limit = analysis_.order().limit;
   const char* const cut_off = "its LIMIT leaves out rows that may now belong in the table";
-  if (limit && best->dropped.count > 0 && stored_.Rows() >= *limit) return Rebuild(cut_off);
+  if (limit && plan.dropped.count > 0 && stored_.Rows() >= *limit) return InFull(cut_off);
 
+  const engine::PlanValue& key = plan.slice.column().value;
+  const std::string order =
+      plan.dropped.count > engine::kRowsPerFile ? " ORDER BY " + PositionalSql(key) : "";
+  std::string is_wanted = plan.slice.Condition();
   Substitutes substitutes;
-  for (const auto& [table, files] : best->input_files) {
-    substitutes[table] = inputs_[table].RowsWith(best->keys, column.paths.values.at(table), files);
+  plan.slice.Filter(substitutes);
+  DataFiles files;
+  if (second) {
+    second->Filter(substitutes);
+    is_wanted += " AND " + second->Condition();
+    files = stored_.Write(fmt::format("FROM ({}) WHERE NOT coalesce({}, false){}",
+                                      stored_.Select(plan.dropped), second->Condition(), order));
   }
-  query::BoundQuery rows = rebind_(substitutes);
-  // Other tables may still give rows for other keys, and those rows are incomplete.
-  const std::string key = PositionalSql(column.value);
-  const std::string is_wanted = best->keys.Has({key});
-  if (!limit) {
-    const bool fills_files = best->dropped.count > engine::kRowsPerFile;
-    rows.sql = engine::SelectFrom(rows.sql, rows.columns.size(), "*")
-                   .Wrap("", " WHERE " + is_wanted + (fills_files ? " ORDER BY " + key : ""));
-  }
-  DataFiles files = stored_.Write(rows);
-  // Under a LIMIT, such a row may have taken the place of one that belongs.
+  const query::BoundQuery rows = rebind_(substitutes);
+  std::ranges::move(stored_.Write(limit ? rows : WithClauses(rows, "WHERE " + is_wanted + order)),
+                    std::back_inserter(files));
+  // Under a LIMIT, an incomplete row of another key may have taken the place of one that belongs.
   if (limit && !context_.engine
                     .Execute(fmt::format("SELECT 1 FROM ({}) WHERE NOT coalesce({}, false) LIMIT 1",
                                          stored_.Select(files), is_wanted),
                              context_.cancel)
                     .empty()) {
-    return Rebuild(cut_off);
+    return InFull(cut_off);
   }
-  return Stage(Method::kKeys, best->dropped, std::move(files),
-               outline_.columns.at(*column.value.ColumnsRead().begin()).name);
+  return Stage(Method::kKeys, plan.dropped, std::move(files),
+               outline_.columns.at(*key.ColumnsRead().begin()).name);
 }
 
 }  // namespace lakana::refresh

@@ -3,14 +3,12 @@
 #pragma once
 
 #include <deque>
-#include <functional>
-#include <map>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include "refresh/input.h"
-#include "refresh/rules/analysis.h"
+#include "refresh/key_slice.h"
 #include "refresh/stored_result.h"
 
 namespace lakana::refresh {
@@ -19,6 +17,8 @@ struct Refresh {
   Outcome outcome;
   std::optional<write::StagedWrite> write;  // Unset if the method is kFull.
 };
+
+Refresh InFull(std::string reason);
 
 // Returns the cost of a rebuild, or infinity if the settings say to ignore costs.
 double RebuildCost(const query::Context& context, const query::BoundQuery& query,
@@ -36,9 +36,7 @@ class Refresher {
  private:
   // A way to refresh by one key column.
   struct KeyPlan {
-    const KeyColumn* column;
-    KeySet keys;
-    std::map<std::size_t, catalog::LiveFiles> input_files;
+    KeySlice slice;
     StoredRows dropped;
     double cost = 0;
   };
@@ -54,7 +52,10 @@ class Refresher {
   // Adds the cost of finding them to `cost`.
   KeySet ChangedKeys(const KeyColumn& column, double& cost);
   std::optional<KeyPlan> PlanKeys(const KeyColumn& column);
+  // Returns the changed values of another key, if those are likely to spare much computing.
+  std::optional<KeySlice> SecondSlice(const KeyPlan& plan, const std::vector<KeyColumn>& columns);
   Refresh TryKeys(const std::vector<KeyColumn>& columns);
+  Refresh ApplyKeys(KeyPlan& plan, std::optional<KeySlice> second);
 
   const query::Context& context_;
   const query::BoundQuery& outline_;

@@ -98,6 +98,7 @@ DataFiles StoredResult::Write(std::string select) { return Write(Bind(std::move(
 // Each refresh adds a file or two, so now and then one also rewrites a partition's small files.
 void StoredResult::AddSmallFiles(const StoredRows& dropped, LiveFiles& rewritten) const {
   constexpr int64_t kMostSmallFiles = 12;
+  // This is less than what compaction takes, so that no refresh rewrites very many rows.
   constexpr int64_t kSmallRows = engine::kRowsPerFile / 4;
   constexpr int64_t kSmallBytes = 32 << 20;
   if (write_.table.CurrentSnapshot()->Number("total-data-files") < kMostSmallFiles) return;

@@ -19,6 +19,7 @@ INPUTS = {
     "ext.foreign": (Foreign, 14),
 }
 BUILT_INPUTS = ["raw.files", "raw.merged", "ref.seed"]
+ROWS_THAT_END = 20_000  # A history ends early once joins of joins have grown a table this large.
 FILTERS = ["k <> 1", "u < 7", "s IS NOT NULL"]
 MASKS = [("k", "k // 2"), ("u", "u + 1"), ("s", "left(s, 1) || '*'"), ("k", "NULL::INT")]
 
@@ -65,6 +66,8 @@ class History:
             self.world.rows.today += self.rng.random() < 0.3
             self.change()
             self.run()
+            if max(table.rows.num_rows for table in self.world.settled.values()) > ROWS_THAT_END:
+                break
         assert not self.world.fallbacks, "\n".join(self.world.fallbacks.values())
 
     def note(self, text, event=None):

@@ -1,7 +1,7 @@
 #include "refresh/rules/analysis.h"
 
 #include <algorithm>
-#include <tuple>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -73,6 +73,11 @@ OrObstacle<Additions> AdditionsBeneath(const engine::PlanStep& step, const Table
 }
 
 }  // namespace
+
+int RankAsKey(const engine::PlanValue& value) {
+  if (value.type == "DATE") return 0;
+  return value.IsTemporal() ? 1 : 2;
+}
 
 Error RefusalToRebuild(const Capability& capability) {
   return {ErrorKind::kInvalid,
@@ -159,8 +164,7 @@ OrObstacle<std::vector<KeyColumn>> Analysis::Keys(const Tables& changed) const {
   if (keys.empty()) return first;
   std::ranges::stable_sort(keys, {}, [&](const KeyColumn& key) {
     const auto is_linked = [&](size_t table) { return key.paths.links.contains(table); };
-    return std::tuple(std::ranges::any_of(changed, is_linked), key.value.type != "DATE",
-                      !key.value.IsTemporal());
+    return std::pair(std::ranges::any_of(changed, is_linked), RankAsKey(key.value));
   });
   return keys;
 }

@@ -32,6 +32,10 @@ struct KeyColumn {
   KeyPaths paths;
 };
 
+// Orders columns by how well they serve as a key, the best first. Changes tend to be close together
+// in dates and times, and there are fewer dates.
+int RankAsKey(const engine::PlanValue& value);
+
 // What a query allows, whatever the data are.
 struct Capability {
   std::vector<Method> methods;  // The methods that some change allows, or else only kFull.
@@ -60,8 +64,7 @@ class Analysis {
   // the first rows are chosen again from the stored rows and the new ones.
   OrObstacle<Additions> Append(const Tables& grown) const;
   OrObstacle<Additions> Merge(const Tables& grown) const;
-  // Columns that need no link come first. Among those, dates and times do, since changes tend to be
-  // close together in them.
+  // Columns that need no link come first, and RankAsKey orders the rest.
   OrObstacle<std::vector<KeyColumn>> Keys(const Tables& changed) const;
 
   // REQUIRES: a method suits.

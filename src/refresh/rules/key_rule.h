@@ -27,10 +27,14 @@ struct KeyPaths {
   // For each table that the column is a key for, its value over that table's columns. There are
   // several if the query scans the table in several ways.
   std::map<std::size_t, std::vector<engine::PlanValue>> values;
-  // The links of tables with scans that have no such value. A filter can't be put on these tables.
+  // The links of tables with scans that have no such value.
   std::map<std::size_t, std::vector<KeyLink>> links;
   // Why it is no key for each of the other tables.
   ObstaclesByTable obstacles;
+
+  bool CanFilter(std::size_t table) const {
+    return values.contains(table) && !links.contains(table);
+  }
 };
 
 // `key` is an expression over the columns of `root`.
