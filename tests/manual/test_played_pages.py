@@ -11,10 +11,11 @@ from harness.manual import page_named, shell
 STEPS = {
     "changing-a-project": ("plan", "--from", "--stale", "table diff", "env promote"),
     "coming-from-dbt": ("load", "run", "sql"),
-    "first-project": ("check rows", "runs resume", "lock", "git commit", "job run"),
+    "first-project": ("init", "check rows", "runs resume", "lock", "git commit", "job run"),
 }
-# A block with a title is a file. The commands of a `console fails` block must exit with an error.
-BLOCK = re.compile(r'^```(?:\w+ title="(.+)"|console( fails)?)\n((?s:.*?))^```', re.MULTILINE)
+# A block with a title is a file, or with `append`, the end of one. The commands of a
+# `console fails` block must exit with an error.
+BLOCK = re.compile(r'(?m)^```(?:\w+ title="(.+)"( append)?|console( fails)?)\n((?s:.*?))^```')
 COMMAND = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 
 
@@ -32,14 +33,16 @@ def test_the_page_shows_what_the_commands_print(project, request, name):
         result = shell(project, f"exec 2>&1; {command}", code=None)
         printed = result.out
         assert (result.code != 0) == fails, printed
+        if command.startswith("cd "):
+            project.path /= command.removeprefix("cd ")
         return match[0] if words(printed) == words(shown) else f"$ {command}\n{printed}"
 
     def play_block(match):
-        path, fails, body = match.groups()
+        path, append, fails, body = match.groups()
         if not path:
             played = COMMAND.sub(partial(play_command, fails=bool(fails)), body)
             return f"```console{fails or ''}\n{played}```"
-        project.write(path, body)
+        project.write(path, (project.path / path).read_text() + body if append else body)
         return match[0]
 
     played = BLOCK.sub(play_block, page.read_text())

@@ -526,6 +526,16 @@ def test_an_environments_admin_is_offered_nothing_of_the_whole_instance(page, sh
     assert shop.json("audit", "list", "--action", "access.denied") == []
 
 
+def test_an_empty_project_says_where_assets_go(page, project):
+    (project.path / "lakana.yaml").unlink()
+    project.lakana("init", "--empty")
+    open_local(page, project)
+    expect(page.get_by_role("main")).to_contain_text("such as assets/silver/orders.sql")
+    project.write("assets/silver/orders.sql", "SELECT 1 AS id")
+    press(page, "Deploy files")
+    expect(card(page, "silver.orders")).to_contain_text("Never built")
+
+
 def test_a_project_with_problems_and_a_stopped_server_are_explained(page, project):
     project.write("assets/a/t.sql", "SELECT n\nFROM a.missing")
     local = LocalPage(project)

@@ -1,3 +1,5 @@
+#include <map>
+
 #include <fmt/format.h>
 
 #include "base/formats/shell_word.h"
@@ -25,42 +27,53 @@ std::string IdentityLines(const fs::path& root) {
       "# The project's name, and an id that tells it from other projects of that name. Every "
       "checkout\n"
       "# shares both. If you copy this folder to start another project, change both.\n"
-      "repo: {}\nid: \"{}\"\n\n",
+      "repo: {}\nid: \"{}\"\n",
       DumpJson(is_usable ? name : "project"), NewUuid());
 }
 
-// Copies the sample, and returns its files. Overwrites nothing.
-std::vector<std::string> CopySample(const fs::path& root) {
+// Each file's content, by its path in the project.
+using NewFiles = std::map<std::string, std::string>;
+
+constexpr const char* kFirstAsset = "such as assets/silver/orders.sql with a SELECT in it";
+
+NewFiles EmptyProject(const fs::path& root) {
   const fs::path sample = OwnFiles() / "sample";
-  std::vector<std::string> files;
+  return {{"lakana.yaml", IdentityLines(root)},
+          {".gitignore", ReadFile(sample / ".gitignore")},
+          {"AGENTS.md", ReadFile(sample / "AGENTS.md")}};
+}
+
+NewFiles SampleProject(const fs::path& root) {
+  const fs::path sample = OwnFiles() / "sample";
+  NewFiles files;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(sample)) {
     const std::string path = entry.path().lexically_relative(sample);
-    if (!entry.is_regular_file() || path.find("__pycache__") != std::string::npos) continue;
+    if (entry.is_regular_file() && path.find("__pycache__") == std::string::npos)
+      files[path] = ReadFile(entry.path());
+  }
+  files["lakana.yaml"].insert(0, IdentityLines(root) + "\n");
+  return files;
+}
+
+// Overwrites nothing, and returns the paths that it wrote.
+std::vector<std::string> WriteProject(const fs::path& root, const NewFiles& files) {
+  std::vector<std::string> paths;
+  for (const auto& [path, content] : files) {
     if (!fs::exists(fs::symlink_status(root / path))) {
-      files.push_back(path);
+      paths.push_back(path);
     } else if (path != "README.md" && path != "AGENTS.md" && path != ".gitignore") {
       throw Error(ErrorKind::kConflict, (root / path).string() + " already exists",
                   "give `lakana init` a new folder's name");
     }
   }
-  std::ranges::sort(files);
-  for (const std::string& path : files) {
+  for (const std::string& path : paths) {
     fs::create_directories((root / path).parent_path());
-    WriteFile(root / path,
-              (path == "lakana.yaml" ? IdentityLines(root) : "") + ReadFile(sample / path));
+    WriteFile(root / path, files.at(path));
   }
-  return files;
+  return paths;
 }
 
-int Init(Session& session) {
-  const std::string folder = session.Has("dir") ? session.Text("dir") : ".";
-  if (fs::exists(fs::path(folder) / "lakana.yaml")) {
-    throw Error(ErrorKind::kConflict, fmt::format("{} is already a project", folder),
-                "give `lakana init` a new folder's name");
-  }
-  storage::RefuseOwnPlace(folder);
-  const std::vector<std::string> files = CopySample(folder);
-  const fs::path root = fs::canonical(folder);
+void LockSample(Session& session, const fs::path& root) {
   try {
     python::LockProject(root, false, session.settings(), session.interrupt());
   } catch (Error& error) {
@@ -70,7 +83,26 @@ int Init(Session& session) {
     error.hint += fmt::format("{}run `lakana lock` in it", error.hint.empty() ? "" : "; then ");
     throw;
   }
+}
+
+int Init(Session& session) {
+  const std::string folder = session.Has("dir") ? session.Text("dir") : ".";
+  if (fs::exists(fs::path(folder) / "lakana.yaml")) {
+    throw Error(ErrorKind::kConflict, fmt::format("{} is already a project", folder),
+                "give `lakana init` a new folder's name");
+  }
+  storage::RefuseOwnPlace(folder);
+  const bool is_empty = session.Has("empty");
+  const std::vector<std::string> files =
+      WriteProject(folder, is_empty ? EmptyProject(folder) : SampleProject(folder));
+  const fs::path root = fs::canonical(folder);
+  if (!is_empty) LockSample(session, root);
   return session.Finish({{"path", root.string()}, {"files", files}}, [&] {
+    if (is_empty) {
+      Say(fmt::format("Made an empty project in {}.\nAdd an asset, {}, and then run `lakana run`.",
+                      folder == "." ? "this folder" : folder, kFirstAsset));
+      return;
+    }
     const std::string quoted = ShellWord(folder.starts_with('-') ? "./" + folder : folder);
     Say(
         fmt::format("Made a sample project in {}. Next:\n\n{}  lakana run\n  lakana sql \"FROM "
@@ -93,6 +125,7 @@ int Validate(Session& session) {
     SayWarnings(result.warnings);
     SayUnchecked(result.unchecked);
     Say(fmt::format("{} is valid: {}", result.project, Count(std::ssize(result.assets), "asset")));
+    if (result.assets.empty()) Say(fmt::format("  hint: add one, {}", kFirstAsset));
   });
 }
 
@@ -101,9 +134,10 @@ int Validate(Session& session) {
 std::vector<Command> ProjectCommands() {
   return {
       {"init",
-       "Make a sample project",
+       "Make a new project, with sample assets",
        "lakana init analytics",
-       {Optional("DIR", "Its folder (default: this one)")},
+       {Optional("DIR", "Its folder (default: this one)"),
+        Flag("--empty", "Write only lakana.yaml, .gitignore and AGENTS.md")},
        Init},
       {"lock",
        "Lock the dependencies of the project's Python assets",

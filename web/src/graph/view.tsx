@@ -32,6 +32,9 @@ function NoAssets() {
     <Empty icon="graph" title={`Nothing to show in ${env} yet`}>
       {tree ? (
         <>
+          <p>
+            Each asset is a file, such as <code>assets/silver/orders.sql</code> with a SELECT in it.
+          </p>
           <p>A deploy checks your files and draws their graph. It runs nothing.</p>
           <DeployButton primary />
         </>
