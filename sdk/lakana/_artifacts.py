@@ -47,14 +47,16 @@ def _pack(path: Path, into: IO[bytes]) -> None:
 
 
 def _unpack(archive: IO[bytes], folder: Path) -> None:
-    """Makes only regular files, only inside `folder`, and over none that exists."""
+    """Extracts only regular files, only inside `folder`, and overwrites nothing."""
     archive.seek(0)
     with tarfile.open(fileobj=archive, mode="r:") as tar:
         targets = {}
         for entry in filter(tarfile.TarInfo.isfile, tar):
             _, *parts = entry.name.split("/")
             if ".." in parts:
-                raise _error("invalid", f"the download holds `{entry.name}`, which lies outside it")
+                raise _error(
+                    "invalid", f"the download holds `{entry.name}`, a path outside its folder"
+                )
             target = targets[entry] = folder.joinpath(*parts)
             refuse_own_place(target)
             if os.path.lexists(target):
@@ -105,7 +107,7 @@ class Artifacts:
         version: int | None = None,
         environment: str | None = None,
     ) -> Path:
-        """Writes a version's files into `folder`. Returns the one file, or for a folder, that."""
+        """Writes a version's files into `folder`, and returns the artifact's file or folder."""
         with tempfile.TemporaryFile() as archive:
             route = f"GET {_ARTIFACT}/content"
             got = self._download(

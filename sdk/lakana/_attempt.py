@@ -34,10 +34,10 @@ def output_dir() -> Path:
 
 
 def watermark() -> Key | None:
-    """The highest `incremental_key` in this asset's table, so that it can fetch only what is new.
+    """Returns the highest `incremental_key` in this asset's table, for fetching only new rows.
 
-    With `lookback`, it is that much lower.
-    None if the table is missing or has no key yet, under `--full-refresh`, and outside a run.
+    Any `lookback` is subtracted from it. The result is None if the table is missing or has no
+    key yet, under `--full-refresh`, and outside a run.
     """
     if not is_incremental:
         raise TypeError('`watermark()` is only for an asset with `materialize="incremental"`')
@@ -45,12 +45,12 @@ def watermark() -> Key | None:
 
 
 def _shared_file() -> Path:
-    """Processes that a task spawns inherit only its environment, in which TMPDIR leads here."""
+    """A process that the task spawns finds this file through the TMPDIR that it inherits."""
     return Path(os.environ.get("TMPDIR", "/tmp")).parent / "out" / "lakana-attempt.json"
 
 
 def share() -> None:
-    """Leaves all that the runner has set, but the secrets, for the processes that are spawned."""
+    """Saves the attempt's settings, but not its secrets, for processes that the task spawns."""
     key = [type(highest_key).__name__, str(highest_key)]
     facts = [key, is_incremental, artifact_folder, _variables.declared, _variables.exact_decimals]
     _shared_file().write_text(json.dumps(facts))

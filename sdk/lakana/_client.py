@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class Result:
-    """A query's rows. They lie in a temporary Parquet file, for as long as this object lives."""
+    """A query's rows. They are kept in a temporary Parquet file while this object lives."""
 
     def __init__(self, file: IO[bytes], columns: list[Column], rows: int) -> None:
         self._file = file
@@ -41,7 +41,7 @@ class Result:
         return _frames.read("the result", [self._file.name], to_floats=None)
 
     def to_arrow(self) -> Any:
-        """A `pyarrow.Table`."""
+        """Returns the rows as a `pyarrow.Table`."""
         from lakana._arrow_tables import with_intervals
 
         return with_intervals(pyarrow_parquet().ParquetFile(self._file.name).read())
@@ -52,15 +52,16 @@ class Result:
 
 
 class Client:
-    """Reaches an instance: the one that the command line would, or inside a task, the task's.
+    """A connection to the instance that the command line would use, or to the running task's.
 
     Args:
-        url: A server. By default LAKANA_URL, else a profile's, else the embedded instance.
-        token: By default LAKANA_TOKEN.
+        url: A server's URL. The default is LAKANA_URL, and then a profile's server. With none of
+            these, the client opens the embedded instance.
+        token: The token for `url`. The default is LAKANA_TOKEN.
         profile: A name from `lakana login`. By default LAKANA_PROFILE, or the default profile.
         local: Whether to use the embedded instance, whatever server is set.
-        environment: For every call that names none. By default `dev`, or the task's.
-        folder: A folder of the project. By default the working folder.
+        environment: The default environment of every call. By default `dev`, or the task's.
+        folder: The project's folder, or one inside it. By default the current folder.
     """
 
     def __init__(
@@ -98,7 +99,7 @@ class Client:
         self.close()
 
     def close(self) -> None:
-        """On the embedded instance, this cancels the runs that it started."""
+        """Closes the client. On an embedded instance, this cancels the runs that it started."""
         self._transport.close()
 
     def sql(self, query: str, environment: str | None = None) -> Result:

@@ -1,4 +1,4 @@
-"""The three ways to an instance. Each gives HTTP connections."""
+"""Opens HTTP connections to a server, to a task's worker, or to an embedded instance."""
 
 import contextlib
 import http.client
@@ -27,7 +27,7 @@ class Way:
         raise NotImplementedError
 
     def explain(self, error: Exception) -> LakanaError:
-        """Why a connection failed."""
+        """Returns an error that says why a connection failed."""
         raise NotImplementedError
 
     def name_destination(self, environment: str | None) -> None:
@@ -44,10 +44,13 @@ class ToServer(Way):
         self.url = url.strip().rstrip("/")
         self.token = token.lstrip("\ufeff").strip()
         if not re.fullmatch(r"https?://[^\s@?#]+", self.url):
-            message = "a server's URL starts with https:// or http://, and has no password or query"
+            message = (
+                "the server's URL must start with https:// or http://, with no password or query"
+            )
             raise _error("usage", message)
         if not re.fullmatch("[!-~]+", self.token):
-            raise _error("no_credentials", f"the token for {self.url} is not one word")
+            message = f"the token for {self.url} is empty, or has a space or an invalid character"
+            raise _error("no_credentials", message, "check that you copied the token exactly")
         self.prefix = urlsplit(self.url).path
 
     def connect(self) -> http.client.HTTPConnection:
@@ -102,7 +105,7 @@ class ToWorker(Way):
 
 
 class ToEmbedded(ToWorker):
-    """Through a child process, which ends when we do."""
+    """Reaches an embedded instance through a child process, which ends when this one does."""
 
     def __init__(self, folder: Path) -> None:
         command = _program.command("serve")

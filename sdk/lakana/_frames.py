@@ -40,7 +40,7 @@ def read(subject: str, paths: list[str], to_floats: DecimalCheck | None) -> pl.D
 
 
 def scan(subject: str, paths: list[str], to_floats: DecimalCheck | None) -> pl.LazyFrame:
-    """As `read`. Each conversion is an expression, so that a query reads only its part."""
+    """A lazy `read`. Conversions are expressions, so a query reads only the data that it needs."""
     frame = pl.scan_parquet(_readable(paths), glob=False, hive_partitioning=False)
     schema = frame.collect_schema()
     conversions = []
@@ -51,7 +51,7 @@ def scan(subject: str, paths: list[str], to_floats: DecimalCheck | None) -> pl.L
         if name == "*" or (name.startswith("^") and name.endswith("$")):
             raise _error(
                 "invalid",
-                f"{place} has to be converted, but a LazyFrame takes its name for a pattern",
+                f"{place} has to be converted, but Polars treats its name as a pattern",
                 "rename it in a view, or leave out `lazy=True`",
             )
         _check(place, frame.select(pl.col(name).alias(_PLAIN)), dtype, to_floats)
@@ -146,7 +146,7 @@ def _restore_decimals(dtype: Any, original: Any) -> Any:
 
 
 def _conversion(value: pl.Expr, dtype: Any, node: Node, exact_decimals: bool) -> pl.Expr | None:
-    """UUIDs and JSON as text, intervals as durations, and decimals as asked; or None if none is."""
+    """Converts UUIDs, JSON, intervals and decimals. Returns None if `value` needs no conversion."""
     if node.annotation == "uuid" and dtype == pl.Binary:
         groups = "^(.{8})(.{4})(.{4})(.{4})(.{12})$"
         return value.bin.encode("hex").str.replace(groups, "${1}-${2}-${3}-${4}-${5}")

@@ -21,7 +21,7 @@ def choose_server(
         hint = "pass `token`, or set LAKANA_TOKEN"
         raise _error("no_credentials", "a server is named, but no token", hint)
     if token is not None:
-        raise _error("usage", "`token` goes with `url`")
+        raise _error("usage", "`token` was given without a server", "also pass `url`")
     config = _read_config()
     if profile is None:
         profile = os.environ.get("LAKANA_PROFILE") or config.get("default") or None
@@ -40,7 +40,7 @@ def _read_config() -> dict[str, Any]:
     if not os.path.exists(file):
         return {}
     if file.stat().st_mode & 0o077:
-        message = f"{file} holds tokens, and is open to others"
+        message = f"{file} holds tokens, and other users can access it"
         raise _error("no_credentials", message, "run `chmod 600` on it")
     try:
         toml = importlib.import_module("tomllib" if sys.version_info >= (3, 11) else "tomli")

@@ -16,7 +16,7 @@ def command(job: str) -> list[str]:
     program = shutil.which("lakana", path=beside + os.pathsep + os.environ.get("PATH", ""))
     if program is None:
         hint = "install it and put it on PATH; an embedded instance and a deploy need it"
-        raise _error("unavailable", "the `lakana` program isn't there", hint)
+        raise _error("unavailable", "the `lakana` program wasn't found", hint)
     return [program, "__client", job]
 
 

@@ -42,7 +42,11 @@ def _id(run: str | RunSummary | None) -> str | None:
 
 
 class Deploys:
-    """`project` is by default the task's, that of the client's folder, or the only one deployed."""
+    """Deploys of a project.
+
+    `project` defaults to the running task's project, then to the one that contains the client's
+    folder, and then to the only one in the environment.
+    """
 
     def __init__(self, transport: Transport, folder: Path) -> None:
         self._call = transport.call
@@ -58,13 +62,13 @@ class Deploys:
         dry_run: bool = False,
         environment: str | None = None,
     ) -> NewDeploy:
-        """As `lakana deploy`: a registered repository, or the project around the client's folder.
+        """Deploys the registered repository `repo`, or the project in the client's folder.
 
-        Problems raise `FailedError`.
+        This works like `lakana deploy`. It raises `FailedError` if the project has problems.
         """
         if repo is not None:
             if working_tree:
-                raise _error("usage", "give either `repo` or `working_tree`")
+                raise _error("usage", "`working_tree` can't be used with `repo`", "use `ref`")
             route = f"POST {_ENVIRONMENT}/repos/{{repo}}/deploys"
             return self._call(
                 NewDeploy, route, environment=environment, repo=repo, ref=ref, dry_run=dry_run
@@ -89,7 +93,7 @@ class Deploys:
         version: int | None = None,
         environment: str | None = None,
     ) -> DeployWithAssets:
-        """By default the current version."""
+        """Returns a deploy with its assets. `version` defaults to the current one."""
         project = self._name(project, environment)
         route = f"GET {_PROJECT}/deploy"
         return self._call(
@@ -103,7 +107,7 @@ class Deploys:
         version: int | None = None,
         environment: str | None = None,
     ) -> DeployOutcome:
-        """By default to the version that the current one replaced."""
+        """Deploys `version` again. It defaults to the version that the current one replaced."""
         project = self._name(project, environment)
         route = f"PUT {_PROJECT}/deployment"
         return self._call(
@@ -148,7 +152,7 @@ class Deploys:
 
 
 class Runs:
-    """`run` is a run, its id or a unique start of that. None means the latest."""
+    """Runs. A `run` argument is a run, its id or a unique prefix of it. None means the latest."""
 
     def __init__(self, transport: Transport, deploys: Deploys) -> None:
         self._call = transport.call
@@ -175,11 +179,12 @@ class Runs:
         """Starts a run of the deployed version, and doesn't wait for it.
 
         `variables` are text, as for `--var`. `full_refresh` discards rows without asking. With
-        `deploy`, the project around the client's folder is deployed first, as by `lakana run`: the
+        `deploy`, the project in the client's folder is deployed first, as by `lakana run`: the
         working tree in `dev`, in a clone or with `working_tree`, and otherwise HEAD.
         """
         if deploy and project is not None:
-            raise _error("usage", "`deploy` takes the project around the client's folder")
+            hint = "`deploy=True` uses the project in the client's folder, so leave `project` out"
+            raise _error("usage", "`project` can't be used with `deploy=True`", hint)
         with contextlib.ExitStack() as stack:
             upload = None
             if deploy:
@@ -220,8 +225,9 @@ class Runs:
         check: bool = True,
         environment: str | None = None,
     ) -> Run:
-        """Returns the run once it has ended. With `check`, only a success; else `FailedError`.
+        """Waits for the run to end, and returns it.
 
+        It raises `FailedError` if the run didn't succeed, unless `check` is false.
         After `timeout` seconds it raises `TimeoutError`, and the run goes on.
         """
         start = time.monotonic()
@@ -246,7 +252,7 @@ class Runs:
         task: str | None = None,
         environment: str | None = None,
     ) -> builtins.list[LogEntry]:
-        """What has been logged so far."""
+        """Returns what the run, or one `task` of it, has logged so far."""
         route = f"GET {_RUNS}/{{run}}/logs"
         log = self._call(RunLog, route, environment=environment, run=_id(run), task=task)
         return log["entries"]

@@ -7,7 +7,7 @@ values: dict[str, str] | None = None
 def secret(name: str) -> str:
     """The value of a secret that this asset names in `@asset(secrets=[...])`.
 
-    Outside a run there are none: a test replaces this function.
+    It raises `TypeError` outside a run, so replace this function in tests.
     """
     if values is not None and name in values:
         return values[name]

@@ -96,7 +96,7 @@ class Tables:
         column: str | None = None,
         environment: str | None = None,
     ) -> Table:
-        """Sets the table's description, or a column's. None brings back the project's."""
+        """Sets the table's description, or a column's. None restores the one from the project."""
         return self._call(
             Table,
             f"PUT {_TABLES}/{{name}}/description",
@@ -118,7 +118,7 @@ class Tables:
         depth: int | None = None,
         environment: str | None = None,
     ) -> Lineage:
-        """The tables that it was made from, or with `downstream`, those made from it."""
+        """Returns the tables that feed this one, or with `downstream`, the tables that it feeds."""
         return self._call(
             Lineage,
             f"GET {_TABLES}/{{name}}/lineage",

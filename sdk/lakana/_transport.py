@@ -171,5 +171,5 @@ def _text(value: object) -> object:
 def _not_lakana(response: http.client.HTTPResponse) -> LakanaError:
     if response.status in (413, 414, 431):
         return _error("too_large", f"the request is too large (HTTP {response.status})")
-    message = f"the server answered HTTP {response.status}, and not as Lakana does"
+    message = f"the response (HTTP {response.status}) doesn't come from a Lakana server"
     return _error("unavailable", message, "check the URL, and any proxy on the way")

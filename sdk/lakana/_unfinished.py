@@ -8,7 +8,7 @@ _LOCAL_FILE_SYSTEMS = {"ext2", "ext3", "ext4", "xfs", "btrfs", "tmpfs", "overlay
 
 
 def is_open_for_writing(descriptor: int) -> bool:
-    """False where Linux doesn't tell. It gives no lease on a file that is open for writing."""
+    """Returns False if unknown. Linux refuses a read lease on a file that is open for writing."""
     if sys.platform != "linux":
         return False
     import fcntl

@@ -15,7 +15,8 @@ def var(name: str) -> Any:
     """The value of a variable: its `vars` entry in `lakana.yaml`, or what `--var` gave it.
 
     It is a `str`, `bool`, `int`, `float`, `date` or `datetime`, or a list of those. With
-    `decimals="exact"`, a decimal is a `Decimal`. Outside a run, a test replaces this function.
+    `decimals="exact"`, a decimal is a `Decimal`. Outside a run it raises `TypeError`, so replace
+    this function in tests.
     """
     # TypeErrors, since another attempt would fail alike.
     if declared is None:

@@ -4,7 +4,7 @@ from typing import Any
 
 
 class LakanaError(Exception):
-    """`type` is the one in the command line's JSON, and `details` all of that error."""
+    """The base class. `details` is the error as `--output json` prints it, with its `type`."""
 
     def __init__(self, details: dict[str, Any]) -> None:
         super().__init__(details)
@@ -28,7 +28,7 @@ class UsageError(LakanaError):
 
 
 class NoCredentialsError(LakanaError):
-    """A server is named, and there is no token for it."""
+    """A server was chosen, but there is no usable token for it."""
 
 
 class UnauthenticatedError(LakanaError):
@@ -44,7 +44,7 @@ class NotFoundError(LakanaError):
 
 
 class ConflictError(LakanaError):
-    """A name is taken, or another writer or a run is in the way."""
+    """A name is taken, or the change conflicts with another writer or an active run."""
 
 
 class InvalidError(LakanaError):
@@ -56,7 +56,7 @@ class QueryError(LakanaError):
 
 
 class TooLargeError(LakanaError):
-    """A limit on rows, bytes or memory was passed."""
+    """A limit on rows, bytes or memory was exceeded."""
 
 
 class UnavailableError(LakanaError):

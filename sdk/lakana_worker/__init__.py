@@ -1,1 +1,1 @@
-"""What the `lakana` program runs in Python. No part of the package that projects install."""
+"""What the `lakana` program runs in Python. Projects don't install this package."""

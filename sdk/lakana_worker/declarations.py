@@ -212,7 +212,7 @@ def _check_function(tree: ast.Module, function: Function, decorator: ast.expr) -
 
 
 def _same_scope(statements: list[ast.stmt]) -> Iterator[ast.AST]:
-    """The nodes under `statements`, in order, less what is inside a scope of its own."""
+    """The nodes under `statements`, in order, without those in nested scopes."""
     scope = Function | ast.Lambda | ast.ClassDef | ast.comprehension
     pending: list[ast.AST] = list(reversed(statements))
     while pending:

@@ -30,7 +30,7 @@ class RoundingCheck:
         largest = max(end.copy_abs() for end in ends.row(0))
         if largest > 2**53:
             raise Problem(
-                f"{place} has a decimal beyond 2^53, which a float can't tell from its neighbours",
+                f"{place} has a decimal beyond 2^53, which a float would round",
                 'ask for `Decimal`s with `@asset(decimals="exact")`, or accept the rounding with '
                 '`decimals="float"`',
             )

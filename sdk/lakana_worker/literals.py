@@ -30,7 +30,7 @@ def read_literal(name: str, node: ast.expr, lines: list[str]) -> dict[str, objec
     match node:
         case ast.Constant(str(text)):
             if any("\ud800" <= character <= "\udfff" for character in text):
-                raise Refusal(node, f"`{name}` holds a surrogate, which is no character")
+                raise Refusal(node, f"`{name}` holds a surrogate, which isn't valid text")
             return literal | {"type": "str", "text": text}
         case ast.Constant(None):
             return literal | {"type": "none"}

@@ -43,7 +43,7 @@ _ADVICE = {
     "Duration": "turn it into a number, for example with `.dt.total_microseconds()`",
     "Object": "turn its values into strings, numbers or structs",
 }
-NO_MAPS = "a table stores no map: turn it into columns first"
+NO_MAPS = "tables can't store maps, so turn it into columns first"
 # The keys match a type's format in the C data interface. Narrow decimals are here because
 # Polars 1.30 reads them as other numbers.
 _UNSUPPORTED_ARROW = {
@@ -135,7 +135,7 @@ def check_names(names: Iterable[str], parent: str) -> None:
         if folded in seen:
             raise Problem(
                 f"columns '{parent}{seen[folded]}' and '{parent}{name}' have the same name: "
-                "a table's names match without case",
+                "column names are case-insensitive",
                 "rename or drop one of them",
             )
         seen[folded] = name

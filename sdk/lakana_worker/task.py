@@ -315,7 +315,7 @@ def _summary(error: BaseException) -> str:
 
 def _sandbox_advice(request: Request) -> str:
     folder = "lakana.output_dir()" if request.output_dir else "tempfile.gettempdir()"
-    return f"if the sandbox refused it: write under `{folder}`; {request.sandbox_hint}"
+    return f"if the sandbox denied this access, write under `{folder}`; {request.sandbox_hint}"
 
 
 def _may_be_sandbox(error: BaseException | None) -> bool:

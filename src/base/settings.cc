@@ -18,10 +18,10 @@ namespace {
 using enum SettingType;
 
 constexpr auto kSettings = std::to_array<SettingSpec>({
-    {"LAKANA_ARTIFACTS__MAX_FILE_BYTES", kSize, "2GiB", "The size of one file of an artifact.",
-     &Settings::artifact_max_file_bytes, 1},
-    {"LAKANA_ARTIFACTS__MAX_BYTES", kSize, "10GiB", "The size of one version of an artifact.",
-     &Settings::artifact_max_bytes, 1},
+    {"LAKANA_ARTIFACTS__MAX_FILE_BYTES", kSize, "2GiB",
+     "The maximum size of one file of an artifact.", &Settings::artifact_max_file_bytes, 1},
+    {"LAKANA_ARTIFACTS__MAX_BYTES", kSize, "10GiB",
+     "The maximum size of one version of an artifact.", &Settings::artifact_max_bytes, 1},
     {"LAKANA_ARTIFACTS__MAX_FILES", kCount, "10000",
      "The most files in one version of an artifact.", &Settings::artifact_max_files, 1},
     {"LAKANA_DATABASE__URL", kText, "",
@@ -36,15 +36,15 @@ constexpr auto kSettings = std::to_array<SettingSpec>({
      "The size of the local cache of files from S3. A running query may hold more.",
      &Settings::cache_bytes},
     {"LAKANA_STORAGE__S3_ADDRESSING", kText, "auto",
-     "Whether the bucket goes in a URL's `path`, or in a `virtual` host. `auto` takes the path for "
-     "a custom endpoint, and for a bucket with a dot.",
+     "S3's addressing style: `path`, `virtual` or `auto`. `auto` uses `path` for a custom "
+     "endpoint, and for a bucket whose name has a dot.",
      nullptr, 0, &Settings::s3_addressing},
     {"LAKANA_STORAGE__S3_RETRIES", kCount, "7",
-     "How often a request is sent again when S3 is unreachable, failing or throttling. The wait "
+     "How many times a request is retried when S3 is unreachable, failing or throttling. The wait "
      "doubles from 0.1 s.",
      &Settings::s3_retries},
     {"LAKANA_MAINTENANCE__INTERVAL", kDuration, "21600",
-     "The time between an instance's own rounds of maintenance. 0 turns them off.",
+     "The time between automatic rounds of maintenance. 0 turns them off.",
      &Settings::maintenance_interval},
     {"LAKANA_MAINTENANCE__KEEP_DAYS", kCount, "7",
      "How many days a snapshot is kept after a newer one took its place.",
@@ -57,22 +57,22 @@ constexpr auto kSettings = std::to_array<SettingSpec>({
      "query, and the longest read or write of another engine.",
      &Settings::maintenance_grace},
     {"LAKANA_QUERY_LIMITS__MAX_RESULT_ROWS", kCount, "1000000",
-     "The most rows that a Python asset takes in one input, or a server returns for a query. Never "
-     "limits a table, or `lakana export`.",
+     "The most rows in one input of a Python asset, or in a query result from a server. It doesn't "
+     "limit tables or `lakana export`.",
      &Settings::max_result_rows, 1},
     {"LAKANA_QUERY_LIMITS__TIMEOUT_SECONDS", kDuration, "900",
-     "The time for a server's answer to a request. On a team server, also an asset's default "
+     "The time limit for a request to a server. On a team server, it is also an asset's default "
      "`timeout`.",
      &Settings::query_timeout, 1},
     {"LAKANA_QUERY_LIMITS__BIND_SECONDS", kDuration, "30",
-     "The time for working out a query's columns, before any row is read.", &Settings::bind_timeout,
-     1},
+     "The time limit for working out a query's columns, before any row is read.",
+     &Settings::bind_timeout, 1},
     {"LAKANA_QUERY_LIMITS__MEMORY_LIMIT", kSize, "",
-     "The SQL engine's memory; past it, the engine spills to disk. By default 80% of the "
+     "The SQL engine's memory limit, beyond which it spills to disk. By default 80% of the "
      "machine or container.",
      &Settings::memory_limit, 1},
-    {"LAKANA_QUERY_LIMITS__THREADS", kCount, "", "The SQL engine's threads. By default one a core.",
-     &Settings::threads, 1},
+    {"LAKANA_QUERY_LIMITS__THREADS", kCount, "",
+     "How many threads the SQL engine uses. By default one for each core.", &Settings::threads, 1},
     {.name = "LAKANA_REFRESH__IGNORE_COST",
      .type = kBoolean,
      .fallback = "false",
@@ -80,70 +80,78 @@ constexpr auto kSettings = std::to_array<SettingSpec>({
                 "quicker. It is meant for tests.",
      .flag = &Settings::refresh_ignores_cost},
     {"LAKANA_RUN__MAX_TIMEOUT_SECONDS", kDuration, "43200",
-     "The highest `timeout` that an asset may ask for; except on a team server, also its default.",
+     "The highest `timeout` that an asset may ask for. Except on a team server, it is also the "
+     "default `timeout`.",
      &Settings::max_timeout, 1},
     {"LAKANA_RUN__MAX_RETRIES", kCount, "5", "The most `retries` that an asset may ask for.",
      &Settings::max_retries},
     {"LAKANA_RUN__KILL_GRACE", kDuration, "10",
      "The time from SIGTERM to SIGKILL for a Python task that timed out.", &Settings::kill_grace},
     {"LAKANA_RUN__LEASE_SECONDS", kDuration, "60",
-     "How long after its last renewal a worker counts as lost, and its tasks go to others.",
+     "How long a worker's lease lasts. A worker that doesn't renew it in time counts as lost, and "
+     "its tasks go to other workers.",
      &Settings::lease, 2},
     {"LAKANA_RUN__RENEW_SECONDS", kDuration, "20",
-     "The time between a worker's renewals. At most half of the lease.", &Settings::lease_renewal,
-     1},
+     "How often a worker renews its lease. It must be at most half of the lease.",
+     &Settings::lease_renewal, 1},
     {"LAKANA_RUN__DRAIN_GRACE_SECONDS", kDuration, "20",
      "How long a worker that is told to stop lets its tasks finish, before it hands them over.",
      &Settings::drain_grace},
-    {"LAKANA_RUN__SERVER_URL", kText, "", "The server's address, for engines outside the worker.",
-     nullptr, 0, &Settings::server_url},
+    {"LAKANA_RUN__SERVER_URL", kText, "", "The URL at which Spark reaches the server.", nullptr, 0,
+     &Settings::server_url},
     {"LAKANA_RUN__SANDBOX", kText, "auto",
-     "Whether Python tasks are confined: `auto` warns on a kernel that can't, `required` fails "
-     "them there, and `off` never confines. On a team's worker, and for what a non-admin deployed, "
+     "Whether Python tasks run in a sandbox: `auto`, `required` or `off`. If the kernel has no "
+     "Landlock, `auto` runs them with a warning, and `required` fails them. On a team's worker, "
+     "and for what a non-admin deployed, "
      "`auto` means `required`.",
      nullptr, 0, &Settings::sandbox},
     {"LAKANA_RUN__READ_PATHS", kText, "",
-     "Absolute paths, joined by `:`. Of your files, a Python task may then read only these. "
-     "A hidden path, such as `~/.aws`, is open only if it is named itself.",
+     "The only paths outside the system's folders that a Python task may read: absolute, and "
+     "separated by `:`. A hidden path, such as `~/.aws`, is readable only if you list it "
+     "explicitly.",
      nullptr, 0, &Settings::read_paths},
     {"LAKANA_RUN__VENV_CACHE", kText, "",
-     "The folder for Python assets' venvs: absolute, the worker's own, mode 0700, no link. By "
+     "The absolute path of the folder for Python assets' venvs. It must belong to the worker's "
+     "user, have mode 0700, and not be a symbolic link. By "
      "default `venvs/` in the worker's cache.",
      nullptr, 0, &Settings::venv_cache},
     {"LAKANA_RUN__VENV_KEEP", kCount, "10",
-     "How many venvs are kept. The least recently used go first; one in use stays.",
+     "How many venvs are kept. The least recently used are deleted first, but never while in use.",
      &Settings::venv_keep, 1},
-    {"LAKANA_RUN__VENV_BUILD_TIMEOUT", kDuration, "600", "The time for building one venv.",
+    {"LAKANA_RUN__VENV_BUILD_TIMEOUT", kDuration, "600", "The time limit for building one venv.",
      &Settings::venv_build_timeout, 1},
-    {"LAKANA_RUN__VENV_MAX_BYTES", kSize, "5GiB", "The size of one venv.",
+    {"LAKANA_RUN__VENV_MAX_BYTES", kSize, "5GiB", "The maximum size of one venv.",
      &Settings::venv_max_bytes, 1},
     {"LAKANA_RUN__UV_CACHE_MAX_BYTES", kSize, "10GiB",
-     "The size of uv's downloads. Past it they are deleted, once no venv is being built.",
+     "The maximum size of uv's download cache. A larger cache is emptied as soon as no venv is "
+     "being built.",
      &Settings::uv_cache_max_bytes},
     {"LAKANA_RUN__SWEEP_INTERVAL", kDuration, "3600",
-     "The time between sweeps of what killed workers left behind. 0 turns them off, and the sweep "
-     "of unused artifact files too.",
+     "The time between clean-ups of what killed workers left behind. 0 turns them off, along with "
+     "the clean-up of unused artifact files.",
      &Settings::sweep_interval},
     {"LAKANA_RUN__INDEX_URL", kText, "",
-     "A package index that a lock may name besides the public one. It may carry a password.",
+     "A package index that `uv.lock` may use besides the public one. It may carry a password.",
      nullptr, 0, &Settings::index_url},
     {"LAKANA_RUN__HTTPS_PROXY", kText, "",
      "The proxy for locking and for building venvs. It may carry a password.", nullptr, 0,
      &Settings::https_proxy},
-    {"LAKANA_RUN__NO_PROXY", kText, "", "Hosts that bypass that proxy, with commas between them.",
-     nullptr, 0, &Settings::no_proxy},
+    {"LAKANA_RUN__NO_PROXY", kText, "",
+     "Hosts that bypass `LAKANA_RUN__HTTPS_PROXY`, with commas between them.", nullptr, 0,
+     &Settings::no_proxy},
     {"LAKANA_RUN__CA_BUNDLE", kText, "",
      "The absolute path of extra certificate authorities, for locking and for building venvs.",
      nullptr, 0, &Settings::ca_bundle},
     {"LAKANA_TASK_TOKENS__MAX_TTL_SECONDS", kDuration, "86400",
-     "The longest that a task's token lives. A task fails at once if this is below its timeout, "
-     "the kill grace and 60 s.",
+     "The maximum lifetime of a task's token. A task fails at once if this is less than its "
+     "`timeout`, plus `LAKANA_RUN__KILL_GRACE`, plus 60 s.",
      &Settings::task_token_max_ttl, 1},
-    {"LAKANA_SERVER__MAX_BODY_BYTES", kSize, "4MiB", "The size of a request that is no upload.",
-     &Settings::server_max_body_bytes, 1},
-    {"LAKANA_SERVER__MAX_UPLOAD_BYTES", kSize, "11GiB",
-     "The size of one uploaded data file, artifact or project.", &Settings::server_max_upload_bytes,
+    {"LAKANA_SERVER__MAX_BODY_BYTES", kSize, "4MiB",
+     "The maximum size of a request's body, except for uploads.", &Settings::server_max_body_bytes,
      1},
+    {"LAKANA_SERVER__MAX_UPLOAD_BYTES", kSize, "11GiB",
+     "The maximum size of one uploaded data file, artifact or project.",
+     &Settings::server_max_upload_bytes, 1},
     {"LAKANA_SERVER__MAX_CONNECTIONS", kCount, "512", "The most open connections.",
      &Settings::server_max_connections, 1},
     {"LAKANA_SERVER__MAX_QUERIES", kCount, "64",
@@ -167,31 +175,33 @@ constexpr auto kSettings = std::to_array<SettingSpec>({
      0, &Settings::spark_remote},
     {"LAKANA_SOURCES__ROOTS", kText, "",
      "The only places that sources may read: absolute folders and `s3://BUCKET/PREFIX`, with "
-     "commas between them. By default any but the instance's own; on a team server, "
-     "and for what a non-admin deployed, none.",
+     "commas between them. If it is unset, sources may read any place except the instance's own "
+     "files, but nothing on a team server or if a non-admin deployed them.",
      nullptr, 0, &Settings::source_roots},
     {"LAKANA_EXPORTS__ROOTS", kText, "",
-     "Likewise, the only places that a job may export to. `{environment}` stands for the job's.",
+     "The only places that a job may export to, with the same form and default as "
+     "`LAKANA_SOURCES__ROOTS`. `{environment}` stands for the job's environment.",
      nullptr, 0, &Settings::export_roots},
     {"LAKANA_REPO_ROOTS", kText, "",
-     "The only folders that hold `local` repositories: absolute, with commas between them. By "
+     "The only folders that may hold `local` repositories: absolute, with commas between them. By "
      "default none.",
      nullptr, 0, &Settings::repo_roots},
     {"LAKANA_GIT__HTTPS_PROXY", kText, "",
      "The proxy for fetching `https` repositories. It may carry a password.", nullptr, 0,
      &Settings::git_https_proxy},
-    {"LAKANA_GIT__NO_PROXY", kText, "", "Hosts that bypass that proxy, with commas between them.",
-     nullptr, 0, &Settings::git_no_proxy},
+    {"LAKANA_GIT__NO_PROXY", kText, "",
+     "Hosts that bypass `LAKANA_GIT__HTTPS_PROXY`, with commas between them.", nullptr, 0,
+     &Settings::git_no_proxy},
     {"LAKANA_GIT__CA_BUNDLE", kText, "",
      "The absolute path of extra certificate authorities, for `https` repositories.", nullptr, 0,
      &Settings::git_ca_bundle},
     {"LAKANA_GIT__KNOWN_HOSTS", kText, "",
      "The absolute path of a `known_hosts` file, for `ssh` repositories that were added with none.",
      nullptr, 0, &Settings::git_known_hosts},
-    {"LAKANA_GIT__TIMEOUT_SECONDS", kDuration, "300", "The time for fetching a repository.",
+    {"LAKANA_GIT__TIMEOUT_SECONDS", kDuration, "300", "The time limit for fetching a repository.",
      &Settings::git_timeout, 1},
     {"LAKANA_GIT__MAX_BYTES", kSize, "2GiB",
-     "The size of one fetch from a repository, and of the project's files in it.",
+     "The maximum size of one fetch from a repository, and of the project's files in it.",
      &Settings::git_max_bytes, 1},
     // This setting has no member in Settings. The code that uses it reads the variable.
     {"LAKANA_SECRETS__MASTER_KEY", kText, "",
@@ -219,7 +229,7 @@ int64_t ParseNumber(const SettingSpec& spec, std::string_view text) {
   }
   if (number && *number >= spec.minimum) return *number;
   throw Error(ErrorKind::kUsage, fmt::format("{} can't be `{}`", spec.name, text),
-              fmt::format("it takes {}, from {} up", expected, spec.minimum));
+              fmt::format("give {}; the minimum is {}", expected, spec.minimum));
 }
 
 }  // namespace

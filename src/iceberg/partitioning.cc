@@ -52,7 +52,8 @@ std::string_view TypesTakenBy(const Transform& transform) {
   if (transform.kind == kHour) return "a timestamp";
   if (transform.IsOfTime()) return "a date or a timestamp";
   if (transform.kind == kTruncate) return "an integer, a decimal, a string or a binary";
-  return transform.kind == kBucket ? "a plain value that is no float or boolean" : "a plain value";
+  return transform.kind == kBucket ? "a type that isn't nested, floating-point or boolean"
+                                   : "a type that isn't nested";
 }
 
 const Field& FindSource(const PartitionTerm& term, const std::vector<Field>& columns) {
@@ -137,10 +138,10 @@ std::vector<PartitionTerm> ParsePartitionBy(const std::vector<std::string>& text
     for (const PartitionTerm& earlier : terms) {
       if (FoldColumn(earlier.column) != FoldColumn(term.column)) continue;
       if (earlier.transform.ToString() == term.transform.ToString())
-        RefusePartitioning(text, "which it has already", "keep one");
+        RefusePartitioning(text, "which appears twice", "remove one of the two");
       if (earlier.transform.IsOfTime() && term.transform.IsOfTime())
         RefusePartitioning(text, fmt::format("and also `{}`", earlier.ToString()),
-                           "keep the finer one");
+                           "keep only the one with the shorter period");
     }
     terms.push_back(std::move(term));
   }
@@ -214,8 +215,9 @@ bool FitsColumns(const PartitionSpec& spec, const std::vector<Field>& columns) {
 
 const PartitionSpec& SpecOf(const TableMetadata& table, int id) {
   if (const PartitionSpec* spec = table.FindSpec(id)) return *spec;
-  throw Error(ErrorKind::kCorrupt,
-              fmt::format("the table at {} has lost its partition spec {}", table.location, id));
+  throw Error(
+      ErrorKind::kCorrupt,
+      fmt::format("the table at {} has no partition spec {} in its metadata", table.location, id));
 }
 
 Transform TransformOf(const PartitionField& field, const Type& source) {

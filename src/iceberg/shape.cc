@@ -50,7 +50,7 @@ void CheckShape(const std::vector<Field>& fields) {
     leaves += CountLeaves(field.name, field.type, 0, 0);
     if (field.name != kStoredFileColumn) continue;
     throw Error(ErrorKind::kQuery,
-                fmt::format("the name `{}` is reserved: it is how other engines see `{}`",
+                fmt::format("the name `{}` is reserved, because the column `{}` is stored under it",
                             kStoredFileColumn, kFileColumn),
                 "give the column another name")
         .With(ErrorCode::kBadColumnName, field.name);

@@ -117,10 +117,13 @@ std::optional<std::string> Transform::Apply(const Type& source, std::string_view
   const Int128 number = DecodeNumber(source, value).value();
   const Int128 result = ApplyToNumber(*this, source, number);
   if (!Holds(ResultType(source), result)) {
-    throw Error(ErrorKind::kQuery,
-                IsOfTime() ? "a time is infinite, or too far off for its partition"
-                           : fmt::format("{} is too low for its type once it is truncated",
-                                         FormatDecimal(number, source.scale)));
+    throw Error(
+        ErrorKind::kQuery,
+        IsOfTime()
+            ? "a date or timestamp in `partition_by` is infinite, or too far from 1970 to partition"
+            : fmt::format(
+                  "`truncate` in `partition_by` would round {} below its type's lowest value",
+                  FormatDecimal(number, source.scale)));
   }
   return source.id == kDecimal ? EncodeDecimal(result) : EncodeLong(static_cast<int64_t>(result));
 }

@@ -15,15 +15,17 @@ namespace lakana::ingest {
 namespace {
 
 constexpr auto kChoices = std::to_array<ChoiceSpec>({
-    {"format", "csv|tsv|json|jsonl|parquet", "The file's format, if its name doesn't tell"},
+    {"format", "csv|tsv|json|jsonl|parquet", "The file's format (default: detected)"},
     {"encoding", "NAME", "The text's encoding, such as windows-1251 or shift_jis"},
-    {"delimiter", "CHAR|tab|space", "What separates the cells"},
-    {"quote", "CHAR|none", "What encloses a cell (default: the double quote)"},
-    {"escape", "CHAR", "What comes before a quote inside a quoted cell (default: another quote)"},
+    {"delimiter", "CHAR|tab|space", "The character that separates the cells"},
+    {"quote", "CHAR|none", "The character that encloses a cell (default: the double quote)"},
+    {"escape", "CHAR",
+     "The character that escapes a quote inside a quoted cell (default: another quote)"},
     {"skip_lines", "N", "How many lines come before the header"},
     {"header_rows", "N", "How many rows the header has; the first gives the names, 0 means none"},
     {"footer_rows", "N", "How many rows at the end aren't data"},
-    {"decimal_mark", "point|comma", "Whether one and a half is 1.5 or 1,5"},
+    {"decimal_mark", "point|comma",
+     "The decimal separator: a point, as in 1.5, or a comma, as in 1,5"},
     {"date_order", "dmy|mdy|ymd", "The order of day, month and year in dates like 01/02/2024"},
     {"null_text", "TEXT", "A text that means NULL in every column", true},
     {"trim", "true|false", "Whether to remove the spaces around unquoted text (default: true)"},
@@ -98,7 +100,7 @@ void Set(Choices& choices, const ChoiceSpec& spec, const std::string& value) {
 void SetAll(Choices& choices, std::string_view key, const std::vector<std::string>& values) {
   const auto* spec = std::ranges::find(kChoices, key, &ChoiceSpec::key);
   if (spec == kChoices.end()) {
-    throw Error(ErrorKind::kInvalid, fmt::format("`{}` is not a way to read a file", key));
+    throw Error(ErrorKind::kInvalid, fmt::format("`{}` is not an option for reading a file", key));
   }
   if (values.size() > 1 && !spec->repeats) Refuse(*spec, Join(values, ", "), "one value");
   for (const std::string& value : values) Set(choices, *spec, value);
@@ -117,7 +119,8 @@ Choices ParseChoices(const ReadOptions& options) {
   Choices choices;
   for (const auto& [key, values] : options.choices) SetAll(choices, key, values);
   if (choices.delimiter && choices.delimiter == choices.quote) {
-    throw Error(ErrorKind::kInvalid, "the delimiter and the quote are the same character");
+    throw Error(ErrorKind::kInvalid, "the delimiter and the quote are the same character",
+                "change `delimiter` or `quote`");
   }
   if (choices.escape == choices.quote) choices.escape.reset();
   return choices;

@@ -125,7 +125,7 @@ iceberg::Type ParseColumnType(std::string_view type) {
   if (parsed && parsed->id != iceberg::TypeId::kFixed) return *parsed;
   throw Error(ErrorKind::kInvalid, fmt::format("`{}` is not a column type", type),
               word.starts_with("decimal")
-                  ? "give its digits, at most 38, and how many are places, as in `decimal(9,2)`"
+                  ? "give its precision, at most 38, and its scale, as in `decimal(9,2)`"
                   : std::string(kTypesHint));
 }
 

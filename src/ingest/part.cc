@@ -93,8 +93,9 @@ class United {
 
   Type Settle(const std::string& path, std::vector<std::string>* notes) const {
     if (notes != nullptr && (!type_ || !conflict_.empty())) {
-      notes->push_back(fmt::format("column {} is string, because {}; `columns` can give it a type",
-                                   Show(path), type_ ? conflict_ : "no file has a value in it"));
+      notes->push_back(fmt::format(
+          "column {} is string, because {}; to change that, give it a type under `columns`",
+          Show(path), type_ ? conflict_ : "no file has a value in it"));
     }
     Type type = type_.value_or(Type{kString});
     for (const United& child : children_) {

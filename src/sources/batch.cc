@@ -52,7 +52,7 @@ void AddNotes(const std::vector<Part>& parts, const std::vector<Field>& fields,
   }
   for (const auto& [note, others] : said) {
     notes.push_back(
-        others == 0 ? note : fmt::format("{} (likewise {})", note, Count(others, "other file")));
+        others == 0 ? note : fmt::format("{} (also in {})", note, Count(others, "other file")));
   }
 }
 
@@ -95,7 +95,7 @@ void RefuseStrangers(const ingest::DataFile& like, const std::vector<Part>& part
   }
   if (strangers.empty()) return;
   throw Error(ErrorKind::kInvalid, Location{strangers[0]->name},
-              fmt::format("the file shares no column with {}; its first is {}", others,
+              fmt::format("the file shares no column with {}; its first column is {}", others,
                           ingest::Show(strangers[0]->fields[0].name)),
               fmt::format("give it a header, or move it away; if it belongs here, give one of its "
                           "columns a type under `columns` in {}",

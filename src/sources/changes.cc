@@ -128,7 +128,7 @@ Changes FetchChanges(const query::Context& context, const catalog::Object& table
   const auto warn_of_empty = [&](const ListedFile& file) {
     changes.warnings.push_back(
         file.name + (ledger.Find(file.name) == nullptr
-                         ? ": the file is empty, so it is left until it has content"
+                         ? ": the file is empty, so it is skipped until it has content"
                          : ": the file is now empty, and the table keeps its earlier rows; to drop "
                            "them, write the file with no rows, such as a header alone"));
   };

@@ -36,7 +36,7 @@ std::string Encode(const TakenFiles& files) {
 TakenFiles ReadLedgerPart(std::string_view bytes, const std::string& place) {
   std::string_view body = bytes.substr(bytes.find('\n') + 1);
   if (!bytes.starts_with(HeaderFor(body))) {
-    throw Error(ErrorKind::kCorrupt, place + ", the list of the files that were taken, is damaged",
+    throw Error(ErrorKind::kCorrupt, place + ", the source's list of loaded files, is damaged",
                 "restore it from a backup, or read the files again with `--full-refresh`");
   }
   const auto take = [&](char end) {

@@ -41,8 +41,8 @@ class LocalFileSet : public FileSet {
         roots_(storage::Roots::Parse(kRootsSetting, reach.roots)),
         forbidden_(reach.forbidden) {
     if (roots_.folders.empty() && (reach.needs_roots || !reach.roots.empty())) {
-      throw Error(ErrorKind::kForbidden, "this worker may read no folder for sources",
-                  fmt::format("the operator lists such folders in {}", kRootsSetting))
+      throw Error(ErrorKind::kForbidden, "this worker doesn't allow sources to read local files",
+                  fmt::format("have the operator add the files' folder to {}", kRootsSetting))
           .With(ErrorCode::kOutsideSourceRoots);
     }
     if (project_.empty() && !pattern_.folder().starts_with('/')) {

@@ -40,9 +40,11 @@ void CheckSpelling(std::string_view text) {
   }
   if (text.find('\\') != std::string::npos) Refuse("has a backslash", "write `/`, " + example);
   if (EscapeControls(text) != text) Refuse("has a control character", "write it on one line");
-  if (text.starts_with("~/")) Refuse("starts with `~`, which only a shell knows", "write it out");
+  if (text.starts_with("~/"))
+    Refuse("starts with `~`, which isn't expanded", "write the absolute path");
   if (::fnmatch("*{*,*}*", std::string(text).c_str(), 0) == 0) {
-    Refuse("has `{a,b}`, which only a shell knows", "use `*`, or a source for each");
+    Refuse("has `{a,b}`, which isn't expanded",
+           "use `*`, or a separate source for each alternative");
   }
   const std::string_view last = text.substr(text.rfind('/') + 1);
   if (last.empty() || last == "." || last == "..") {
@@ -84,7 +86,7 @@ Pattern::Pattern(std::string_view text) : folder_(text.starts_with('/') ? "/" : 
     } else if (part == "..") {
       Refuse("has `..` after a wildcard", "name the folder directly");
     } else if (part != kAnyFolders && part.find(kAnyFolders) != std::string::npos) {
-      Refuse("has `**` inside a name", "give it a part of its own, as in `drops/**/*.csv`");
+      Refuse("has `**` inside a name", "put it alone between slashes, as in `drops/**/*.csv`");
     } else if (part != kAnyFolders || parts_.empty() || parts_.back() != kAnyFolders) {
       parts_.push_back(part);
     }

@@ -53,7 +53,7 @@ class Taking {
     warnings_ = std::move(changes.warnings);
     CheckIsComplete(changes, listed.empty());
     for (const std::string& link : listing.broken_links)
-      warnings_.push_back(EscapeControls(link) + ": the link leads nowhere, so it is left out");
+      warnings_.push_back(EscapeControls(link) + ": the symbolic link is broken, so it is skipped");
     if (!append_) {
       const std::vector<std::string> lost = CheckMissingFiles(context_, table_, listing, ledger);
       warnings_.insert(warnings_.begin(), lost.begin(), lost.end());
@@ -74,7 +74,8 @@ class Taking {
     if (!append_) return {};
     if (!HasFileColumn(before_)) {
       throw Error(ErrorKind::kConflict,
-                  fmt::format("`{}` has rows but no `{}`, so which files it holds is unknown",
+                  fmt::format("`{}` has rows but no `{}` column, so Lakana can't tell which files "
+                              "were already loaded",
                               target_.name, kFileColumn),
                   "replace its rows with `lakana run --full-refresh`, or rename the source");
     }
@@ -164,7 +165,7 @@ class Taking {
       if (change.kind == SchemaChange::Kind::kAdded || change.kind == SchemaChange::Kind::kWidened)
         continue;
       throw Error(ErrorKind::kInvalid,
-                  change.ToString() + ", which would hide the values taken so far",
+                  change.ToString() + ", which would hide the values that are already loaded",
                   "restore the type, or read the files again with `lakana run --full-refresh`");
     }
     if (source_.evolve_schema) {

@@ -25,7 +25,7 @@ namespace {
 
 constexpr size_t kHeadersSize = size_t{3} * 4096;  // The size of a DuckDB file's headers.
 constexpr const char* kFolderHint =
-    "an export replaces its whole folder, so give it one of its own";
+    "an export replaces its whole folder, so export to a new or empty one";
 
 // Follows symbolic links, so that a link to the export stays a link.
 fs::path Resolve(const std::string& target) { return ResolveLinks(fs::absolute(target)); }
@@ -44,16 +44,17 @@ std::set<std::string> FilesBelow(const fs::path& folder) {
 void CheckFolder(std::set<std::string> others, const std::function<std::string()>& read_marker,
                  const std::string& target) {
   if (others.erase(kExportMarker) == 0)
-    throw Error(ErrorKind::kConflict, target + " is not empty, and no export made it", kFolderHint);
+    throw Error(ErrorKind::kConflict, target + " is not empty, and isn't an earlier export",
+                kFolderHint);
   for (const std::string& ours : Split(read_marker(), '\n')) others.erase(ours);
   std::erase_if(others, [](const fs::path& file) {
     return file.filename() == ".DS_Store" || file.filename() == "Thumbs.db";
   });
   if (others.empty()) return;
-  throw Error(
-      ErrorKind::kConflict,
-      fmt::format("{} holds {}, which no export made", target, EscapeControls(*others.begin())),
-      kFolderHint);
+  throw Error(ErrorKind::kConflict,
+              fmt::format("{} holds {}, which isn't part of an earlier export", target,
+                          EscapeControls(*others.begin())),
+              kFolderHint);
 }
 
 // Returns the line that ends an exported database, after its last block, where DuckDB doesn't look.
@@ -80,8 +81,10 @@ void CheckDatabase(const std::string& headers, const std::function<std::string(s
     throw Error(ErrorKind::kConflict, target + " is not a DuckDB file", hint);
   const std::string seal = SealFor(headers);
   if (headers.size() > seal.size() && read_end(seal.size()) == seal) return;
-  throw Error(ErrorKind::kConflict,
-              target + " is a database that no export made, or it was written to since", hint);
+  throw Error(
+      ErrorKind::kConflict,
+      target + " is a database that isn't an earlier export, or that was changed after the export",
+      hint);
 }
 
 void CheckLocal(const std::string& target, bool is_folder) {

@@ -39,9 +39,11 @@ void MakePrivate(const fs::path& folder) {
     return;
   if (errno != EPERM) throw SystemError("can't change the mode of " + folder.native());
   if ((status.st_mode & S_IRWXO) == 0) return;
-  throw Error(ErrorKind::kForbidden,
-              folder.native() + " is open to every user of this machine, and isn't yours to close",
-              "have its owner run `chmod o-rwx` on it, or use a folder of your own");
+  throw Error(
+      ErrorKind::kForbidden,
+      folder.native() +
+          " is accessible to every user of this machine, and only its owner can change that",
+      "have its owner run `chmod o-rwx` on it, or use a folder of your own");
 }
 
 void RefuseOwnPlace(const fs::path& target) {

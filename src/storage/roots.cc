@@ -32,7 +32,7 @@ Roots Roots::Parse(std::string_view setting, std::string_view text) {
     const std::string_view root = Trim(entry);
     const auto refusal = [&] {
       return Error(ErrorKind::kUsage, fmt::format("{} can't hold `{}`", setting, root),
-                   "it takes absolute folders, with commas between them");
+                   "give a comma-separated list of absolute paths");
     };
     if (root.starts_with('/')) {
       roots.folders.push_back(ResolveLinks(root));

@@ -86,7 +86,7 @@ void BackOff(int64_t failures, const Cancellation& cancel) {
 std::string ReadPart(int file, int64_t offset, int64_t length) {
   std::string bytes(length, '\0');
   if (::pread(file, bytes.data(), bytes.size(), offset) == length) return bytes;
-  throw SystemError("can't read a file on its way to S3");
+  throw SystemError("can't read the local file that is being uploaded to S3");
 }
 
 void WritePart(const fs::path& file, int64_t offset, std::string_view bytes) {
@@ -190,7 +190,7 @@ void S3Client::Download(const S3Path& path, const fs::path& file, const Cancella
   const auto check = [&](int64_t offset, const std::string& bytes) {
     if (std::ssize(bytes) == std::min(kPartBytes, size - offset)) return;
     throw Error(ErrorKind::kStorage,
-                fmt::format("can't open {}: S3 sent other bytes than were asked for", path.Url()))
+                fmt::format("can't open {}: S3 didn't return the requested byte range", path.Url()))
         .With(ErrorCode::kCantOpen);
   };
   check(0, first.body);
@@ -289,8 +289,9 @@ std::vector<S3Object> S3Client::List(const S3Path& prefix, const Cancellation& c
     const pugi::xml_document document = ParseXml(Send(call, cancel).body);
     const pugi::xml_node page = document.child("ListBucketResult");
     if (page.empty())
-      throw Error(ErrorKind::kStorage,
-                  fmt::format("can't list {}: the answer isn't S3's", prefix.Url()));
+      throw Error(
+          ErrorKind::kStorage,
+          fmt::format("can't list {}: the endpoint's response isn't an S3 listing", prefix.Url()));
     const bool encoded = page.child_value("EncodingType") == std::string_view("url");
     for (const pugi::xml_node entry : page.children("Contents")) {
       const std::string key = entry.child_value("Key");

@@ -72,8 +72,9 @@ void Stores::Claim(const std::string& root, const std::string& owner, const Canc
   const std::unique_ptr<ObjectStore> store = Open(root, cancel);
   // The marker is checked twice, since another process may be claiming the root right now.
   if (!store->Exists(kMarkerKey) && !store->List("").empty() && !store->Exists(kMarkerKey)) {
-    throw Error(ErrorKind::kConflict, fmt::format("{} already holds files", root),
-                "a storage root starts empty, since files that no table uses are deleted from it");
+    throw Error(
+        ErrorKind::kConflict, fmt::format("{} already holds files", root),
+        "choose an empty storage root, because Lakana deletes any file in it that no table uses");
   }
   const std::optional<Marker> marker = ReadMarker(*store);
   if (marker && marker->owner != owner) {

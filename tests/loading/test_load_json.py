@@ -89,7 +89,7 @@ def test_an_object_keyed_by_data_stays_json(project):
         ('{"a": 1}\n{"a": 2\n{"a": 3}', ["data.json:3", "expected `,` or `}`"]),
         ("{'a': 1}", ["data.json:1", "double quotes"]),
         ('{"a": 007}', ["data.json:1", "`007}`"]),
-        ('{"a": "\\ud83d"}', ["half of a character"]),
+        ('{"a": "\\ud83d"}', ["half of a UTF-16 surrogate pair"]),
         ("[1, 2]", ["`1` is not an object"]),
         ('{"a":' * 100_000, ["nested"]),
         ("[]", ["no columns"]),

@@ -61,7 +61,9 @@ REFUSED = {
     "two columns named `o.A`": parquet({"n": [[1]], "o": [{"a": 1, "A": 2}]}),
     "no name": parquet({"": [1]}),
     "decimal of 50 digits": parquet({"d": pa.array([Decimal(1)], pa.decimal256(50, 2))}),
-    "part of a microsecond": parquet({"t": NANOSECONDS}, use_deprecated_int96_timestamps=True),
+    "more precise than a timestamp's microseconds": parquet(
+        {"t": NANOSECONDS}, use_deprecated_int96_timestamps=True
+    ),
     "cut short": parquet({"a": [1]})[:-1],
     "can't be read": b"PAR1" + bytes(100) + b"PAR1",
     "--format csv": b"a,b\n1,2\n",

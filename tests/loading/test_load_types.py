@@ -105,7 +105,7 @@ def test_declared(project, kind, texts, values):
         ("date", "2024-01-02 10:00", "has a time of day"),
         ("date", "01/02/24", "--date-order"),
         ("timestamp", "2024-01-02 10:00+01:00", "has a time zone"),
-        ("timestamp", "2024-01-02 10:00:00.0000001", "part of a microsecond"),
+        ("timestamp", "2024-01-02 10:00:00.0000001", "more precise than a microsecond"),
         ("boolean", "2", "neither true nor false"),
         ("uuid", "123", "not a UUID"),
     ],

@@ -47,7 +47,9 @@ def test_a_broken_link_that_never_gave_rows_is_a_warning(project):
     source(project, more="")
     drop(project, "a.csv", 1)
     (project.path / "drops/b.csv").symlink_to("nowhere")
-    assert run(project)["warnings"] == ["drops/b.csv: the link leads nowhere, so it is left out"]
+    assert run(project)["warnings"] == [
+        "drops/b.csv: the symbolic link is broken, so it is skipped"
+    ]
 
 
 def test_a_file_that_had_rows_and_is_empty_fails_a_table_source(project):

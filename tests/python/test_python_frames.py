@@ -143,7 +143,7 @@ def test_a_lazy_input_pushes_down_and_has_no_row_limit(project, polars):
     write_asset(project, "odd", "return t", "lazy=True", t="raw.odd")
     tasks = run(project, code=1, env={"LAKANA_QUERY_LIMITS__MAX_RESULT_ROWS": "10"})
     assert "`lazy=True`" in tasks["eager"]["error"]["hint"]
-    assert "takes its name for a pattern" in tasks["odd"]["error"]["message"]
+    assert "treats its name as a pattern" in tasks["odd"]["error"]["message"]
     assert stored(project, "lazy") == {"n": ("long", [98, 99]), "price": ("double", [1.5, 1.5])}
     plan = log_of(project, "lazy")
     assert "PROJECT 2/3 COLUMNS" in plan

@@ -145,5 +145,5 @@ def test_only_an_untouched_export_is_replaced(project):
     for name in ["OUT.DUCKDB", "mine.duckdb"]:
         with duckdb.connect(project.path / name, config=OFFLINE) as connection:
             connection.execute("CREATE TABLE mine AS SELECT 7")
-        assert "no export made" in project.lakana(*export, name, code=7).err
+        assert "isn't an earlier export" in project.lakana(*export, name, code=7).err
         assert query(project.path / name, "FROM main.mine") == [(7,)]

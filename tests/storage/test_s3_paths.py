@@ -143,7 +143,7 @@ def test_a_folder_is_replaced_only_once_all_is_sent(project, s3, place):
     assert keys(s3, place) == [".lakana-export", "gold/a.parquet", "gold/b.parquet"]
     assert (value("gold/a"), value("gold/b")) == ([2], [2])
     s3.write(f"{place}/mine.txt", b"keep")
-    assert "mine.txt, which no export made" in export("gold.*", 7)
+    assert "mine.txt, which isn't part of an earlier export" in export("gold.*", 7)
 
 
 def test_an_export_is_written_with_the_callers_own_credentials(project, s3, place, tmp_path):
@@ -160,10 +160,10 @@ def test_an_export_is_written_with_the_callers_own_credentials(project, s3, plac
         assert connection.execute("FROM gold.a").fetchall() == [(2,)]
         connection.execute("CREATE TABLE mine AS SELECT 1")
     s3.write(f"{place}/bi/shop.duckdb", copy.read_bytes())
-    assert "written to since" in export(f"{place}/bi/shop.duckdb", 7)
+    assert "changed after the export" in export(f"{place}/bi/shop.duckdb", 7)
     assert "403" in export(f"{place}/other", None, {"AWS_SECRET_ACCESS_KEY": "wrong"})
     assert "storage root" in export(f"{place}/lake/code/out", 7)
-    assert "no export made it" in export(place, 7)
+    assert "isn't an earlier export" in export(place, 7)
     assert "`..`" in export(f"{place}/bi/../lake/out", 8)
 
 

@@ -68,7 +68,8 @@ Json AvroType(const Type& type, int id) {
 
 [[noreturn]] void RefuseValue(const PartitionField& field) {
   throw Error(ErrorKind::kCorrupt,
-              fmt::format("a file has no fitting value for the partition field `{}`", field.name));
+              fmt::format("a file has no value of the right type for the partition field `{}`",
+                          field.name));
 }
 
 // Returns the field's value, or a null pointer if the value is NULL.
@@ -121,7 +122,8 @@ PartitionRecord::PartitionRecord(const TableMetadata& table, int spec_id)
     const Field* source = FindAnyColumn(table, field.source_id);
     if (source == nullptr && field.transform != "void") {
       throw Error(ErrorKind::kInvalid,
-                  fmt::format("the partition field `{}` has lost its column", field.name));
+                  fmt::format("the partition field `{}` refers to a column that the schema lacks",
+                              field.name));
     }
     const Type type = source != nullptr ? source->type : Type{kInt};
     types_.push_back(TransformOf(field, type).ResultType(type));

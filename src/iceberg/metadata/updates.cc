@@ -154,7 +154,7 @@ class Updater {
     } else if (action == "upgrade-format-version") {
       const int version = SupportedVersion(update.at("format-version"));
       if (version < metadata_.format_version && (!is_new_ || !added_.empty()))
-        RefuseMetadata("a table's format version can't fall");
+        RefuseMetadata("a table's format version can't be downgraded");
       metadata_.format_version = version;
     } else if (action == "set-location") {
       metadata_.location = update.at("location");

@@ -34,7 +34,8 @@ void CheckFields(const std::vector<Field>& fields, std::set<int>& ids) {
     if (field.name.empty() || field.name.find('\0') != std::string::npos)
       RefuseMetadata("a column's name is empty, or holds a NUL");
     if (!names.insert(FoldColumn(field.name)).second)
-      RefuseMetadata(fmt::format("two columns are named `{}`, whatever their case", field.name));
+      RefuseMetadata(
+          fmt::format("two columns are named `{}`; names are case-insensitive", field.name));
     if (field.id < 0 || field.id > kHighestId || !ids.insert(field.id).second)
       RefuseMetadata(
           fmt::format("the id {} of `{}` is taken, or out of range", field.id, field.name));
@@ -55,7 +56,7 @@ void CheckSpec(const PartitionSpec& spec) {
     if (field.name.empty() || !names.insert(field.name).second || field.id > kHighestId ||
         !ids.insert(field.id).second) {
       RefuseMetadata(
-          fmt::format("the partition field `{}` needs a name and an id of its own", field.name));
+          fmt::format("the partition field `{}` needs a unique name and a unique id", field.name));
     }
   }
 }

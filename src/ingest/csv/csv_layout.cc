@@ -299,9 +299,9 @@ void NoteUnitsRow(Reading& reading, const Sample& sample) {
     if (word.empty() || IsMissingMark(word) || !NonFinite(word).empty() ||
         !HasDataIn(below.subspan(1, 1), i))
       continue;
-    reading.notes.push_back(
-        fmt::format("line {} is loaded as a row; if it belongs to the header, as units do, {}",
-                    below[0].line, reading.HowToChoose("header_rows", "2")));
+    reading.notes.push_back(fmt::format(
+        "line {} is loaded as a row; if it is a second header row, such as a row of units, {}",
+        below[0].line, reading.HowToChoose("header_rows", "2")));
     return;
   }
 }

@@ -40,7 +40,7 @@ Record* RecordReader::Next() {
     if (std::ssize(record_.cells) == kMostCells) {
       reading_.Fail(record_.line,
                     fmt::format("the row has more than {} cells", WithThousands(kMostCells)),
-                    "check that its rows are parted by line ends");
+                    "check that the file has a line break after each row");
     }
     ++at_;
     ReadCell();

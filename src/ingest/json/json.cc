@@ -42,7 +42,7 @@ void AddAbsentColumns(Reading& reading, std::vector<iceberg::Field>& columns) {
   }
   if (columns.empty()) {
     reading.Fail(0, "the file has no keys, so there are no columns to load",
-                 "to make a table all the same, " + reading.HowToType("NAME", "TYPE"));
+                 "to create the table anyway, " + reading.HowToType("NAME", "TYPE"));
   }
 }
 

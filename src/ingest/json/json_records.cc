@@ -191,7 +191,7 @@ void JsonReader::ReadEscape(std::string& out) {
   if (code >= 0xd800 && code < 0xe000) {
     const unsigned low = Take(rest_, '\\') ? TakeCodeUnit(rest_).value_or(0) : 0;
     if (code >= 0xdc00 || low < 0xdc00 || low >= 0xe000) {
-      reading_.Fail(line_, fmt::format("`\\u{:04x}` is half of a character", code),
+      reading_.Fail(line_, fmt::format("`\\u{:04x}` is half of a UTF-16 surrogate pair", code),
                     "remove it; a text was probably cut in the middle of an emoji");
     }
     code = 0x10000 + ((code - 0xd800) << 10U) + (low - 0xdc00);
@@ -225,7 +225,7 @@ void JsonReader::SkipSpace() {
       if (!rest_.empty()) ++line_;
     } else if (c == '/' && rest_.starts_with("/*")) {
       const size_t end = rest_.find("*/", 2);
-      if (end == std::string_view::npos) Expected("a comment that ends");
+      if (end == std::string_view::npos) Expected("the end of the comment");
       line_ += CountLineEnds(rest_.substr(0, end));
       rest_.remove_prefix(end + 2);
     } else if (!Take(rest_, "\ufeff")) {  // Files joined end to end keep their BOMs.

@@ -114,9 +114,10 @@ class ParquetFile {
                          reading_.cancel)) {
       for (const auto& [name, unit] : FindDurations(row.at(0).get<std::string>())) {
         if (const auto wanted = reading_.TypeFor(name); wanted && wanted->declared) continue;
-        reading_.Fail(0, fmt::format("column {} holds durations, which a table can't", Show(name)),
-                      fmt::format("to load them as numbers of {}, give the column a type: {}", unit,
-                                  reading_.HowToType(name, "long")));
+        reading_.Fail(
+            0, fmt::format("column {} holds durations, which a table can't store", Show(name)),
+            fmt::format("to load them as numbers of {}, give the column a type: {}", unit,
+                        reading_.HowToType(name, "long")));
       }
     }
   }
@@ -153,8 +154,9 @@ class ParquetFile {
     if (const auto wanted = reading_.TypeFor(column); wanted && wanted->declared) return true;
     reading_.Fail(
         0,
-        fmt::format("column {} has a part of a microsecond, at {}, which no timestamp holds",
-                    Show(column), Show(finer.at(0).at(0).get<std::string>())),
+        fmt::format(
+            "column {} has the value {}, which is more precise than a timestamp's microseconds",
+            Show(column), Show(finer.at(0).at(0).get<std::string>())),
         "write the file again with microseconds; or, to keep every digit as text, " +
             reading_.HowToType(column, "string"));
   }

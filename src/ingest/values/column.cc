@@ -72,7 +72,7 @@ class Conversion {
     if (!checked && !(single ? number.FitsFloat() : number.FitsDouble())) {
       if (!(single ? number.InFloatRange() : number.InDoubleRange())) Fail("is out of range");
       if (column_.origin == Column::Origin::kTable) {
-        Fail("has more digits than that holds",
+        Fail("has more digits than that type holds",
              column_.nested ? "" : "to round such values, " + HowToType(column_.type.ToString()));
       }
       column_.rounded.Add(text_);
@@ -86,12 +86,12 @@ class Conversion {
     if (!moment || moment->has_date == (id == TypeId::kTime)) {
       FailAsForeign(id == TypeId::kTime ? "is not a time of day" : "is not a date");
     }
-    if (moment->too_fine) Fail("has a part of a microsecond");
+    if (moment->too_fine) Fail("is more precise than a microsecond");
     if (moment->offset_minutes && id != TypeId::kTimestampTz) Fail("has a time zone");
     if (id == TypeId::kDate && !moment->IsMidnight()) Fail("has a time of day");
     if (moment->short_year) {
       if (!reading_.choices.date_order) {
-        Fail("has a year of two digits",
+        Fail("has a two-digit year",
              "say where the year is: " + reading_.HowToChoose("date_order", "dmy") +
                  " (or `mdy`, or `ymd`)");
       }
@@ -141,7 +141,7 @@ class Conversion {
     std::string plain;
     number.AppendShort(plain);
     if (is_code && !IsGuessedForSource()) {
-      Fail("may be a code, and would become " + plain,
+      Fail("may be an identifier, and would become " + plain,
            column_.nested ? "" : "to read it as a number, " + HowToType(column_.type.ToString()));
     }
     if (IsGuessedForSource()) {
@@ -163,7 +163,7 @@ class Conversion {
     const bool point = mark == DecimalMark::kPoint;
     if (ParseNumber(text_, point ? DecimalMark::kComma : DecimalMark::kPoint)) {
       Fail(fmt::format("is not a number with a decimal {}", point ? "point" : "comma"),
-           "write all the column's numbers in one way; to say which, " +
+           "use one decimal separator in the whole column; to choose it, " +
                reading_.HowToChoose("decimal_mark", point ? "comma" : "point"));
     }
     FailAsForeign("is not a number");

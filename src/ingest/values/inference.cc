@@ -152,7 +152,7 @@ class Inference {
     const NumberProfile& likelier = profile_.As(LikelierMark());
     if (likelier.misfit) return false;
     if (likelier.code && !likelier.fractional && !profile_.infinity && !profile_.literal) {
-      NoteText(likelier.code, "may be a code, and not a number", "double");
+      NoteText(likelier.code, "may be an identifier, and not a number", "double");
       return true;
     }
     if (profile_.string) {
@@ -186,9 +186,9 @@ class Inference {
     const MomentProfile& moments = profile_.As(LikelierOrder());
     if (moments.misfit || profile_.infinity) return false;
     if (moments.too_fine) {
-      NoteText(moments.too_fine, "has a part of a microsecond, which no timestamp holds");
+      NoteText(moments.too_fine, "is more precise than a timestamp's microseconds");
     } else if (moments.short_year && !reading_.choices.date_order) {
-      NoteText(moments.short_year, "has no year of four digits; to read dates, " +
+      NoteText(moments.short_year, "has a two-digit year; to read dates, " +
                                        reading_.HowToChoose("date_order", "dmy") +
                                        " (or `mdy`, or `ymd`)");
     } else if (moments.with_offset && moments.without_offset) {
@@ -210,7 +210,7 @@ class Inference {
     if (!profile_.not_t_or_f) {
       Note("has only `t` or `f`, so it is string" + Otherwise("boolean"));
     } else if (code && !profile_.string) {
-      NoteText(no_number, "would lose its spelling as a number",
+      NoteText(no_number, "would be written differently as a number",
                code->has_mark || profile_.As(LikelierMark()).fractional ? "double" : "long");
     } else if (no_moment.line > profile_.first.line) {
       NoteText(no_moment, "is not a date or a time like those before it");
