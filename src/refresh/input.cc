@@ -33,6 +33,11 @@ bool Input::FindFilesSince(int64_t snapshot_id) {
   return true;
 }
 
+bool Input::WasReplaced() const {
+  return change_ && change_->MayHaveLostRows() &&
+         change_->RowsRemoved() >= since_->Number("total-records");
+}
+
 void Input::FindRows() {
   if (change_) changed_ = change_->Rows(context_);
 }

@@ -33,6 +33,8 @@ class Input {
   bool FindFilesSince(std::int64_t snapshot_id);
   // Null if no file changed.
   NetChange* change() const { return change_.get(); }
+  // Whether all the rows that it had were written again, perhaps in another order.
+  bool WasReplaced() const;
   // Finds the rows that really changed. `changed` and the first two selections below need that.
   void FindRows();
   const ChangedRows& changed() const { return changed_; }

@@ -12,6 +12,7 @@
 #include "engine/types/values.h"
 #include "iceberg/predicate.h"
 #include "query/context.h"
+#include "refresh/rules/result_order.h"
 #include "storage/checksums.h"
 #include "write/rewrite.h"
 
@@ -99,6 +100,12 @@ NetChange::NetChange(const query::Context& context, const iceberg::TableMetadata
 }
 
 bool NetChange::MayHaveLostRows() const { return std::ranges::any_of(changes_, DropsRows); }
+
+int64_t NetChange::RowsRemoved() const {
+  int64_t rows = 0;
+  for (const FileChange& change : changes_) rows += RowsIn(change.removed) - RowsIn(change.carried);
+  return rows;
+}
 
 int64_t NetChange::RowsToCompare() const {
   if (!MayHaveLostRows()) return 0;
@@ -219,7 +226,7 @@ ChangedRows NetChange::Subtract(const query::Context& context, const std::string
     if (!field.type.HoldsFloat()) continue;
     // SQL takes -0.0 for 0.0, but a query can tell them apart.
     groups.push_back(field.type.IsNested() ? name + "::VARCHAR" : "signbit(" + name + ")");
-    items.back() = fmt::format("first({0}) AS {0}", name);
+    items.back() = fmt::format("{} AS {}", AnyValueSql(name, field.type.IsNested()), name);
   }
   const Field count{
       .id = table_.last_column_id + 1, .name = "__count", .type = {iceberg::TypeId::kLong}};

@@ -35,9 +35,10 @@ class NetChange {
   NetChange(const query::Context& context, const iceberg::TableMetadata& table,
             const iceberg::Snapshot& since);
 
-  // These three look only at manifests.
+  // These four look only at manifests.
   bool FilesChanged() const { return !changes_.empty(); }
   bool MayHaveLostRows() const;
+  std::int64_t RowsRemoved() const;
   std::int64_t RowsToCompare() const;
 
   // A quick test, by sums of hashes, of whether the added files hold the removed files' rows.

@@ -86,7 +86,7 @@ class Updater {
   Refresh Compare() {
     const Basis& then = *request_.basis;
     const Basis now = BasisOf(context_, *outline_, request_.configuration);
-    for (const std::string& why : {WhyVolatile(context_, OutlineOf(*outline_)),
+    for (const std::string& why : {WhyVolatile(context_, OutlineOf(*outline_), request_.find_line),
                                    WhyPoliciesVary(*outline_), WhyIncomparable(then, now)}) {
       if (!why.empty()) return InFull(why);
     }
@@ -97,6 +97,10 @@ class Updater {
         return InFull(fmt::format("{} no longer has the snapshot that was read", input.Name()));
     }
     Refresh refresh = ApplyChanges(inputs);
+    // The usual reasons tell how many rows changed and how, and the hidden ones count too.
+    if (std::ranges::any_of(inputs, &Input::change) &&
+        std::ranges::any_of(outline_->policies, &catalog::CallerPolicies::HidesRows))
+      refresh.outcome.reason = "an input was written, and a row filter hides how";
     // The same rows may now come from other tables, and so inherit other policies. Only a commit
     // records that, though it needs no snapshot.
     if (refresh.write && !refresh.write->change &&
@@ -121,6 +125,11 @@ class Updater {
     if (std::ranges::none_of(inputs, &Input::change)) return unchanged("its inputs didn't change");
     const double rebuild_cost = RebuildCost(context_, *outline_, stored);
     if (rebuild_cost < kSmallRebuild) return InFull("it is so small that this is quickest");
+    if (const auto replaced = std::ranges::find_if(inputs, &Input::WasReplaced);
+        replaced != inputs.end()) {
+      if (const std::string why = Analyze().WhyOrderMatters(); !why.empty())
+        return InFull(fmt::format("{} was written again, and {}", replaced->Name(), why));
+    }
     for (Input& input : inputs) {
       // Comparing a row costs about as much as writing one.
       NetChange* change = input.change();

@@ -36,6 +36,18 @@ std::vector<SortKey> ReadOrder(const Json& orders) {
   return keys;
 }
 
+// `any_value` is left out, since it says that any row will do.
+bool FollowsRowOrder(const Json& call) {
+  static const std::set<Json> kOrderedAggregates = {
+      "arbitrary", "array_agg", "first", "group_concat", "last", "list", "listagg", "string_agg"};
+  if (call.contains("order_bys") || !List(call, "orders").empty() ||
+      !List(call, "arg_orders").empty())
+    return false;
+  if (call.at("type") != "BOUND_AGGREGATE" && call.at("type") != "WINDOW_AGGREGATE") return true;
+  return kOrderedAggregates.contains(FunctionOf(call)) ||
+         call.value("start", "").ends_with("ROWS") || call.value("end", "").ends_with("ROWS");
+}
+
 std::vector<PlanFunction> ReadFunctions(const Json& calls) {
   std::vector<PlanFunction> functions;
   for (const Json& call : calls) {
@@ -49,6 +61,7 @@ std::vector<PlanFunction> ReadFunctions(const Json& calls) {
     function.is_distinct = call.value("aggregate_type", "") == "DISTINCT";
     function.partitions = ReadValues(List(call, "partitions"));
     function.order = ReadOrder(List(call, "orders"));
+    function.follows_row_order = FollowsRowOrder(call);
   }
   return functions;
 }

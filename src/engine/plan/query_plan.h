@@ -28,6 +28,8 @@ struct PlanFunction {
   bool is_distinct = false;
   std::vector<PlanValue> partitions;
   std::vector<SortKey> order;
+  // Whether its result depends on the order in which the rows arrive, since it sets none itself.
+  bool follows_row_order = false;
 };
 
 // Two values, over a join's left and right input, that are equal in the rows that it matches.

@@ -30,6 +30,36 @@ std::string WithMacros(const query::Context& context, const engine::SplicedSql& 
   return sql.text() + "\n;" + Join(context.engine.macros().For(sql.text()).Statements(), ";");
 }
 
+// Returns words such as " at line 7" for an offset into the outline's SQL, or "".
+std::string AtLine(const QueryOutline& query, std::optional<size_t> offset,
+                   const LineFinder& find_line) {
+  const auto translate = [&](std::optional<size_t> at) {
+    Error place(ErrorKind::kQuery, "");
+    place.offset = at;
+    query.sql.Translate(place);
+    return place.offset;
+  };
+  const std::optional<size_t> place = translate(offset);
+  if (!place) return "";
+  // All of a view's text stands for the one place where the view is named. So does the SELECT
+  // that we put in the place of a table.
+  const bool is_in_view = translate(*offset + 1) == place &&
+                          AsciiUpper(query.sql.text().substr(*offset, 6)) != "SELECT";
+  return fmt::format("{} at line {}", is_in_view ? " in the view" : "", find_line(*place));
+}
+
+// Returns a reason such as "it uses now() at line 3". A macro's text isn't in the outline.
+std::string SayUses(const QueryOutline& query, const std::string& what,
+                    const LineFinder& find_line) {
+  const std::string last_word = ReplaceAll(what.substr(what.rfind(' ') + 1), "()", "");
+  const engine::TokenizedSql sql = engine::Tokenize(query.sql.text());
+  for (size_t i = 0; i < sql.tokens.size(); ++i) {
+    if (sql.Is(i, AsciiUpper(last_word)) && (!what.ends_with("()") || sql.Is(i + 1, "(")))
+      return "it uses " + what + AtLine(query, sql.tokens[i].begin, find_line);
+  }
+  return "it uses " + what;
+}
+
 // Rewrites `value`, which is over the columns of `result.step`, to be over the result's columns.
 std::optional<engine::PlanValue> OverResult(const ResultAt& result, engine::PlanValue value) {
   if (const auto position = result.Find(value))
@@ -86,10 +116,11 @@ Error RefusalToRebuild(const Capability& capability) {
           "change the query, or remove that key"};
 }
 
-std::string WhyVolatile(const query::Context& context, const QueryOutline& query) {
+std::string WhyVolatile(const query::Context& context, const QueryOutline& query,
+                        const LineFinder& find_line) {
   if (query.reads_past) return "it reads an older snapshot of a table";
   const std::string call = engine::FingerprintOf(WithMacros(context, query.sql)).volatile_call;
-  return call.empty() ? "" : "it uses " + call;
+  return call.empty() ? "" : SayUses(query, call, find_line);
 }
 
 Analysis::Analysis(const query::Context& context, QueryOutline query, LineFinder find_line)
@@ -97,16 +128,19 @@ Analysis::Analysis(const query::Context& context, QueryOutline query, LineFinder
       find_line_(std::move(find_line)),
       order_(Obstacle()),
       merge_(Obstacle()) {
-  std::string& problem = std::get<Obstacle>(order_).problem = WhyVolatile(context, query_);
+  std::string& problem = std::get<Obstacle>(order_).problem =
+      WhyVolatile(context, query_, find_line_);
   // A collation makes different values equal, and the others give results that depend on which
   // files are read.
   const std::string word =
       FindWord(WithMacros(context, query_.sql), {"collate", "bitstring_agg", "vector_type"});
-  if (problem.empty() && !word.empty()) problem = fmt::format("it uses `{}`", word);
+  if (problem.empty() && !word.empty()) problem = SayUses(query_, AsciiUpper(word), find_line_);
   if (!problem.empty()) return;
   plan_ = engine::ReadQueryPlan(query_.sql, context.engine, context.cancel);
   if (!plan_) {
-    problem = "its plan has a step that automatic refresh doesn't know";
+    problem = FindWord(query_.sql.text(), {"positional"}).empty()
+                  ? "its plan has a step that automatic refresh doesn't know"
+                  : SayUses(query_, "POSITIONAL", find_line_);
     return;
   }
   BlockTables(*plan_, {}, scanned_);
@@ -179,6 +213,12 @@ std::optional<KeyColumn> Analysis::ClusteringKey(size_t largest_table) const {
   return std::get<0>(keys).front();
 }
 
+std::string Analysis::WhyOrderMatters() const {
+  if (!plan_) return std::get<Obstacle>(order_).problem;
+  const engine::PlanStep* reader = FindReaderOfOrder(*plan_);
+  return reader == nullptr ? "" : Describe({reader, "depends on the order of the rows"});
+}
+
 Capability Analysis::Capabilities() const {
   std::set<Method> methods;
   std::string obstacle;
@@ -199,8 +239,7 @@ Capability Analysis::Capabilities() const {
 }
 
 // DuckDB's plan has no place for a step, so this takes the nearest use of the step's keyword.
-std::optional<size_t> Analysis::Locate(const Obstacle& obstacle) const {
-  const engine::PlanStep& step = *obstacle.step;
+std::optional<size_t> Analysis::Locate(const engine::PlanStep& step) const {
   const engine::TokenizedSql sql = engine::Tokenize(query_.sql.text());
   const bool lacks_partitions = std::ranges::any_of(
       step.functions, [](const engine::PlanFunction& each) { return each.partitions.empty(); });
@@ -216,17 +255,18 @@ std::optional<size_t> Analysis::Locate(const Obstacle& obstacle) const {
     }
     if (!best || distance(sql.tokens[i].begin) < distance(*best)) best = sql.tokens[i].begin;
   }
-  Error place(ErrorKind::kQuery, "");
-  place.offset = best ? best : step.near;
-  query_.sql.Translate(place);
-  return place.offset;
+  return best;
 }
 
 std::string Analysis::Describe(const Obstacle& obstacle) const {
   if (obstacle.step == nullptr) return obstacle.problem;
-  const std::optional<size_t> offset = Locate(obstacle);
+  const std::optional<size_t> offset = Locate(*obstacle.step);
+  // DuckDB numbers such rows with a window.
+  if (!offset && obstacle.step->keyword == "OVER" &&
+      !FindWord(query_.sql.text(), {"ordinality"}).empty())
+    return SayUses(query_, "WITH ORDINALITY", find_line_);
   return fmt::format("the {}{} {}", obstacle.step->name,
-                     offset ? fmt::format(" at line {}", find_line_(*offset)) : "",
+                     AtLine(query_, offset ? offset : obstacle.step->near, find_line_),
                      obstacle.problem);
 }
 

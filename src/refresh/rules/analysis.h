@@ -54,7 +54,8 @@ struct QueryOutline {
 };
 
 // Returns why the query must run again even if its inputs are the same, or "".
-std::string WhyVolatile(const query::Context& context, const QueryOutline& query);
+std::string WhyVolatile(const query::Context& context, const QueryOutline& query,
+                        const LineFinder& find_line);
 
 class Analysis {
  public:
@@ -76,13 +77,17 @@ class Analysis {
   // files. A linear query has none, since its rows come in the order of its input's.
   std::optional<KeyColumn> ClusteringKey(std::size_t largest_table) const;
 
+  // Returns why the same rows in another order may give another result, or "".
+  std::string WhyOrderMatters() const;
+
   Capability Capabilities() const;
 
   std::string Describe(const Obstacle& obstacle) const;
 
  private:
   std::optional<Obstacle> CommonObstacle(const Tables& changed) const;
-  std::optional<std::size_t> Locate(const Obstacle& obstacle) const;
+  // Returns the offset into the outline's SQL of the word that gave rise to the step.
+  std::optional<std::size_t> Locate(const engine::PlanStep& step) const;
 
   const QueryOutline query_;
   const LineFinder find_line_;

@@ -49,7 +49,7 @@ std::string CombineColumn(const PlanStep& aggregate, const PlanValue& value, siz
   const std::string name = PositionalName(position);
   const size_t groups = aggregate.values.size();
   if (value.ReadsOnly([&](size_t column) { return column < groups; }))
-    return fmt::format("first({})", name);
+    return AnyValueSql(name, value.type.empty());
   const PlanValue& bare = BareSum(value);
   if (!bare.IsColumn()) return "";
   const std::string combiner = CombinerOf(aggregate.functions.at(bare.column - groups));
@@ -86,7 +86,7 @@ OrObstacle<MergeRule> MergeAggregate(const ResultAt& result) {
   std::vector<PlanValue> groups;
   for (size_t i = 0; i < step.values.size(); ++i) groups.push_back(step.Column(i));
   if (!FindKey(result, groups, rule))
-    return Obstacle{&step, "groups by a value that isn't a column of a simple type"};
+    return Obstacle{&step, "groups by a value that isn't a result column of a simple type"};
   std::vector<std::string> items;
   for (size_t i = 0; i < result.columns.size(); ++i) {
     items.push_back(std::ranges::count(rule.key, i) > 0
@@ -110,7 +110,7 @@ OrObstacle<MergeRule> MergeFirstRows(const ResultAt& result, const std::vector<P
   MergeRule rule{&step.Input()};
   const std::optional<std::string> order = result.OrderSql(keys);
   if (!FindKey(result, groups, rule) || !order)
-    return Obstacle{&step, "chooses rows by a value that isn't a column of a simple type"};
+    return Obstacle{&step, "chooses rows by a value that isn't a result column of a simple type"};
   const std::string number =
       fmt::format("row_number() OVER ({}{}{}{})", groups.empty() ? "" : "PARTITION BY ",
                   NamesAt(rule.key), keys.empty() ? "" : " ORDER BY ", *order);

@@ -1,5 +1,7 @@
 #include "refresh/rules/result_order.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 
 namespace lakana::refresh {
@@ -43,6 +45,27 @@ std::string PositionalSql(const PlanValue& value) {
   return (value.IsColumn() ? value : value.WithColumns(as_bound)).ToSql(names);
 }
 
+// `first` turns a -0.0 inside a list or a struct into 0.0.
+std::string AnyValueSql(const std::string& column, bool may_be_nested) {
+  return may_be_nested ? "list(" + column + ")[1]" : "first(" + column + ")";
+}
+
+const PlanStep* FindReaderOfOrder(const PlanStep& root) {
+  if (std::ranges::any_of(root.functions, &engine::PlanFunction::follows_row_order)) return &root;
+  if (root.kind == PlanStep::Kind::kDistinct && root.order.empty() &&
+      root.values.size() < root.width)
+    return &root;
+  if (root.keyword == "LIMIT" || root.keyword == "OFFSET") {
+    ResultAt below{&root.Input()};
+    below.SkipProjections();
+    if (below.step->kind != PlanStep::Kind::kSort) return &root;
+  }
+  for (const auto& input : root.inputs) {
+    if (const PlanStep* reader = FindReaderOfOrder(*input)) return reader;
+  }
+  return nullptr;
+}
+
 OrObstacle<ResultOrder> FindResultOrder(const PlanStep& root, bool is_ordered) {
   ResultOrder order{ResultAt{&root}};
   for (size_t i = 0; i < root.width; ++i) order.body.columns.push_back(root.Column(i));
@@ -60,7 +83,8 @@ OrObstacle<ResultOrder> FindResultOrder(const PlanStep& root, bool is_ordered) {
     return at.step->name.empty() ? Obstacle{nullptr, "its ORDER BY can't be followed"}
                                  : Obstacle{at.step, "depends on the order of all rows"};
   const std::optional<std::string> sql = at.OrderSql(at.step->order);
-  if (!sql) return Obstacle{at.step, "sorts by a value that isn't a column of a simple type"};
+  if (!sql)
+    return Obstacle{at.step, "sorts by a value that isn't a result column of a simple type"};
   order.sql = *sql;
   order.body = {&at.step->Input(), at.columns};
   return order;

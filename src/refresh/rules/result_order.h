@@ -28,6 +28,13 @@ struct ResultAt {
 // Returns the SQL of `value`, which is over the result's columns, with their positional names.
 std::string PositionalSql(const engine::PlanValue& value);
 
+// Returns an aggregate that gives one of a group's values exactly as it is.
+std::string AnyValueSql(const std::string& column, bool may_be_nested);
+
+// Returns a step whose result depends on the order of its input's rows, such as a LIMIT with no
+// ORDER BY, or null.
+const engine::PlanStep* FindReaderOfOrder(const engine::PlanStep& root);
+
 struct ResultOrder {
   ResultAt body;    // The rows before they are sorted and cut off.
   std::string sql;  // As OrderSql gives it. Empty if the table keeps no order.
