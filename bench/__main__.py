@@ -10,6 +10,7 @@ from pathlib import Path
 
 from bench import (
     appends,
+    changing_tables,
     clone,
     growth,
     new_file,
@@ -36,6 +37,8 @@ OTHERS: dict[str, tuple[int, int, Callable[[int, int, Path], Iterator[str]]]] = 
     "refresh-history": (refresh.SIZE, 5, refresh.long_history),
     "refresh-dbt": (refresh.SIZE, 5, refresh_dbt.report),
     "refresh-tpch": (refresh_tpch.SIZE, ROUNDS, refresh_tpch.report),
+    "history": (changing_tables.HISTORY_ROWS, ROUNDS, changing_tables.history),
+    "backfill": (changing_tables.BACKFILL_ROWS, ROUNDS, changing_tables.backfill),
     "new-file": (new_file.SIZE, ROUNDS, new_file.report),
     "clone": (clone.SIZE, ROUNDS, clone.report),
     "appends": (appends.SIZE, ROUNDS, appends.report),

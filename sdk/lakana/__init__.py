@@ -4,11 +4,21 @@ from typing import TYPE_CHECKING
 
 from lakana import errors
 from lakana._asset import asset
-from lakana._attempt import output_dir, watermark
+from lakana._attempt import output_dir, watermark, window
 from lakana._secrets import secret
 from lakana._variables import var
 
-__all__ = ["Client", "Result", "asset", "errors", "output_dir", "secret", "var", "watermark"]
+__all__ = [
+    "Client",
+    "Result",
+    "asset",
+    "errors",
+    "output_dir",
+    "secret",
+    "var",
+    "watermark",
+    "window",
+]
 __version__ = "0.1.1+cpp"
 
 if TYPE_CHECKING:

@@ -13,10 +13,15 @@ def asset(
     owner: str = "",
     tags: Sequence[str] = (),
     columns: Mapping[str, str] = {},
-    materialize: Literal["table", "incremental", "merge"] = "table",
+    materialize: Literal["table", "incremental", "merge", "history"] = "table",
     incremental_key: str = "",
     unique_key: str | Sequence[str] = (),
     lookback: str | float | None = None,
+    changed_at: str = "",
+    ignore_changes: str | Sequence[str] = (),
+    delete_when: str = "",
+    on_missing: Literal["keep", "delete"] = "keep",
+    allow_empty: bool = False,
     partition_by: str | Sequence[str] = (),
     evolve_schema: bool = False,
     full_refresh: bool = True,
@@ -52,14 +57,21 @@ def asset(
         materialize: What a run does with the result. The default in `lakana.yaml` applies only to
             SQL assets.
         incremental_key: The column whose values rise with new rows. An incremental requires it.
-        unique_key: The columns that identify a row, for a merge. An incremental may have it too.
-        lookback: How far below its highest key an incremental with a `unique_key` starts: a
-            duration such as `3d`, or a number.
+        unique_key: The columns that identify a row, for a merge or a history. An incremental may
+            have it too.
+        lookback: How far below its highest key an incremental starts: a duration such as `3d`, or a
+            number. Without a `unique_key`, each run replaces that range.
+        changed_at: The date or timestamp column that dates the versions of a history. By default
+            the run dates them.
+        ignore_changes: The columns of a history in which a change starts no version.
+        delete_when: A boolean column. A row in which it is true deletes its `unique_key`.
+        on_missing: Whether a merge or a history deletes the keys that the result lacks.
+        allow_empty: Whether an empty result may delete every key, under `on_missing`.
         partition_by: How rows are divided among files, as in `["day(ts)", "region"]`.
         evolve_schema: Whether the table follows changes in the result's columns. A SQL asset or a
             source takes it only if it keeps its rows.
-        full_refresh: Whether `lakana run --full-refresh` rebuilds the asset. Turn it off for a
-            source whose old files get deleted.
+        full_refresh: Whether a full refresh or a backfill may rebuild the asset. Turn it off if its
+            input forgets old rows. For a history, it is off unless it is given.
         checks: What must hold before the table is published, in the short form.
         retries: How many more attempts a failure gets, up to `LAKANA_RUN__MAX_RETRIES`.
         retry_delay: The wait before the first retry: whole seconds, or a duration such as

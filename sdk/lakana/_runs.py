@@ -170,6 +170,8 @@ class Runs:
         variables: Mapping[str, str] = {},
         full_refresh: bool = False,
         rebuild: bool = False,
+        period: tuple[str | _attempt.Key, str | _attempt.Key] | None = None,
+        allow_shrink: str | Sequence[str] = (),
         jobs: int | None = None,
         deploy: bool = False,
         working_tree: bool = False,
@@ -181,7 +183,11 @@ class Runs:
         `variables` are text, as for `--var`. `full_refresh` discards rows without asking. With
         `deploy`, the project in the client's folder is deployed first, as by `lakana run`: the
         working tree in `dev`, in a clone or with `working_tree`, and otherwise HEAD.
+
+        `period` is `--from` and `--to`. `allow_shrink` names the assets whose loss of rows you
+        confirm, as `--yes` does.
         """
+        bounds = {} if period is None else {"from": str(period[0]), "to": str(period[1])}
         if deploy and project is not None:
             hint = "`deploy=True` uses the project in the client's folder, so leave `project` out"
             raise _error("usage", "`project` can't be used with `deploy=True`", hint)
@@ -207,6 +213,8 @@ class Runs:
                 confirmed=full_refresh,
                 rebuild=rebuild,
                 jobs=jobs,
+                allow_shrink=_texts(allow_shrink) or None,
+                **bounds,
             )
         return self.get(started["id"], environment=environment)
 

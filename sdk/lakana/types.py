@@ -13,6 +13,7 @@ class ErrorObject(_ErrorObject, total=False):
     column: int
     hint: str
     line: int
+    needs_confirmation: bool
     offset: int
     path: str
     source: str
@@ -197,10 +198,11 @@ class NewDeploy(TypedDict):
     warnings: list[ErrorObject]
 
 
+BackfillPiece = TypedDict("BackfillPiece", {"from": str, "piece": int, "pieces": int, "to": str})
 RunState = Literal["running", "succeeded", "failed", "cancelled"]
 
 
-class RunSummary(TypedDict):
+class _RunSummary(TypedDict):
     atomic: bool
     elapsed_ms: int | None
     finished_at: str | None
@@ -218,6 +220,10 @@ class RunSummary(TypedDict):
     state: RunState
     variables: dict[str, Any]
     version: int
+
+
+class RunSummary(_RunSummary, total=False):
+    backfill: BackfillPiece
 
 
 CheckState = Literal["passed", "warned", "blocked", "errored"]

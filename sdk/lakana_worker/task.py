@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 _Result = TypeVar("_Result")
 _PROJECT = ""  # The working folder, with a final separator. Set by `main`.
-# The name of an incremental asset's extra input, whose one value is its table's highest key.
+# The name of an incremental asset's extra input, whose one row has its watermark and window.
 _WATERMARK = "<watermark>"
 # The output file's content when a function returns None, since it may have written with `Client`.
 _NO_RESULT = b"None"
@@ -170,7 +170,8 @@ def _take_watermark(request: Request) -> None:
     if paths is not None:
         from lakana import _frames
 
-        _attempt.highest_key = _frames.read(_WATERMARK, paths, to_floats=None).item()
+        _attempt.highest_key, start, end = _frames.read(_WATERMARK, paths, to_floats=None).row(0)
+        _attempt.wanted_keys = _attempt.Window(start, end)
 
 
 @functools.cache

@@ -10,6 +10,7 @@
 
 #include <fmt/format.h>
 
+#include "base/error_code.h"
 #include "base/json.h"
 #include "base/text.h"
 
@@ -125,6 +126,7 @@ Json ToJson(const Error& error) {
   Json json = {{"type", TraitsOf(error.kind).name}, {"message", error.message}};
   if (!error.hint.empty()) json["hint"] = error.hint;
   if (error.kind == ErrorKind::kOutcomeUnknown) json["cause"] = error.subject;
+  if (error.code == ErrorCode::kUnconfirmedLoss) json["needs_confirmation"] = true;
   if (error.offset) json["offset"] = *error.offset;
   if (const auto& location = error.location) {
     json["path"] = location->path;
@@ -147,6 +149,7 @@ Error ErrorFromJson(const Json& json) {
                                       : static_cast<ErrorKind>(traits - kTraits.begin()),
               json.value("message", ""), json.value("hint", ""));
   error.code = static_cast<ErrorCode>(Member<size_t>(json, "code").value_or(0));
+  if (json.value("needs_confirmation", false)) error.code = ErrorCode::kUnconfirmedLoss;
   error.subject = json.value(error.kind == ErrorKind::kOutcomeUnknown ? "cause" : "subject", "");
   error.offset = Member<size_t>(json, "offset");
   error.length = Member<size_t>(json, "length").value_or(0);

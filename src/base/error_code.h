@@ -1,5 +1,5 @@
 // The errors that a caller must recognize. Add a code here when a caller needs one, rather than
-// reading the message. Codes are never stored or sent to clients, so they may change freely.
+// reading the message. Their numbers are never stored or sent to clients, so they may change.
 #pragma once
 
 #include <cstdint>
@@ -35,6 +35,7 @@ enum class ErrorCode : std::uint8_t {
   kJoinedPatterns,      // A selection has several patterns in one string.
   kMissingGitRef,       // A remote repository has no such branch, tag or commit.
   kUnknownHost,         // A host name can't be resolved.
+  kUnconfirmedLoss,     // A task would lose rows unless that is confirmed. This one is stored.
   kBadCertificate,      // A server's TLS certificate can't be verified.
 };
 

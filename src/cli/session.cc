@@ -198,6 +198,10 @@ void Session::Confirm(const std::string& question) {
     throw Error(ErrorKind::kUsage, "not confirmed: " + question,
                 "pass `--yes` to go ahead without a terminal");
   }
+  if (!Ask(question)) throw Error(ErrorKind::kUsage, "not confirmed; nothing was changed");
+}
+
+bool Session::Ask(const std::string& question) {
   if (const server::Remote* remote = Remote(); remote != nullptr && !destination_)
     Say("This concerns the server " + remote->url);
   SayRaw(EscapeControls(question) + " [y/N] ");
@@ -207,8 +211,7 @@ void Session::Confirm(const std::string& question) {
   interrupt_.Check();
   const std::string answer =
       AsciiLower(Trim({buffer.data(), static_cast<size_t>(std::max<ssize_t>(count, 0))}));
-  if (answer != "y" && answer != "yes")
-    throw Error(ErrorKind::kUsage, "not confirmed; nothing was changed");
+  return answer == "y" || answer == "yes";
 }
 
 }  // namespace lakana::cli

@@ -38,6 +38,7 @@ class Session {
   bool Has(const char* key) const { return arguments_.contains(key); }
   std::string Text(const char* key) const { return arguments_.value(key, ""); }
   void SetText(const char* key, std::string text) { arguments_[key] = std::move(text); }
+  void Forget(const char* key) { arguments_.erase(key); }
   bool WantsJson() const { return Text("output") == "json"; }
   const Settings& settings() const { return settings_; }
   const Cancellation& interrupt() const { return interrupt_; }
@@ -117,6 +118,8 @@ class Session {
 
   // Throws kUsage unless the user agrees, or gave --yes.
   void Confirm(const std::string& question);
+  // Returns whether the user agrees. REQUIRES: standard input is a terminal.
+  bool Ask(const std::string& question);
 
   // REQUIRES: no `Remote()`.
   instance::Instance& Instance();

@@ -99,7 +99,7 @@ RunStart StartRun(Instance& instance, const query::Context& context, const run::
   // A `--stale` run of the deployed files that has nothing to build needs no compile, so the engine
   // needn't start.
   const bool has_tree = !options.working_tree.empty();
-  if (request.only_stale && has_tree) {
+  if (request.only_stale && has_tree && !request.backfill) {
     const auto deployed = context.database.Read(find_deployment).current;
     auto manifest = deployed ? UnchangedManifest(instance, context, *deployed, options.working_tree)
                              : std::nullopt;

@@ -39,6 +39,26 @@ std::vector<std::pair<const Object*, std::string>> CopiedColumns(const Trace& tr
   return copied;
 }
 
+// A history's times come from its `changed_at`, or from no column. Its key decides whose they are.
+Trace WithAddedColumns(Trace trace, const project::Asset& asset) {
+  const auto* history = asset.As<project::History>();
+  if (history == nullptr || trace.columns.empty()) return trace;
+  engine::ColumnFlow times{.unchanged = false};
+  if (const engine::ColumnFlow* source = trace.Find(history->changed_at))
+    times.values = source->values;
+  for (const std::string& name : history->unique_key) {
+    const engine::ColumnFlow* key = trace.Find(name);
+    if (key == nullptr) continue;
+    times.filters.insert(key->values.begin(), key->values.end());
+    times.filters.insert(key->filters.begin(), key->filters.end());
+  }
+  for (const std::string& name : asset.AddedColumns()) {
+    times.name = name;
+    if (trace.Find(name) == nullptr) trace.columns.push_back(times);
+  }
+  return trace;
+}
+
 // A depth-first walk with an explicit stack, since a chain may be thousands long. `enter` returns a
 // node's inputs, or nothing if the node is settled or was entered before. `leave` is called on a
 // node after its inputs.
@@ -123,15 +143,15 @@ Trace ColumnTracer::TraceObject(const Object& object) {
   const project::Manifest* manifest = manifests_.Find(build->manifest_hash);
   const project::Asset* asset = manifest != nullptr ? manifest->Find(object.name) : nullptr;
   if (asset == nullptr) return {};
-  if (!asset->IsDuckDbSql()) return Declared(object, *asset, *build);
+  if (!asset->IsDuckDbSql()) return WithAddedColumns(Declared(object, *asset, *build), *asset);
 
   project::Manifest values{.variables = manifest->variables, .macros = manifest->macros};
   project::OverrideVariables(build->overrides, values.variables);
   const std::string text =
       DecodeSource(records::LoadCode(context_.store, manifest->files.at(asset->path)), asset->path);
-  return TraceQuery(engine::ParseQuery(asset->QueryIn(text), context_.engine, context_.cancel,
-                                       values.Definitions()),
-                    &*build);
+  const engine::ParsedQuery query = engine::ParseQuery(asset->QueryIn(text), context_.engine,
+                                                       context_.cancel, values.Definitions());
+  return WithAddedColumns(TraceQuery(query, &*build), *asset);
 }
 
 // A table that was made again under the same name isn't the one that a build read.
@@ -177,7 +197,7 @@ Trace ColumnTracer::Declared(const Object& table, const project::Asset& asset,
   for (const iceberg::Field& field : metadata.CurrentSchema().fields) {
     const auto declared = python->column_lineage.find(FoldColumn(field.name));
     if (declared == python->column_lineage.end()) {
-      trace.complete = false;
+      if (std::ranges::count(asset.AddedColumns(), field.name) == 0) trace.complete = false;
       continue;
     }
     engine::ColumnFlow flow{.name = field.name, .unchanged = false};

@@ -76,6 +76,17 @@ class FlowRecorder {
 
   void Note(const ColumnFlow& flow, int column) {
     NoteCopies(flow, column, true);
+    NoteOrigins(flow, column);
+  }
+
+  // The column holds the flow's values in another type, so a mask follows them as it does a part.
+  void NoteDerived(const ColumnFlow& flow, int column) {
+    NoteCopies(flow, column, false);
+    NoteOrigins(flow, column);
+  }
+
+ private:
+  void NoteOrigins(const ColumnFlow& flow, int column) {
     for (const engine::Origin& origin : flow.values) {
       catalog::ProvenanceInput& input = record_.inputs.at(origin.input);
       input.computed[IdOf(origin)].insert(column);
@@ -85,7 +96,6 @@ class FlowRecorder {
       record_.inputs.at(origin.input).tested.insert(IdOf(origin));
   }
 
- private:
   int IdOf(const engine::Origin& origin) const {
     return ids_.at(origin.input).at(FoldColumn(origin.path.front()));
   }
@@ -114,6 +124,8 @@ bool TryToTrace(const Context& context, const Json& recipe, Provenance& record) 
   if (!flows || flows->size() != result.size()) return false;
   FlowRecorder recorder(record, scans);
   for (size_t i = 0; i < result.size(); ++i) recorder.Note((*flows)[i], result[i]);
+  for (const Json& link : recipe.value("derived", Json::array()))
+    recorder.NoteDerived(flows->at(link.at(0)), link.at(1));
   return true;
 }
 
@@ -165,7 +177,8 @@ std::vector<iceberg::Field> NumberedFields(const std::vector<engine::Column>& co
 }
 
 Provenance PendingRecord(const Recipe& recipe, const std::vector<std::string>& result,
-                         const std::vector<iceberg::Field>& fields) {
+                         const std::vector<iceberg::Field>& fields,
+                         const std::map<std::string, std::string>& derived) {
   Provenance record;
   if (recipe.tables.empty()) return record;
   record.state = Provenance::State::kPending;
@@ -184,12 +197,15 @@ Provenance PendingRecord(const Recipe& recipe, const std::vector<std::string>& r
   for (const std::string& name : result) {
     if (const iceberg::Field* field = index.Find(name)) ids.push_back(field->id);
   }
-  record.recipe = DumpJson({{"sql", recipe.sql},
-                            {"views", recipe.views},
-                            {"sources", std::move(sources)},
-                            {"file", recipe.file},
-                            {"tables", std::move(tables)},
-                            {"result", ids}});
+  Json stored = {
+      {"sql", recipe.sql},   {"views", recipe.views},       {"sources", std::move(sources)},
+      {"file", recipe.file}, {"tables", std::move(tables)}, {"result", ids}};
+  for (const auto& [name, source] : derived) {
+    const auto position =
+        std::ranges::find(result, FoldColumn(source), FoldColumn) - result.begin();
+    stored["derived"].push_back(Json::array({position, index.Find(name)->id}));
+  }
+  record.recipe = DumpJson(stored);
   return record;
 }
 

@@ -45,9 +45,11 @@ std::vector<std::string> ResultNames(const Context& context, const Recipe& recip
 std::vector<iceberg::Field> NumberedFields(const std::vector<engine::Column>& columns);
 
 // The pending record of a write of the query's result. `result` has the name of each of its
-// columns, and `fields` are those of the table that takes them.
+// columns, and `fields` are those of the table that takes them. `derived` maps each further field
+// that holds values of the result to the column that they come from.
 catalog::Provenance PendingRecord(const Recipe& recipe, const std::vector<std::string>& result,
-                                  const std::vector<iceberg::Field>& fields);
+                                  const std::vector<iceberg::Field>& fields,
+                                  const std::map<std::string, std::string>& derived = {});
 
 // Makes a pending record traced, or untraceable.
 void Trace(const Context& context, catalog::Provenance& record);

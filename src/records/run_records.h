@@ -9,6 +9,7 @@
 
 #include "access/access.h"
 #include "base/error.h"
+#include "base/formats/period.h"
 #include "catalog/environments.h"
 #include "db/database.h"
 #include "query/context_fwd.h"
@@ -41,6 +42,9 @@ struct RunRecord {
   bool only_stale = false;
   bool rebuild = false;     // Whether plain tables are computed in full.
   std::int64_t number = 0;  // Increases with each run in the environment.
+  std::optional<Backfill> backfill;
+  // The assets whose loss of rows is confirmed. `*` stands for all.
+  std::vector<std::string> allow_shrink;
 };
 
 struct TaskRecord {

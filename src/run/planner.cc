@@ -12,6 +12,7 @@
 #include "project/refusal.h"
 #include "query/row_count.h"
 #include "records/last_build.h"
+#include "run/backfill.h"
 #include "run/resume.h"
 #include "tasks/accumulation.h"
 #include "tasks/freshness.h"
@@ -30,6 +31,8 @@ RunPlan NewPlan(const RunRequest& request, const access::Caller& run_as,
   plan.run.full_refresh = request.full_refresh;
   plan.run.rebuild = request.rebuild;
   plan.run.atomic = request.atomic;
+  plan.run.backfill = request.backfill;
+  plan.run.allow_shrink = request.allow_shrink;
   plan.jobs = request.jobs;
   plan.manifest = std::move(manifest);
   return plan;
@@ -82,6 +85,33 @@ void PlanStale(const query::Context& context, RunPlan& plan) {
   const auto reasons = tasks::FindStale(context, {plan.run.run_as_id, plan.run.run_as},
                                         plan.manifest, plan.selected, plan.run.full_refresh);
   for (size_t i = 0; i < reasons.size(); ++i) plan.selected[i] = !reasons[i].empty();
+}
+
+// Warns of the selected assets that a full refresh leaves alone. Refuses it if a history is among
+// them, and it would rebuild nothing else.
+void NoteExemptAssets(const RunPlan& plan, std::vector<Error>& warnings) {
+  std::optional<Error> refusal;
+  bool rebuilds_any = false;
+  for (size_t i = 0; i < plan.selected.size(); ++i) {
+    const project::Asset& asset = plan.manifest.assets[i];
+    if (!plan.selected[i]) continue;
+    if (asset.full_refresh) {
+      rebuilds_any = true;
+    } else if (asset.Is<project::History>()) {
+      refusal.emplace(
+          ErrorKind::kInvalid, Location{asset.path},
+          fmt::format("`{}` is a history, so its full refresh is refused", asset.name),
+          "its old versions can't be rebuilt; to discard them, give it `full_refresh: true`");
+      warnings.push_back(*refusal);
+      warnings.back().message += ", and it runs as usual";
+    } else {
+      warnings.emplace_back(
+          ErrorKind::kInvalid, Location{asset.path},
+          fmt::format("`{}` says `full_refresh: false`, so it runs as usual", asset.name));
+    }
+  }
+  if (refusal && !rebuilds_any && !plan.run.only_stale && plan.run.resumes.empty())
+    throw std::move(*refusal);
 }
 
 // Names the asset if a full refresh would discard its rows, with their count if the caller may know
@@ -138,14 +168,9 @@ RunPlan PlanRun(const query::Context& context, const RunRequest& request,
     compilation.warnings.push_back(std::move(problem));
   }
   PlanVariables(context, request, plan);
+  if (request.backfill && !request.resume) PlanFirstPiece(plan, compilation.warnings);
   PlanStale(context, plan);
-  for (size_t i = 0; plan.run.full_refresh && i < plan.selected.size(); ++i) {
-    const project::Asset& asset = plan.manifest.assets[i];
-    if (!plan.selected[i] || asset.full_refresh) continue;
-    compilation.warnings.emplace_back(
-        ErrorKind::kInvalid, Location{asset.path},
-        fmt::format("`{}` says `full_refresh: false`, so it runs as usual", asset.name));
-  }
+  if (plan.run.full_refresh) NoteExemptAssets(plan, compilation.warnings);
   return plan;
 }
 

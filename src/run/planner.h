@@ -26,6 +26,8 @@ struct RunRequest {
   bool full_refresh = false;
   bool rebuild = false;
   bool atomic = false;
+  std::optional<Backfill> backfill;       // Its first piece, with no assets yet.
+  std::vector<std::string> allow_shrink;  // As in records::RunRecord. A resumed run has its own.
 };
 
 // Removes the type findings that don't concern the plan's selection and options.

@@ -8,6 +8,7 @@
 #include "project/manifest/graph.h"
 #include "query/context.h"
 #include "records/last_build.h"
+#include "run/backfill.h"
 #include "tasks/freshness.h"
 
 namespace lakana::run {
@@ -17,23 +18,6 @@ bool IsCheckedInput(const project::Manifest& manifest, const std::string& name) 
   return std::ranges::any_of(manifest.checked_inputs, [&](const project::Asset& table) {
     return FoldName(table.name) == FoldName(name);
   });
-}
-
-// The assets in `start`, and all that `edges` lead to from them.
-std::vector<bool> ReachedFrom(std::vector<bool> start, const project::Edges& edges) {
-  std::vector<size_t> open;
-  for (size_t i = 0; i < start.size(); ++i) {
-    if (start[i]) open.push_back(i);
-  }
-  while (!open.empty()) {
-    const size_t from = open.back();
-    open.pop_back();
-    for (const size_t to : edges[from]) {
-      if (!start[to]) open.push_back(to);
-      start[to] = true;
-    }
-  }
-  return start;
 }
 
 // Why the selected assets of `manifest` differ from their last builds, as the run would see them.
@@ -51,7 +35,7 @@ std::vector<std::vector<tasks::StaleReason>> ChangesUnder(const query::Context& 
 void SelectCorrections(const query::Context& context, const project::Manifest* earlier,
                        const std::vector<bool>& was_in_run, RunPlan& plan) {
   const project::Edges parents = project::ParentsOf(plan.manifest);
-  const std::vector<bool> above = ReachedFrom(plan.selected, parents);
+  const std::vector<bool> above = project::ReachedFrom(plan.selected, parents);
   const auto changes = ChangesUnder(context, plan.run, plan.manifest, above);
   std::vector<std::vector<tasks::StaleReason>> old_changes;
   std::vector<bool> corrected(above.size());
@@ -69,7 +53,7 @@ void SelectCorrections(const query::Context& context, const project::Manifest* e
              0;
     });
   }
-  const std::vector<bool> below = ReachedFrom(corrected, project::Reversed(parents));
+  const std::vector<bool> below = project::ReachedFrom(corrected, project::Reversed(parents));
   for (size_t i = 0; i < below.size(); ++i) {
     if (below[i] && (above[i] || was_in_run[i])) plan.selected[i] = true;
   }
@@ -81,6 +65,7 @@ void PlanResume(const query::Context& context, const std::string& run_prefix, Ru
   plan.selected.assign(plan.manifest.assets.size(), false);
   std::vector<bool> was_in_run = plan.selected;
   records::RunRecord earlier;
+  bool is_done = false;
   const std::string manifest_hash = context.database.Read([&](db::Transaction& tx) {
     earlier = records::GetRun(tx, context.environment, run_prefix);
     const std::string id = earlier.id.substr(0, 8);
@@ -105,7 +90,8 @@ void PlanResume(const query::Context& context, const std::string& run_prefix, Ru
         plan.selected[*index] = true;
       }
     }
-    if (std::ranges::count(plan.selected, true) == 0 && plan.checked_anyway.empty()) {
+    is_done = std::ranges::count(plan.selected, true) == 0 && plan.checked_anyway.empty();
+    if (is_done && (!earlier.backfill || earlier.backfill->piece == earlier.backfill->Pieces())) {
       throw Error(ErrorKind::kConflict, fmt::format("run {} left nothing to resume", id),
                   "start a new one with `lakana run`");
     }
@@ -118,6 +104,11 @@ void PlanResume(const query::Context& context, const std::string& run_prefix, Ru
   plan.run.only_stale = earlier.only_stale;
   plan.run.overrides = earlier.overrides;
   plan.run.atomic = earlier.atomic;
+  plan.run.backfill = earlier.backfill;
+  if (is_done) {
+    ++plan.run.backfill.value().piece;
+    return SelectPiece(plan);
+  }
   records::Manifests manifests(context.store);
   SelectCorrections(context, manifests.Find(manifest_hash), was_in_run, plan);
 }

@@ -75,12 +75,20 @@ bool BuildAccumulated(const project::Asset& asset, const records::BuildRecord& b
   return earlier != nullptr && Accumulates(*earlier);
 }
 
+std::optional<Period> CoverBoth(Period period, const std::optional<Period>& other) {
+  if (!other) return std::nullopt;
+  period.from.value = std::min(period.from.value, other->from.value);
+  period.to.value = std::max(period.to.value, other->to.value);
+  return period;
+}
+
 TableNotice MissingRowsNotice(const catalog::Environment& environment, const project::Asset& asset,
-                              const MissingRows& missing, bool may_count) {
+                              const MissingRows& missing, bool may_count, bool sees_keys) {
   TableNotice notice{
       asset.name, kMissingRows,
       "it may be incomplete: its inputs have new or changed rows that runs passed over",
-      fmt::format("{} gets them; {} accepts the table as it is", RebuildCommand(environment, asset),
+      fmt::format("{} gets them; {} accepts the table as it is",
+                  RepairCommand(environment, asset, sees_keys ? missing.period : std::nullopt),
                   AcknowledgeCommand(environment, asset))};
   if (missing.at_least == 0) return notice;
   if (may_count) notice.rows = missing.at_least;
@@ -116,7 +124,10 @@ std::optional<std::string> Accumulation::NotePassedOver(const write::PassedOver&
     case kOnlyEvidence:
       break;
   }
-  missing = MissingRows{at_least, passed.fingerprint};
+  std::optional<Period> period = passed.period;
+  if (period && missing && !missing->is_acknowledged && passed.extent != kWholeTable)
+    period = CoverBoth(*period, missing->period);
+  missing = MissingRows{at_least, passed.fingerprint, false, period};
   const auto& keys = std::get<project::Incremental>(asset.materialization);
   const std::string what =
       passed.extent == kOnlyEvidence
@@ -126,11 +137,24 @@ std::optional<std::string> Accumulation::NotePassedOver(const write::PassedOver&
   return fmt::format(
       "{} whose `{}` is {}, or NULL; {} gets them, and {} takes more of them in future", what,
       keys.incremental_key,
-      keys.unique_key.empty() ? "not above the table's highest"
-      : keys.lookback.empty() ? "below the table's highest"
-                              : "more than `lookback` below the table's highest",
-      RebuildCommand(environment, asset),
-      keys.lookback.empty() ? "`lookback`, with a `unique_key`," : "a longer `lookback`");
+      !keys.lookback.empty()    ? "more than `lookback` below the table's highest"
+      : keys.unique_key.empty() ? "not above the table's highest"
+                                : "below the table's highest",
+      RepairCommand(environment, asset, period),
+      keys.lookback.empty() ? "`lookback`" : "a longer `lookback`");
+}
+
+void Accumulation::NoteBackfill(const Period& period) {
+  if (!missing || !missing->period) return;
+  Period& open = *missing->period;
+  if (period.from.value <= open.from.value && period.to.value >= open.to.value) {
+    missing.reset();
+    return;
+  }
+  if (period.from.value >= open.to.value || period.to.value <= open.from.value) return;
+  missing->at_least = 0;
+  if (period.from.value <= open.from.value) open.from.value = period.to.value;
+  if (period.to.value >= open.to.value) open.to.value = period.from.value;
 }
 
 void Accumulation::NoteWrite(const std::string& code, const write::StagedWrite& write) {
@@ -153,6 +177,8 @@ std::string WriteAccumulation(const Accumulation& accumulation) {
     json["missing"] = {{"at_least", missing->at_least},
                        {"fingerprint", missing->fingerprint},
                        {"is_acknowledged", missing->is_acknowledged}};
+    if (const auto& period = missing->period)
+      json["missing"]["period"] = Json::array({period->from.Text(), period->to.Text()});
   }
   return DumpJson(json);
 }
@@ -166,6 +192,8 @@ std::optional<Accumulation> ReadAccumulation(const records::Facts& facts) {
   if (const auto missing = json.find("missing"); missing != json.end()) {
     accumulation.missing = MissingRows{missing->at("at_least"), missing->at("fingerprint"),
                                        missing->at("is_acknowledged")};
+    if (const auto ends = missing->find("period"); ends != missing->end())
+      accumulation.missing->period = Backfill{ends->at(0), ends->at(1)}.Whole();
   }
   return accumulation;
 }
@@ -219,6 +247,13 @@ bool DiscardsAccumulatedRows(const query::Context& context, const project::Asset
   return BuildAccumulated(asset, *build, manifests) && HoldsRows(context, table);
 }
 
+std::string RepairCommand(const catalog::Environment& environment, const project::Asset& asset,
+                          const std::optional<Period>& period) {
+  if (!period || !asset.IsBackfilled()) return RebuildCommand(environment, asset);
+  return CommandIn(environment,
+                   fmt::format("run --select {} {}", ShellWord(asset.name), period->Options()));
+}
+
 Error RefusalToDiscard(const catalog::Environment& environment, const project::Asset& asset) {
   return {ErrorKind::kInvalid, Location{asset.path, asset.line},
           fmt::format("`{}` has accumulated its rows over several writes, and as a {} this asset "
@@ -236,6 +271,7 @@ std::vector<TableNotice> FindTableNotices(const query::Context& context,
     catalog::Object table;
     std::optional<records::BuildRecord> build;
     bool may_count = false;
+    bool sees_keys = false;
   };
   std::vector<Known> tables;
   context.database.Read([&](db::Transaction& tx) {
@@ -248,20 +284,24 @@ std::vector<TableNotice> FindTableNotices(const query::Context& context,
           asset->KeepsRows() &&
           context.Guard(tx).MayOnObject(access::Right::kReadTable, table.name) &&
           !catalog::PoliciesFor(tx, context.caller, table).HidesRows();
+      tables.back().sees_keys =
+          tables.back().may_count && !catalog::PoliciesFor(tx, context.caller, table).Any();
     }
   });
   std::vector<TableNotice> notices;
   records::Manifests manifests(context.store);
-  for (const auto& [asset, table, build, may_count] : tables) {
+  for (const auto& [asset, table, build, may_count, sees_keys] : tables) {
     if (DiscardsAccumulatedRows(context, *asset, table, build, manifests)) {
       notices.push_back({asset->name, "discards_rows",
                          "a run will refuse it, since it would discard accumulated rows",
                          RefusalToDiscard(context.environment, *asset).hint});
     }
-    if (!asset->KeepsRows()) continue;
+    // A history is meant to keep the versions that older code built.
+    if (!asset->KeepsRows() || asset->Is<project::History>()) continue;
     const Accumulation known = AccumulationOf(build, manifest, *asset, manifests);
     if (known.missing && !known.missing->is_acknowledged)
-      notices.push_back(MissingRowsNotice(context.environment, *asset, *known.missing, may_count));
+      notices.push_back(
+          MissingRowsNotice(context.environment, *asset, *known.missing, may_count, sees_keys));
     if (known.HasOlderRows(CodeOfRows(manifest, *asset)) && HoldsRows(context, table)) {
       notices.push_back({asset->name, kOlderCode, "it has rows that were built by older code",
                          fmt::format("{} rebuilds it; after a run, {} accepts the table as it is",

@@ -21,6 +21,7 @@ struct MissingRows {
   std::int64_t at_least = 0;  // 0 if there is only evidence that some are missing.
   std::string fingerprint;
   bool is_acknowledged = false;
+  std::optional<Period> period;  // Set if a backfill of it would get them all.
 };
 
 struct Accumulation {
@@ -40,6 +41,8 @@ struct Accumulation {
   std::optional<std::string> NotePassedOver(const write::PassedOver& passed,
                                             const catalog::Environment& environment,
                                             const project::Asset& asset);
+  // Records that a period was rebuilt, so that it lacks no rows.
+  void NoteBackfill(const Period& period);
   // Records a write that `code` made.
   void NoteWrite(const std::string& code, const write::StagedWrite& write);
 };
@@ -66,6 +69,9 @@ bool DiscardsAccumulatedRows(const query::Context& context, const project::Asset
                              const catalog::Object& table,
                              const std::optional<records::BuildRecord>& build,
                              records::Manifests& manifests);
+// Returns the command that backfills `period`, or that rebuilds the asset if no backfill can.
+std::string RepairCommand(const catalog::Environment& environment, const project::Asset& asset,
+                          const std::optional<Period>& period);
 // The error for a run that would discard accumulated rows and isn't a full refresh.
 Error RefusalToDiscard(const catalog::Environment& environment, const project::Asset& asset);
 

@@ -57,6 +57,7 @@ void WarnOfSpareDescriptions(const Asset& asset, const query::BoundQuery& rows,
   const std::vector<std::string> names = NamesOf(rows);
   std::set<std::string> keys;
   for (const std::string& name : names) keys.insert(FoldColumn(name));
+  for (const std::string& name : asset.AddedColumns()) keys.insert(name);
   for (const auto& [key, text] : asset.descriptions.columns) {
     if (keys.contains(key)) continue;
     const std::string nearest = Suggest(key, names);
@@ -75,9 +76,11 @@ write::StagedWrite StageDescribed(const Asset& asset, const query::BoundQuery& r
   return write;
 }
 
-write::WriteOptions SqlWriteOptions(const Asset& asset, bool full_refresh) {
+write::WriteOptions SqlWriteOptions(const Build& build) {
   using enum write::OnSchemaChange;
-  return {.strategy = asset.WriteStrategy(),
+  const Asset& asset = build.asset;
+  const bool full_refresh = build.full_refresh;
+  return {.strategy = asset.WriteStrategy(build.terms),
           .rebuild = full_refresh,
           .on_schema_change =
               !asset.KeepsRows() || asset.evolve_schema || full_refresh ? kEvolve : kRefuse,
@@ -87,10 +90,12 @@ write::WriteOptions SqlWriteOptions(const Asset& asset, bool full_refresh) {
           .partition_by = asset.partition_by};
 }
 
-write::WriteOptions PythonWriteOptions(const Asset& asset, bool full_refresh) {
+write::WriteOptions PythonWriteOptions(const Build& build) {
   using enum write::OnSchemaChange;
+  const Asset& asset = build.asset;
+  const bool full_refresh = build.full_refresh;
   return {
-      .strategy = asset.WriteStrategy(),
+      .strategy = asset.WriteStrategy(build.terms),
       .rebuild = full_refresh,
       .on_schema_change = asset.evolve_schema || full_refresh ? kEvolveKeepingColumns : kRefuse,
       .mismatch_hint =
@@ -167,7 +172,7 @@ BuiltAsset BuildSql(const query::Context& context, const Build& build, const Tar
   const std::string sql = asset.QueryIn(text);
   const engine::Definitions definitions = build.manifest.Definitions();
   try {
-    const write::WriteOptions options = SqlWriteOptions(asset, build.full_refresh);
+    const write::WriteOptions options = SqlWriteOptions(build);
     const query::Shortcuts shortcuts{
         .narrowing = [&] { return write::ConditionOnNewRows(context, target, options); },
         .columns =
@@ -207,6 +212,14 @@ BuiltAsset BuildSql(const query::Context& context, const Build& build, const Tar
     });
     write::NoteRows(context, target, rows, write, write::Tracing::kWhenNeeded);
     if (!asset.Is<project::Incremental>()) return {std::move(write)};
+    if (build.terms.period) {
+      if (!write.gap || write.rows == 0) return {std::move(write)};
+      const write::PassedOver skipped =
+          write::SearchGap(context, *write.gap, query::Rebind(context, sql, definitions, rows, {}));
+      if (auto warning = known.NotePassedOver(skipped, context.environment, asset))
+        write.warnings.push_back(std::move(*warning));
+      return {std::move(write)};
+    }
     const write::InputSnapshots before =
         std::exchange(known.inputs, write::SnapshotsOf(context, rows.objects));
     const auto rebind = [&](const query::TableResolver& resolver) {
@@ -252,7 +265,7 @@ write::StagedWrite BuildPython(const query::Context& context, const Build& build
         .warnings = {"the frame has no columns, so there is no table yet for other assets to read; "
                      "to make it empty, return `pl.DataFrame(schema=...)`"}};
   }
-  write::WriteOptions options = PythonWriteOptions(asset, build.full_refresh);
+  write::WriteOptions options = PythonWriteOptions(build);
   options.rebuild = options.rebuild || result.replaces;
   write::StagedWrite write = StageDescribed(
       asset, *rows, [&] { return write::StageRows(context, target, *rows, options); });
@@ -260,6 +273,12 @@ write::StagedWrite BuildPython(const query::Context& context, const Build& build
     return write::SearchResult(context, incremental, *rows);
   };
   WarnOfPassedRows(context, build, target, rows->inputs, search, known, write);
+  if (write.gap && write.rows != 0) {
+    write.warnings.push_back(fmt::format(
+        "the period starts above the table's highest `{}`, so later runs skip any rows in between; "
+        "{} gets them",
+        write.gap->key, RepairCommand(context.environment, asset, write.gap->period)));
+  }
   write.warnings.insert(write.warnings.begin(), result.warnings.begin(), result.warnings.end());
   return write;
 }
@@ -273,9 +292,8 @@ write::StagedWrite BuildSpark(const query::Context& context, const Build& build,
       if (auto object = context.Find(tx, input.name)) inputs.push_back(std::move(*object));
     }
   });
-  const write::WriteOptions options = asset.Is<project::SqlAsset>()
-                                          ? SqlWriteOptions(asset, build.full_refresh)
-                                          : PythonWriteOptions(asset, build.full_refresh);
+  const write::WriteOptions options =
+      asset.Is<project::SqlAsset>() ? SqlWriteOptions(build) : PythonWriteOptions(build);
   write::StagedWrite write =
       BuildOnSpark(context, build, target, timeout, [&](const query::BoundQuery& rows) {
         if (options.KeepsRows() && asset.evolve_schema)
@@ -363,10 +381,13 @@ BuiltAsset BuildAsset(const query::Context& context, const Build& build) {
     BuiltAsset built = BuildByKind(context, build, found, known);
     write::StagedWrite& write = built.write;
     if (Accumulates(asset)) {
+      if (build.terms.period) known.NoteBackfill(*build.terms.period);
       known.NoteWrite(CodeOfRows(build.manifest, asset), write);
       write.accumulation = WriteAccumulation(known);
     }
     if (!write.change) return built;
+    if (build.terms.shrinking != write::Shrinking::kConfirmed)
+      RefuseLossUnderPolicies(last, build.terms, write);
     write.warnings.insert(write.warnings.begin(), salvaged.begin(), salvaged.end());
     if (!write.change->object.IsView() && !catalog::PolicyHashOf(write.change->inputs).empty()) {
       write.warnings.push_back(fmt::format(

@@ -8,6 +8,7 @@
 #include "python/task.h"
 #include "query/bind.h"
 #include "refresh/refresh.h"
+#include "write/run_terms.h"
 #include "write/staged_write.h"
 
 namespace lakana::tasks {
@@ -21,6 +22,7 @@ struct Build {
   std::string run_id;
   std::string commit;    // The deploy's git commit, if it is known.
   bool rebuild = false;  // Whether the run asks for plain tables to be computed in full.
+  write::RunTerms terms;
 };
 
 struct BuiltAsset {

@@ -2,9 +2,13 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
+#include "base/text.h"
 #include "catalog/security/policies.h"
 #include "query/policies.h"
 #include "write/ended_policies.h"
+#include "write/key_range.h"
 #include "write/provenance.h"
 
 namespace lakana::tasks {
@@ -37,6 +41,23 @@ void NoteBuild(const query::Context& context, const project::Asset& asset,
   if (!has_policies) return;
   std::ranges::move(write::WarnOfEndedPolicies(context, target, write),
                     std::back_inserter(write.warnings));
+}
+
+void RefuseLossUnderPolicies(const std::optional<records::BuildRecord>& last,
+                             const write::RunTerms& terms, const write::StagedWrite& write) {
+  if (write.removed_rows == 0) return;
+  for (const catalog::InputVersion& input : write.change.value().inputs) {
+    if (input.policy_hash.empty()) continue;
+    const bool is_as_before = last && std::ranges::any_of(last->facts, [&](const auto& fact) {
+                                return fact.second == input.policy_hash;
+                              });
+    if (is_as_before && (!terms.period || write.lost_rows == 0)) continue;
+    throw write::Unconfirmed(
+        fmt::format("the write would remove or close {}, but an input was read under a row filter "
+                    "or a mask that those rows may not have been built under",
+                    Count(write.removed_rows, "row")),
+        "run it as a principal that sees the whole input");
+  }
 }
 
 }  // namespace lakana::tasks

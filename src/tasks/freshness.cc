@@ -28,6 +28,8 @@ using project::Manifest;
 constexpr std::string_view kInput = "input:";
 constexpr std::string_view kPolicies = "policies:";
 constexpr const char* kFiles = "files";
+// Marks a build that took only a period's rows from the inputs that it records.
+constexpr const char* kBackfill = "backfill";
 // The hash of a Python asset's file, where nothing else describes its code.
 constexpr const char* kPythonFile = "file";
 
@@ -155,6 +157,8 @@ class Judge {
     std::vector<StaleReason> reasons = Differences(asset, build->facts);
     if (content_id != build->content_id)
       reasons.push_back({"table", "its table was written since its last success"});
+    if (build->facts.contains(kBackfill))
+      reasons.push_back({kBackfill, "its last run rebuilt only a period"});
     if (std::string text = VolatileCall(asset); !text.empty())
       reasons.push_back({"volatile", text});
     if (reasons.empty() && full_refresh_ && asset.full_refresh && asset.KeepsRows()) {
@@ -410,6 +414,7 @@ void RecordBuild(db::Transaction& tx, const query::Context& context, const recor
   if (content_id.empty()) return;
   records::Facts facts = judge.OwnFacts(asset);
   facts.insert(observed.begin(), observed.end());
+  if (run.backfill && asset.IsBackfilled()) facts[kBackfill] = "true";
   if (!write.listing.empty()) facts[kFiles] = write.listing;
   if (!write.accumulation.empty()) facts[kAccumulationFact] = write.accumulation;
   if (built.refresh) facts[kBasisFact] = refresh::WriteBasis(built.refresh->basis);

@@ -19,6 +19,7 @@
 #include "tasks/run_principal.h"
 #include "write/artifacts.h"
 #include "write/cursor.h"
+#include "write/key_range.h"
 
 namespace lakana::tasks {
 namespace {
@@ -83,22 +84,65 @@ void CheckOwnTableExists(const Asset& asset, const catalog::Object& target) {
   }
 }
 
+// A function that is asked for a period doesn't return the deletions that came after it.
+void RefuseReturnOfDeletedKeys(const query::Context& context, const Build& build,
+                               const iceberg::TableMetadata& table, const iceberg::Field& key) {
+  const auto highest = write::LowestWantedKey(context, table, key, "");
+  if (!highest) return;
+  const Json later =
+      context.engine.Execute(fmt::format("SELECT {0}::VARCHAR WHERE {0} >= {1}", *highest,
+                                         write::BoundSql(build.terms.whole.to, key)),
+                             context.cancel);
+  if (later.empty()) return;
+  throw Error(ErrorKind::kQuery,
+              "the period ends before the table does, so it could bring back keys that "
+              "`delete_when` deleted later",
+              fmt::format("give a `--to` above the table's highest `{}`, which is {}", key.name,
+                          later.at(0).at(0).get<std::string>()));
+}
+
+// Returns the key that a new table is expected to get, judging by how its period is written.
+iceberg::Field KeyForPeriod(const Period& period) {
+  using enum iceberg::TypeId;
+  using Kind = PeriodBound::Kind;
+  const PeriodBound& from = period.from;
+  iceberg::Field key;
+  key.type.id = from.kind == Kind::kNumber ? kLong : kTimestampTz;
+  if (from.kind == Kind::kLocalTime)
+    key.type.id = from.IsDate() && period.to.IsDate() ? kDate : kTimestamp;
+  return key;
+}
+
+// Writes one row, with the values of `lakana.watermark()` and `lakana.window()`.
 fs::path ExportWatermark(const query::Context& context, const Build& build,
                          const catalog::Object& target, const fs::path& folder) {
   const auto& keys = std::get<project::Incremental>(build.asset.materialization);
-  std::optional<std::string> highest;
+  iceberg::TableMetadata table;
+  const iceberg::Field* key = nullptr;
   if (target.Exists() && !target.IsView() && !build.full_refresh) {
-    const iceberg::TableMetadata table = catalog::LoadMetadata(context.store, target);
-    const iceberg::Field* key =
-        iceberg::FindField(table.CurrentSchema().fields, keys.incremental_key);
-    if (key != nullptr && write::CanBeIncrementalKey(key->type))
-      highest = write::LowestWantedKey(context, table, *key, keys.lookback);
+    table = catalog::LoadMetadata(context.store, target);
+    key = iceberg::FindField(table.CurrentSchema().fields, keys.incremental_key);
+    if (key != nullptr && !write::CanBeIncrementalKey(key->type)) key = nullptr;
+  }
+  std::string watermark = "NULL::BIGINT";
+  std::string start = watermark;
+  std::string end = watermark;
+  if (const std::optional<Period>& period = build.terms.period) {
+    const iceberg::Field typed = key != nullptr ? *key : KeyForPeriod(*period);
+    start = write::BoundSql(period->from, typed);
+    end = write::BoundSql(period->to, typed);
+    // It lies just below the period, for a function that fetches what is above its watermark.
+    const bool is_whole = typed.type.IsNumeric() || typed.type.id == iceberg::TypeId::kDate;
+    watermark = fmt::format("{} - {}", start, is_whole ? "1" : "to_microseconds(1)");
+    if (key != nullptr && !keys.delete_when.empty())
+      RefuseReturnOfDeletedKeys(context, build, table, *key);
+  } else if (key != nullptr) {
+    start = watermark = write::LowestWantedKey(context, table, *key, keys.lookback).value_or(end);
   }
   fs::path file = folder / "watermark.parquet";
-  query::ExportRows(context,
-                    query::BindFiles(context, fmt::format("SELECT {} AS highest",
-                                                          highest.value_or("NULL::BIGINT"))),
-                    {}, file);
+  const std::string select = fmt::format(
+      "SELECT {} AS watermark, {} AS window_start, {} AS window_end", watermark, start, end);
+  query::ExportRows(context, query::BindFiles(context, select), {}, file);
   return file;
 }
 
@@ -125,6 +169,14 @@ Error NothingMade(std::string_view wanted) {
       ErrorKind::kFailed,
       fmt::format("the function returned None, not {}, and wrote nothing through `Client`", wanted),
       "end it with `return`, and its result"};
+}
+
+// Whether the rows that the result lacks are deleted.
+bool NeedsEveryRow(const Build& build) {
+  const auto* merge = build.asset.As<project::Merge>();
+  const auto* history = build.asset.As<project::History>();
+  return build.terms.period || (merge != nullptr && !merge->on_missing.empty()) ||
+         (history != nullptr && !history->on_missing.empty());
 }
 
 }  // namespace
@@ -206,6 +258,8 @@ PythonResult RunPythonAsset(const query::Context& context, const Build& build,
   // Unless the asset keeps rows, a returned frame replaces whatever it wrote through `Client`.
   if (written && (asset.KeepsRows() || !result.rows))
     result = {WrittenRows(context, target, *written, result.rows), written->replaces};
+  // What it wrote then counts as its result, since a replacement would skip the asset's safeguards.
+  if (asset.Is<project::History>() || NeedsEveryRow(build)) result.replaces = false;
   result.warnings = std::move(warnings);
   if (result.rows) {
     result.rows->order = engine::RowOrder::kStreamed;
@@ -213,7 +267,7 @@ PythonResult RunPythonAsset(const query::Context& context, const Build& build,
     return result;
   }
   if (ReturnedNone(output)) throw NothingMade("a frame");
-  if (asset.KeepsRows() && !build.full_refresh) return result;
+  if (asset.KeepsRows() && !build.full_refresh && !NeedsEveryRow(build)) return result;
   throw Error(ErrorKind::kFailed,
               "the function returned a frame with no columns, so there is nothing to rebuild the "
               "table from",

@@ -1,5 +1,7 @@
 #include "tasks/worker.h"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "access/audit.h"
@@ -53,6 +55,30 @@ class AttemptLog {
   std::string pending_;
 };
 
+write::RunTerms TermsFor(const query::Context& context, const records::RunRecord& run,
+                         const project::Asset& asset) {
+  write::RunTerms terms;
+  // A local run was planned before it was recorded, so only the database has its start.
+  if (asset.Is<project::History>()) {
+    terms.started_at = context.database.Read([&](db::Transaction& tx) {
+      return records::GetRun(tx, context.environment, run.id).started_at;
+    });
+  }
+  if (run.backfill && asset.IsBackfilled()) {
+    terms.period = run.backfill->Piece();
+    terms.whole = run.backfill->Whole();
+  }
+  const auto names_asset = [&](const std::string& name) {
+    return name == "*" || FoldName(name) == FoldName(asset.name);
+  };
+  if (std::ranges::any_of(run.allow_shrink, names_asset)) {
+    terms.shrinking = write::Shrinking::kConfirmed;
+  } else if (!asset.full_refresh) {
+    terms.shrinking = write::Shrinking::kAskAlways;
+  }
+  return terms;
+}
+
 std::string Outcome(const project::Asset& asset, const BuiltAsset& built) {
   const write::StagedWrite& write = built.write;
   if (built.refresh && built.refresh->outcome.method != refresh::Method::kFull)
@@ -60,11 +86,19 @@ std::string Outcome(const project::Asset& asset, const BuiltAsset& built) {
   if (asset.only_checked) return "no check blocks its readers";
   if (write.change && write.change->object.IsArtifact()) return "stored the version";
   if (!write.rows) return "defined the view";
-  if (const auto changed = write.changed_rows) {
-    if (*write.rows == 0) return "no new or changed rows";
-    return fmt::format("added {}, changed {}", Count(*write.rows - *changed, "row"),
-                       Count(*changed, "row"));
+  const std::string removed = Count(write.removed_rows, "row");
+  if (asset.Is<project::History>()) {
+    return fmt::format("started {}, closed {}", Count(*write.rows, "version"),
+                       WithThousands(write.removed_rows));
   }
+  if (const auto changed = write.changed_rows) {
+    if (*write.rows == 0 && write.removed_rows == 0) return "no new or changed rows";
+    return fmt::format("added {}, changed {}{}", Count(*write.rows - *changed, "row"),
+                       Count(*changed, "row"),
+                       write.removed_rows > 0 ? ", deleted " + removed : "");
+  }
+  if (write.removed_rows > 0)
+    return fmt::format("replaced {} with {}", removed, WithThousands(*write.rows));
   if (!write.update.replace && !write.update.removed.empty())
     return "replaced rows, and wrote " + Count(*write.rows, "row");
   if (!write.update.replace && *write.rows == 0) return "no new rows";
@@ -152,7 +186,7 @@ void Worker::BuildAndPublish(const query::Context& task, const project::Asset& a
     if (!asset.only_checked) {
       built = BuildAsset(task, {manifest_, asset, run_.full_refresh && asset.full_refresh, python_,
                                 [&](std::string_view text) { log.Write(text); }, run_.id,
-                                run_.commit, run_.rebuild});
+                                run_.commit, run_.rebuild, TermsFor(context_, run_, asset)});
     }
   } catch (...) {
     log.Flush();

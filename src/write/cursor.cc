@@ -119,21 +119,23 @@ std::string Cursor::Narrowing(const query::Context& context, const catalog::Obje
 
 query::BoundQuery Cursor::Take(TableWrite& write, query::BoundQuery rows, Start start) const {
   if (!write.HasOldRows()) return rows;
-  const iceberg::Field& field = *iceberg::FindField(write.Fields(), key);
-  if (field.id > write.table.last_column_id) {
-    throw Error(
-        ErrorKind::kQuery,
-        fmt::format("the incremental_key `{}` is new or has a new type, so the table's rows "
-                    "have no value in it and would all be appended again",
-                    field.name),
-        "rebuild the table with `lakana run --full-refresh`");
-  }
+  RefuseNewCursor(write, key);
   write.staged.taken = NewRowsOf(write.context, write.table,
                                  *iceberg::FindField(write.old_fields, key), lookback, start);
   rows.sql = engine::SelectFrom(rows.sql, rows.columns.size(), "*")
                  .Wrap("", fmt::format(" WHERE {} {}", PositionalNameOf(rows, key),
                                        write.staged.taken->test));
   return rows;
+}
+
+void RefuseNewCursor(const TableWrite& write, const std::string& key) {
+  const iceberg::Field& field = *iceberg::FindField(write.Fields(), key);
+  if (!write.HasOldRows() || field.id <= write.table.last_column_id) return;
+  throw Error(ErrorKind::kQuery,
+              fmt::format("the incremental_key `{}` is new or has a new type, so the table's rows "
+                          "have no value in it and would all be appended again",
+                          field.name),
+              "rebuild the table with `lakana run --full-refresh`");
 }
 
 bool CanBeIncrementalKey(const iceberg::Type& type) {

@@ -34,6 +34,9 @@ struct Cursor {
 
 bool CanBeIncrementalKey(const iceberg::Type& type);
 
+// Throws kQuery if the table has rows, and they have no values in the write's column `key`.
+void RefuseNewCursor(const TableWrite& write, const std::string& key);
+
 // Returns the high-water mark minus `lookback`, as a constant that the engine can push down as a
 // filter. Returns nothing if every key is NULL, or if no key can be below that value.
 std::optional<std::string> LowestWantedKey(const query::Context& context,

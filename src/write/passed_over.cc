@@ -35,6 +35,15 @@ constexpr int64_t kMostRowsToJoinAgain = 10'000'000;
 constexpr int64_t kFewFiles = 100;
 constexpr size_t kMostKeysToLookUp = 1000;
 
+// SQL for the lowest and the highest key `k`, or NULL if any is NULL.
+constexpr const char* kRangeOfKeys =
+    "CASE WHEN count(k) = count(*) THEN [min(k)::VARCHAR, max(k)::VARCHAR] END";
+
+std::optional<Period> PeriodOfKeys(const Json& range) {
+  if (range.is_null() || range.at(0).is_null()) return std::nullopt;
+  return PeriodAround(range.at(0).get<std::string>(), range.at(1).get<std::string>());
+}
+
 // Adds SQL for those parts of a value that two runs over the same rows agree on.
 void AddComparableParts(const std::string& value, const iceberg::Type& type, RowMatch match,
                         std::vector<std::string>& parts) {
@@ -63,7 +72,7 @@ void AddComparableParts(const std::string& value, const iceberg::Type& type, Row
 }
 
 // Compares a result with the table, in SQL. On both sides a row becomes its incremental key `k`,
-// a hash `u` of its unique key, and a hash `h` of all that must match.
+// a hash `u` of its unique key, a hash `h` of all that must match, and `d` if it is a deletion.
 class RowComparison {
  public:
   RowComparison(const query::Context& context, const IncrementalWrite& write,
@@ -91,13 +100,14 @@ class RowComparison {
     if (write_.match == RowMatch::kSteadyValues && found.at(0) != 0 && found.at(0) == found.at(2))
       found = Match(stored, RowMatch::kKeys);
     return {found.at(0), found.at(3) >= table_.Rows() ? Extent::kWholeTable : Extent::kResult,
-            found.at(1)};
+            found.at(1), PeriodOfKeys(found.at(4))};
   }
 
   PassedOver ByCount() const {
-    const char* count = write_.taken.unique_key.empty() ? "count(*)" : "count(DISTINCT u)";
-    const int64_t rows =
-        Ask(Result(RowMatch::kKeys).Wrap(fmt::format("SELECT {} FROM (", count), ")")).at(0);
+    engine::SplicedSql kept = Result(RowMatch::kKeys);
+    if (!write_.taken.unique_key.empty())
+      kept = kept.Wrap("SELECT u FROM (", ") GROUP BY u HAVING arg_max(d, k) IS NOT TRUE");
+    const int64_t rows = Ask(kept.Wrap("SELECT count(*) FROM (", ")")).at(0);
     return {std::max<int64_t>(rows - table_.Rows(), 0), Extent::kResult,
             std::to_string(rows - table_.Rows())};
   }
@@ -164,6 +174,7 @@ class RowComparison {
     for (const std::string& name : write_.taken.unique_key) unique_key.insert(FoldColumn(name));
     const iceberg::FieldIndex fields(table_.CurrentSchema().fields);
     std::string key;
+    std::string flag = "false";
     std::vector<std::string> unique = {"0"};
     std::vector<std::string> all;
     for (size_t i = 0; i < rows_.columns.size(); ++i) {
@@ -171,6 +182,7 @@ class RowComparison {
       if (field == nullptr) continue;
       const std::string value = value_of(i, *field);
       if (field->id == key_.id) key = value;
+      if (FoldColumn(field->name) == FoldColumn(write_.taken.delete_flag)) flag = value;
       if (unique_key.contains(FoldColumn(field->name))) {
         all.push_back(unique.emplace_back(value));
       } else if (field->id == key_.id) {
@@ -179,8 +191,8 @@ class RowComparison {
         AddComparableParts(value, field->type, match, all);
       }
     }
-    return fmt::format("{} AS k, hash({}) AS u, hash({}) AS h", key, Join(unique, ", "),
-                       Join(all, ", "));
+    return fmt::format("{} AS k, hash({}) AS u, hash({}) AS h, {} IS TRUE AS d", key,
+                       Join(unique, ", "), Join(all, ", "), flag);
   }
 
   engine::SplicedSql Result(RowMatch match) const {
@@ -191,26 +203,32 @@ class RowComparison {
     return engine::SelectFrom(rows_.sql, rows_.columns.size(), Items(match, value_of));
   }
 
-  // The number of missing rows, their fingerprint, and the numbers of passed and of all rows.
+  // The number of missing rows, their fingerprint, the numbers of passed and of all rows, and the
+  // missing rows' kRangeOfKeys.
   Json Match(const std::string& stored, RowMatch match) const {
     const bool merges = !write_.taken.unique_key.empty();
     const auto value_of = [](size_t, const iceberg::Field& field) {
       return engine::QuoteName(field.name);
     };
-    // In a merge, a row isn't missing if the table has a newer version of it.
+    // In a merge, only a key's last row counts, and it isn't missing if the table has a newer one.
+    // A deletion is missing if the table still has the key.
     const char* missing =
-        merges ? "SELECT max(p.h) AS h, 1 AS n FROM __passed p LEFT JOIN __stored s "
-                 "ON s.u = p.u AND (s.k > p.k OR s.h = p.h) WHERE s.u IS NULL GROUP BY p.u"
-               : "SELECT h, sum(sign) AS n FROM (SELECT h, 1 AS sign FROM __passed UNION ALL "
-                 "SELECT h, -1 FROM __stored) GROUP BY h HAVING n > 0";
+        merges ? "SELECT max(p.h) AS h, max(p.k) AS k, 1 AS n FROM (FROM __result WHERE u IN "
+                 "(SELECT u FROM __passed) QUALIFY rank() OVER (PARTITION BY u ORDER BY k DESC "
+                 "NULLS LAST) = 1) p SEMI JOIN __passed q ON q.u = p.u AND q.h = p.h LEFT JOIN "
+                 "__stored s ON s.u = p.u GROUP BY p.u HAVING bool_or(CASE WHEN s.u IS NULL THEN "
+                 "NOT p.d ELSE (s.k > p.k OR s.h = p.h) IS NOT TRUE END)"
+               : "SELECT h, max(k) AS k, sum(sign) AS n FROM (SELECT h, k, 1 AS sign FROM __passed "
+                 "UNION ALL SELECT h, k, -1 FROM __stored) GROUP BY h HAVING n > 0";
     return Ask(Result(match).Wrap(
         "WITH __result AS MATERIALIZED (",
         fmt::format(
             "), __passed AS (FROM __result WHERE {0}), __stored AS (FROM (SELECT {1} FROM "
             "({2})) WHERE {3} IS NULL OR {3} IN (SELECT {3} FROM __passed)) "
             "SELECT coalesce(sum(n), 0)::BIGINT, coalesce(sum(h::HUGEINT * n), 0)::VARCHAR, "
-            "(SELECT count(*) FROM __passed), (SELECT count(*) FROM __result) FROM ({4})",
-            IsPassed(), Items(match, value_of), stored, merges ? "u" : "k", missing)));
+            "(SELECT count(*) FROM __passed), (SELECT count(*) FROM __result), {5} FROM ({4})",
+            IsPassed(), Items(match, value_of), stored, merges ? "u" : "k", missing,
+            kRangeOfKeys)));
   }
 
   const query::Context& context_;
@@ -320,6 +338,17 @@ NewFiles FindNewFiles(const query::Context& context, const std::vector<InputTabl
 
 }  // namespace
 
+PassedOver SearchGap(const query::Context& context, const KeyGap& gap,
+                     const query::BoundQuery& rows) {
+  const Json found =
+      engine::SelectFrom(rows.sql, rows.columns.size(), PositionalNameOf(rows, gap.key) + " AS k")
+          .Wrap(fmt::format("SELECT count(*), {} FROM (", kRangeOfKeys),
+                fmt::format(") WHERE k > {} AND k < {}", gap.above, gap.below))
+          .Execute(context.engine, context.cancel)
+          .at(0);
+  return {found.at(0), Extent::kNewRows, gap.above, PeriodOfKeys(found.at(1))};
+}
+
 PassedOver SearchResult(const query::Context& context, const IncrementalWrite& write,
                         const query::BoundQuery& rows) {
   return RowComparison(context, write, rows).ByRows();
@@ -381,7 +410,7 @@ PassedOver SearchQuery(const query::Context& context, const IncrementalWrite& wr
   const std::optional<query::BoundQuery> real = comparison.AtPassedKeys(rebind({}));
   if (!real) return {passed_rows, Extent::kOnlyEvidence, passed.fingerprint};
   passed = RowComparison(context, write, *real).ByRows();
-  return {std::min(passed.rows, passed_rows), Extent::kNewRows, passed.fingerprint};
+  return {std::min(passed.rows, passed_rows), Extent::kNewRows, passed.fingerprint, passed.period};
 }
 
 PassedOver SearchStatistics(const query::Context& context, const IncrementalWrite& write,

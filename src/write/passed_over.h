@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "query/bind.h"
@@ -38,7 +39,13 @@ struct PassedOver {
   std::int64_t rows = 0;
   Extent extent = Extent::kResult;
   std::string fingerprint;  // The same for the same rows.
+  // A period that holds the rows, if they are known and none has a NULL key.
+  std::optional<Period> period;
 };
+
+// Counts the rows of a result that lie in the gap.
+PassedOver SearchGap(const query::Context& context, const KeyGap& gap,
+                     const query::BoundQuery& rows);
 
 // Searches a result that is already computed, such as a Python asset's frame.
 PassedOver SearchResult(const query::Context& context, const IncrementalWrite& write,

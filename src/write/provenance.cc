@@ -36,7 +36,7 @@ void NoteRows(const query::Context& context, const catalog::Object& target,
     std::vector<std::string> result;
     result.reserve(rows.columns.size());
     for (const engine::Column& column : rows.columns) result.push_back(column.name);
-    record = query::PendingRecord(*rows.recipe, result, write.update.fields);
+    record = query::PendingRecord(*rows.recipe, result, write.update.fields, write.derived);
   }
   record.appends = !write.change->replaces;
   // Or an incremental that reads itself would need a new record for each run.

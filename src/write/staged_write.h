@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/formats/period.h"
 #include "catalog/publish.h"
 #include "catalog/tables/table_files.h"
 
@@ -17,6 +19,15 @@ struct TakenRows {
   std::optional<std::string> bound;     // The SQL constant in `test`, if it has one.
   std::string test;                     // The test, such as `> 7`, that the taken rows' keys pass.
   std::vector<std::string> unique_key;  // Set if a row replaces the table's row with the same key.
+  std::string delete_flag;              // Set if a row may delete its key instead.
+};
+
+// The keys between the table's highest and a backfill's start, which later runs won't take.
+struct KeyGap {
+  std::string key;
+  std::string above;  // These two are SQL constants, and lie outside the gap.
+  std::string below;
+  std::optional<Period> period;  // One that covers it.
 };
 
 struct StagedWrite {
@@ -31,6 +42,12 @@ struct StagedWrite {
   std::optional<TakenRows> taken;
   bool leaves_no_other_rows = false;  // Whether every row of the table is now one of the result.
   std::string accumulation;           // For the record of an asset's build: tasks::Accumulation.
+  // How many of the table's rows were deleted by key, closed, or replaced as a range.
+  std::int64_t removed_rows = 0;
+  std::int64_t lost_rows = 0;  // How many rows of a replaced range have no successor.
+  std::optional<KeyGap> gap;
+  // For a column that the strategy adds, the result's column whose values it holds.
+  std::map<std::string, std::string> derived;
 };
 
 }  // namespace lakana::write

@@ -1,5 +1,6 @@
 #include "write/table_write.h"
 
+#include "base/json.h"
 #include "engine/parquet/parquet_writer.h"
 #include "query/context.h"
 #include "write/partitioning.h"
@@ -19,6 +20,14 @@ void TableWrite::Prepare(catalog::TableUpdate update,
                          const std::optional<std::vector<std::string>>& partition_by) {
   staged.update = std::move(update);
   ChooseSpec(table, Fields(), partition_by, staged.warnings);
+}
+
+size_t TableWrite::PositionOf(const std::string& column) const {
+  return iceberg::FindField(Fields(), column) - Fields().data();
+}
+
+Json TableWrite::Query(std::string sql) const {
+  return engine::SplicedSql(std::move(sql)).Execute(context.engine, context.cancel);
 }
 
 fs::path TableWrite::NewFolder() { return folders_.emplace_back(context.scratch).path(); }

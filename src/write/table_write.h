@@ -24,11 +24,15 @@ class TableWrite {
   void Prepare(catalog::TableUpdate update,
                const std::optional<std::vector<std::string>>& partition_by);
 
-  // These three need a prepared write.
+  // These four need a prepared write.
   const std::vector<iceberg::Field>& Fields() const { return staged.update.fields; }
   const iceberg::PartitionSpec& Spec() const { return table.DefaultSpec(); }
   bool HasOldRows() const { return !staged.update.replace && table.Rows() > 0; }
+  // Returns the position of a column, which must be one of Fields.
+  std::size_t PositionOf(const std::string& column) const;
 
+  // Runs SQL of our own, and returns its rows.
+  Json Query(std::string sql) const;
   // Returns an empty folder that the engine may write to. It lasts as long as this write.
   std::filesystem::path NewFolder();
   // Writes `rows` as local data files with the table's columns and partitioning.

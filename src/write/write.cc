@@ -64,11 +64,10 @@ std::vector<std::string> WarnOfHiddenValues(const std::vector<SchemaChange>& cha
   return warnings;
 }
 
-void WarnOfLeftOutColumns(const query::BoundQuery& rows, StagedWrite& write) {
-  std::set<std::string> given;
-  for (const engine::Column& column : rows.columns) given.insert(FoldColumn(column.name));
+void WarnOfLeftOutColumns(const std::vector<Field>& given, StagedWrite& write) {
   for (const Field& field : write.update.fields) {
-    if (given.contains(FoldColumn(field.name)) || field.name == iceberg::kFileColumn) continue;
+    if (iceberg::FindField(given, field.name) != nullptr || field.name == iceberg::kFileColumn)
+      continue;
     write.warnings.push_back(
         fmt::format("the result lacks `{}`, so the rows that it wrote are NULL there", field.name));
   }
@@ -101,6 +100,36 @@ StagedWrite StageWithCommonNumbers(const query::Context& context, const catalog:
       ConvertNumbers(context, rows, result, iceberg::WithCommonNumbers(result, before)), options);
   if (!write.change) write.change = conversion;
   write.warnings.insert(write.warnings.begin(), warnings.begin(), warnings.end());
+  return write;
+}
+
+// Stages the result on a table that lacks the columns that the strategy adds. A
+// snapshot comes first in which the strategy has written the table's rows, as if they were a
+// result.
+StagedWrite StageOnAdoptedRows(const query::Context& context, const catalog::Object& target,
+                               const iceberg::TableMetadata& table, const query::BoundQuery& rows,
+                               const WriteOptions& options) {
+  WriteOptions anew = options;
+  anew.rebuild = true;
+  anew.on_schema_change = OnSchemaChange::kEvolve;
+  if (table.Rows() == 0) return StageRows(context, target, rows, anew);
+  const query::BoundQuery stored =
+      query::BindFiles(context, catalog::ScanTable(context.store, table, {.is_for_rewrite = true}));
+  StagedWrite adopted;
+  try {
+    adopted = StageRows(context, target, stored, anew);
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::kQuery) throw;
+    throw Error(ErrorKind::kQuery,
+                fmt::format("the rows that `{}` has can't become its first versions: {}",
+                            target.name, ReplaceAll(error.message, "the result", "the table")),
+                "to discard them, allow it with `full_refresh: true`, and run `lakana run "
+                "--full-refresh`");
+  }
+  const catalog::Object& converted = adopted.change.value().object;
+  StagedWrite write = StageRows(context, converted, rows, options);
+  if (!write.change) write.change = catalog::ObjectChange{converted, rows.inputs};
+  write.warnings.insert(write.warnings.begin(), "the table's rows became its first versions");
   return write;
 }
 
@@ -158,19 +187,22 @@ StagedWrite StageRows(const query::Context& context, const catalog::Object& targ
   if (rows.by_user)
     engine::RefuseRenamedDuplicates(rows.sql, rows.columns, context.engine, context.cancel);
   const std::vector<Field> result = engine::ToTableFields(rows.columns, before);
-  std::vector<Field> fields = options.strategy.table_fields(result);
+  const std::vector<Field> fields = options.strategy.table_fields(result);
+  if (keeps_rows && fields.size() > result.size() &&
+      iceberg::FindField(before, fields.back().name) == nullptr)
+    return StageOnAdoptedRows(context, target, write.table, rows, options);
   if (keeps_rows && options.on_schema_change != OnSchemaChange::kRefuse && write.table.Rows() > 0 &&
       (iceberg::WithCommonNumbers(result, before) != result ||
        iceberg::WithCommonNumbers(before, result) != before))
     return StageWithCommonNumbers(context, target, write.table, rows, result, options);
-  PrepareFor(write, std::move(fields), keeps_rows, options);
+  PrepareFor(write, fields, keeps_rows, options);
 
   StagedWrite& staged = write.staged;
   staged.leaves_no_other_rows = !write.HasOldRows();
   options.strategy.write(write, rows);
   if (keeps_rows && *staged.rows > 0) {
     if (options.on_schema_change == OnSchemaChange::kEvolveKeepingColumns)
-      WarnOfLeftOutColumns(rows, staged);
+      WarnOfLeftOutColumns(fields, staged);
     query::WarnOfUnfilledFileColumn(before, rows, staged.warnings);
   }
   return write.Stage(rows.inputs);

@@ -4,7 +4,7 @@ import os
 import shutil
 import signal
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from decimal import Decimal
 
 import duckdb
@@ -15,7 +15,7 @@ from harness import ROOT
 from harness.live import wait_for_tasks
 
 KILLED = 8
-KEPT = ["raw.order_events", "raw.customers", "silver.orders"]
+KEPT = ["raw.order_events", "raw.customers", "silver.orders", "silver.customer_history"]
 
 
 class SlowShop(Shop):
@@ -81,8 +81,12 @@ def kill_in_mid_run(project, shop):
 
 
 def test_ten_days(project, shop, project_at, tmp_path):
+    cities = defaultdict(list)
     for day in range(1, 11):
         shop.next_day()
+        for number, customer in shop.customers.items():
+            if cities[number][-1:] != [customer["city"]]:
+                cities[number].append(customer["city"])
         before = snapshots(project) if day == QUIET else None
         if day == KILLED:
             kill_in_mid_run(project, shop)
@@ -96,10 +100,17 @@ def test_ten_days(project, shop, project_at, tmp_path):
         assert revenue == books(shop), day
         assert ("coupon" in gold["gold.orders"][0]) == (day >= NEW_COLUMN)
     assert project.json("deploy")["version"] == 1
+    moves = (
+        "SELECT customer_id, list(city ORDER BY valid_from) FROM silver.customer_history GROUP BY 1"
+    )
+    assert dict(project.rows(moves)) == cities
+    assert any(len(each) > 1 for each in cities.values())
 
     no_data = shutil.ignore_patterns(".lakana", "*.duckdb")
     fresh = project_at(shutil.copytree(project.path, tmp_path / "fresh", ignore=no_data))
     fresh.lakana("run")
-    tables = export(project, "*")
-    assert len(tables) == 5
-    assert tables == export(fresh, "*")
+    tables, rebuilt = export(project, "*"), export(fresh, "*")
+    assert len(tables) == 6
+    # No rebuild has a history's old versions.
+    assert tables.pop("silver.customer_history") != rebuilt.pop("silver.customer_history")
+    assert tables == rebuilt

@@ -156,6 +156,41 @@ class Merge(Replace):
         self.old, self.new = {"a.t": [(1, 0), (2, 0)]}, {"a.t": [(1, 0), (2, 1), (3, 1)]}
 
 
+class MergeWithDeletes(Replace):
+    front_matter = "/* lakana\nmaterialize: merge\nunique_key: [id]\non_missing: delete\n*/\n"
+
+
+class History(Replace):
+    """One version is closed, one is followed by another, and one is new."""
+
+    front_matter = "/* lakana\nmaterialize: history\nunique_key: [id]\non_missing: delete\n*/\n"
+
+    def __init__(self):
+        self.old = [(1, 0), (2, 0)], []
+        self.new = [(2, 1), (3, 1)], [(1, 0), (2, 0)]
+
+    def read(self, project):
+        table = project.iceberg("a.t")
+        return tuple(rows_of(table.scan(f"valid_to IS {test}")) for test in ("NULL", "NOT NULL"))
+
+
+class Backfill(Run):
+    """The period shares its file with other rows."""
+
+    command = (*Run.command, "--from", 2, "--to", 4)
+    front_matter = "/* lakana\nmaterialize: incremental\nincremental_key: id\n*/\n"
+
+    def __init__(self):
+        self.old = {"a.t": [(1, 0), (2, 0), (3, 0), (4, 0)]}
+        self.new = {"a.t": [(1, 0), (2, 1), (4, 0)]}
+
+    def prepare(self, project):
+        project.write("assets/a/t.sql", self.front_matter + values(*self.old["a.t"]))
+        project.lakana("run")
+        project.write("assets/a/t.sql", self.front_matter + values((1, 1), (2, 1), (4, 1)))
+        project.lakana("deploy")
+
+
 class Refresh(Run):
     """A plain table takes in what its input gained. After a fault it must do so just once."""
 
@@ -305,3 +340,4 @@ class Maintenance(Commit):
 
 COMMITS = [kind() for kind in (Replace, Append, Merge, AtomicRun, Promote, Artifact, Deploy)]
 COMMITS += [Maintenance(), RefreshByAppend(), RefreshByKeys(), RefreshByMerge()]
+COMMITS += [MergeWithDeletes(), History(), Backfill()]

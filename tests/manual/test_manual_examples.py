@@ -111,7 +111,7 @@ def test_a_deploy_takes_each_pages_assets(project):
     assert problems(project)
 
 
-@pytest.mark.parametrize("name", ["artifacts", "client", "python-assets", "secrets"])
+@pytest.mark.parametrize("name", ["artifacts", "backfills", "client", "python-assets", "secrets"])
 def test_a_pages_python_assets_run_as_they_are_written(project, name):
     project.lock()
     project.lakana("secret", "create", "api_key", stdin="a key")

@@ -151,6 +151,18 @@ def test_deploys_from_git(project, notebook, tmp_path):
             client.deploys.create(ref="none")
 
 
+def test_a_backfill_is_confirmed_by_name(client, project):
+    front_matter = "/* lakana\n{materialize: incremental, incremental_key: n} */ "
+    project.write("assets/a/t.sql", front_matter + "FROM range(5) t(n)")
+    client.runs.wait(client.runs.start(deploy=True))
+    project.write("assets/a/t.sql", front_matter + "FROM range(0) t(n)")
+    refused = client.runs.wait(client.runs.start(deploy=True, period=(1, 3)), check=False)
+    assert refused["tasks"][0]["error"]["needs_confirmation"]
+    run = client.runs.wait(client.runs.start(period=(1, 3), allow_shrink="a.t"))
+    assert run["backfill"] == {"from": "1", "to": "3", "piece": 1, "pieces": 1}
+    assert client.tables.get("a.t")["rows"] == 3
+
+
 def test_a_run_deploys_the_commit_outside_dev_and_clones(project, client):
     project.write("assets/gold/a.sql", "SELECT 1 AS n")
     project.commit()

@@ -32,6 +32,8 @@ from harness import ROOT
         ("select-one", 1, "Both answered 1.", 1),
         ("refresh", 200, SAME, 6),
         ("refresh-history", 100, SAME, 1),
+        ("history", 300, "Both have 306 versions.", 1),
+        ("backfill", 3000, "gave the rows of a full refresh.", 2),
         ("refresh-dbt", 200, SAME, 1),
         ("refresh-tpch", 8, SAME, 1),
         ("new-file", 8, "Each file was taken once.", 0),

@@ -8,6 +8,14 @@
 
 namespace lakana::api {
 
+// A run rebuilds one piece of a backfill. If it succeeds, resuming it starts the next piece.
+struct BackfillPiece {
+  std::string from;
+  std::string to;
+  std::int64_t piece = 0;
+  std::int64_t pieces = 0;
+};
+
 struct Run {
   std::string id;
   std::string project;
@@ -26,6 +34,7 @@ struct Run {
   Time started_at;
   std::optional<Time> finished_at;
   std::optional<std::int64_t> elapsed_ms;
+  Omitted<BackfillPiece> backfill;
 };
 
 struct Waiting {
@@ -103,6 +112,10 @@ struct StartRunRequest {
   bool confirmed = false;
   std::optional<std::string> resume;
   std::vector<std::string> origin;
+  std::optional<std::string> from;
+  std::optional<std::string> to;
+  std::optional<std::string> step;
+  std::vector<std::string> allow_shrink;  // The assets whose loss of rows is confirmed, or `*`.
 };
 
 struct ListRunsRequest {

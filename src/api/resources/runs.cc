@@ -9,6 +9,7 @@
 #include "api/resources/resources.h"
 #include "api/resources/run_output.h"
 #include "base/clock.h"
+#include "base/error_code.h"
 #include "base/text.h"
 #include "deploy/project_identity.h"
 #include "instance/instance.h"
@@ -20,6 +21,25 @@
 
 namespace lakana::api {
 namespace {
+
+std::optional<Backfill> BackfillOf(const StartRunRequest& given) {
+  if (!given.from && !given.to && !given.step) return std::nullopt;
+  if (!given.from || !given.to) {
+    throw Error(ErrorKind::kUsage, "a period needs both `--from` and `--to`",
+                "write it as in `--from 2026-03-01 --to 2026-04-01`");
+  }
+  if (given.resume) {
+    throw Error(ErrorKind::kUsage, "a resumed run keeps the earlier one's period",
+                "start a new run to change it");
+  }
+  return Backfill{*given.from, *given.to, given.step.value_or("")};
+}
+
+std::optional<BackfillPiece> DescribePiece(const std::optional<Backfill>& backfill) {
+  if (!backfill) return std::nullopt;
+  const Period piece = backfill->Piece();
+  return BackfillPiece{piece.from.Text(), piece.to.Text(), backfill->piece, backfill->Pieces()};
+}
 
 // Deploys the uploaded project first, if there is one. A run that would discard an incremental's
 // rows must be confirmed.
@@ -35,6 +55,8 @@ std::variant<StartedRun, Confirmation> StartRun(const Call& call, const StartRun
   request.full_refresh = given.full_refresh;
   request.rebuild = given.rebuild;
   request.atomic = given.atomic;
+  request.backfill = BackfillOf(given);
+  request.allow_shrink = given.allow_shrink;
   const instance::RunStart start =
       instance::StartRun(call.instance, call, request,
                          {.working_tree = call.request.upload,
@@ -64,7 +86,8 @@ Run DescribeRun(db::Transaction& tx, const records::RunRecord& run) {
           .note = run.note,
           .started_at = run.started_at,
           .finished_at = run.finished_at,
-          .elapsed_ms = ElapsedMillis(run.started_at, run.finished_at)};
+          .elapsed_ms = ElapsedMillis(run.started_at, run.finished_at),
+          .backfill = DescribePiece(run.backfill)};
 }
 
 // Says which worker has each task, or what the task waits for.
@@ -96,7 +119,8 @@ void WithholdOutput(records::TaskRecord& task) {
   if (!task.error || task.error->kind == ErrorKind::kForbidden) return;
   task.error =
       Error(task.error->kind, "the reason is withheld, since it may show the run's data",
-            "ask someone who may read every table in the environment, with no row filter or mask");
+            "ask someone who may read every table in the environment, with no row filter or mask")
+          .With(task.error->code);
 }
 
 // Returns the run's full id. If the run is active, first waits up to `wait_ms` for it to end.

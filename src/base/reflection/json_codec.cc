@@ -17,6 +17,7 @@ struct ErrorObject {
   std::string type;
   std::string message;
   Omitted<std::string> hint;
+  Omitted<bool> needs_confirmation;
   Omitted<size_t> offset;
   Omitted<std::string> path;
   Omitted<int> line;

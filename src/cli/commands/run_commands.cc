@@ -1,5 +1,9 @@
+#include <unistd.h>
+
 #include <fmt/format.h>
 
+#include "base/error_code.h"
+#include "base/formats/shell_word.h"
 #include "base/text.h"
 #include "cli/checkout.h"
 #include "cli/command.h"
@@ -52,6 +56,7 @@ void Follow(Session& session, const std::string& id, bool ours) {
 }
 
 Reply<api::StartedRun> StartRun(Session& session, api::StartRunRequest request) {
+  if (session.Has("yes")) request.allow_shrink = {"*"};
   if (!session.Has("project")) session.ReadSourcesFromProject();
   if (session.Has("no_deploy") || session.Has("project")) {
     request.project = session.ProjectName();
@@ -63,6 +68,66 @@ Reply<api::StartedRun> StartRun(Session& session, api::StartRunRequest request) 
   return session.CallConfirmed(api::kRunsStart, request, checkout.path());
 }
 
+// Resumes a run of this command, with the version that is deployed by now.
+std::string Continue(Session& session, const api::Run& run, std::vector<std::string> confirmed) {
+  // The resumed run has these already.
+  for (const char* key : {"from", "to", "step", "var"}) session.Forget(key);
+  api::StartRunRequest request{.project = run.project, .resume = run.id};
+  request.origin = ProjectOrigin(session);
+  request.allow_shrink = session.Has("yes") ? std::vector<std::string>{"*"} : std::move(confirmed);
+  try {
+    session.interrupt().Check();
+    return session.CallConfirmed(api::kRunsStart, request).id;
+  } catch (Error& error) {
+    error.hint = fmt::format("{}{}`lakana runs resume {}{}` goes on from here", error.hint,
+                             error.hint.empty() ? "" : "; ", run.id.substr(0, 8),
+                             session.Has("env") ? " --env " + ShellWord(session.Text("env")) : "");
+    throw;
+  }
+}
+
+// If the run failed only for want of confirmations, asks for them on a terminal. Adds the assets
+// to `confirmed`, and returns whether the user agreed to all.
+bool AskAboutLosses(Session& session, const api::RunDetails& details,
+                    std::vector<std::string>& confirmed) {
+  if (details.run.state != records::RunState::kFailed || !IsTerminal(STDIN_FILENO)) return false;
+  std::vector<std::string> questions;
+  for (const api::Task& task : details.tasks) {
+    if (task.state != records::TaskState::kFailed) continue;
+    if (!task.error || task.error->code != ErrorCode::kUnconfirmedLoss) return false;
+    questions.push_back(fmt::format("{}: {}. Go ahead?", task.asset, task.error->message));
+    confirmed.push_back(task.asset);
+  }
+  return !questions.empty() && std::ranges::all_of(questions, [&](const std::string& question) {
+    return session.Ask(question);
+  });
+}
+
+// Follows a run, and the runs that continue it: a backfill's next pieces, and those that the user
+// confirms. Returns the last run. Its JSON lists the others.
+Reply<api::RunDetails> FollowToTheEnd(Session& session, std::string id) {
+  Json earlier = Json::array();
+  std::vector<std::string> confirmed;
+  while (true) {
+    Follow(session, id, true);
+    auto details = GetRun(session, id);
+    const api::Run& run = details.run;
+    if (run.state == records::RunState::kSucceeded && run.backfill &&
+        run.backfill->piece < run.backfill->pieces) {
+      confirmed.clear();
+    } else if (!AskAboutLosses(session, details, confirmed)) {
+      if (!earlier.empty()) details.raw.body["earlier_runs"] = std::move(earlier);
+      return details;
+    }
+    if (session.WantsJson()) {
+      earlier.push_back(details.raw.body);
+    } else {
+      ShowContinuedRun(details);
+    }
+    id = Continue(session, run, confirmed);
+  }
+}
+
 int StartAndFollow(Session& session, const api::StartRunRequest& request) {
   const auto started = StartRun(session, request);
   if (!session.WantsJson()) {
@@ -71,8 +136,7 @@ int StartAndFollow(Session& session, const api::StartRunRequest& request) {
       Say(fmt::format("Deployed version {}: {}", CountCell(deploy.version),
                       CountChanges(deploy.facts.changes)));
   }
-  Follow(session, started.id, true);
-  auto details = GetRun(session, started.id);
+  auto details = FollowToTheEnd(session, started.id);
   details.raw.body["warnings"] = started.raw.body.at("warnings");
   const api::Run& run = details.run;
   bool succeeded = run.state == records::RunState::kSucceeded;
@@ -185,8 +249,12 @@ std::vector<Command> RunCommands() {
         Flag("--atomic", "Publish every asset in one transaction, or none"),
         Value("--var", "NAME=VALUE", "A variable's value for this run; repeatable", kTexts),
         Flag("--rebuild", "Compute plain tables in full, and leave incrementals as they are"),
-        Flag("--full-refresh", "Rebuild from nothing, incrementals too"), no_deploy,
-        WorkingTreeOption(), project, Yes()},
+        Flag("--full-refresh", "Rebuild from nothing, incrementals too"),
+        Value("--from", "KEY", "Rebuild the incrementals' rows from this date, time or number"),
+        Value("--to", "KEY", "With `--from`: the end of the period, which it excludes"),
+        Value("--step", "LENGTH",
+              "With `--from`: rebuild it in pieces of this length, such as `7d`"),
+        no_deploy, WorkingTreeOption(), project, Yes()},
        Run},
       {"runs", "See, cancel and resume runs", "lakana runs show"},
       {"runs list",
@@ -207,7 +275,7 @@ std::vector<Command> RunCommands() {
        Logs},
       {"runs cancel", "Stop an active run", "lakana runs cancel 3fa1", {which}, CancelRun},
       {"runs resume",
-       "Run the tasks that didn't succeed in an earlier run",
+       "Run the tasks that didn't succeed in an earlier run, and the rest of its backfill",
        "lakana runs resume",
        {which, jobs, no_deploy, WorkingTreeOption(), project, Yes()},
        ResumeRun},

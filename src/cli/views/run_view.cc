@@ -53,6 +53,20 @@ void SayFailure(const std::string& asset, Error error, const std::string& run_id
   SayError(error);
 }
 
+void SayTaskWarnings(const std::vector<api::Task>& tasks) {
+  for (const api::Task& task : tasks) {
+    for (const std::string& warning : task.warnings)
+      SayWarning({ErrorKind::kInvalid, task.asset + ": " + warning});
+  }
+}
+
+std::string DescribePiece(const api::BackfillPiece& piece) {
+  const std::string period = fmt::format("from {} to {}", piece.from, piece.to);
+  if (piece.pieces == 1) return "Period " + period;
+  return fmt::format("Piece {} of {}, {}", WithThousands(piece.piece), WithThousands(piece.pieces),
+                     period);
+}
+
 // Prints the checks that didn't pass, and returns a line that counts all checks.
 std::string ShowChecks(const std::vector<api::Task>& tasks, const std::string& run_id) {
   using enum records::CheckState;
@@ -161,12 +175,10 @@ void ShowRun(const api::RunDetails& details) {
   const api::Run& run = details.run;
   if (run.stale && details.tasks.empty()) return Say("Nothing is stale.");
   const std::string id = run.id.substr(0, 8);
+  if (run.backfill) Say(DescribePiece(*run.backfill) + ":");
   Print(TaskTable(details.tasks));
   const std::string checks = ShowChecks(details.tasks, id);
-  for (const api::Task& task : details.tasks) {
-    for (const std::string& warning : task.warnings)
-      SayWarning({ErrorKind::kInvalid, task.asset + ": " + warning});
-  }
+  SayTaskWarnings(details.tasks);
   for (const api::Task& task : details.tasks) {
     if (task.state == records::TaskState::kFailed && task.error)
       SayFailure(task.asset, *task.error, id);
@@ -181,8 +193,21 @@ void ShowRun(const api::RunDetails& details) {
                   run.note.empty() ? "" : " (" + run.note + ")", CountStates(details.tasks)));
   if (run.atomic && run.state != kSucceeded && run.state != kRunning)
     Say("The run is atomic, so nothing was published");
-  if (run.state == kCancelled || !run.note.empty())
+  const bool has_pieces_left =
+      run.state != kRunning && run.backfill && run.backfill->piece < run.backfill->pieces;
+  if (run.state == kCancelled || !run.note.empty() || has_pieces_left)
     Say(fmt::format("hint: `lakana runs resume {}` builds what is left", id));
+}
+
+void ShowContinuedRun(const api::RunDetails& details) {
+  const api::Run& run = details.run;
+  if (run.backfill && run.state == records::RunState::kSucceeded) {
+    int64_t rows = 0;
+    for (const api::Task& task : details.tasks) rows += task.rows.value_or(0);
+    Say(fmt::format("{}: wrote {} in {}", DescribePiece(*run.backfill), Count(rows, "row"),
+                    ElapsedCell(run.elapsed_ms)));
+  }
+  SayTaskWarnings(details.tasks);
 }
 
 }  // namespace lakana::cli

@@ -39,4 +39,7 @@ void ShowRun(const api::RunDetails& details);
 // Returns text such as "3 succeeded, 1 failed".
 std::string CountStates(const std::vector<api::Task>& tasks);
 
+// Shows in brief a run that the same command goes on to resume.
+void ShowContinuedRun(const api::RunDetails& details);
+
 }  // namespace lakana::cli

@@ -115,6 +115,12 @@ std::vector<std::string> ReadColumnList(const YamlNode& entry) {
   return columns;
 }
 
+void ReadColumnName(const YamlNode& entry, Draft& draft) {
+  if (entry.Text().empty())
+    throw entry.Problem(fmt::format("`{}` needs the name of a column", entry.key));
+  draft.options[entry.key] = entry.Text();
+}
+
 void ReadColumnLineage(const YamlNode& entry, Draft& draft) {
   RefuseInArtifact(entry, draft);
   std::vector<std::string> inputs;

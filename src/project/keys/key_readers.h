@@ -18,6 +18,7 @@ std::vector<std::string> ReadColumnList(const YamlNode& entry);  // One column, 
 
 // These read one key into the draft.
 void ReadColumnLineage(const YamlNode& entry, Draft& draft);  // REQUIRES: `inputs` has been read.
+void ReadColumnName(const YamlNode& entry, Draft& draft);
 void ReadColumnTexts(const YamlNode& entry, Draft& draft);
 void ReadFileChoice(const YamlNode& entry, Draft& draft);
 void ReadInputs(const YamlNode& entry, Draft& draft);
@@ -33,6 +34,7 @@ void ReadTimeout(const YamlNode& entry, Draft& draft);
 
 // These check that a key goes with the asset's materialization.
 void RefuseInArtifact(const YamlNode& entry, Draft& draft);
+void RefuseInIncremental(const YamlNode& entry, Draft& draft);
 void RequireFiles(const YamlNode& entry, Draft& draft);
 void RequirePlainTable(const YamlNode& entry, Draft& draft);
 // Only Python assets, and tables that keep their rows, refuse a result with other columns.

@@ -69,15 +69,46 @@ std::vector<AssetKey> DeclaredKeys() {
        .on_change = kStale,
        .python = py::kColumns,
        .help = "The columns that identify a row, for a "
-               "[merge](../building/materializations.md#merges). An incremental may have it too",
+               "[merge](../building/materializations.md#merges) or a "
+               "[history](../building/history.md). An incremental may have it too",
        .read = [](Said entry, Draft& d) { d.options[entry.key] = ReadColumnList(entry); },
        .advice = "name the columns that identify a row",
        .yaml_example = "[id]",
        .python_example = R"(["id"])"},
       {"lookback", kInCode, kStale, py::kDistance,
-       "How far below its highest key an incremental with a `unique_key` starts: a duration such "
-       "as `3d`, or a number",
+       "How far below its highest key an incremental starts: a duration such as `3d`, or a number. "
+       "Without a `unique_key`, each run [replaces that "
+       "range](../building/backfills.md#on-every-run)",
        ReadLookback},
+      {"changed_at", kInCode, kStale, py::kText,
+       "The date or timestamp column that dates the versions of a "
+       "[history](../building/history.md). By default the run dates them",
+       ReadColumnName},
+      {"ignore_changes", kInCode, kStale, py::kColumns,
+       "The columns of a history in which a change starts no version",
+       [](Said entry, Draft& d) { d.options[entry.key] = ReadColumnList(entry); }},
+      {"delete_when", kInCode, kStale, py::kText,
+       "A boolean column. A row in which it is true "
+       "[deletes](../building/materializations.md#deletes) its `unique_key`",
+       ReadColumnName},
+      {.name = "on_missing",
+       .places = kInCode,
+       .on_change = kStale,
+       .python = py::kText,
+       .help = "Whether a merge or a history [deletes](../building/materializations.md#deletes) "
+               "the keys that the result lacks",
+       .read =
+           [](Said entry, Draft& d) {
+             d.options[entry.key] = ReadChoice(entry, d) == "keep" ? "" : "delete";
+           },
+       .finish = RefuseInIncremental,
+       .choices = [](KeyPlaces) { return Choices{"keep", "delete"}; },
+       .advice = "say that missing keys are deleted",
+       .yaml_example = "delete",
+       .python_example = R"("delete")"},
+      {"allow_empty", kInCode, kStale, py::kBoolean,
+       "Whether an empty result may delete every key, under `on_missing`",
+       [](Said entry, Draft& d) { d.options[entry.key] = entry.Boolean(); }},
       {"partition_by", kInCode | kInSource, kStale, py::kColumns,
        "How rows are [divided among files](../building/partitioning.md), as in "
        R"md(`["day(ts)", "region"]`)md",
@@ -90,8 +121,9 @@ std::vector<AssetKey> DeclaredKeys() {
        .places = kInCode | kInSource,
        .on_change = kNothing,
        .python = py::kBoolean,
-       .help = "Whether `lakana run --full-refresh` rebuilds the asset. Turn it off for a source "
-               "whose old files get deleted",
+       .help = "Whether a full refresh or a [backfill](../building/backfills.md) may rebuild the "
+               "asset. Turn it off if its input forgets old rows. For a history, it is off unless "
+               "it is given",
        .read = [](Said entry, Draft& d) { d.asset.full_refresh = entry.Boolean(); },
        .fallback = "true"},
       {.name = "refresh",

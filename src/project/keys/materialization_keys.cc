@@ -56,6 +56,10 @@ void ReadMaterialize(const YamlNode& entry, Draft& draft) {
     throw entry.Problem(fmt::format("a Python asset can't have {}: it builds a table",
                                     draft.Spell("materialize", value)),
                         fmt::format("write {}; a view is a SQL asset", OneOf(names, "\"")));
+  } else if (draft.place == kInSource && (value == Merge::kName || value == History::kName)) {
+    throw entry.Problem(
+        fmt::format("a source's `materialize` is {}, not `{}`", OneOf(names), value),
+        fmt::format("read the source from a SQL asset with `materialize: {}`", value));
   } else {
     throw entry.Problem(fmt::format("{} {}, not `{}`",
                                     draft.place == kInSource ? "a source's `materialize` is"
@@ -68,6 +72,16 @@ void ReadMaterialize(const YamlNode& entry, Draft& draft) {
 void RefuseInArtifact(const YamlNode& entry, Draft& draft) {
   if (draft.is_artifact)
     throw entry.Problem(fmt::format("`{}` is only for a table", entry.key), "remove it");
+}
+
+void RefuseInIncremental(const YamlNode& entry, Draft& draft) {
+  if (!draft.asset.Is<Incremental>()) return;
+  throw entry.Problem(
+      fmt::format("an incremental can't have `{}`: it takes only the recent rows, so every older "
+                  "key would seem to be missing",
+                  entry.key),
+      fmt::format("mark the deleted rows with `delete_when`, or give every row to {}",
+                  draft.Spell("materialize", Merge::kName)));
 }
 
 void RequireFiles(const YamlNode& entry, Draft& draft) {

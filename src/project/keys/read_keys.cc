@@ -32,7 +32,9 @@ void CheckSparkKeys(const YamlNode& said, const Asset& asset) {
   const std::string_view objection =
       std::visit([](const auto& each) { return each.kSparkObjection; }, asset.materialization);
   if (!objection.empty()) refuse(asset.Is<Artifact>() ? "output" : "materialize", objection);
-  if (&EntryOrMap(said, "unique_key") != &said) refuse("unique_key", Merge::kSparkObjection);
+  for (const char* key : {"unique_key", "lookback"}) {
+    if (&EntryOrMap(said, key) != &said) refuse(key, Merge::kSparkObjection);
+  }
   if (asset.Is<PythonAsset>() && asset.As<PythonAsset>()->lazy)
     refuse("lazy", "Spark's DataFrames are lazy anyway");
 }
@@ -48,8 +50,7 @@ void CheckNeededKey(const YamlNode& said, const Draft& draft, const NeededKey& n
   const bool takes_an = std::string_view("aeio").find(key->name.front()) != std::string_view::npos;
   throw EntryOrMap(said, needed.needed_by)
       .Problem(
-          fmt::format("{} needs {} `{}`{}{}", cause, takes_an ? "an" : "a", key->name,
-                      needed.otherwise.empty() ? "" : ", or ", needed.otherwise),
+          fmt::format("{} needs {} `{}`", cause, takes_an ? "an" : "a", key->name),
           key->advice.empty()
               ? "add it"
               : fmt::format("{}, as in `{}{}{}`", key->advice, key->name, in_python ? "=" : ": ",
@@ -61,8 +62,8 @@ void CheckKeysTogether(const YamlNode& said, Draft& draft) {
   if (draft.asset.on_spark && !findings.Check([&] { CheckSparkKeys(said, draft.asset); })) return;
   for (const YamlNode& entry : said.items) {
     findings.Check([&] {
-      RequireOwnKey(entry, draft);
       if (const AssetKey::Step finish = KeyOfEntry(entry, draft.place).finish) finish(entry, draft);
+      RequireOwnKey(entry, draft);
     });
   }
   const std::vector<NeededKey> all_needed =
@@ -101,6 +102,8 @@ void ReadKeys(const YamlNode& said, const Defaults& defaults, const Settings& se
   }
   asset.materialization = MaterializationFromJson(
       draft.is_artifact ? Artifact::kName : draft.materialize, draft.options);
+  // No input has a history's old versions, so it is rebuilt only if it says so.
+  if (asset.Is<History>() && &EntryOrMap(said, "full_refresh") == &said) asset.full_refresh = false;
   if (findings.errors.empty()) CheckKeysTogether(said, draft);
 }
 

@@ -17,8 +17,13 @@ bool Asset::KeepsRows() const {
   return std::visit([](const auto& each) { return each.kKeepsRows; }, materialization);
 }
 
-write::Strategy Asset::WriteStrategy() const {
-  return std::visit([](const auto& each) { return each.WriteStrategy(); }, materialization);
+write::Strategy Asset::WriteStrategy(const write::RunTerms& run) const {
+  return std::visit([&](const auto& each) { return each.WriteStrategy(run); }, materialization);
+}
+
+std::vector<std::string> Asset::AddedColumns() const {
+  if (!Is<History>()) return {};
+  return {write::kValidFrom, write::kValidTo};
 }
 
 bool Asset::IsImpure() const {

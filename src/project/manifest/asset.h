@@ -96,7 +96,13 @@ struct Asset {
   std::string_view MaterializationName() const;
   // Whether a run builds on the rows that its table has.
   bool KeepsRows() const;
-  write::Strategy WriteStrategy() const;
+  write::Strategy WriteStrategy(const write::RunTerms& run = {}) const;
+  // Returns the columns that its table has beyond those of its result.
+  std::vector<std::string> AddedColumns() const;
+  // Whether it is an incremental with an `incremental_key`.
+  bool HasCursor() const { return Is<Incremental>() && !Is<Source>(); }
+  // Whether a run with a period rebuilds that period of it.
+  bool IsBackfilled() const { return HasCursor() && full_refresh && !on_spark; }
   // Whether it is a query that DuckDB runs, so that we can bind it and trace its columns.
   bool IsDuckDbSql() const { return Is<SqlAsset>() && !on_spark; }
   // Whether automatic refresh applies to it.

@@ -53,6 +53,22 @@ Edges Reversed(const Edges& edges) {
   return reversed;
 }
 
+std::vector<bool> ReachedFrom(std::vector<bool> start, const Edges& edges) {
+  std::vector<size_t> open;
+  for (size_t i = 0; i < start.size(); ++i) {
+    if (start[i]) open.push_back(i);
+  }
+  while (!open.empty()) {
+    const size_t from = open.back();
+    open.pop_back();
+    for (const size_t to : edges[from]) {
+      if (!start[to]) open.push_back(to);
+      start[to] = true;
+    }
+  }
+  return start;
+}
+
 Edges Levels(const Edges& parents) {
   const Edges children = Reversed(parents);
   std::vector<size_t> waiting(parents.size());

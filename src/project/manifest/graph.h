@@ -14,6 +14,9 @@ using Edges = std::vector<std::vector<std::size_t>>;
 Edges ParentsOf(const Manifest& manifest);
 Edges Reversed(const Edges& edges);
 
+// The assets in `start`, and all that `edges` lead to from them.
+std::vector<bool> ReachedFrom(std::vector<bool> start, const Edges& edges);
+
 // Groups of assets, each of whose parents lie in earlier groups. REQUIRES: no cycle.
 Edges Levels(const Edges& parents);
 

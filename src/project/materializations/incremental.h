@@ -5,6 +5,7 @@
 #include "project/materializations/rules.h"
 #include "write/strategies/append_past_cursor.h"
 #include "write/strategies/merge.h"
+#include "write/strategies/replace_range.h"
 
 namespace lakana::project {
 
@@ -18,25 +19,29 @@ struct Incremental {
   std::string incremental_key;          // Empty for a source.
   std::vector<std::string> unique_key;  // If set, the new rows are merged instead of appended.
   std::string lookback;                 // As the user wrote it.
+  std::string delete_when;
 
   static void Stored(auto& self, auto& store) {
     store.IfSet("incremental_key", self.incremental_key);
     store.IfSet("unique_key", self.unique_key);
     store.IfSet("lookback", self.lookback);
+    store.IfSet("delete_when", self.delete_when);
   }
   std::vector<NeededKey> NeededKeys() const {
-    if (lookback.empty()) return {{"incremental_key"}};
-    return {{"unique_key", "lookback", "the rows that it takes again would be doubled"},
-            {"incremental_key"}};
+    if (delete_when.empty()) return {{"incremental_key"}};
+    return {{"unique_key", "delete_when"}, {"incremental_key"}};
   }
   std::vector<std::string> KeyColumns() const {
     std::vector<std::string> columns = unique_key;
     columns.push_back(incremental_key);
     return columns;
   }
-  write::Strategy WriteStrategy() const {
-    if (unique_key.empty()) return write::AppendPastCursor{incremental_key};
-    return write::Merge{unique_key, write::Cursor{incremental_key, lookback}};
+  write::Strategy WriteStrategy(const write::RunTerms& run) const {
+    const write::Cursor cursor{incremental_key, lookback};
+    const write::Deletes deletes{delete_when};
+    if (!unique_key.empty()) return write::Merge{unique_key, cursor, deletes, run};
+    if (run.period || !lookback.empty()) return write::ReplaceRange{cursor, run};
+    return write::AppendPastCursor{incremental_key};
   }
   bool operator==(const Incremental& other) const = default;
 };

@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include "project/materializations/history.h"
 #include "project/materializations/incremental.h"
 #include "project/materializations/merge.h"
 #include "project/materializations/stateless.h"
@@ -13,6 +14,6 @@ template <IsMaterialization... Alternatives>
 using OneMaterializationOf = std::variant<Alternatives...>;
 
 // Messages list the alternatives in this order. The first is the default.
-using Materialization = OneMaterializationOf<Table, View, Incremental, Merge, Artifact>;
+using Materialization = OneMaterializationOf<Table, View, Incremental, Merge, History, Artifact>;
 
 }  // namespace lakana::project

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "project/manifest/kinds.h"
+#include "write/run_terms.h"
 #include "write/strategy.h"
 
 namespace lakana::project {
@@ -15,7 +16,6 @@ namespace lakana::project {
 struct NeededKey {
   std::string_view key;
   std::string_view needed_by = "materialize";
-  std::string_view otherwise;  // What would go wrong without it, if that isn't obvious.
 };
 
 // Lists the keys that a materialization's `Stored` names.
@@ -44,8 +44,8 @@ concept IsMaterialization = std::regular<T> && requires(const T self, KeyNames k
   { self.NeededKeys() } -> std::same_as<std::vector<NeededKey>>;
   // Returns the columns by which it matches new rows to old ones. Their types can't evolve.
   { self.KeyColumns() } -> std::same_as<std::vector<std::string>>;
-  // Returns how a result is written to the table. Views and artifacts never ask.
-  { self.WriteStrategy() } -> std::same_as<write::Strategy>;
+  // Returns how a result is written to the table in a run. Views and artifacts never ask.
+  { self.WriteStrategy(write::RunTerms()) } -> std::same_as<write::Strategy>;
 };
 
 }  // namespace lakana::project

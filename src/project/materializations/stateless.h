@@ -20,7 +20,7 @@ struct Table {
   static void Stored(auto& /*self*/, auto& /*store*/) {}
   std::vector<NeededKey> NeededKeys() const { return {}; }
   std::vector<std::string> KeyColumns() const { return {}; }
-  write::Strategy WriteStrategy() const { return write::Replace(); }
+  write::Strategy WriteStrategy(const write::RunTerms&) const { return write::Replace(); }
   bool operator==(const Table& other) const = default;
 };
 
@@ -35,7 +35,7 @@ struct View {
   static void Stored(auto& /*self*/, auto& /*store*/) {}
   std::vector<NeededKey> NeededKeys() const { return {}; }
   std::vector<std::string> KeyColumns() const { return {}; }
-  write::Strategy WriteStrategy() const { return write::Replace(); }
+  write::Strategy WriteStrategy(const write::RunTerms&) const { return write::Replace(); }
   bool operator==(const View& other) const = default;
 };
 
@@ -52,7 +52,7 @@ struct Artifact {
   static void Stored(auto& self, auto& store) { store.IfSet("keep_versions", self.keep_versions); }
   std::vector<NeededKey> NeededKeys() const { return {}; }
   std::vector<std::string> KeyColumns() const { return {}; }
-  write::Strategy WriteStrategy() const { return write::Replace(); }
+  write::Strategy WriteStrategy(const write::RunTerms&) const { return write::Replace(); }
   bool operator==(const Artifact& other) const = default;
 };
 

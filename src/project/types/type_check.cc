@@ -307,6 +307,7 @@ class AssetChecker : Shared {
     for (const engine::Column& column : asset_.inferred.result)
       keys.insert(FoldColumn(names.emplace_back(column.name)));
     if (auto error = FindUndescribedColumns(asset_, names)) Report(kError, std::move(*error));
+    for (const std::string& added : asset_.AddedColumns()) keys.insert(added);
     for (const auto& [key, text] : asset_.descriptions.columns) {
       if (keys.contains(key)) continue;
       Report(kAdvice,
@@ -340,8 +341,15 @@ class AssetChecker : Shared {
     if (keeps_rows && asset_.evolve_schema) TakeCommonNumbers(table, result);
     iceberg::Evolution evolution = iceberg::Evolve(table.fields, result, table.last_column_id);
     if (keeps_rows) {
+      // A write adds these to a table's rows, whatever `evolve_schema` says.
+      const std::vector<std::string> added = asset_.AddedColumns();
+      const size_t adopted = std::erase_if(evolution.changes, [&](const auto& change) {
+        return change.kind == iceberg::SchemaChange::Kind::kAdded &&
+               std::ranges::count(added, change.column) > 0;
+      });
       WarnOfSchemaChanges(table.fields, evolution);
-      if (!asset_.evolve_schema && evolution.changes.empty() && evolution.fields != before) {
+      if (!asset_.evolve_schema && evolution.changes.empty() && adopted == 0 &&
+          evolution.fields != before) {
         DoubtForGood(fmt::format("a full refresh would reorder the columns of `{}`", asset_.name));
         evolution.fields = before;
       }

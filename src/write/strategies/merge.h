@@ -1,4 +1,4 @@
-// An upsert: each row of the result replaces the table's row with the same key, or is added.
+// An upsert: each row of the result replaces the table's row with its key, deletes it, or is added.
 // The result is first written as data files, so its query runs once and is compared as it would be
 // stored. One join with the table's files then finds where the matching rows lie and whether they
 // differ. The files with a changed row are copied without it, by row number.
@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "write/cursor.h"
+#include "write/deletes.h"
+#include "write/run_terms.h"
 #include "write/strategy.h"
 
 namespace lakana::write {
@@ -17,9 +19,12 @@ struct Merge {
   static constexpr bool kKeepsRows = true;
 
   std::vector<std::string> unique_key;  // NULL keys match each other.
-  // If set, only the rows at or above the cursor are merged, and a row never replaces one that is
-  // higher in the cursor's column.
+  // If set, only the rows at or above the cursor are merged. Of a key's rows, the highest in the
+  // cursor's column counts, and it never replaces one that is higher still.
   std::optional<Cursor> cursor;
+  Deletes deletes;
+  // If it has a period, that takes the cursor's place, and the period's other keys are deleted.
+  RunTerms run;
 
   std::vector<iceberg::Field> TableFields(std::vector<iceberg::Field> result) const;
   std::string Narrowing(const query::Context& context, const catalog::Object& target) const;

@@ -104,6 +104,7 @@ export interface ErrorObject {
   hint?: string;
   line?: number;
   message: string;
+  needs_confirmation?: boolean;
   offset?: number;
   path?: string;
   source?: string;
@@ -318,10 +319,18 @@ export interface TaskSummary {
   first: Array<string>;
 }
 
+export interface BackfillPiece {
+  from: string;
+  piece: number;
+  pieces: number;
+  to: string;
+}
+
 export type RunState = "running" | "succeeded" | "failed" | "cancelled";
 
 export interface Run {
   atomic: boolean;
+  backfill?: BackfillPiece;
   elapsed_ms: number | null;
   finished_at: string | null;
   full_refresh: boolean;
@@ -379,6 +388,7 @@ export interface Problem {
   hint?: string;
   line?: number;
   message: string;
+  needs_confirmation?: boolean;
   offset?: number;
   path?: string;
   problems?: Array<ErrorObject>;

@@ -17,6 +17,7 @@ export function flagsOf(run: Run): string[] {
     "only stale": run.stale,
     atomic: run.atomic,
     "full refresh": run.full_refresh,
+    backfill: run.backfill !== undefined,
     resumed: run.resumes,
   };
   return Object.entries(flags).flatMap(([name, isSet]) => (isSet ? name : []));

@@ -1,0 +1,168 @@
+#include "write/key_range.h"
+
+#include <fmt/format.h>
+
+#include "base/error_code.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "engine/sql/quote.h"
+#include "engine/types/table_types.h"
+#include "iceberg/predicate.h"
+#include "query/context.h"
+#include "write/cursor.h"
+#include "write/rewrite.h"
+
+namespace lakana::write {
+namespace {
+
+// A loss of up to this many rows needs no confirmation, unless it is most of the range.
+constexpr int64_t kFewLostRows = 100;
+
+std::string PeriodCondition(const std::string& column, const iceberg::Field& key,
+                            const Period& period, const std::string& or_later) {
+  return fmt::format("{0} >= {1} AND ({0} < {2}{3})", column, BoundSql(period.from, key),
+                     BoundSql(period.to, key), or_later.empty() ? "" : " OR " + or_later);
+}
+
+std::optional<iceberg::Rank> RankOfText(const iceberg::Type& type, const Json& text) {
+  if (text.is_null()) return std::nullopt;
+  const std::string value = text;
+  const auto bytes = iceberg::BoundsFromText(type, value, value).lower;
+  return bytes ? iceberg::RankOf(type, *bytes) : std::nullopt;
+}
+
+}  // namespace
+
+std::string BoundSql(const PeriodBound& bound, const iceberg::Field& key) {
+  using Kind = PeriodBound::Kind;
+  const auto misfit = [&](std::string_view what, const char* hint) {
+    return Error(ErrorKind::kQuery,
+                 fmt::format("the period is given {}, but the incremental_key `{}` has type {}",
+                             what, key.name, key.type.ToString()),
+                 hint);
+  };
+  if (key.type.IsNumeric() != (bound.kind == Kind::kNumber)) {
+    throw misfit(key.type.IsNumeric() ? "in dates or times" : "in numbers",
+                 "give `--from` and `--to` in the key's type, or leave the asset out with "
+                 "`--exclude`");
+  }
+  if (bound.kind == Kind::kNumber) return fmt::format("CAST({} AS BIGINT)", bound.value);
+  if (bound.kind == Kind::kZonedTime && key.type.id != iceberg::TypeId::kTimestampTz)
+    throw misfit("in a time zone", "the key has no zone, so leave it out of `--from` and `--to`");
+  PeriodBound time{Kind::kLocalTime, bound.value};
+  if (key.type.id == iceberg::TypeId::kDate)
+    time.value += (kMicrosPerDay - (time.value % kMicrosPerDay)) % kMicrosPerDay;
+  return fmt::format("CAST('{}' AS {})", time.Text(), engine::SqlTypeName(key.type));
+}
+
+std::string NarrowToPeriod(const query::Context& context, const catalog::Object& target,
+                           const std::string& key, const Period& period,
+                           const std::string& delete_flag) {
+  const std::vector<iceberg::Field> fields = catalog::LoadColumns(context.store, target).fields;
+  const iceberg::Field* field = iceberg::FindField(fields, key);
+  if (field == nullptr || !CanBeIncrementalKey(field->type)) return "";
+  return PeriodCondition(engine::QuoteName(field->name), *field, period,
+                         delete_flag.empty() ? "" : "true");
+}
+
+query::BoundQuery TakePeriod(TableWrite& write, query::BoundQuery rows, const std::string& key,
+                             const Period& period, const std::string& delete_flag) {
+  RefuseNewCursor(write, key);
+  const std::string condition =
+      PeriodCondition(PositionalNameOf(rows, key), write.Fields()[write.PositionOf(key)], period,
+                      delete_flag.empty() ? "" : PositionalNameOf(rows, delete_flag));
+  rows.sql = engine::SelectFrom(rows.sql, rows.columns.size(), "*").Wrap("", " WHERE " + condition);
+  return rows;
+}
+
+KeyRange::KeyRange(TableWrite& write, const std::string& key, const RunTerms& run)
+    : write_(write),
+      run_(run),
+      key_(*iceberg::FindField(write.old_fields, key)),
+      column_(engine::PositionalName(write.PositionOf(key))),
+      from_(run.period ? BoundSql(run.period->from, key_) : write.staged.taken.value().bound),
+      mark_(LowestWantedKey(write.context, write.table, key_, "")) {
+  if (run.period) to_ = BoundSql(run.period->to, key_);
+  const Json ends = write.Query(
+      fmt::format("SELECT TRY_CAST({1} AS {0})::VARCHAR, TRY_CAST({2} AS {0})::VARCHAR",
+                  engine::SqlTypeName(key_.type), from_.value_or("NULL"), to_.value_or("NULL")))[0];
+  if (!ends.at(0).is_null()) from_text_ = ends.at(0).get<std::string>();
+  iceberg::Predicate wanted{.kind = iceberg::Predicate::Kind::kWithin, .field_id = key_.id};
+  wanted.type = key_.type;
+  wanted.range = {RankOfText(key_.type, ends.at(0)), RankOfText(key_.type, ends.at(1))};
+  CountOldRows(wanted);
+  if (run.period && mark_ && old_rows_ == 0) NoteGap();
+}
+
+void KeyRange::CountOldRows(const iceberg::Predicate& wanted) {
+  const catalog::LiveFiles likely = catalog::ListFiles(write_.context.store, write_.table, &wanted);
+  files_.deletes = likely.deletes;
+  for (const Json& row :
+       write_.Query(fmt::format("SELECT __file, count(*) FROM ({}) WHERE {} GROUP BY 1 ORDER BY 1",
+                                ScanStored(write_, likely), Holds(column_)))) {
+    files_.data.push_back(likely.data.at(row.at(0)));
+    old_rows_ += rows_by_file_.emplace_back(row.at(1).get<int64_t>());
+  }
+}
+
+// Rows in a period above the high-water mark raise it past keys that no run has taken yet.
+void KeyRange::NoteGap() {
+  const std::string start = BoundSql(run_.whole.from, key_);
+  const bool is_discrete =
+      key_.type.id == iceberg::TypeId::kDate || (key_.type.IsNumeric() && key_.type.scale == 0);
+  const Json gap = write_.Query(
+      fmt::format("SELECT {0}::VARCHAR, ({1} - {2})::VARCHAR WHERE {0} < {1} - {3}", *mark_, start,
+                  is_discrete || key_.type.IsNumeric() ? "1" : "to_microseconds(1)",
+                  is_discrete ? "1" : (key_.type.IsNumeric() ? "0" : "to_microseconds(1)")));
+  if (gap.empty()) return;
+  write_.staged.gap =
+      KeyGap{key_.name, *mark_, start,
+             PeriodAround(gap[0].at(0).get<std::string>(), gap[0].at(1).get<std::string>())};
+}
+
+std::string KeyRange::Holds(const std::string& column) const {
+  if (!from_) return column + " IS NOT NULL";
+  const std::string lower = fmt::format("{} >= {}", column, *from_);
+  return to_ ? fmt::format("({} AND {} < {})", lower, column, *to_) : lower;
+}
+
+std::string KeyRange::IsReached() const {
+  return fmt::format("{} <= {}", column_, mark_.value_or("NULL"));
+}
+
+std::string KeyRange::Describe() const {
+  if (const std::optional<Period>& period = run_.period)
+    return fmt::format("`{}` from {} to {}", key_.name, period->from.Text(), period->to.Text());
+  return from_ ? fmt::format("`{}` from {} on", key_.name, from_text_)
+               : fmt::format("any `{}`", key_.name);
+}
+
+void KeyRange::WeighLoss(int64_t lost, const std::string& new_rows) const {
+  write_.staged.lost_rows = std::max<int64_t>(lost, 0);
+  if (run_.shrinking == Shrinking::kConfirmed) return;
+  const auto ask = [&](int64_t rows, std::string_view why) {
+    return Unconfirmed(fmt::format("the table would lose {} of its {} with {}{}",
+                                   rows == old_rows_ ? "all" : WithThousands(rows),
+                                   Count(old_rows_, "row"), Describe(), why),
+                       "check that the inputs still have those rows");
+  };
+  if (lost * 2 > old_rows_ || (lost > kFewLostRows && lost * 10 > old_rows_)) throw ask(lost, "");
+  if (lost > 0 && run_.shrinking == Shrinking::kAskAlways)
+    throw ask(lost, ", and the asset says `full_refresh: false`");
+  // An input that forgets loses its oldest rows first, and new rows may hide that in the total.
+  const Json head = write_.Query(
+      fmt::format("SELECT count(*), count(*) FILTER ({0} = {1}) FROM ({2}) WHERE {3} AND {0} < "
+                  "(SELECT min({0}) FROM ({4}))",
+                  column_, run_.period ? "NULL" : from_.value_or("NULL"),
+                  ScanStored(write_, files_), Holds(column_), new_rows))[0];
+  if (head.at(0) > kFewLostRows || head.at(1) > 0)
+    throw ask(head.at(0), ", since the result starts later");
+}
+
+Error Unconfirmed(const std::string& message, const std::string& advice) {
+  return Error(ErrorKind::kUsage, message,
+               advice + "; to go ahead, resume the run with `lakana runs resume --yes`")
+      .With(ErrorCode::kUnconfirmedLoss);
+}
+
+}  // namespace lakana::write

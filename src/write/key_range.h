@@ -1,0 +1,73 @@
+// A range of an incremental's key whose rows a write replaces: a backfill's period, or the reach of
+// a `lookback`. An input may have forgotten rows that the table has, so each such write is weighed.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "write/run_terms.h"
+#include "write/table_write.h"
+
+namespace lakana::write {
+
+// Returns the SQL constant for a bound on `key`. For a date, a time of day counts as the next day.
+// Throws kQuery if the bound doesn't suit the key's type.
+std::string BoundSql(const PeriodBound& bound, const iceberg::Field& key);
+
+// Returns a condition that is true of the rows that TakePeriod takes, or "".
+std::string NarrowToPeriod(const query::Context& context, const catalog::Object& target,
+                           const std::string& key, const Period& period,
+                           const std::string& delete_flag = "");
+
+// Returns those of `rows` that lie in the period. It adds the later ones in which `delete_flag` is
+// true, since the period's rows would otherwise bring deleted keys back.
+query::BoundQuery TakePeriod(TableWrite& write, query::BoundQuery rows, const std::string& key,
+                             const Period& period, const std::string& delete_flag = "");
+
+class KeyRange {
+ public:
+  // The range is the run's period. Without one, it is what Cursor::Take took.
+  // REQUIRES: the write has old rows.
+  KeyRange(TableWrite& write, const std::string& key, const RunTerms& run);
+
+  // Returns the condition that `column` is in the range.
+  std::string Holds(const std::string& column) const;
+  // Returns the condition that a row, with positional names, isn't above the table's highest key.
+  std::string IsReached() const;
+
+  // The table's files that have rows in the range, and how many each has.
+  const catalog::LiveFiles& files() const { return files_; }
+  const std::vector<std::int64_t>& rows_by_file() const { return rows_by_file_; }
+  std::int64_t old_rows() const { return old_rows_; }
+
+  // Call it before the range loses `lost` of its old rows to the SELECT `new_rows`. Throws the
+  // error of Unconfirmed if that needs a confirmation.
+  void WeighLoss(std::int64_t lost, const std::string& new_rows) const;
+  // Returns the range for a message, as in "`day` from 2026-03-01 to 2026-04-01".
+  std::string Describe() const;
+
+ private:
+  void CountOldRows(const iceberg::Predicate& wanted);
+  void NoteGap();
+
+  TableWrite& write_;
+  const RunTerms& run_;
+  const iceberg::Field& key_;  // As the table has it.
+  const std::string column_;   // The key's positional name.
+  // These are SQL constants.
+  std::optional<std::string> from_;
+  std::optional<std::string> to_;
+  std::optional<std::string> mark_;
+
+  std::string from_text_;
+  catalog::LiveFiles files_;
+  std::vector<std::int64_t> rows_by_file_;
+  std::int64_t old_rows_ = 0;
+};
+
+// The error for a write that may lose rows by mistake. The task can be resumed with a confirmation.
+Error Unconfirmed(const std::string& message, const std::string& advice);
+
+}  // namespace lakana::write

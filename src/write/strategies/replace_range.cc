@@ -1,0 +1,100 @@
+#include "write/strategies/replace_range.h"
+
+#include <fmt/format.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "write/key_range.h"
+#include "write/rewrite.h"
+
+namespace lakana::write {
+namespace {
+
+// Returns values of a row, with positional names, that are equal only for identical rows.
+std::string IdentifyingValues(const std::vector<iceberg::Field>& fields) {
+  std::vector<std::string> values;
+  for (size_t i = 0; i < fields.size(); ++i) {
+    const std::string name = values.emplace_back(engine::PositionalName(i));
+    if (!fields[i].type.HoldsFloat()) continue;
+    // SQL takes -0.0 for 0.0.
+    values.push_back(fields[i].type.IsNested() ? name + "::VARCHAR" : "signbit(" + name + ")");
+  }
+  return Join(values, ", ");
+}
+
+// Counts the rows of `rows` that `others` lacks, by these values.
+int64_t CountRowsNotIn(const TableWrite& write, const std::string& values, const std::string& rows,
+                       const std::string& others) {
+  return write.Query(
+      fmt::format("SELECT count(*) FROM (SELECT {0} FROM ({1}) EXCEPT ALL SELECT {0} FROM ({2}))",
+                  values, rows, others))[0][0];
+}
+
+void RemoveRange(TableWrite& write, const KeyRange& range, size_t key) {
+  catalog::LiveFiles mixed{.deletes = range.files().deletes};
+  for (size_t i = 0; i < range.files().data.size(); ++i) {
+    const iceberg::ManifestEntry& entry = range.files().data[i];
+    if (range.rows_by_file()[i] == entry.file.record_count) {
+      write.staged.update.removed.push_back(entry.file.path);
+    } else {
+      mixed.data.push_back(entry);
+    }
+  }
+  RewriteWithout(write, mixed, {range.Holds(engine::PositionalName(key)), {write.Fields()[key].id}},
+                 engine::RowOrder::kAny);
+  write.staged.removed_rows = range.old_rows();
+  write.staged.leaves_no_other_rows = range.old_rows() == write.table.Rows();
+}
+
+}  // namespace
+
+std::vector<iceberg::Field> ReplaceRange::TableFields(std::vector<iceberg::Field> result) const {
+  cursor.Check(result);
+  return result;
+}
+
+std::string ReplaceRange::Narrowing(const query::Context& context,
+                                    const catalog::Object& target) const {
+  return run.period ? NarrowToPeriod(context, target, cursor.key, *run.period)
+                    : cursor.Narrowing(context, target, Cursor::Start::kAtMark);
+}
+
+void ReplaceRange::Write(TableWrite& write, const query::BoundQuery& rows) const {
+  StagedWrite& staged = write.staged;
+  AddRows(write, run.period ? TakePeriod(write, rows, cursor.key, *run.period)
+                            : cursor.Take(write, rows, Cursor::Start::kAtMark));
+  if (!write.HasOldRows()) return;
+  const KeyRange range(write, cursor.key, run);
+  if (range.old_rows() == 0) return;
+
+  const size_t key = write.PositionOf(cursor.key);
+  const std::string batch = ScanWritten(write, staged.update.files);
+  // Rows above the table's highest key are new, so they make up for no lost ones.
+  const std::string again = fmt::format("FROM ({}) WHERE {}", batch, range.IsReached());
+  const int64_t rows_again = write.Query(fmt::format("SELECT count(*) {}", again))[0][0];
+  const std::string old_rows = fmt::format("FROM ({}) WHERE {}", ScanStored(write, range.files()),
+                                           range.Holds(engine::PositionalName(key)));
+  const std::string values = IdentifyingValues(write.Fields());
+  const int64_t gone = CountRowsNotIn(write, "hash(" + values + ")", old_rows, again);
+  const int64_t lost = range.old_rows() - rows_again;
+  // Equal hashes are good enough for a report, but not for leaving the old rows in place.
+  if (gone == 0 && lost == 0 && CountRowsNotIn(write, values, old_rows, again) == 0) {
+    *staged.rows -= rows_again;
+    staged.update.files.clear();
+    if (*staged.rows > 0)
+      staged.update.files = WriteWithout(write, batch, range.IsReached(), engine::RowOrder::kAny);
+    staged.leaves_no_other_rows = range.old_rows() == write.table.Rows();
+    return;
+  }
+  range.WeighLoss(lost, batch);
+  RemoveRange(write, range, key);
+  if (lost > 0 || (gone > 0 && run.period)) {
+    staged.warnings.push_back(fmt::format(
+        "removed {} that the result no longer has, or has with other values; the table had {} with "
+        "{}, and now has {}",
+        Count(gone, "row"), Count(range.old_rows(), "row"), range.Describe(),
+        WithThousands(*staged.rows)));
+  }
+}
+
+}  // namespace lakana::write
