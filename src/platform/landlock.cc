@@ -2,22 +2,19 @@
 #include "platform/landlock.h"
 
 #include <fcntl.h>
-#include <linux/landlock.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
 
 #include "base/error.h"
+#include "platform/supervisor/system_calls.h"
 
 namespace lakana {
 namespace {
 
 constexpr uint64_t kExecute = 1U << 0;
 constexpr uint64_t kWriteFile = 1U << 1;
-constexpr uint64_t kReadFile = 1U << 2;
-constexpr uint64_t kReadFolder = 1U << 3;
 constexpr uint64_t kMakeCharacterDevice = 1U << 6;
 constexpr uint64_t kMakeBlockDevice = 1U << 11;
 constexpr uint64_t kTruncate = 1U << 14;
@@ -25,14 +22,14 @@ constexpr uint64_t kControlDevice = 1U << 15;
 constexpr uint64_t kConnectToSocket = 1U << 16;
 // The kernel refuses a rule that gives a file any other right.
 constexpr uint64_t kFileRights =
-    kExecute | kWriteFile | kReadFile | kTruncate | kControlDevice | kConnectToSocket;
+    kExecute | kWriteFile | kLandlockReadFile | kTruncate | kControlDevice | kConnectToSocket;
 
 constexpr uint64_t kScopeSignals = 1U << 1;
 constexpr int64_t kFirstVersionWithScopes = 6;
 
 int64_t LandlockVersion() {
   constexpr unsigned kAskForVersion = 1;
-  return ::syscall(SYS_landlock_create_ruleset, nullptr, size_t{0}, kAskForVersion);
+  return ::syscall(kLandlockCreateRulesetCall, nullptr, size_t{0}, kAskForVersion);
 }
 
 Fd CreateRuleset(uint64_t handled) {
@@ -40,7 +37,7 @@ Fd CreateRuleset(uint64_t handled) {
   // doesn't know if they are zero.
   const std::array<uint64_t, 3> refused = {
       handled, 0, LandlockVersion() >= kFirstVersionWithScopes ? kScopeSignals : 0};
-  return Fd(static_cast<int>(::syscall(SYS_landlock_create_ruleset, &refused, sizeof refused, 0)));
+  return Fd(static_cast<int>(::syscall(kLandlockCreateRulesetCall, &refused, sizeof refused, 0)));
 }
 
 // Asks the kernel bit by bit, so that a right newer than this file is refused too.
@@ -59,11 +56,11 @@ uint64_t KnownRights() {
 uint64_t RightsOf(FileAccess access) {
   switch (access) {
     case FileAccess::kList:
-      return kReadFolder;
+      return kLandlockReadFolder;
     case FileAccess::kRead:
-      return kExecute | kReadFile | kReadFolder | kConnectToSocket;
+      return kExecute | kLandlockReadFile | kLandlockReadFolder | kConnectToSocket;
     case FileAccess::kDevice:
-      return kReadFile | kWriteFile | kTruncate | kControlDevice;
+      return kLandlockReadFile | kWriteFile | kTruncate | kControlDevice;
     case FileAccess::kWrite:
       return ~(kMakeCharacterDevice | kMakeBlockDevice);
   }
@@ -99,11 +96,9 @@ Ruleset::Ruleset() : handled_(KnownRights()), fd_(CreateRuleset(handled_)) {
 }
 
 void Ruleset::Allow(const Fd& opened, bool is_folder, FileAccess access, const fs::path& name) {
-  const landlock_path_beneath_attr rule{
-      RightsOf(access) & handled_ & (is_folder ? handled_ : kFileRights), opened.get()};
+  const uint64_t rights = RightsOf(access) & handled_ & (is_folder ? handled_ : kFileRights);
   // EBADFD means a kernel-internal file, such as a mounted namespace, which can't have a rule.
-  if (::syscall(SYS_landlock_add_rule, fd(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0) != 0 &&
-      errno != EBADFD) {
+  if (!AddLandlockRule(fd(), opened.get(), rights) && errno != EBADFD) {
     throw SystemError("can't let the sandbox reach " + name.string());
   }
 }

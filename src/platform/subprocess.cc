@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,7 +9,6 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
-#include <cstring>
 
 #include <fmt/format.h>
 
@@ -19,6 +17,7 @@
 #include "base/text.h"
 #include "platform/file_system.h"
 #include "platform/supervisor/supervisor.h"
+#include "platform/supervisor/system_calls.h"
 
 namespace lakana {
 namespace {
@@ -31,6 +30,53 @@ std::vector<char*> Pointers(std::vector<std::string>& strings) {
   return pointers;
 }
 
+// What a child needs in order to become a program.
+struct Launch {
+  std::vector<char*> arguments;
+  std::vector<char*> variables;
+  const char* directory;
+  std::vector<Fd> descriptors;
+  Fd failures;  // A pipe that gets errno, or is closed once the program has started.
+};
+
+// Runs in a child of vfork, which shares our memory. So it makes nothing but system calls.
+[[noreturn]] void BecomeProgram(const Launch& launch) {
+  const struct sigaction standard{};
+  for (int signal = 1; signal < NSIG; ++signal) ::sigaction(signal, &standard, nullptr);
+  bool is_ready = ::setpgid(0, 0) == 0;
+  int next = 0;
+  for (const Fd& fd : launch.descriptors) is_ready = is_ready && ::dup2(fd.get(), next++) >= 0;
+  int failures = launch.failures.get();
+  if (is_ready && ::dup3(failures, next, O_CLOEXEC) >= 0) {
+    failures = next;
+    CloseFrom(next + 1);
+    sigset_t none;
+    sigemptyset(&none);
+    if ((*launch.directory == '\0' || ::chdir(launch.directory) == 0) &&
+        ::sigprocmask(SIG_SETMASK, &none, nullptr) == 0) {
+      ::execve(launch.arguments.front(), launch.arguments.data(), launch.variables.data());
+    }
+  }
+  const int failure = errno;
+  [[maybe_unused]] const ssize_t written = ::write(failures, &failure, sizeof failure);
+  ::_exit(kCannotRun);
+}
+
+// posix_spawn can't close the other descriptors before glibc 2.34. Returns -1 on failure.
+pid_t StartChild(const Launch& launch) {
+  // None of our signal handlers may run in the child.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &before);
+  // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+  const pid_t pid = ::vfork();
+  if (pid == 0) BecomeProgram(launch);
+  // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return pid;
+}
+
 }  // namespace
 
 Subprocess::Subprocess(const Command& command, const std::vector<int>& descriptors) {
@@ -40,38 +86,27 @@ Subprocess::Subprocess(const Command& command, const std::vector<int>& descripto
     variables.push_back(fmt::format("{}={}", name, value));
   }
   // Duplicate the descriptors above the child's range, so that placing one can't overwrite another.
-  const int count = static_cast<int>(descriptors.size());
+  const auto duplicate = [&](int fd) {
+    Fd copy(::fcntl(fd, F_DUPFD_CLOEXEC, static_cast<int>(descriptors.size()) + 1));
+    if (!copy) throw SystemError("can't start " + arguments.front());
+    return copy;
+  };
+  Launch launch{Pointers(arguments), Pointers(variables), command.directory.c_str()};
   const Fd null = OpenFile("/dev/null", O_RDWR);
-  std::vector<Fd> copies;
-  for (const int fd : descriptors) {
-    if (!copies.emplace_back(::fcntl(fd < 0 ? null.get() : fd, F_DUPFD_CLOEXEC, count))) {
-      throw SystemError("can't start " + arguments.front());
-    }
-  }
+  for (const int fd : descriptors)
+    launch.descriptors.push_back(duplicate(fd < 0 ? null.get() : fd));
+  Pipe failures;
+  launch.failures = duplicate(failures.write.get());
+  failures.write.Close();
 
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (int fd = 0; fd < count; ++fd)
-    posix_spawn_file_actions_adddup2(&actions, copies[fd].get(), fd);
-  posix_spawn_file_actions_addclosefrom_np(&actions, count);
-  if (!command.directory.empty()) {
-    posix_spawn_file_actions_addchdir_np(&actions, command.directory.c_str());
+  pid_ = StartChild(launch);
+  if (pid_ < 0) throw SystemError("can't start " + arguments.front());
+  launch.failures.Close();
+  int failure = 0;
+  while (::read(failures.read.get(), &failure, sizeof failure) < 0 && errno == EINTR) {
   }
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  sigfillset(&signals);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-  const int failure = ::posix_spawn(&pid_, arguments.front().c_str(), &actions, &attributes,
-                                    Pointers(arguments).data(), Pointers(variables).data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
   if (failure != 0) {
+    Wait();
     errno = failure;
     throw SystemError("can't start " + arguments.front());
   }
@@ -104,9 +139,17 @@ void Exec(std::vector<std::string> arguments) {
 
 std::string DescribeExit(int status) {
   if (status >= 0) return fmt::format("exited with code {}", status);
-  const char* name = ::sigabbrev_np(-status);
-  return name != nullptr ? fmt::format("was killed by SIG{}", name)
-                         : fmt::format("was killed by signal {}", -status);
+#define LAKANA_NAMED(signal) std::pair(signal, #signal)
+  for (const auto& [signal, name] :
+       {LAKANA_NAMED(SIGABRT), LAKANA_NAMED(SIGALRM), LAKANA_NAMED(SIGBUS), LAKANA_NAMED(SIGFPE),
+        LAKANA_NAMED(SIGHUP), LAKANA_NAMED(SIGILL), LAKANA_NAMED(SIGINT), LAKANA_NAMED(SIGKILL),
+        LAKANA_NAMED(SIGPIPE), LAKANA_NAMED(SIGQUIT), LAKANA_NAMED(SIGSEGV), LAKANA_NAMED(SIGSYS),
+        LAKANA_NAMED(SIGTERM), LAKANA_NAMED(SIGTRAP), LAKANA_NAMED(SIGUSR1), LAKANA_NAMED(SIGUSR2),
+        LAKANA_NAMED(SIGXCPU), LAKANA_NAMED(SIGXFSZ)}) {
+    if (signal == -status) return fmt::format("was killed by {}", name);
+  }
+#undef LAKANA_NAMED
+  return fmt::format("was killed by signal {}", -status);
 }
 
 Pipe::Pipe() {

@@ -56,6 +56,11 @@ def hide_namespaces():
     _remove_system_call({"x86_64": 272, "aarch64": 97}[platform.machine()])
 
 
+def hide_close_range():
+    """A `preexec_fn`: `close_range` is missing, as before Linux 5.9."""
+    _remove_system_call(436)
+
+
 def landlock_of_linux_6_1(folder):
     """Variables under which the program finds a Landlock that doesn't control truncation."""
     source = """

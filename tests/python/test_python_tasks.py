@@ -22,7 +22,7 @@ from harness.python_assets import (
     wait_until,
     write_asset,
 )
-from harness.users import as_each_user
+from harness.users import as_each_user, hide_close_range
 
 
 @pytest.fixture(autouse=True)
@@ -302,3 +302,18 @@ def test_no_process_outlives_a_killed_worker(project, detached):
     wait_until(lambda: not processes())
     write_asset(project, "detaches")
     assert run(project)["detaches"]["rows"] == 1
+
+
+@pytest.mark.parametrize("kernel", [None, hide_close_range])
+def test_a_task_inherits_no_stray_descriptor(project, kernel):
+    look = """
+        files = [os.path.realpath(f"/proc/self/fd/{fd}") for fd in os.listdir("/proc/self/fd")]
+        return pl.DataFrame({"file": files})
+    """
+    write_asset(project, "look", look)
+    with open(project.write("stray.txt", "")) as stray:
+        process = project.start("run", pass_fds=[stray.fileno()], preexec_fn=kernel)
+        assert process.wait() == 0, process.communicate()
+    files = [file for (file,) in project.rows("FROM py.look")]
+    assert files
+    assert not [file for file in files if file.endswith("stray.txt")]

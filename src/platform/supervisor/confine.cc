@@ -2,13 +2,13 @@
 
 #include <fcntl.h>
 #include <linux/capability.h>
-#include <linux/landlock.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
 
+#include "platform/supervisor/system_calls.h"
 #include "platform/supervisor/truncation_filter.h"
 
 namespace lakana {
@@ -17,10 +17,7 @@ namespace {
 // The worker couldn't add this rule, since the new /proc was mounted after it made the ruleset.
 bool AllowOwnProc(int ruleset) {
   const int proc = ::open("/proc", O_PATH | O_CLOEXEC);
-  const landlock_path_beneath_attr rule{LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR,
-                                        proc};
-  return proc >= 0 &&
-         ::syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0 &&
+  return proc >= 0 && AddLandlockRule(ruleset, proc, kLandlockReadFile | kLandlockReadFolder) &&
          ::close(proc) == 0;
 }
 
@@ -43,7 +40,7 @@ bool EnterSandbox(SandboxKind kind, int ruleset, bool has_own_proc) {
   // With no_new_privs set, exec doesn't give root its capabilities back.
   return (!has_own_proc || AllowOwnProc(ruleset)) &&
          ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && KeepOnlyCapabilities(kept) &&
-         ::syscall(SYS_landlock_restrict_self, ruleset, 0) == 0 &&
+         ::syscall(kLandlockRestrictSelfCall, ruleset, 0) == 0 &&
          (kind == SandboxKind::kLandlock || EnterTruncationFilter());
 }
 

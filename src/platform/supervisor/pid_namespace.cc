@@ -11,6 +11,8 @@
 #include <csignal>
 #include <string>
 
+#include "platform/supervisor/system_calls.h"
+
 namespace lakana {
 namespace {
 
@@ -45,7 +47,7 @@ bool MountOwnProc() {
 // its own namespace.
 [[noreturn]] void RunInit(int lifeline) {
   ::dup2(lifeline, STDIN_FILENO);
-  ::closefrom(1);
+  CloseFrom(1);
   std::signal(SIGCHLD, SIG_IGN);  // Reaps orphans.
   char never = 0;
   while (::read(STDIN_FILENO, &never, 1) < 0 && errno == EINTR) {

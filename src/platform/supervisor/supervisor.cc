@@ -14,13 +14,14 @@
 
 #include "platform/supervisor/pid_namespace.h"
 #include "platform/supervisor/process_table.h"
+#include "platform/supervisor/system_calls.h"
 
 namespace lakana {
 namespace {
 
 [[noreturn]] void ReportAndExit(int status) {
   ::dprintf(kSupervisorStatusFd, "%d", status);
-  ::closefrom(0);  // Now, so that the worker needn't wait while our memory is freed.
+  CloseFrom(0);  // Now, so that the worker needn't wait while our memory is freed.
   ::_exit(0);
 }
 

@@ -12,6 +12,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "platform/supervisor/system_calls.h"
+
 namespace lakana {
 namespace {
 
@@ -78,8 +80,8 @@ bool EnterTruncationFilter() {
 
   filter.FailCall(SYS_truncate, EACCES);
   // A filter can't see the flags that these two pass in memory. Their callers fall back to openat.
-  filter.FailCall(SYS_openat2, ENOSYS);
-  filter.FailCall(SYS_io_uring_setup, ENOSYS);
+  filter.FailCall(kOpenat2Call, ENOSYS);
+  filter.FailCall(kIoUringSetupCall, ENOSYS);
   filter.CheckOpenCall(SYS_openat, 2);
 #ifdef SYS_open
   filter.CheckOpenCall(SYS_open, 1);
