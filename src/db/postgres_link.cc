@@ -2,13 +2,17 @@
 
 #include <libpq-fe.h>
 
-#include <array>
+#include <filesystem>
+#include <map>
 #include <thread>
+#include <vector>
 
 #include <fmt/format.h>
 
 #include "base/error.h"
+#include "base/libraries/authorities.h"
 #include "base/libraries/shared_library.h"
+#include "base/settings.h"
 #include "base/text.h"
 #include "db/postgres_text.h"
 #include "platform/sockets.h"
@@ -73,13 +77,55 @@ void CheckUrl(const std::string& url) {
               "password as %40, %2F and %25");
 }
 
+using Options = std::map<std::string, std::string>;
+
+// The options that the URL or libpq's variables set.
+Options ChosenOptions(const std::string& url) {
+  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> parsed(
+      Pq().PQconninfoParse(url.c_str(), nullptr), Pq().PQconninfoFree);
+  Options chosen;
+  for (const PQconninfoOption* option = parsed.get();
+       option != nullptr && option->keyword != nullptr; ++option) {
+    if (option->val != nullptr) {
+      chosen[option->keyword] = option->val;
+    } else if (option->envvar != nullptr) {
+      chosen[option->keyword] = EnvironmentVariable(option->envvar).value_or("");
+    }
+  }
+  return chosen;
+}
+
+// A bundled libpq doesn't know where this machine keeps its authorities or its server's socket.
+Options PlacesOnThisMachine(Options chosen) {
+  constexpr const char* kSocketFolder = "/var/run/postgresql";
+  Options places;
+  std::error_code ignored;
+  if (chosen["host"].empty() && chosen["hostaddr"].empty() && chosen["service"].empty() &&
+      std::filesystem::is_directory(kSocketFolder, ignored)) {
+    places["host"] = kSocketFolder;
+  }
+  // `system` implies verify-full, and libpq refuses it with any weaker mode.
+  const std::string& mode = chosen["sslmode"];
+  if (chosen["sslrootcert"] == "system" && (mode.empty() || mode == "verify-full") &&
+      !AuthoritiesFile().empty()) {
+    places.insert({{"sslrootcert", AuthoritiesFile()}, {"sslmode", "verify-full"}});
+  }
+  return places;
+}
+
 PGconn* Connect(const std::string& url) {
-  // The URL comes last, so that it may override all but the encoding.
-  const auto names = std::to_array<const char*>(
-      {"connect_timeout", "tcp_user_timeout", "keepalives_idle", "keepalives_interval",
-       "fallback_application_name", "dbname", "client_encoding", nullptr});
-  const auto values = std::to_array<const char*>(
-      {"10", "30000", "10", "5", "lakana", url.c_str(), "UTF8", nullptr});
+  // The URL overrides the options before it.
+  std::vector<const char*> names = {
+      "connect_timeout",           "tcp_user_timeout", "keepalives_idle", "keepalives_interval",
+      "fallback_application_name", "dbname",           "client_encoding"};
+  std::vector<const char*> values = {"10", "30000", "10", "5", "lakana", url.c_str(), "UTF8"};
+  const Options places = PlacesOnThisMachine(ChosenOptions(url));
+  for (const auto& [name, value] : places) {
+    names.push_back(name.c_str());
+    values.push_back(value.c_str());
+  }
+  names.push_back(nullptr);
+  values.push_back(nullptr);
   return Pq().PQconnectdbParams(names.data(), values.data(), 1);
 }
 

@@ -6,12 +6,12 @@ import json
 import os
 import signal
 import socket
-import subprocess
 import tarfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from harness.certificates import make_certificate
 from harness.live import (
     ENDLESS,
     engines,
@@ -107,10 +107,7 @@ def test_profiles_choose_the_instance(project, tmp_path):
 
 
 def test_tls(project, tmp_path):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
-    subprocess.run([*make.split(), *names], check=True, capture_output=True)
+    certificate, key = make_certificate(tmp_path)
     half = {"LAKANA_SERVER__TLS_CERTIFICATE": str(certificate)}
     assert "TLS_KEY" in project.lakana("server", "start", "--port", 0, env=half, code=2).err
     server = Served(project, **half, LAKANA_SERVER__TLS_KEY=key)

@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from harness.certificates import make_certificate, start_with_tls
 from harness.live import ENDLESS, wait_for, wait_for_tasks
 from harness.relay import tcp_relay
 from harness.servers import Postgres
@@ -54,6 +55,17 @@ def test_errors_never_show_the_password(project, postgres, password, code):
     error = project.lakana("env", "list", "--verbose", code=code).err
     assert "LAKANA_DATABASE__URL" in error
     assert "hunter2" not in error
+
+
+def test_the_systems_authorities_vouch_for_the_server(project, tmp_path):
+    with contextlib.closing(Postgres()) as postgres:
+        project.env["SSL_CERT_FILE"] = str(start_with_tls(postgres))
+        url = project.env["LAKANA_DATABASE__URL"] = f"{postgres.new_database()}&sslrootcert=system"
+        project.lakana("env", "list")
+        stranger = {"SSL_CERT_FILE": str(make_certificate(tmp_path)[0])}
+        assert "verify failed" in project.lakana("env", "list", env=stranger, code=11).err
+        misnamed = {"LAKANA_DATABASE__URL": url.replace("127.0.0.1", "localhost")}
+        assert "does not match" in project.lakana("env", "list", env=misnamed, code=11).err
 
 
 def test_a_folder_stays_with_its_database(project, url):

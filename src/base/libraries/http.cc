@@ -16,8 +16,8 @@
 #include "base/error_code.h"
 #include "base/files.h"
 #include "base/hash.h"
+#include "base/libraries/authorities.h"
 #include "base/libraries/shared_library.h"
-#include "base/settings.h"
 #include "base/text.h"
 #include "base/version.h"
 
@@ -103,6 +103,13 @@ class Exchange {
     const CURLcode code = Curl().easy_perform(handle_.get());
     if (failure_) std::rethrow_exception(failure_);
     if (code == CURLE_OK) return std::move(response_);
+    if (code == CURLE_SSL_CACERT_BADFILE && request_.ca_bundle.empty() &&
+        AuthoritiesFile().empty()) {
+      throw Error(ErrorKind::kUnavailable,
+                  "this machine has no certificate authorities: install the package "
+                  "ca-certificates, or set SSL_CERT_FILE")
+          .With(CodeOfFailure(code));
+    }
     throw Error(ErrorKind::kUnavailable,
                 reason_[0] != '\0' ? reason_.data() : Curl().easy_strerror(code))
         .With(CodeOfFailure(code));
@@ -119,10 +126,11 @@ class Exchange {
     handle_.Set(CURLOPT_LOW_SPEED_LIMIT, 1L);
     handle_.Set(CURLOPT_LOW_SPEED_TIME, static_cast<long>(request_.silence_seconds));
     handle_.Set(CURLOPT_ERRORBUFFER, reason_.data());
-    const std::string authorities = request_.ca_bundle.empty()
-                                        ? EnvironmentVariable("SSL_CERT_FILE").value_or("")
-                                        : request_.ca_bundle;
+    const std::string authorities =
+        request_.ca_bundle.empty() ? AuthoritiesFile() : request_.ca_bundle;
     if (!authorities.empty()) handle_.Set(CURLOPT_CAINFO, authorities.c_str());
+    if (const std::string usual = AuthoritiesFile(); !usual.empty())
+      handle_.Set(CURLOPT_PROXY_CAINFO, usual.c_str());
   }
 
   void SetHeaders() {

@@ -1,6 +1,7 @@
 #include "project/manifest/schedule.h"
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include <cctz/civil_time.h>
@@ -12,6 +13,7 @@
 #include "base/files.h"
 #include "base/settings.h"
 #include "base/text.h"
+#include "platform/install.h"
 
 namespace lakana::project {
 namespace {
@@ -28,9 +30,16 @@ bool LooksLikeZone(const std::string& name) {
   return !name.empty() && is_capital(name.front()) && std::ranges::all_of(name, is_allowed);
 }
 
+// The machine's database comes first, since its updates bring new rules. A portable build has its
+// own.
+std::array<fs::path, 2> ZoneFolders() {
+  const std::string named = EnvironmentVariable("TZDIR").value_or("");
+  return {named.empty() ? "/usr/share/zoneinfo" : fs::absolute(named), OwnFiles() / "zoneinfo"};
+}
+
 std::string ZoneHint(const std::string& name) {
-  const fs::path list =
-      fs::path(EnvironmentVariable("TZDIR").value_or("/usr/share/zoneinfo")) / "zone.tab";
+  const auto folders = ZoneFolders();
+  const fs::path list = folders[fs::exists(folders[0] / "zone.tab") ? 0 : 1] / "zone.tab";
   if (!fs::exists(list)) return "install the time zone database: Debian's package is tzdata";
   const std::string wanted = "/" + AsciiLower(ReplaceAll(name, " ", "_"));
   std::vector<std::string> zones = {"UTC"};
@@ -48,7 +57,10 @@ std::string ZoneHint(const std::string& name) {
 
 cctz::time_zone LoadZone(const std::string& name) {
   cctz::time_zone zone;
-  if (LooksLikeZone(name) && cctz::load_time_zone(name, &zone)) return zone;
+  if (name == "UTC") return cctz::utc_time_zone();
+  for (const fs::path& folder : ZoneFolders()) {
+    if (LooksLikeZone(name) && cctz::load_time_zone(folder / name, &zone)) return zone;
+  }
   throw Error(ErrorKind::kInvalid, fmt::format("there is no time zone `{}`", Prefix(name, 60)),
               ZoneHint(name));
 }
