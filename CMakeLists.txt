@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
 include(cmake/Setup.cmake)
+set(LAKANA_PORTABLE "" CACHE PATH "For `make dist`: the folder that scripts/fetch-portable.sh prints")
+if(LAKANA_PORTABLE)
+  file(GLOB CMAKE_CXX_COMPILER ${LAKANA_PORTABLE}/bin/*-conda-linux-gnu-g++)
+endif()
 project(lakana LANGUAGES CXX)
 
 option(LAKANA_TESTS "Build the unit tests" ON)
@@ -13,7 +17,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Folders.cmake)
 
 # In dependency order: a folder includes only folders above it.
-lakana_folder(base ${CMAKE_DL_LIBS} ${crypto_LIBRARY} ${sodium_LINK_LIBRARIES}
+lakana_folder(base ${CMAKE_DL_LIBS} ${nettle_LIBRARY} ${sodium_LINK_LIBRARIES}
   ${utf8proc_LINK_LIBRARIES} ${yaml_LINK_LIBRARIES})
 lakana_folder(platform)
 lakana_folder(storage ${deflate_LINK_LIBRARIES} ${pugixml_LINK_LIBRARIES} ${sodium_LINK_LIBRARIES})

@@ -27,7 +27,7 @@ ninja -C build/$(1) -j $(JOBS) $(2)
 endef
 
 .PHONY: build test test-fast test-spark test-rest-kit soak soak-refresh sanitize fuzz snapshots freeze
-.PHONY: lint format demo bench venv clean
+.PHONY: dist test-dist lint format demo bench venv clean
 .NOTPARALLEL:
 
 build:
@@ -54,6 +54,14 @@ test-spark: build venv
 test-rest-kit: build venv
 	@scripts/setup.sh spark
 	$(PYTEST) tests/rest_kit/kit.py $(ARGS)
+
+dist:
+	@scripts/setup.sh build
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) python3 scripts/dist.py
+
+test-dist: dist venv
+	@scripts/setup.sh test dist
+	$(PYTEST) tests/dist $(ARGS)
 
 soak: build venv
 	@scripts/setup.sh test

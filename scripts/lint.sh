@@ -16,12 +16,13 @@ listed=$(git ls-files --full-name --cached --others --exclude-standard --error-u
 cd "$root" || exit
 tools=build/venv/bin
 
-cpp=() python=() typed=() shell=() web=()
+cpp=() any_cpp=() python=() typed=() shell=() web=()
 while read -r file; do
   [[ -f $file ]] || continue
   case $file in
     web/*) web+=("$file") ;;
-    *.cc | *.h) cpp+=("$file") ;;
+    src/*.cc | src/*.h) cpp+=("$file") any_cpp+=("$file") ;;
+    *.cc | *.h) any_cpp+=("$file") ;; # Only the portable build can compile these.
     *.sh | .ci/run) shell+=("$file") ;;
     tests/*.py | examples/*.py | sample/*.py) python+=("$file") ;;
     *.py) python+=("$file") typed+=("$file") ;;
@@ -36,7 +37,7 @@ check() {
 
 if $fix; then
   ((${#web[@]})) && check biome scripts/web.sh format
-  ((${#cpp[@]})) && check clang-format clang-format-19 -i "${cpp[@]}"
+  ((${#any_cpp[@]})) && check clang-format clang-format-19 -i "${any_cpp[@]}"
   ((${#python[@]})) && check "ruff check" $tools/ruff check --fix-only --quiet "${python[@]}"
   ((${#python[@]})) && check "ruff format" $tools/ruff format --quiet "${python[@]}"
 else
@@ -45,7 +46,7 @@ else
   ((${#python[@]})) && check "ruff format" $tools/ruff format --diff --quiet "${python[@]}"
   ((${#typed[@]})) && check mypy $tools/mypy "${typed[@]}"
   ((${#web[@]})) && check "tsc and biome" scripts/web.sh lint
-  ((${#cpp[@]})) && check clang-format clang-format-19 --dry-run --Werror "${cpp[@]}"
+  ((${#any_cpp[@]})) && check clang-format clang-format-19 --dry-run --Werror "${any_cpp[@]}"
   ((${#cpp[@]})) && check "folder order" $tools/python scripts/folder_order.py "${cpp[@]}"
   ((${#cpp[@]})) && check "Linux-only calls" $tools/python scripts/linux_only.py "${cpp[@]}"
   ((${#cpp[@]})) && check "private names" $tools/python scripts/private_names.py

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the system packages that are missing.
-# Usage: setup.sh [--no-sudo] [build] [test] [lint] [spark] [sanitize]   (by default, the first three)
+# Usage: setup.sh [--no-sudo] [build] [test] [lint] [spark] [sanitize] [dist]   (by default, the first three)
 set -euo pipefail
 
 # What needs it, Debian's package, and the program, header, file or Python module that shows it is there.
@@ -26,11 +26,11 @@ build libpugixml-dev      pugixml.hpp
 build libsnappy-dev       snappy-c.h
 build libsodium-dev       sodium.h
 build libsqlite3-dev      sqlite3.h
-build libssl-dev          openssl/sha.h
 build libtomlplusplus-dev toml++/toml.h
 build libutf8proc-dev     utf8proc.h
 build libyaml-dev         yaml.h
 build libzstd-dev         zstd.h
+build nettle-dev          nettle/sha2.h
 build nlohmann-json3-dev  nlohmann/json.hpp
 build tzdata              /usr/share/zoneinfo/Europe/Oslo
 build zlib1g-dev          zlib.h
@@ -56,6 +56,7 @@ test  socat               socat
 test  zsh                 zsh
 spark default-jre-headless java
 spark maven               mvn
+dist  bubblewrap          bwrap
 sanitize clang-19         clang++-19
 sanitize libclang-rt-19-dev /usr/lib/llvm-19/lib/clang/19/lib/*/libclang_rt.fuzzer*
 sanitize llvm-19          llvm-symbolizer-19
@@ -80,8 +81,8 @@ groups=()
 for argument in "$@"; do
   case $argument in
     --no-sudo) may_sudo=false ;;
-    build | test | lint | spark | sanitize) groups+=("$argument") ;;
-    *) echo "Usage: $0 [--no-sudo] [build] [test] [lint] [spark] [sanitize]" >&2; exit 2 ;;
+    build | test | lint | spark | sanitize | dist) groups+=("$argument") ;;
+    *) echo "Usage: $0 [--no-sudo] [build] [test] [lint] [spark] [sanitize] [dist]" >&2; exit 2 ;;
   esac
 done
 ((${#groups[@]})) || groups=(build test lint)

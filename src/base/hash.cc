@@ -1,8 +1,7 @@
 #include "base/hash.h"
 
 #include <fcntl.h>
-#define OPENSSL_SUPPRESS_DEPRECATED  // OpenSSL's newer interface takes milliseconds to start.
-#include <openssl/sha.h>
+#include <nettle/sha2.h>
 #include <sodium.h>
 
 #include <array>
@@ -18,21 +17,21 @@ const unsigned char* Bytes(std::string_view text) {
 
 unsigned char* Buffer(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
 
-// OpenSSL uses the processor's instructions for SHA-256, and so is five times as fast as libsodium.
+// Nettle uses the processor's instructions for SHA-256, which libsodium doesn't.
 class Sha256State {
  public:
-  Sha256State() { SHA256_Init(&state_); }
+  Sha256State() { sha256_init(&state_); }
 
-  void Add(std::string_view bytes) { SHA256_Update(&state_, bytes.data(), bytes.size()); }
+  void Add(std::string_view bytes) { sha256_update(&state_, bytes.size(), Bytes(bytes)); }
 
   std::string Finish() {
-    std::string digest(SHA256_DIGEST_LENGTH, '\0');
-    SHA256_Final(Buffer(digest), &state_);
+    std::string digest(SHA256_DIGEST_SIZE, '\0');
+    sha256_digest(&state_, digest.size(), Buffer(digest));
     return ToHex(digest);
   }
 
  private:
-  SHA256_CTX state_;
+  sha256_ctx state_;
 };
 
 }  // namespace

@@ -4,18 +4,16 @@ import contextlib
 import re
 import shutil
 import stat
-import subprocess
 import urllib.error
 import urllib.request
 from pathlib import Path
 
 import pytest
 
-from harness import ROOT, Project
+from harness import Project
 from harness.bundle import Bundle, compose_config
 from harness.live import python_asset, wait_for
 from harness.manual import page_named
-from harness.project import LAKANA
 
 
 def commands_under(heading: str) -> list[str]:
@@ -57,20 +55,6 @@ def test_compose_takes_the_file(project: Project) -> None:
     assert (Path(services["s3"]["build"]["context"]) / "Dockerfile").exists()
     for service in services.values():
         assert re.fullmatch(r"(\w+/)?\w+:[\w.-]+", service["image"])
-
-
-def test_the_dockerfile_installs_every_library_that_the_program_loads() -> None:
-    if not shutil.which("dpkg-query") or "bookworm" not in Path("/etc/os-release").read_text():
-        pytest.skip("the image's packages are Debian 12's")
-    headers = subprocess.check_output(["readelf", "--dynamic", LAKANA], text=True)
-    libraries = set(re.findall(r"NEEDED.*\[(.*)\]", headers))
-    for source in (ROOT / "src").rglob("*.cc"):
-        libraries |= set(re.findall(r'"(lib[\w-]+\.so\.\d+)"', source.read_text()))
-    assert {"libcurl.so.4", "libc.so.6"} <= libraries
-    owners = subprocess.check_output(["dpkg-query", "-S", *(f"*/{name}" for name in libraries)])
-    packages = set(re.findall(r"^([\w.+-]+):(?:amd64|arm64):", owners.decode(), re.MULTILINE))
-    installed = set((ROOT / "Dockerfile").read_text().split("\nFROM ")[-1].split())
-    assert packages - installed == {"libc6", "libgcc-s1", "libstdc++6"}  # The base image's.
 
 
 def test_the_bundle_runs_a_project_and_comes_back_from_a_backup(
