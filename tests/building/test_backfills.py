@@ -34,6 +34,20 @@ def test_only_the_periods_files_are_rewritten(project):
     assert project.rows("SELECT min(t), max(t), count(*) FROM a.i WHERE v = 1") == [(5, 19, 15)]
 
 
+def test_a_large_period_is_written_only_if_a_row_changed(project):
+    def build(is_changed, *period):
+        rows = f"SELECT range AS t, ({is_changed})::INT AS v FROM range(210000)"
+        project.write("assets/a/i.sql", INCREMENTAL.format("") + rows)
+        return run(project, *period)["i"]
+
+    period = ("--from", 0, "--to", 210000)
+    build("false")
+    assert build("false", *period)["rows"] == 0
+    assert "removed 1 row" in build("t = 209999", *period)["warnings"][0]
+    assert "had 210,000 rows" in build("t % 100 = 0", *period)["warnings"][0]
+    assert project.rows("SELECT count(*), sum(v) FROM a.i") == [(210000, 2100)]
+
+
 def test_other_assets_run_once_unless_they_lie_between_backfills(project):
     give(project, 0)
     project.write("assets/a/before.sql", "FROM raw.t")

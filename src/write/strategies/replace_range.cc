@@ -1,9 +1,12 @@
 #include "write/strategies/replace_range.h"
 
+#include <optional>
+
 #include <fmt/format.h>
 
 #include "base/json.h"
 #include "base/text.h"
+#include "engine/sql/quote.h"
 #include "write/key_range.h"
 #include "write/rewrite.h"
 
@@ -28,6 +31,27 @@ int64_t CountRowsNotIn(const TableWrite& write, const std::string& values, const
   return write.Query(
       fmt::format("SELECT count(*) FROM (SELECT {0} FROM ({1}) EXCEPT ALL SELECT {0} FROM ({2}))",
                   values, rows, others))[0][0];
+}
+
+// Counts the old rows that the new ones lack, by their hashes. In a large range that costs more
+// than the write, so it returns nothing as soon as the two are known to differ.
+std::optional<int64_t> CountGoneRows(const TableWrite& write, const KeyRange& range, size_t key,
+                                     const std::string& old_rows, const std::string& new_rows,
+                                     int64_t lost) {
+  constexpr int64_t kMostRowsToCount = 200'000;
+  const std::string hash = "hash(" + IdentifyingValues(write.Fields()) + ")";
+  if (range.old_rows() > kMostRowsToCount) {
+    if (lost != 0) return std::nullopt;
+    // Changes that are scattered everywhere show in a narrow range of keys.
+    const std::string column = engine::PositionalName(key);
+    const Json ends = write.Query(fmt::format(
+        "SELECT min({0})::VARCHAR, max({0})::VARCHAR FROM ({1} LIMIT 10000)", column, new_rows))[0];
+    const std::string sample = fmt::format(" AND {} BETWEEN {} AND {}", column,
+                                           engine::QuoteText(ends.at(0).get<std::string>()),
+                                           engine::QuoteText(ends.at(1).get<std::string>()));
+    if (CountRowsNotIn(write, hash, old_rows + sample, new_rows + sample) > 0) return std::nullopt;
+  }
+  return CountRowsNotIn(write, hash, old_rows, new_rows);
 }
 
 void RemoveRange(TableWrite& write, const KeyRange& range, size_t key) {
@@ -74,11 +98,11 @@ void ReplaceRange::Write(TableWrite& write, const query::BoundQuery& rows) const
   const int64_t rows_again = write.Query(fmt::format("SELECT count(*) {}", again))[0][0];
   const std::string old_rows = fmt::format("FROM ({}) WHERE {}", ScanStored(write, range.files()),
                                            range.Holds(engine::PositionalName(key)));
-  const std::string values = IdentifyingValues(write.Fields());
-  const int64_t gone = CountRowsNotIn(write, "hash(" + values + ")", old_rows, again);
   const int64_t lost = range.old_rows() - rows_again;
+  const std::optional<int64_t> gone = CountGoneRows(write, range, key, old_rows, again, lost);
   // Equal hashes are good enough for a report, but not for leaving the old rows in place.
-  if (gone == 0 && lost == 0 && CountRowsNotIn(write, values, old_rows, again) == 0) {
+  if (gone == 0 && lost == 0 &&
+      CountRowsNotIn(write, IdentifyingValues(write.Fields()), old_rows, again) == 0) {
     *staged.rows -= rows_again;
     staged.update.files.clear();
     if (*staged.rows > 0)
@@ -88,13 +112,13 @@ void ReplaceRange::Write(TableWrite& write, const query::BoundQuery& rows) const
   }
   range.WeighLoss(lost, batch);
   RemoveRange(write, range, key);
-  if (lost > 0 || (gone > 0 && run.period)) {
-    staged.warnings.push_back(fmt::format(
-        "removed {} that the result no longer has, or has with other values; the table had {} with "
-        "{}, and now has {}",
-        Count(gone, "row"), Count(range.old_rows(), "row"), range.Describe(),
-        WithThousands(*staged.rows)));
-  }
+  if (lost <= 0 && (gone == 0 || !run.period)) return;
+  staged.warnings.push_back(fmt::format(
+      "{}; the table had {} with {}, and now has {}",
+      gone ? fmt::format("removed {} that the result no longer has, or has with other values",
+                         Count(*gone, "row"))
+           : "replaced the range",
+      Count(range.old_rows(), "row"), range.Describe(), WithThousands(*staged.rows)));
 }
 
 }  // namespace lakana::write
