@@ -17,9 +17,10 @@ OWNED = {
     "secrets": "environment_secrets package_indexes repo_credentials repos secrets",
     "catalog": """clone_objects clones commits deployments dropped_objects environments
         former_names kept_policies lifted_policies lineage namespaces objects policies
-        project_texts provenance root_claims staged_changes storage_roots unused_files
-        user_texts""",
-    "records": "builds check_results deploys producers projects queued_runs runs task_logs tasks",
+        project_texts provenance recoverable_objects root_claims staged_changes storage_roots
+        unused_files user_texts""",
+    "records": """builds check_results deploys producers projects queued_runs runs settled_renames
+        task_logs tasks""",
     "run": "queue workers",
     "jobs": "job_notifications job_runs jobs",
     "deploy": "clone_deployments project_origins repo_fetches",

@@ -25,6 +25,8 @@ def asset(
     partition_by: str | Sequence[str] = (),
     evolve_schema: bool = False,
     full_refresh: bool = True,
+    renamed_from: str | Sequence[str] = (),
+    renamed_columns: Mapping[str, str | Sequence[str]] = {},
     checks: Mapping[str, object] = {},
     retries: int | None = None,
     retry_delay: str | int | None = None,
@@ -72,6 +74,10 @@ def asset(
             source takes it only if it keeps its rows.
         full_refresh: Whether a full refresh or a backfill may rebuild the asset. Turn it off if its
             input forgets old rows. For a history, it is off unless it is given.
+        renamed_from: The asset's former name, whose table it takes over. After several renames, a
+            list with the newest first.
+        renamed_columns: For each renamed column, its former name, as in `{total: amount}`. After
+            several renames, a list with the newest first.
         checks: What must hold before the table is published, in the short form.
         retries: How many more attempts a failure gets, up to `LAKANA_RUN__MAX_RETRIES`.
         retry_delay: The wait before the first retry: whole seconds, or a duration such as

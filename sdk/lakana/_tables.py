@@ -110,6 +110,16 @@ class Tables:
     def delete(self, name: str, *, environment: str | None = None) -> None:
         self._call(object, f"DELETE {_TABLES}/{{name}}", environment=environment, name=name)
 
+    def rename(self, name: str, to: str, *, environment: str | None = None) -> None:
+        """Renames a table or a view, with its history, grants and policies."""
+        route = f"POST {_TABLES}/{{name}}/rename"
+        self._call(object, route, environment=environment, name=name, to=to)
+
+    def undrop(self, name: str, *, environment: str | None = None) -> None:
+        """Brings back the table or the view of that name that was deleted last."""
+        route = "POST /environments/{environment}/deleted-tables/{name}/undrop"
+        self._call(object, route, environment=environment, name=name)
+
     def lineage(
         self,
         name: str,

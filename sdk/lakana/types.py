@@ -308,6 +308,7 @@ class _TableSummary(TypedDict):
 
 
 class TableSummary(_TableSummary, total=False):
+    asset_removed: bool
     error: ErrorObject
 
 

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/ids.h"
 #include "base/json.h"
+#include "base/text.h"
 
 namespace lakana::access {
 namespace {
@@ -79,6 +80,12 @@ std::vector<Grant> GrantsOf(db::Transaction& tx, const std::string& principal_id
                       "WHERE subject_id = ? OR subject_id IN "
                       "(SELECT group_id FROM group_members WHERE principal_id = ?)",
                       {principal_id, principal_id});
+}
+
+std::vector<Grant> GrantsOn(db::Transaction& tx, const std::vector<std::string>& ids) {
+  const std::string marks = Join(std::vector<std::string>(ids.size(), "?"), ", ");
+  return SelectGrants(tx, fmt::format("WHERE g.object_id IN ({})", marks),
+                      db::Row(ids.begin(), ids.end()));
 }
 
 Grant RevokeGrant(db::Transaction& tx, const Caller& by, std::string_view id) {

@@ -36,6 +36,8 @@ Grant RevokeGrant(db::Transaction& tx, const Caller& by, std::string_view id);
 
 // Revokes all grants in an environment that is being dropped. Returns how many there were.
 std::int64_t RevokeGrantsIn(db::Transaction& tx, const std::string& environment_id);
+// Returns the grants on any of these ids, oldest first.
+std::vector<Grant> GrantsOn(db::Transaction& tx, const std::vector<std::string>& ids);
 // Updates the name that the grants on a renamed object show.
 void RenameGrantsOn(db::Transaction& tx, const std::string& object_id, const std::string& name);
 

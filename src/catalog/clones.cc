@@ -4,6 +4,7 @@
 
 #include "base/ids.h"
 #include "base/json.h"
+#include "catalog/former_names.h"
 #include "catalog/namespaces.h"
 #include "catalog/security/guard.h"
 #include "catalog/security/policies.h"
@@ -75,17 +76,14 @@ void CloneInheritance(db::Transaction& tx, const Environment& source, const Envi
                       const Ids& ids) {
   for (const db::Row& row :
        tx.Query("SELECT id FROM objects WHERE environment_id = ? AND id IN (SELECT object_id FROM "
-                "lifted_policies UNION SELECT object_id FROM former_names)",
+                "lifted_policies)",
                 {source.id})) {
     tx.Execute(
         "INSERT INTO lifted_policies SELECT ?, origin_key, column_key FROM lifted_policies "
         "WHERE object_id = ?",
         {ids.at(row[0].Text()), row[0]});
-    tx.Execute(
-        "INSERT INTO former_names SELECT ?, name_key, ended_at FROM former_names "
-        "WHERE object_id = ?",
-        {ids.at(row[0].Text()), row[0]});
   }
+  CopyFormerNames(tx, source, clone);
   for (const db::Row& row :
        tx.Query("SELECT id FROM kept_policies WHERE environment_id = ?", {source.id})) {
     tx.Execute(
@@ -168,11 +166,18 @@ Contents BaseOf(db::Transaction& tx, const Environment& clone) {
       "SELECT name_key, content_id FROM clone_objects WHERE environment_id = ?", {clone.id}));
 }
 
+std::map<std::string, std::string> RenamesSinceBase(db::Transaction& tx, const Environment& clone) {
+  return ToContents(
+      tx.Query("SELECT o.name_key, b.name_key FROM clone_objects b JOIN objects o ON o.id = "
+               "b.object_id WHERE b.environment_id = ? AND o.name_key <> b.name_key",
+               {clone.id}));
+}
+
 void SaveBase(db::Transaction& tx, const Environment& clone) {
   tx.Execute("DELETE FROM clone_objects WHERE environment_id = ?", {clone.id});
   tx.Execute(
-      "INSERT INTO clone_objects (environment_id, name_key, content_id) "
-      "SELECT environment_id, name_key, content_id FROM objects WHERE environment_id = ?",
+      "INSERT INTO clone_objects (environment_id, name_key, content_id, object_id) "
+      "SELECT environment_id, name_key, content_id, id FROM objects WHERE environment_id = ?",
       {clone.id});
 }
 

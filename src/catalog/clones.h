@@ -35,6 +35,8 @@ using Contents = std::map<std::string, std::string>;
 Contents ContentsOf(db::Transaction& tx, const Environment& environment);
 // Returns the clone's base: its contents when it was created or last promoted.
 Contents BaseOf(db::Transaction& tx, const Environment& clone);
+// Maps the folded name of each object that was renamed to the one that it has in the base.
+std::map<std::string, std::string> RenamesSinceBase(db::Transaction& tx, const Environment& clone);
 // Records the clone's current contents as its base.
 void SaveBase(db::Transaction& tx, const Environment& clone);
 

@@ -15,6 +15,7 @@
 #include "catalog/roots/unused_files.h"
 #include "catalog/security/guard.h"
 #include "catalog/security/policies.h"
+#include "catalog/undrop.h"
 
 namespace lakana::catalog {
 namespace {
@@ -151,11 +152,12 @@ void DropObject(db::Transaction& tx, const access::Caller& caller, const Environ
     detail["policies"] = policies;
     KeepPolicies(tx, environment, object);
   }
+  RecordDrop(tx, environment, object,
+             Guard(tx, caller, environment).NamespaceTarget(ParentName(object.name)).chain);
+  if (!object.IsArtifact()) KeepRecoverable(tx, environment, object);
   if (const int64_t grants = access::RevokeGrantsOn(tx, object.id)) detail["grants"] = grants;
   access::Audit(tx, caller, fmt::format("{}.drop", KindName(object.kind)), environment.name,
                 object.name, detail);
-  RecordDrop(tx, environment, object,
-             Guard(tx, caller, environment).NamespaceTarget(ParentName(object.name)).chain);
   tx.Execute("DELETE FROM objects WHERE id = ?", {object.id});
   tx.Execute("DELETE FROM project_texts WHERE environment_id = ? AND name_key = ? AND deployed = 0",
              {environment.id, FoldName(object.name)});

@@ -9,12 +9,22 @@
 
 #include "base/error.h"
 #include "catalog/environments.h"
+#include "iceberg/column_renames.h"
 
 namespace lakana::catalog {
 
 enum class ObjectKind : std::uint8_t { kTable, kView, kArtifact };
 
 std::string_view KindName(ObjectKind kind);
+
+// The names that an object and its columns give up when it is published.
+struct Renames {
+  // Empty if the object keeps its name. A new object takes the policies that wait for this name.
+  std::string from;
+  std::vector<iceberg::ColumnRename> columns;
+
+  bool Any() const { return !from.empty() || !columns.empty(); }
+};
 
 struct Object {
   std::string id;
@@ -32,9 +42,11 @@ struct Object {
   std::string view_metadata;
   std::string environment_id;
   std::string provenance;  // The id of the record of where its rows came from, if there is one.
+  Renames renames;         // Set only until it is published.
 
   bool IsView() const { return kind == ObjectKind::kView; }
   bool IsArtifact() const { return kind == ObjectKind::kArtifact; }
+  const std::string& PublishedName() const { return renames.from.empty() ? name : renames.from; }
   bool Exists() const { return version > 0; }
 };
 
@@ -62,7 +74,7 @@ Error ObjectNotFound(db::Transaction& tx, const access::Caller& caller,
                      const Environment& environment, std::string_view name);
 
 // Checks the caller's right, deletes the object's rows in the database, and audits the drop. The
-// collector deletes its files later.
+// collector deletes its files once it can no longer be brought back; see undrop.h.
 void DropObject(db::Transaction& tx, const access::Caller& caller, const Environment& environment,
                 const Object& object);
 

@@ -11,8 +11,7 @@
 #include "base/text.h"
 #include "catalog/deployments.h"
 #include "catalog/lineage.h"
-#include "catalog/names.h"
-#include "catalog/namespaces.h"
+#include "catalog/rename.h"
 #include "catalog/roots/aftermath.h"
 #include "catalog/roots/unused_files.h"
 #include "catalog/security/guard.h"
@@ -41,10 +40,20 @@ void InsertCommit(db::Transaction& tx, const access::Caller& caller, const Objec
        DumpJson(inputs), PolicyHashOf(change.inputs)});
 }
 
+void RepeatCommit(db::Transaction& tx, const Object& object) {
+  tx.Execute(
+      "INSERT INTO commits (object_id, version, name, committed_at, principal_id, run_id, "
+      "code_hash, inputs, policy_hash, is_maintenance) SELECT object_id, version + 1, name, "
+      "committed_at, principal_id, run_id, code_hash, inputs, policy_hash, 1 FROM commits "
+      "WHERE object_id = ? AND version = ?",
+      {object.id, object.version});
+}
+
 void PublishObject(db::Transaction& tx, const access::Caller& caller,
                    const Environment& environment, const ObjectChange& change,
                    const std::string& run_id) {
   const Object& object = change.object;
+  ApplyRenames(tx, caller, environment, object);
   const Guard guard(tx, caller, environment);
   guard.RequireOnObject(change.right.value_or(object.Exists() ? access::Right::kWriteTable
                                                               : access::Right::kCreateTable),
@@ -70,11 +79,9 @@ void PublishObject(db::Transaction& tx, const access::Caller& caller,
         "version = version + 1 WHERE id = ? AND version = ?",
         values);
   } else {
-    const std::string space = ParentName(object.name);
-    if (!caller.task && !FindNamespace(tx, environment, space))
-      guard.RequireOnNamespace(access::Right::kCreateNamespace, space);
-    values.insert(values.end(), {environment.id, EnsureNamespace(tx, caller, environment, space).id,
-                                 FoldName(object.name)});
+    values.insert(values.end(),
+                  {environment.id, NamespaceFor(tx, caller, environment, object.name).id,
+                   FoldName(object.name)});
     changed = tx.Execute(
         "INSERT INTO objects (name, kind, metadata_key, view_sql, view_inputs, content_id, "
         "view_metadata, provenance_id, id, environment_id, namespace_id, name_key, version) "
@@ -130,24 +137,21 @@ void PublishMaintenance(db::Transaction& tx, const Environment& environment, con
                             "version = version + 1 WHERE id = ? AND version = ?",
                             {staged.metadata_key, staged.id, staged.version}),
                  staged);
-  tx.Execute(
-      "INSERT INTO commits (object_id, version, name, committed_at, principal_id, run_id, "
-      "code_hash, inputs, policy_hash, is_maintenance) SELECT object_id, version + 1, name, "
-      "committed_at, principal_id, run_id, code_hash, inputs, policy_hash, 1 FROM commits "
-      "WHERE object_id = ? AND version = ?",
-      {staged.id, staged.version});
+  RepeatCommit(tx, staged);
   NoteCommit(tx, environment, {{ObjectChange{staged}}});
 }
 
-void PublishRename(db::Transaction& tx, const access::Caller& caller, const Object& object,
-                   const std::string& namespace_id, const std::string& name) {
-  tx.Execute(
-      "UPDATE objects SET namespace_id = ?, name = ?, name_key = ?, version = version + 1 "
-      "WHERE id = ?",
-      {namespace_id, name, FoldName(name), object.id});
-  ObjectChange change{object};
-  change.object.name = name;
-  InsertCommit(tx, caller, change, "");
+void PublishName(db::Transaction& tx, const Object& object, const std::string& namespace_id,
+                 const std::string& name) {
+  tx.Execute("UPDATE objects SET namespace_id = ?, name = ?, name_key = ? WHERE id = ?",
+             {namespace_id, name, FoldName(name), object.id});
+}
+
+void PublishSameContent(db::Transaction& tx, const Object& object) {
+  RequireChanged(tx.Execute("UPDATE objects SET version = version + 1 WHERE id = ? AND version = ?",
+                            {object.id, object.version}),
+                 object);
+  RepeatCommit(tx, object);
 }
 
 void PublishRelocation(db::Transaction& tx, const Object& table, const std::string& current_key,
@@ -155,6 +159,8 @@ void PublishRelocation(db::Transaction& tx, const Object& table, const std::stri
   tx.Execute(
       "UPDATE objects SET metadata_key = ?, previous_key = ? WHERE id = ? AND metadata_key = ?",
       {current_key, previous_key, table.id, table.metadata_key});
+  tx.Execute("UPDATE recoverable_objects SET metadata_key = ? WHERE id = ? AND metadata_key = ?",
+             {current_key, table.id, table.metadata_key});
 }
 
 }  // namespace lakana::catalog

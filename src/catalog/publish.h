@@ -71,9 +71,11 @@ void Publish(db::Transaction& tx, const access::Caller& caller, const Environmen
 // Points the table at `staged.metadata_key`, as a new version with the previous commit's run, code
 // and inputs. Throws kCommitConflict as Publish does.
 void PublishMaintenance(db::Transaction& tx, const Environment& environment, const Object& staged);
-// Makes a new version with another name, so that a write that began under the old name fails.
-void PublishRename(db::Transaction& tx, const access::Caller& caller, const Object& object,
-                   const std::string& namespace_id, const std::string& name);
+// Changes only the name. A new version must follow, so that a write under the old name fails.
+void PublishName(db::Transaction& tx, const Object& object, const std::string& namespace_id,
+                 const std::string& name);
+// Makes a new version with the previous commit's files, name, run, code and inputs.
+void PublishSameContent(db::Transaction& tx, const Object& object);
 // Replaces the table's current and previous metadata files with copies that name a moved store. The
 // version stays. Does nothing if the table no longer points at `table.metadata_key`.
 void PublishRelocation(db::Transaction& tx, const Object& table, const std::string& current_key,

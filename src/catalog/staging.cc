@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/json.h"
+#include "base/reflection/json_codec.h"
 #include "base/text.h"
 #include "catalog/security/guard.h"
 #include "catalog/security/provenance.h"
@@ -93,6 +94,12 @@ void Stage(db::Transaction& tx, const StagedScope& owner, const ObjectChange& ch
   PutRow(tx, owner, change, shared, 1);
 }
 
+void StageStart(db::Transaction& tx, const StagedScope& owner, const Object& object) {
+  // It is shared, since Spark reads under a token that sees no write of its own attempt. No other
+  // task reads the name before this one has ended.
+  PutRow(tx, owner, {.object = object}, true, 0);
+}
+
 void DiscardStaged(db::Transaction& tx, const StagedScope& owner) {
   tx.Execute("DELETE FROM staged_changes WHERE run_id = ? AND ? IN ('', task_key)",
              {owner.run_id, FoldName(owner.task)});
@@ -139,8 +146,8 @@ bool HasStaged(db::Transaction& tx, const access::Caller& caller, std::string_vi
 
 Object FindWriteTarget(db::Transaction& tx, const access::Caller& caller,
                        const Environment& environment, std::string_view name, ObjectKind kind) {
-  const auto staged =
-      HasStaged(tx, caller, name) ? FindStaged(tx, ScopeOf(caller), name) : std::nullopt;
+  const StagedScope scope = ScopeOf(caller);
+  const auto staged = FoldName(name) == scope.task ? FindStaged(tx, scope, name) : std::nullopt;
   if (!staged) return FindOrNewObject(tx, environment, name, kind);
   if (staged->IsArtifact() != (kind == ObjectKind::kArtifact)) throw NameHeld(*staged);
   return *staged;
@@ -165,15 +172,17 @@ std::vector<Object> ListStagedObjects(db::Transaction& tx, const Environment& en
 }
 
 Json ObjectToJson(const Object& object) {
-  return {{"id", object.id},
-          {"name", object.name},
-          {"version", object.version},
-          {"kind", KindName(object.kind)},
-          {"metadata_key", object.metadata_key},
-          {"view_sql", object.view_sql},
-          {"view_inputs", object.view_inputs},
-          {"environment_id", object.environment_id},
-          {"provenance", object.provenance}};
+  Json json = {{"id", object.id},
+               {"name", object.name},
+               {"version", object.version},
+               {"kind", KindName(object.kind)},
+               {"metadata_key", object.metadata_key},
+               {"view_sql", object.view_sql},
+               {"view_inputs", object.view_inputs},
+               {"environment_id", object.environment_id},
+               {"provenance", object.provenance}};
+  if (object.renames.Any()) json["renames"] = EncodeJson(object.renames);
+  return json;
 }
 
 Object ObjectFromJson(const Json& json) {
@@ -185,6 +194,7 @@ Object ObjectFromJson(const Json& json) {
                 .view_inputs = json.at("view_inputs"),
                 .environment_id = json.value("environment_id", ""),
                 .provenance = json.value("provenance", "")};
+  if (json.contains("renames")) object.renames = DecodeJson<Renames>(json.at("renames"));
   for (const ObjectKind kind : {ObjectKind::kView, ObjectKind::kArtifact}) {
     if (json.at("kind").get<std::string>() == KindName(kind)) object.kind = kind;
   }

@@ -27,6 +27,8 @@ struct StagedChange {
 // Replaces the run's staged change of that name. With `shared`, the run's other tasks read it too.
 // REQUIRES: every file that it names is durable.
 void Stage(db::Transaction& tx, const StagedScope& owner, const ObjectChange& change, bool shared);
+// Makes `object` what the task's reads and writes of its name start from. It isn't a write itself.
+void StageStart(db::Transaction& tx, const StagedScope& owner, const Object& object);
 // Discards one task's staged changes, or the whole run's if `owner.task` is empty.
 void DiscardStaged(db::Transaction& tx, const StagedScope& owner);
 std::vector<StagedChange> ListStaged(db::Transaction& tx, const std::string& run_id);

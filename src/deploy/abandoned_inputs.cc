@@ -1,5 +1,6 @@
 #include "deploy/abandoned_inputs.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -64,6 +65,9 @@ class AbandonedInputs {
     if (!is_new) return outside;
     const auto object = catalog::FindObject(tx_, environment_, key);
     if (!object || !guard_.MayOnObject(access::Right::kReadTable, key)) return outside;
+    // PlanRenames has reported the readers of a table that is about to be renamed.
+    const auto planned = std::ranges::find(candidate_.existing, object->id, &catalog::Object::id);
+    if (planned != candidate_.existing.end() && !planned->renames.from.empty()) return outside;
     outside.view_inputs = object->view_inputs;
     const std::string& project_id = candidate_.deployment.project_id;
     // A table that was deleted and made again by hand has no commit from a run.
@@ -83,11 +87,13 @@ class AbandonedInputs {
     return outside;
   }
 
+  // A table that was renamed by hand since doesn't count.
   bool WasOnceBuilt(const catalog::Object& object) {
-    return tx_
-        .QueryOne("SELECT 1 FROM commits WHERE object_id = ? AND code_hash <> '' LIMIT 1",
-                  {object.id})
-        .has_value();
+    const auto last = tx_.QueryOne(
+        "SELECT name FROM commits WHERE object_id = ? AND code_hash <> '' "
+        "ORDER BY version DESC LIMIT 1",
+        {object.id});
+    return last && FoldName((*last)[0].Text()) == FoldName(object.name);
   }
 
   db::Transaction& tx_;

@@ -5,6 +5,7 @@
 #include "query/context.h"
 #include "records/build_records.h"
 #include "records/producers.h"
+#include "records/renames.h"
 
 namespace lakana::deploy {
 namespace {
@@ -23,6 +24,7 @@ void CloneDeployments(db::Transaction& tx, const catalog::Environment& source,
                       const catalog::Environment& clone) {
   records::CloneBuilds(tx, source, clone);
   records::CloneProducers(tx, source, clone);
+  records::CopySettledRenames(tx, source, clone);
   for (const db::Row& row : tx.Query("SELECT project_id, deploy_id FROM deployments "
                                      "WHERE environment_id = ? AND deploy_id IS NOT NULL",
                                      {source.id})) {

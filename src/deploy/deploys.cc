@@ -16,6 +16,7 @@
 #include "catalog/publish.h"
 #include "catalog/retry.h"
 #include "deploy/abandoned_inputs.h"
+#include "deploy/pending_renames.h"
 #include "deploy/project_identity.h"
 #include "deploy/type_checks.h"
 #include "jobs/job_records.h"
@@ -199,9 +200,12 @@ Candidate CompileTree(const query::Context& context, const std::filesystem::path
   });
   std::string deployed_bytes;
   candidate.deployed = DeployedManifest(context, candidate.deployment, &deployed_bytes);
-  project::InferredSchemas schemas(context, candidate.existing);
-  schemas.ReadAhead(candidate.deployed);  // This overlaps with the engine's start.
+  std::optional<project::InferredSchemas> schemas(std::in_place, context, candidate.existing);
+  schemas->ReadAhead(candidate.deployed);  // This overlaps with the engine's start.
   candidate.compilation = project::Compile(input, context.settings, context.engine, context.cancel);
+  PlanRenames(context, candidate);
+  if (std::ranges::any_of(candidate.existing, &catalog::Renames::Any, &catalog::Object::renames))
+    AssumeRenames(candidate, schemas.emplace(context, candidate.existing));
   context.database.Read([&](db::Transaction& tx) {
     std::ranges::move(
         records::FindContestedAssets(tx, context.environment, candidate.deployment.project_id,
@@ -210,7 +214,7 @@ Candidate CompileTree(const query::Context& context, const std::filesystem::path
     RefuseAbandonedInputs(tx, context, candidate);
   });
   jobs::CheckJobSelections(candidate.compilation);
-  CheckTypes(context, candidate, schemas);
+  CheckTypes(context, candidate, *schemas);
   candidate.manifest_bytes =
       project::WriteManifest(candidate.compilation.manifest, candidate.deployed, deployed_bytes);
   return candidate;

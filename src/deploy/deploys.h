@@ -26,8 +26,9 @@ struct Candidate {
   records::Deployment deployment;
   // What is deployed now; empty if nothing is, or if we can't read it.
   project::Manifest deployed;
-  std::vector<catalog::Object> existing;  // The objects that the caller may read.
-  bool sees_all = true;                   // Whether `existing` has every object of the environment.
+  // The objects that the caller may read, with the names and `renames` that a run would give them.
+  std::vector<catalog::Object> existing;
+  bool sees_all = true;  // Whether `existing` has every object of the environment.
   ProjectClaim claim = ProjectClaim::kNone;
 };
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "deploy/pending_renames.h"
 #include "project/types/type_check.h"
 #include "records/last_build.h"
 
@@ -106,6 +107,7 @@ std::vector<project::RefreshCapability> FindRefreshCapabilities(const query::Con
                                                                 const Candidate& candidate) {
   Manifest manifest = candidate.compilation.manifest;
   project::InferredSchemas schemas(context, candidate.existing);
+  AssumeRenames(candidate, schemas);
   const project::TypeCheckInput input{.tree = candidate.tree,
                                       .previous = candidate.compilation.manifest,
                                       .current = FindCurrent(context, candidate, schemas),
@@ -132,6 +134,7 @@ void NarrowTypesToRun(const query::Context& context, const Candidate& candidate,
   Manifest manifest = whole;
   project::OverrideVariables(scope.overrides, manifest.variables);
   project::InferredSchemas schemas(context, candidate.existing);
+  AssumeRenames(candidate, schemas);
   std::vector<bool> current = FindCurrent(context, candidate, schemas);
   for (size_t i = 0; i < current.size(); ++i) {
     if (!scope.overrides.empty() || (scope.full_refresh && whole.assets[i].KeepsRows()))

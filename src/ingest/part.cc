@@ -134,6 +134,7 @@ void ReadPart(Part& part, const DataFile& like, engine::Engine& engine,
   const fs::path folder = part.path.parent_path();
   const fs::path scratch = part.fields.empty() ? folder : folder / "again";
   part = {part.name, part.path};
+  if (scratch != folder) fs::remove_all(scratch);
   fs::create_directory(scratch);
   DataFile file = like;
   file.path = part.path;

@@ -56,12 +56,13 @@ class ImpactFinder {
   Columns PresentColumns(const Object& object) const {
     Columns columns;
     if (object.IsView()) {
-      const Asset* deployed = candidate_.deployed.Find(object.name);
+      const Asset* deployed = candidate_.deployed.Find(object.PublishedName());
       return deployed != nullptr ? deployed->inferred.columns : columns;
     }
     try {
       const iceberg::TableMetadata metadata = catalog::LoadMetadata(context_.store, object);
-      for (const iceberg::Field& field : metadata.CurrentSchema().fields)
+      for (const iceberg::Field& field :
+           iceberg::WithRenames(metadata.CurrentSchema().fields, object.renames.columns))
         columns.emplace_back(field.name, field.type.ToString());
     } catch (const Error& error) {
       LogDebug(error.message);
@@ -75,6 +76,9 @@ class ImpactFinder {
     if (after.empty() || !existing_.contains(key)) return;
     const Columns before = PresentColumns(*existing_.at(key));
     if (before.empty()) return;
+    for (const iceberg::ColumnRename& rename : existing_.at(key)->renames.columns) {
+      if (TypeIn(after, rename.from).empty()) lost_[key][FoldColumn(rename.from)] = true;
+    }
     for (const auto& [name, type] : before) {
       const std::string new_type = TypeIn(after, name);
       if (new_type == type) continue;

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "catalog/former_names.h"
 #include "catalog/tables/table_files.h"
 #include "engine/sql/substitution.h"
 #include "query/table_resolver.h"
@@ -141,7 +142,7 @@ Trace ColumnTracer::TraceObject(const Object& object) {
   const std::optional<records::LastBuild>& build = FactsOf(object).build;
   if (!build || build->inputs.empty()) return {};
   const project::Manifest* manifest = manifests_.Find(build->manifest_hash);
-  const project::Asset* asset = manifest != nullptr ? manifest->Find(object.name) : nullptr;
+  const project::Asset* asset = manifest != nullptr ? manifest->Find(build->asset) : nullptr;
   if (asset == nullptr) return {};
   if (!asset->IsDuckDbSql()) return WithAddedColumns(Declared(object, *asset, *build), *asset);
 
@@ -157,22 +158,30 @@ Trace ColumnTracer::TraceObject(const Object& object) {
 // A table that was made again under the same name isn't the one that a build read.
 const Object* ColumnTracer::Input(const std::string& name, const records::LastBuild* build) const {
   const Object* input = schemas_.Existing(name);
-  return input != nullptr && (build == nullptr || build->inputs.contains(input->id)) ? input
-                                                                                     : nullptr;
+  if (build == nullptr || (input != nullptr && build->inputs.contains(input->id))) return input;
+  return context_.database.Read([&](db::Transaction& tx) -> const Object* {
+    for (const auto& [id, version] : build->inputs) {
+      const Object* read = FindById(id);
+      if (read != nullptr && catalog::HadName(tx, context_.environment, read->name, name))
+        return read;
+    }
+    return nullptr;
+  });
 }
 
 Trace ColumnTracer::TraceQuery(const engine::ParsedQuery& query, const records::LastBuild* build) {
   Trace trace{.complete = true};
   for (const engine::TableReference& table : query.tables) {
     // An older snapshot's columns aren't those of today's table.
-    if (Input(table.name, build) == nullptr || table.at || schemas_.Of({table.name}).key.empty())
-      return {};
+    const Object* input = Input(table.name, build);
+    if (input == nullptr || table.at || schemas_.Of({input->name}).key.empty()) return {};
   }
   const auto resolve = [&](const engine::TableReference& table) {
-    const size_t number = NumberOf(Input(table.name, build), trace);
+    const Object* input = Input(table.name, build);
+    const size_t number = NumberOf(input, trace);
     return query::ResolvedTable{
-        engine::SplicedSql(engine::TracedInput(schemas_.Select(table.name), number)),
-        schemas_.IsSource(table.name)};
+        engine::SplicedSql(engine::TracedInput(schemas_.Select(input->name), number)),
+        schemas_.IsSource(input->name)};
   };
   const engine::SplicedSql sql = query::SpliceTables(context_, query, resolve);
   auto columns = engine::TraceColumns(sql, trace.inputs.size(), context_.engine, context_.cancel);

@@ -82,7 +82,7 @@ class ProvenanceRecovery {
       }
     });
     const project::Manifest* manifest = build ? manifests_.Find(build->manifest_hash) : nullptr;
-    const project::Asset* asset = manifest != nullptr ? manifest->Find(table.name) : nullptr;
+    const project::Asset* asset = manifest != nullptr ? manifest->Find(build->asset) : nullptr;
     const bool is_sql = asset != nullptr && asset->IsDuckDbSql();
     try {
       Provenance traced = is_sql ? FromCode(table, *manifest, *asset, *build) : Provenance();

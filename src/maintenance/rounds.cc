@@ -48,6 +48,7 @@ void MaintainEnvironment(const query::Services& services, const catalog::Environ
     LogWarning(fmt::format("`{}` in `{}` was not maintained: {}", table.name, environment.name,
                            report.error->message));
   }
+  ExpireDeletedTables(context, options);
   records::ExpireBadRows(context);
 }
 

@@ -12,6 +12,7 @@
 #include "catalog/retry.h"
 #include "catalog/tables/history.h"
 #include "catalog/tables/table_files.h"
+#include "catalog/undrop.h"
 #include "maintenance/compaction.h"
 
 namespace lakana::maintenance {
@@ -36,6 +37,17 @@ void GiveWayToRuns(db::Transaction& tx, const query::Context& context, const Obj
           {context.environment.id, key, key})) {
     throw Postponed("a run is writing it");
   }
+}
+
+catalog::Retention ChooseRetention(const Settings& settings, const TableMetadata& metadata,
+                                   const TableOptions& options) {
+  constexpr int64_t kMostDays = 1'000'000;
+  const auto in_ms = [](int64_t days) { return std::min(days, int64_t{kMostDays}) * kDayMs; };
+  catalog::Retention retention = catalog::RetentionOf(
+      metadata, {in_ms(settings.maintenance_keep_days), settings.maintenance_keep_last});
+  if (options.keep_days) retention.max_age_ms = in_ms(*options.keep_days);
+  if (options.keep_last) retention.keep_last = *options.keep_last;
+  return retention;
 }
 
 class Upkeep {
@@ -101,20 +113,9 @@ class Upkeep {
     if (!options_.dry_run) Load();
   }
 
-  catalog::Retention ChooseRetention() const {
-    constexpr int64_t kMostDays = 1'000'000;
-    const auto in_ms = [](int64_t days) { return std::min(days, int64_t{kMostDays}) * kDayMs; };
-    const Settings& settings = context_.settings;
-    catalog::Retention retention = catalog::RetentionOf(
-        metadata_, {in_ms(settings.maintenance_keep_days), settings.maintenance_keep_last});
-    if (options_.keep_days) retention.max_age_ms = in_ms(*options_.keep_days);
-    if (options_.keep_last) retention.keep_last = *options_.keep_last;
-    return retention;
-  }
-
   void Expire() {
     const int64_t now = options_.now_ms;
-    const catalog::Retention retention = ChooseRetention();
+    const catalog::Retention retention = ChooseRetention(context_.settings, metadata_, options_);
     const int64_t oldest = now - retention.max_age_ms;
     TableMetadata next = metadata_;
     // A view that was once a table keeps its metadata only for the column ids.
@@ -179,6 +180,30 @@ TableReport MaintainTable(const query::Context& context, const Object& table,
     }
   }
   return report;
+}
+
+int64_t ExpireDeletedTables(const query::Context& context, const TableOptions& options) {
+  int64_t expired = 0;
+  for (const catalog::Recoverable& each : context.database.Read([&](db::Transaction& tx) {
+         return catalog::ListRecoverable(tx, context.environment);
+       })) {
+    TableMetadata metadata;
+    try {
+      metadata = catalog::LoadMetadata(context.store, each.object);
+    } catch (const Error& error) {
+      if (error.kind != ErrorKind::kCorrupt) continue;  // The next round tries again.
+    }
+    const int64_t age = ChooseRetention(context.settings, metadata, options).max_age_ms;
+    if (age > 0 && each.dropped_at >= options.now_ms - age) continue;
+    ++expired;
+    if (options.dry_run) continue;
+    context.database.Write([&](db::Transaction& tx) {
+      if (!catalog::ExpireRecoverable(tx, each)) return;
+      access::Audit(tx, context.caller, "table.expire", context.environment.name, each.object.name,
+                    {{"id", each.object.id}});
+    });
+  }
+  return expired;
 }
 
 }  // namespace lakana::maintenance

@@ -36,4 +36,8 @@ struct TableReport {
 TableReport MaintainTable(const query::Context& context, const catalog::Object& table,
                           const TableOptions& options);
 
+// Ends the time in which deleted tables can be brought back, for those that were deleted longer ago
+// than their snapshots are kept. Returns how many.
+std::int64_t ExpireDeletedTables(const query::Context& context, const TableOptions& options);
+
 }  // namespace lakana::maintenance

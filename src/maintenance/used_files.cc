@@ -7,13 +7,14 @@
 #include "catalog/staging.h"
 #include "catalog/tables/manifests.h"
 #include "catalog/tables/table_files.h"
+#include "catalog/undrop.h"
 #include "sources/ledger.h"
 #include "storage/checksums.h"
 
 namespace lakana::maintenance {
 namespace {
 
-enum class Holder : uint8_t { kCatalog, kRun, kCheck };
+enum class Holder : uint8_t { kCatalog, kRun, kCheck, kUndrop };
 
 struct Pointer {
   catalog::Environment environment;
@@ -57,6 +58,8 @@ void UsedFiles::Mark(db::Database& database) {
         pointers.push_back({environment, std::move(object)});
       for (catalog::Object& object : catalog::ListStagedObjects(tx, environment))
         pointers.push_back({environment, std::move(object), Holder::kRun});
+      for (catalog::Recoverable& each : catalog::ListRecoverable(tx, environment))
+        pointers.push_back({environment, std::move(each.object), Holder::kUndrop});
       AddChecks(tx, environment, pointers, used_);
     }
   });
@@ -68,8 +71,9 @@ void UsedFiles::Mark(db::Database& database) {
     } catch (const Error& error) {
       cancel_.Check();
       // This happens after the instance has moved, for example. The check can't run again,
-      // whichever files are kept.
-      if (holder == Holder::kCheck && error.kind == ErrorKind::kCorrupt) {
+      // whichever files are kept. And deleting a damaged table must let collections go on.
+      if ((holder == Holder::kCheck || holder == Holder::kUndrop) &&
+          error.kind == ErrorKind::kCorrupt) {
         LogDebug(error.message);
       } else {
         damage_.push_back(

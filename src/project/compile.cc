@@ -13,6 +13,7 @@
 #include "base/version.h"
 #include "catalog/names.h"
 #include "platform/parallel.h"
+#include "project/keys/rename_keys.h"
 #include "project/layout.h"
 #include "project/linker.h"
 #include "project/read/external_tables.h"
@@ -157,6 +158,7 @@ Compilation Compile(const CompileInput& input, const Settings& settings, engine:
     for (Asset& asset : manifest.assets) std::erase_if(asset.problems, follows);
   }
   if (python_assets.empty()) Append(result.warnings, tree.links);
+  RefuseTangledRenames(manifest);
   LinkAssets(manifest, tree, input.existing);
   WarnOfUnusedNamespaces(config, manifest, result.warnings);
   SortByPlace(result.warnings);

@@ -1,6 +1,7 @@
 #include "project/linker.h"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 #include <utility>
 
@@ -45,7 +46,10 @@ class Linker {
       const Asset* producer = manifest_.Find(input.name);
       const auto object = existing_.find(FoldName(input.name));
       if (producer == &asset) {
-        CheckSelfReading(asset, input, object != existing_.end() && !object->second->IsView());
+        CheckSelfReading(
+            asset, input,
+            HasTable(asset.name) ||
+                std::ranges::any_of(asset.renamed_from, std::bind_front(&Linker::HasTable, this)));
       } else if (producer != nullptr) {
         parents.insert(producer->name);
       } else if (object != existing_.end()) {
@@ -125,7 +129,16 @@ class Linker {
     }
   }
 
+  bool HasTable(const std::string& name) const {
+    const auto object = existing_.find(FoldName(name));
+    return object != existing_.end() && !object->second->IsView();
+  }
+
   std::string HintForMissing(const std::string& name) {
+    for (const Asset& asset : manifest_.assets) {
+      if (std::ranges::count(asset.renamed_from, FoldName(name), FoldName) > 0)
+        return fmt::format("it was renamed to `{}`", asset.name);
+    }
     // Many a `.gitignore` lists `*.csv`.
     for (const auto& [folder, ending] : {std::pair("assets/", ".sql"),
                                          {"assets/", ".py"},

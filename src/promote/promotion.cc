@@ -14,18 +14,24 @@
 #include "base/lookup.h"
 #include "base/text.h"
 #include "catalog/clones.h"
+#include "catalog/former_names.h"
+#include "catalog/rename.h"
 #include "catalog/retry.h"
 #include "catalog/security/policies.h"
+#include "catalog/security/renamed_policies.h"
 #include "deploy/cloned_deployments.h"
 #include "project/read/config.h"
+#include "promote/promoted_renames.h"
 #include "promote/promotion_effects.h"
 #include "promote/promotion_vetting.h"
 #include "records/build_records.h"
 #include "records/code_store.h"
 #include "records/producers.h"
+#include "records/renames.h"
 #include "records/run_records.h"
 #include "tasks/accumulation.h"
 #include "tasks/freshness.h"
+#include "write/renames.h"
 #include "write/transfer.h"
 
 namespace lakana::promote {
@@ -63,10 +69,12 @@ class Promoter {
       Vet(tx);
     });
     NoteDiscardedRows();
-    if ((!dropped_.empty() || !result_.discarded.empty()) && !may_remove) return result_;
+    if ((!dropped_.empty() || !displaced_.empty() || !result_.discarded.empty()) && !may_remove)
+      return result_;
     for (const std::string& key : written_) Stage(key);
     std::set<std::string> changed = written_;
     changed.insert(dropped_.begin(), dropped_.end());
+    for (const auto& [object, name] : renamed_) changed.insert(FoldName(object.name));
     const std::vector<std::string> readers = FindWorkingViews(target_, in_target_, changed);
     target_.database.Write([&](db::Transaction& tx) {
       Check(tx);
@@ -113,11 +121,12 @@ class Promoter {
     in_clone_ = ObjectsOf(tx, clone_.environment);
     in_target_ = ObjectsOf(tx, target_.environment);
     clone_contents_ = catalog::ContentsOf(tx, clone_.environment);
-    target_contents_ = catalog::ContentsOf(tx, target_.environment);
+    target_contents_ = surveyed_contents_ = catalog::ContentsOf(tx, target_.environment);
     base_ = catalog::BaseOf(tx, clone_.environment);
     deployments_ = deploy::PairDeployments(tx, clone_, target_);
     clone_ancestry_ = catalog::AncestryOf(tx, clone_.environment);
     target_ancestry_ = catalog::AncestryOf(tx, target_.environment);
+    for (const TableRename& rename : FindTableRenames(tx, clone_.environment)) AssumeRename(rename);
     Contents all = base_;
     all.insert(clone_contents_.begin(), clone_contents_.end());
     for (const auto& [key, ignored] : all) {
@@ -126,6 +135,39 @@ class Promoter {
         Note(key);
     }
     RefuseMovedObjects(tx);
+  }
+
+  // Gives an object its new name in the base and in the target, so that the comparison that follows
+  // finds only what else has changed.
+  void AssumeRename(const TableRename& rename) {
+    const auto& [from, to] = rename;
+    const std::string& name = in_clone_.at(to).name;
+    const auto move = [&](auto& by_name) {
+      by_name.insert_or_assign(to, std::move(by_name.at(from)));
+      by_name.erase(from);
+    };
+    if (in_target_.contains(from)) {
+      if (in_target_.contains(to)) {  // The clone has deleted that one, unless it is new.
+        if (target_contents_.at(to) != ValueOrEmpty(base_, to))
+          throw MovedOn(fmt::format("`{}` changed there", name));
+        const Object& other = displaced_.emplace_back(in_target_.at(to));
+        result_.objects.push_back({other.name, other.kind, "removed"});
+      }
+      const Object& old = renamed_.emplace_back(in_target_.at(from), name).first;
+      result_.objects.push_back({name, old.kind, "renamed", old.name});
+      move(in_target_);
+      move(target_contents_);
+      in_target_.at(to).name = name;
+      ++in_target_.at(to).version;  // The rename is a version of its own.
+    }
+    move(base_);
+  }
+
+  // Returns the name that an object of the target has until the promotion is applied.
+  std::string NameInTarget(const Object& object) const {
+    const auto found =
+        std::ranges::find(renamed_, object.id, [](const auto& each) { return each.first.id; });
+    return found != renamed_.end() ? found->first.name : object.name;
   }
 
   void Note(const std::string& key) {
@@ -214,7 +256,7 @@ class Promoter {
         std::ranges::any_of(written_, was_rewritten) ||
         !std::ranges::equal(deploy::PairDeployments(tx, clone_, target_), deployments_, {},
                             versions, versions) ||
-        catalog::ContentsOf(tx, target_.environment) != target_contents_) {
+        catalog::ContentsOf(tx, target_.environment) != surveyed_contents_) {
       throw Error(ErrorKind::kCommitConflict,
                   "another writer came in between; nothing was promoted", "try again");
     }
@@ -238,8 +280,10 @@ class Promoter {
       for (const project::Asset& asset : project.after.assets) {
         const std::string key = FoldName(asset.name);
         if (!written_.contains(key) || !in_target_.contains(key)) continue;
-        const std::optional<records::BuildRecord> build = target_.database.Read(
-            [&](db::Transaction& tx) { return records::FindBuild(tx, target_.environment, key); });
+        const std::optional<records::BuildRecord> build =
+            target_.database.Read([&](db::Transaction& tx) {
+              return records::FindBuild(tx, target_.environment, NameInTarget(in_target_.at(key)));
+            });
         if (tasks::DiscardsAccumulatedRows(target_, asset, in_target_.at(key), build, manifests))
           result_.discarded.push_back(asset.name);
       }
@@ -301,6 +345,7 @@ class Promoter {
     const Object& source = in_clone_.at(key);
     Object target{.id = NewId(), .next_collection = source.next_collection};
     if (in_target_.contains(key) && !dropped_.contains(key)) target = in_target_.at(key);
+    target = write::StageColumnRenames(target_, target, FindColumnRenames(clone_, source, target));
     write::StagedWrite write = write::StageTransfer(target_, source, target);
     for (const std::string& warning : write.warnings)
       result_.warnings.push_back(source.name + ": " + warning);
@@ -409,7 +454,17 @@ class Promoter {
     catalog::SetProtected(tx, environment, false);
     for (const std::string& key : dropped_)
       catalog::DropObject(tx, target_.caller, environment, in_target_.at(key));
+    for (const Object& object : displaced_)
+      catalog::DropObject(tx, target_.caller, environment, object);
+    for (const auto& [object, name] : renamed_) {
+      catalog::RequireToRename(tx, target_.caller, environment, object.name, name);
+      catalog::RenameObject(tx, target_.caller, environment, object, name);
+      records::MoveRecords(tx, environment, object.name, name);
+    }
     PublishObjects(tx);
+    // The promoted tables may know their inputs by names that only the clone's tables had.
+    catalog::CopyFormerNames(tx, clone_.environment, environment);
+    records::CopySettledRenames(tx, clone_.environment, environment);
     catalog::SetProtected(tx, environment, is_protected);
     // Release all claims first, since an asset may have moved from one project to another.
     for (const Project& project : projects_) {
@@ -426,12 +481,18 @@ class Promoter {
       if (pair.clone_moved)
         deploy::SaveDeploymentBase(tx, environment, clone_.environment, pair.in_clone.project_id);
     }
+    // A table that was renamed by hand may leave its asset behind.
+    for (const auto& [object, name] : renamed_) {
+      if (!catalog::FindObject(tx, environment, object.name) &&
+          !records::ProducerOf(tx, environment, object.name).empty())
+        catalog::LeavePoliciesAt(tx, environment, object, object.name);
+    }
     CarryBuilds(tx);
     catalog::SaveBase(tx, clone_.environment);
     access::Audit(tx, target_.caller, "environment.promote", To(), To(),
                   {{"from", From()},
                    {"written", written_.size()},
-                   {"dropped", dropped_.size()},
+                   {"dropped", dropped_.size() + displaced_.size()},
                    {"deploys", result_.projects.size()}});
   }
 
@@ -442,6 +503,7 @@ class Promoter {
   Objects in_clone_;
   Objects in_target_;
   Contents clone_contents_;
+  Contents surveyed_contents_;  // The target's, before any rename is assumed.
   Contents target_contents_;
   Contents base_;
   std::vector<deploy::DeploymentPair> deployments_;
@@ -450,6 +512,10 @@ class Promoter {
 
   std::set<std::string> written_;
   std::set<std::string> dropped_;
+  std::vector<std::pair<Object, std::string>>
+      renamed_;  // The target's objects, and their new names.
+  std::vector<Object>
+      displaced_;  // Those that are dropped, and whose names a renamed object takes.
   std::vector<Project> projects_;
   std::map<std::string, catalog::ObjectChange> staged_;
   // The masks on each staged table's new columns.

@@ -13,7 +13,8 @@ struct Promotion {
   struct Change {
     std::string name;
     catalog::ObjectKind kind;
-    std::string change;  // `added`, `changed` or `removed`.
+    std::string change;  // `added`, `changed`, `removed` or `renamed`.
+    std::string from;    // The name that a renamed object had.
   };
   struct Project {
     std::string name;

@@ -17,6 +17,7 @@ struct LastBuild {
   std::string manifest_hash;
   std::vector<std::string> overrides;          // Its `--var` values.
   std::map<std::string, std::int64_t> inputs;  // The version of each input, by object id.
+  std::string asset;  // The asset's name then. The table may have been renamed since.
 };
 
 // Returns nothing if the table's current version wasn't written by an asset's build.

@@ -8,6 +8,15 @@
 
 namespace lakana::records {
 
+std::string ProducerOf(db::Transaction& tx, const catalog::Environment& environment,
+                       const std::string& name) {
+  const auto row = tx.QueryOne(
+      "SELECT p.name FROM producers o JOIN projects p ON p.id = o.project_id "
+      "WHERE o.environment_id = ? AND o.name_key = ?",
+      {environment.id, FoldName(name)});
+  return row ? (*row)[0].Text() : "";
+}
+
 std::vector<Error> FindContestedAssets(db::Transaction& tx, const catalog::Environment& environment,
                                        const std::string& project_id,
                                        const project::Manifest& manifest) {

@@ -9,6 +9,10 @@
 
 namespace lakana::records {
 
+// Returns the name of the project whose deployment has an asset of this name, or "".
+std::string ProducerOf(db::Transaction& tx, const catalog::Environment& environment,
+                       const std::string& name);
+
 // A problem for each asset of `manifest` that another project produces.
 std::vector<Error> FindContestedAssets(db::Transaction& tx, const catalog::Environment& environment,
                                        const std::string& project_id,

@@ -102,10 +102,11 @@ class Updater {
         std::ranges::any_of(outline_->policies, &catalog::CallerPolicies::HidesRows))
       refresh.outcome.reason = "an input was written, and a row filter hides how";
     // The same rows may now come from other tables, and so inherit other policies. Only a commit
-    // records that, though it needs no snapshot.
+    // records that or a new name, though it needs no snapshot.
     if (refresh.write && !refresh.write->change &&
-        !std::ranges::equal(then.inputs, now.inputs, {}, &InputBasis::provenance,
-                            &InputBasis::provenance)) {
+        (request_.target.renames.Any() ||
+         !std::ranges::equal(then.inputs, now.inputs, {}, &InputBasis::provenance,
+                             &InputBasis::provenance))) {
       const catalog::Object& target = request_.target;
       refresh.write->change = {
           .object = catalog::StageTable(context_.store, target,

@@ -7,6 +7,7 @@
 #include "catalog/names.h"
 #include "catalog/rename.h"
 #include "catalog/security/policies.h"
+#include "records/renames.h"
 #include "rest/call.h"
 
 namespace lakana::rest {
@@ -183,12 +184,12 @@ Json RenameObject(const Call& call, ObjectKind kind) {
   call.database.Write([&](db::Transaction& tx) {
     catalog::RequireToRename(tx, call.caller, call.environment, from, to);
     const Object object = GetReadable(call, tx, from, kind);
-    const catalog::Namespace space = RequireNamespace(call, tx, catalog::ParentName(to));
+    RequireNamespace(call, tx, catalog::ParentName(to));
     if (const auto other = call.Find(tx, to); other && other->id != object.id) {
       throw AlreadyExists(
           fmt::format("Cannot rename {} to {}. {} already exists", from, to, TitleOf(other->kind)));
     }
-    catalog::RenameObject(tx, call.caller, call.environment, object, space, to);
+    records::RenameTable(tx, call.caller, call.environment, object, to);
   });
   return {};
 }

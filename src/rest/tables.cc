@@ -144,6 +144,10 @@ void CommitChanges(const Call& call, const std::vector<Change>& changes) {
     if (!change.is_written) continue;
     set.objects.push_back({.object = change.table, .replaces = change.replaces});
     NoteReturnToPast(call, change.before, change.after, set.objects.back());
+    if (change.table.Exists() && !call.caller.task) {
+      set.objects.back().object.renames.columns = iceberg::FindRenames(
+          change.before.CurrentSchema().fields, change.after.CurrentSchema().fields);
+    }
   }
   if (set.objects.empty()) return;
   Commit(call, set, [&](db::Transaction& tx) {

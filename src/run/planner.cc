@@ -16,6 +16,7 @@
 #include "run/resume.h"
 #include "tasks/accumulation.h"
 #include "tasks/freshness.h"
+#include "tasks/renames.h"
 
 namespace lakana::run {
 namespace {
@@ -116,14 +117,15 @@ void NoteExemptAssets(const RunPlan& plan, std::vector<Error>& warnings) {
 
 // Names the asset if a full refresh would discard its rows, with their count if the caller may know
 // it. Otherwise returns "".
-std::string DescribeDiscardedRows(const query::Context& context, const project::Asset& asset,
-                                  records::Manifests& manifests) {
+std::string DescribeDiscardedRows(const query::Context& context, const project::Manifest& manifest,
+                                  const project::Asset& asset, records::Manifests& manifests) {
   std::optional<catalog::Object> table;
   std::optional<records::BuildRecord> last;
   const bool may_count = context.database.Read([&](db::Transaction& tx) {
-    table = catalog::FindObject(tx, context.environment, asset.name);
-    last = records::FindBuild(tx, context.environment, asset.name);
-    return context.Guard(tx).MayOnObject(access::Right::kReadTable, asset.name) &&
+    const std::string name = tasks::NameOfPresentTable(tx, context.environment, manifest, asset);
+    table = catalog::FindObject(tx, context.environment, name);
+    last = records::FindBuild(tx, context.environment, name);
+    return context.Guard(tx).MayOnObject(access::Right::kReadTable, name) &&
            !(table && catalog::PoliciesFor(tx, context.caller, *table).HidesRows());
   });
   if (!asset.KeepsRows() &&
@@ -190,7 +192,7 @@ std::string FullRefreshQuestion(const query::Context& context, const RunPlan& pl
   for (size_t i = 0; plan.run.full_refresh && i < plan.selected.size(); ++i) {
     const project::Asset& asset = plan.manifest.assets[i];
     if (plan.selected[i] && asset.full_refresh)
-      losses.push_back(DescribeDiscardedRows(context, asset, manifests));
+      losses.push_back(DescribeDiscardedRows(context, plan.manifest, asset, manifests));
   }
   std::erase(losses, "");
   return losses.empty() ? "" : "Discard and rebuild the rows of " + Join(losses, ", ") + "?";

@@ -109,6 +109,65 @@ void RefuseMixedMarks(const std::vector<Part>& parts) {
   }
 }
 
+// Returns the part's columns that have a former name. Their ids are their positions.
+std::vector<iceberg::ColumnRename> FindFormerlyNamed(std::vector<Field> fields,
+                                                     const iceberg::RenamedColumns& renamed) {
+  std::vector<iceberg::ColumnRename> found;
+  // One rename may free the name for another.
+  for (size_t round = 0; round < renamed.size(); ++round) {
+    for (const auto& [name, former_names] : renamed) {
+      for (const std::string& former : former_names) {
+        const Field* field = iceberg::FindField(fields, former);
+        if (field == nullptr || iceberg::FindField(fields, name) != nullptr) continue;
+        const auto position = field - fields.data();
+        if (std::ranges::count(found, position, &iceberg::ColumnRename::id) > 0) continue;
+        found.push_back({position, field->name, name});
+        fields[position].name = name;
+      }
+    }
+  }
+  return found;
+}
+
+// Reads the part, and gives its `fields` their present names. Its rows keep the file's names.
+void ReadRenamed(const query::Context& context, Part& part, const ingest::DataFile& like,
+                 const iceberg::RenamedColumns& renamed) {
+  ingest::ReadPart(part, like, context.engine, context.cancel);
+  const std::vector<iceberg::ColumnRename> renames = FindFormerlyNamed(part.fields, renamed);
+  if (renames.empty()) return;
+  // The columns must be read with the types that they have under their present names.
+  ingest::DataFile as_before = like;
+  const auto name_as_before = [&](auto& columns) {
+    std::erase_if(columns, [&](const auto& column) {
+      const auto is = [&](const std::string& name) {
+        return FoldColumn(name) == FoldColumn(column.name);
+      };
+      return std::ranges::any_of(renames, is, &iceberg::ColumnRename::from) &&
+             std::ranges::none_of(renames, is, &iceberg::ColumnRename::to);
+    });
+    for (auto& column : columns) {
+      const auto rename = std::ranges::find(renames, FoldColumn(column.name),
+                                            [](const auto& each) { return FoldColumn(each.to); });
+      if (rename != renames.end()) column.name = rename->from;
+    }
+  };
+  name_as_before(as_before.table_columns);
+  name_as_before(as_before.options.columns);
+  ingest::ReadPart(part, as_before, context.engine, context.cancel);
+  std::set<std::string> valueless;
+  for (const iceberg::ColumnRename& rename : FindFormerlyNamed(part.fields, renamed)) {
+    part.fields[rename.id].name = rename.to;
+    const std::string from = FoldColumn(rename.from);
+    std::erase_if(part.valueless, [&](const std::string& path) {
+      if (path != from && !path.starts_with(from + ".") && !path.starts_with(from + "[]"))
+        return false;
+      valueless.insert(FoldColumn(rename.to) + path.substr(from.size()));
+      return true;
+    });
+  }
+  part.valueless.merge(valueless);
+}
+
 // Rows that one SELECT gives.
 struct Run {
   Part* first = nullptr;
@@ -125,7 +184,7 @@ std::vector<Run> JoinAlike(std::vector<Part>& parts) {
     if (bytes == 0) continue;
     if (part.clean && bytes <= kSmallBytes) {
       std::string shape = part.clean->format == ingest::Format::kJson ? "json" : "csv";
-      for (const Field& field : part.fields) {
+      for (const Field& field : part.clean->columns) {
         shape += engine::QuoteName(field.name) + engine::SqlTypeName(field.type);
       }
       const auto [found, is_new] = open.emplace(shape, runs.size());
@@ -148,7 +207,9 @@ std::string SelectAs(const query::Context& context, const Part& part,
       query::BindFiles(context, part.clean ? part.clean->Select() : part.select);
   std::map<std::string, size_t> positions;
   for (const engine::Column& column : rows.columns) {
-    positions.emplace(FoldColumn(column.name), positions.size());
+    // The part's fields have the names that the table knows, and `_file` follows them.
+    const size_t at = positions.size();
+    positions.emplace(FoldColumn(at < part.fields.size() ? part.fields[at].name : column.name), at);
   }
   std::vector<std::string> items;
   for (const Field& field : fields) {
@@ -195,10 +256,10 @@ std::vector<iceberg::DataFile> Write(const query::Context& context,
 }  // namespace
 
 std::vector<Field> ReadBatch(const query::Context& context, ingest::DataFile like,
-                             std::vector<Part>& parts, std::vector<std::string>& notes) {
-  ForEachInParallel(context, parts.size(), [&](size_t index) {
-    ingest::ReadPart(parts[index], like, context.engine, context.cancel);
-  });
+                             const iceberg::RenamedColumns& renamed, std::vector<Part>& parts,
+                             std::vector<std::string>& notes) {
+  ForEachInParallel(context, parts.size(),
+                    [&](size_t index) { ReadRenamed(context, parts[index], like, renamed); });
   RefuseStrangers(like, parts);
   // A declared type overrides even the table's.
   std::vector<Field> settled = like.table_columns;
@@ -212,7 +273,7 @@ std::vector<Field> ReadBatch(const query::Context& context, ingest::DataFile lik
   ForEachInParallel(context, parts.size(), [&](size_t index) {
     Part& part = parts[index];
     if (ingest::FindMisfit(part, united, part.clean.has_value()) == nullptr) return;
-    ingest::ReadPart(part, like, context.engine, context.cancel);
+    ReadRenamed(context, part, like, renamed);
     const Field* misfit = ingest::FindMisfit(part, united, false);
     if (misfit == nullptr) return;
     throw Error(ErrorKind::kInvalid, Location{part.name},

@@ -13,8 +13,10 @@
 namespace lakana::sources {
 
 // Reads the parts so that they all fit the columns that it returns: those of `like.table_columns`,
-// and then the files' others. `_file` isn't among them.
+// and then the files' others. `_file` isn't among them. A file that lacks a column of `renamed` may
+// have it under a former name.
 std::vector<iceberg::Field> ReadBatch(const query::Context& context, ingest::DataFile like,
+                                      const iceberg::RenamedColumns& renamed,
                                       std::vector<ingest::Part>& parts,
                                       std::vector<std::string>& notes);
 

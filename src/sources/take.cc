@@ -15,6 +15,7 @@
 #include "sources/batch.h"
 #include "sources/changes.h"
 #include "sources/lost_rows.h"
+#include "write/renames.h"
 #include "write/rewrite.h"
 
 namespace lakana::sources {
@@ -119,7 +120,8 @@ class Taking {
     if (append_) like.table_columns = before_;
     std::erase_if(like.table_columns,
                   [](const Field& field) { return FoldColumn(field.name) == kFileColumn; });
-    std::vector<Field> fields = ReadBatch(context_, std::move(like), changes.parts, warnings_);
+    std::vector<Field> fields =
+        ReadBatch(context_, std::move(like), source_.renamed_columns, changes.parts, warnings_);
     AddDeclared(fields, !changes.parts.empty());
     fields.push_back({0, std::string(kFileColumn)});
     const iceberg::Evolution evolution = iceberg::Evolve(before_, fields, table_.last_column_id);
@@ -183,7 +185,12 @@ class Taking {
           iceberg::Evolve(before_, part.fields, table_.last_column_id).changes,
           [](auto& change) { return change.kind == SchemaChange::Kind::kAdded; });
     });
-    if (culprit != parts.end()) error.location = Location{culprit->name};
+    if (culprit == parts.end()) throw std::move(error);
+    error.location = Location{culprit->name};
+    std::vector<Field> given = culprit->fields;
+    given.push_back({0, std::string(kFileColumn)});
+    const std::string offer = write::OfferRenames(before_, given, write::RenameSyntax::kYaml);
+    if (!offer.empty()) error.hint = offer + "; otherwise, " + error.hint;
     throw std::move(error);
   }
 

@@ -19,6 +19,7 @@ struct Source {
   bool incremental = false;  // If false, all the files are read, and replace the table's rows.
   bool evolve_schema = false;
   std::vector<std::string> partition_by;
+  iceberg::RenamedColumns renamed_columns;  // A file may have a column under any of its names.
 };
 
 // Changes whenever a file comes, goes or may have changed.

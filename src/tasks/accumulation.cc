@@ -14,6 +14,7 @@
 #include "engine/sql/fingerprint.h"
 #include "project/keys/key.h"
 #include "query/context.h"
+#include "records/renames.h"
 
 namespace lakana::tasks {
 namespace {
@@ -64,15 +65,18 @@ bool WasAppendedTo(const query::Context& context, const catalog::Object& table) 
   }
 }
 
-bool BuildAccumulated(const project::Asset& asset, const records::BuildRecord& build,
+bool BuildAccumulated(const query::Context& context, const project::Asset& asset,
+                      const catalog::Object& table, const records::BuildRecord& build,
                       records::Manifests& manifests) {
-  if (build.facts.contains(kAccumulationFact) ||
-      build.facts.contains("input:" + FoldName(asset.name)))
+  const std::string& name = table.PublishedName();
+  if (build.facts.contains(kAccumulationFact) || build.facts.contains("input:" + FoldName(name)))
     return true;
   if (ValueOrEmpty(build.facts, "configuration") == project::ConfigurationHash(asset)) return false;
   const project::Manifest* manifest = manifests.Find(build.manifest_hash);
-  const project::Asset* earlier = manifest != nullptr ? manifest->Find(asset.name) : nullptr;
-  return earlier != nullptr && Accumulates(*earlier);
+  if (manifest == nullptr) return false;
+  // The manifest lacks the name of a table that was renamed by hand.
+  const project::Asset* earlier = manifest->Find(name);
+  return earlier != nullptr ? Accumulates(*earlier) : WasAppendedTo(context, table);
 }
 
 std::optional<Period> CoverBoth(Period period, const std::optional<Period>& other) {
@@ -244,7 +248,7 @@ bool DiscardsAccumulatedRows(const query::Context& context, const project::Asset
   if (!table.Exists() || table.kind != catalog::ObjectKind::kTable || Accumulates(asset))
     return false;
   if (!build) return WasAppendedTo(context, table);
-  return BuildAccumulated(asset, *build, manifests) && HoldsRows(context, table);
+  return BuildAccumulated(context, asset, table, *build, manifests) && HoldsRows(context, table);
 }
 
 std::string RepairCommand(const catalog::Environment& environment, const project::Asset& asset,
@@ -275,8 +279,14 @@ std::vector<TableNotice> FindTableNotices(const query::Context& context,
   };
   std::vector<Known> tables;
   context.database.Read([&](db::Transaction& tx) {
+    const records::RenameFinder renames(tx, context.environment, manifest);
+    std::map<std::string, const project::Asset*> takers;  // By the id of the table that each takes.
+    for (const project::Asset& asset : manifest.assets) {
+      if (const auto former = renames.FormerTable(asset)) takers[former->id] = &asset;
+    }
     for (const catalog::Object& table : catalog::ListObjects(tx, context.environment)) {
-      const project::Asset* asset = manifest.Find(table.name);
+      const project::Asset* asset =
+          takers.contains(table.id) ? takers.at(table.id) : manifest.Find(table.name);
       if (asset == nullptr || !asset->problems.empty() || table.kind != catalog::ObjectKind::kTable)
         continue;
       tables.push_back({asset, table, records::FindBuild(tx, context.environment, table.name)});

@@ -22,6 +22,7 @@
 #include "tasks/freshness.h"
 #include "tasks/macro_errors.h"
 #include "tasks/python_build.h"
+#include "tasks/renames.h"
 #include "tasks/source_build.h"
 #include "tasks/spark_build.h"
 #include "write/numeric_retype.h"
@@ -87,7 +88,8 @@ write::WriteOptions SqlWriteOptions(const Build& build) {
           .mismatch_hint =
               "restore the table's columns, allow the change with `evolve_schema: true`, "
               "or rebuild it with `lakana run --full-refresh`",
-          .partition_by = asset.partition_by};
+          .partition_by = asset.partition_by,
+          .rename_syntax = write::RenameSyntax::kYaml};
 }
 
 write::WriteOptions PythonWriteOptions(const Build& build) {
@@ -102,7 +104,8 @@ write::WriteOptions PythonWriteOptions(const Build& build) {
           "restore the columns and types that the table has, or let it take the new schema: with "
           "`evolve_schema=True`, with `lakana run --full-refresh`, or by `lakana table delete` and "
           "another run",
-      .partition_by = asset.partition_by};
+      .partition_by = asset.partition_by,
+      .rename_syntax = write::RenameSyntax::kPython};
 }
 
 // Whether the asset, or one upstream of it, may give other values for the same rows in each run.
@@ -160,7 +163,14 @@ void WarnOfPassedRows(const query::Context& context, const Build& build,
 
 std::string WhyRebuild(const Build& build, const Target& target) {
   if (build.full_refresh || build.rebuild) return "the run asked for it";
+  if (!target.object.renames.columns.empty()) return "a column was renamed";
   return target.salvaged.empty() ? "" : "its table was damaged";
+}
+
+// A table stays comparable with its basis under another name.
+std::string HashOfKeys(Asset asset) {
+  asset.name.clear();
+  return project::ConfigurationHash(asset);
 }
 
 BuiltAsset BuildSql(const query::Context& context, const Build& build, const Target& found,
@@ -191,7 +201,7 @@ BuiltAsset BuildSql(const query::Context& context, const Build& build, const Tar
            .sql = sql,
            .definitions = definitions,
            .shortcuts = shortcuts,
-           .configuration = project::ConfigurationHash(asset),
+           .configuration = HashOfKeys(asset),
            .find_line =
                [&](size_t at) { return Location::At("", text, asset.SqlOffset() + at).line; },
            .options = options,
@@ -322,20 +332,22 @@ void WarnOfTakeover(const query::Context& context, write::StagedWrite& write) {
   });
 }
 
-Target FindTarget(const query::Context& context, const Asset& asset) {
+Target FindTarget(const query::Context& context, const AssetRenamer& renamer) {
   Target target;
   context.database.Read([&](db::Transaction& tx) {
-    context.Guard(tx).RequireToWrite(asset.name);
-    target.object =
-        catalog::FindOrNewObject(tx, context.environment, asset.name,
-                                 asset.Is<project::Artifact>() ? catalog::ObjectKind::kArtifact
-                                                               : catalog::ObjectKind::kTable);
-    if (!target.object.Exists()) return;
-    target.content_id = catalog::ContentIdOf(tx, target.object);
-    target.last = records::FindBuild(tx, context.environment, asset.name);
+    const catalog::Object& object = target.object = renamer.FindTable(tx);
+    if (!object.Exists()) return;
+    target.content_id = catalog::ContentIdOf(tx, object);
+    target.last = records::FindBuild(tx, context.environment, object.PublishedName());
   });
-  target.object.name = asset.name;
   return target;
+}
+
+void LogRenames(const Build& build, const catalog::Object& table) {
+  if (table.Exists() && !table.renames.from.empty())
+    build.log(fmt::format("takes over {}\n", table.renames.from));
+  for (const iceberg::ColumnRename& rename : table.renames.columns)
+    build.log(fmt::format("renames the column {} to {}\n", rename.from, rename.to));
 }
 
 BuiltAsset BuildByKind(const query::Context& context, const Build& build, const Target& found,
@@ -369,7 +381,8 @@ BuiltAsset BuildByKind(const query::Context& context, const Build& build, const 
 BuiltAsset BuildAsset(const query::Context& context, const Build& build) {
   const Asset& asset = build.asset;
   try {
-    Target found = FindTarget(context, asset);
+    const AssetRenamer renamer(context, build.manifest, asset);
+    Target found = FindTarget(context, renamer);
     auto& [target, content_id, last, salvaged] = found;
     if (!asset.KeepsRows() || build.full_refresh)
       salvaged = catalog::SalvageMetadata(context.database, context.store, target);
@@ -378,8 +391,13 @@ BuiltAsset BuildAsset(const query::Context& context, const Build& build) {
       throw RefusalToDiscard(context.environment, asset);
     Accumulation known;
     if (asset.KeepsRows()) known = AccumulationOf(last, build.manifest, asset, manifests);
-    BuiltAsset built = BuildByKind(context, build, found, known);
+    renamer.Start(target, last, build.full_refresh);
+    query::Context renamed = context;
+    if (target.renames.Any()) renamed.staged = catalog::ScopeOf(context.caller);
+    BuiltAsset built = BuildByKind(renamed, build, found, known);
     write::StagedWrite& write = built.write;
+    renamer.Finish(target, write);
+    LogRenames(build, target);
     if (Accumulates(asset)) {
       if (build.terms.period) known.NoteBackfill(*build.terms.period);
       known.NoteWrite(CodeOfRows(build.manifest, asset), write);

@@ -33,6 +33,13 @@ Error PoliciesDontFit(const query::Context& context, const catalog::Object& tabl
           "run the check again, or ask someone who is under no policy on this table"};
 }
 
+// Returns the table that a check read, even if it was renamed since, or else that name's table.
+std::optional<catalog::Object> FindPresentTable(db::Transaction& tx, const query::Context& context,
+                                                const catalog::Object& then) {
+  const auto row = tx.QueryOne("SELECT name FROM objects WHERE id = ?", {then.id});
+  return catalog::FindObject(tx, context.environment, row ? (*row)[0].Text() : then.name);
+}
+
 // Checks the caller's right to read each input, which must still be the table of that name.
 std::vector<Governed> FindGoverned(db::Transaction& tx, const query::Context& context,
                                    const records::CheckRecord& check) {
@@ -53,7 +60,13 @@ std::vector<Governed> FindGoverned(db::Transaction& tx, const query::Context& co
       throw Error(ErrorKind::kNotFound,
                   fmt::format("`{}` was deleted since, and with it the bad rows", then.name));
     }
-    const auto now = catalog::FindObject(tx, context.environment, then.name);
+    const auto now = FindPresentTable(tx, context, then);
+    if (now && FoldName(now->name) != FoldName(then.name) &&
+        !guard.MayOnObject(Right::kReadTable, now->name)) {
+      throw Error(ErrorKind::kForbidden,
+                  fmt::format("`{}` may not read `{}` under the name that it has now",
+                              context.caller.name, then.name));
+    }
     catalog::Object seen = now.value_or(then);
     seen.provenance = then.provenance;
     const catalog::CallerPolicies policies = catalog::PoliciesFor(tx, context.caller, seen);
@@ -85,7 +98,7 @@ void RequireNoDroppedColumns(const query::Context& context, const catalog::Objec
   std::optional<catalog::Object> now;
   context.database.Read([&](db::Transaction& tx) {
     if (then.kind == catalog::ObjectKind::kTable && !query::MayReadDropped(tx, context, then))
-      now = catalog::FindObject(tx, context.environment, then.name);
+      now = FindPresentTable(tx, context, then);
   });
   if (!now || now->id != then.id || now->version < then.version ||
       now->metadata_key == then.metadata_key) {

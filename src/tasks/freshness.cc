@@ -16,6 +16,7 @@
 #include "project/keys/key.h"
 #include "project/manifest/graph.h"
 #include "query/context.h"
+#include "records/renames.h"
 #include "tasks/accumulation.h"
 #include "tasks/source_build.h"
 
@@ -150,6 +151,8 @@ class Judge {
     const std::string& content_id = StateOf(FoldName(asset.name)).content_id;
     const std::optional<records::BuildRecord> build =
         records::FindBuild(tx_, environment_, asset.name);
+    if (!renames_) renames_.emplace(tx_, environment_, manifest_, staged_.run_id);
+    if (renames_->LosesTable(asset)) return {{"renamed", "another asset takes over its table"}};
     if (!build) return {{"unbuilt", "it was never built"}};
     if (content_id.empty()) return {{"table", "its table is gone"}};
     if (asset.IsImpure()) return {{"python", "it is Python, and doesn't say `pure=True`"}};
@@ -264,6 +267,10 @@ class Judge {
       add("code", asset.Is<project::Seed>() ? "its file changed" : "its code changed");
     if (differs("configuration")) add("configuration", "its configuration changed");
     if (differs("checks")) add("checks", "its checks changed");
+    for (const auto& entry : asset.renamed_columns) {
+      if (!then.contains(records::RenamedColumnFact(entry)))
+        add("renamed", "it has a new entry in `renamed_columns`");
+    }
     for (const std::string& name : VariablesOf(asset)) {
       if (changed("variable:" + name)) add("variable", fmt::format("${} changed", name));
     }
@@ -296,6 +303,7 @@ class Judge {
   const Manifest& manifest_;
   std::map<std::string, State> states_;
   std::map<std::string, engine::Fingerprint> macros_;
+  std::optional<records::RenameFinder> renames_;  // Made when it is first needed.
 };
 
 // Adds a reason if a source's files differ from `listing`. Call it outside any transaction.
@@ -415,6 +423,7 @@ void RecordBuild(db::Transaction& tx, const query::Context& context, const recor
   records::Facts facts = judge.OwnFacts(asset);
   facts.insert(observed.begin(), observed.end());
   if (run.backfill && asset.IsBackfilled()) facts[kBackfill] = "true";
+  facts.insert(write.facts.begin(), write.facts.end());
   if (!write.listing.empty()) facts[kFiles] = write.listing;
   if (!write.accumulation.empty()) facts[kAccumulationFact] = write.accumulation;
   if (built.refresh) facts[kBasisFact] = refresh::WriteBasis(built.refresh->basis);

@@ -48,9 +48,10 @@ std::string ListSourceFiles(const query::Context& context, const project::Source
 write::StagedWrite BuildSource(const query::Context& context, const Build& build,
                                const project::Source& files, const catalog::Object& target) {
   const project::Asset& asset = build.asset;
-  const sources::Source source{files.pattern,       asset.path,
-                               files.read_options,  asset.KeepsRows() && !build.full_refresh,
-                               asset.evolve_schema, asset.partition_by};
+  const sources::Source source{files.pattern,        asset.path,
+                               files.read_options,   asset.KeepsRows() && !build.full_refresh,
+                               asset.evolve_schema,  asset.partition_by,
+                               asset.renamed_columns};
   const sources::Reach reach = ReachOf(context);
   write::StagedWrite write;
   try {

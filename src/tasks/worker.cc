@@ -9,8 +9,10 @@
 #include "base/text.h"
 #include "catalog/artifacts.h"
 #include "catalog/retry.h"
+#include "records/renames.h"
 #include "tasks/build_asset.h"
 #include "tasks/freshness.h"
+#include "tasks/renames.h"
 #include "tasks/run_checks.h"
 #include "tasks/run_principal.h"
 
@@ -209,12 +211,17 @@ void Worker::BuildAndPublish(const query::Context& task, const project::Asset& a
             tx, run_.id,
             {asset.name, state, attempt, write.rows, std::nullopt, write.warnings, method});
         records::AppendLog(tx, run_.id, asset.name, attempt, outcome);
+        if (!asset.only_checked)
+          records::RenameFinder(tx, context_.environment, manifest_).Settle(asset);
         if (write.change && run_.atomic) {
           catalog::Stage(tx, {run_.id, asset.name}, *write.change, true);
         } else if (write.change) {
-          if (!asset.checks.empty()) catalog::DiscardStaged(tx, {run_.id, asset.name});
+          const catalog::Renames& renames = write.change->object.renames;
+          if (!asset.checks.empty() || renames.Any())
+            catalog::DiscardStaged(tx, {run_.id, asset.name});
           catalog::Publish(tx, task.caller, task.environment,
                            {.objects = {*write.change}, .run_id = run_.id});
+          if (!renames.from.empty()) records::ForgetFormerName(tx, task.environment, renames.from);
         }
         if (!asset.only_checked) RecordBuild(tx, context_, run_, manifest_, asset, observed, built);
         access::RevokeTaskTokens(tx, run_.id, asset.name);
@@ -261,12 +268,14 @@ void Worker::Check(const query::Context& task, const project::Asset& asset, int 
 }
 
 void Worker::PublishStaged(db::Transaction& tx) const {
-  for (const auto& [task, change] : catalog::ListStaged(tx, run_.id)) {
+  const auto publish = [&](const catalog::StagedChange& staged) {
+    const auto& [task, change] = staged;
     access::Caller caller =
         access::Authenticate(tx, IssueTaskToken(tx, context_, run_, *manifest_.Find(task)));
     if (run_.run_as_id == context_.caller.id) caller.impersonator = context_.caller.impersonator;
     catalog::Publish(tx, caller, context_.environment, {.objects = {change}, .run_id = run_.id});
-  }
+  };
+  PublishWithRenames(tx, context_.environment, catalog::ListStaged(tx, run_.id), publish);
 }
 
 }  // namespace lakana::tasks

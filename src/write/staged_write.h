@@ -48,6 +48,7 @@ struct StagedWrite {
   std::optional<KeyGap> gap;
   // For a column that the strategy adds, the result's column whose values it holds.
   std::map<std::string, std::string> derived;
+  std::map<std::string, std::string> facts;  // More for the record of the asset's build.
 };
 
 }  // namespace lakana::write

@@ -54,7 +54,7 @@ StagedWrite TableWrite::StageStoredFiles(std::vector<catalog::InputVersion> inpu
   const catalog::TableUpdate& update = staged.update;
   if (update.replace || !update.files.empty() || !update.removed.empty() ||
       !update.properties.empty() || update.fields != old_fields ||
-      table.default_spec_id != old_spec_id_) {
+      table.default_spec_id != old_spec_id_ || target.renames.Any()) {
     staged.change = {.object = catalog::StageTable(context.store, target, std::move(table), update),
                      .inputs = std::move(inputs),
                      .replaces = update.replace};

@@ -139,11 +139,12 @@ void PrepareFor(TableWrite& write, std::vector<Field> fields, bool keeps_rows,
   const std::vector<Field>& before = write.old_fields;
   const bool refuses = options.on_schema_change == OnSchemaChange::kRefuse;
   if (keeps_rows) fields = query::KeepFileColumn(before, std::move(fields));
+  const std::string offer = OfferRenames(before, fields, options.rename_syntax);
   if (keeps_rows && options.on_schema_change == OnSchemaChange::kEvolveKeepingColumns)
     fields = WithMissing(before, fields);
   const iceberg::Evolution evolution = iceberg::Evolve(before, fields, write.table.last_column_id);
   if (refuses && IsExistingTable(write.target) && !evolution.changes.empty())
-    RefuseChanges(write.target, evolution.changes, options.mismatch_hint);
+    RefuseChanges(write.target, evolution.changes, HintForMismatch(offer, options.mismatch_hint));
   if (keeps_rows && write.table.Rows() > 0)
     write.staged.warnings = WarnOfHiddenValues(evolution.changes);
   write.Prepare(

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "query/bind.h"
+#include "write/renames.h"
 #include "write/staged_write.h"
 #include "write/strategies/append.h"
 #include "write/strategies/replace.h"
@@ -28,6 +29,7 @@ struct WriteOptions {
   OnSchemaChange on_schema_change = OnSchemaChange::kEvolve;
   std::string mismatch_hint;  // The hint for a result that kRefuse rejects.
   std::optional<std::vector<std::string>> partition_by;  // Set for an asset. See ChooseSpec.
+  RenameSyntax rename_syntax = RenameSyntax::kNone;
 
   bool KeepsRows() const { return !rebuild && strategy.keeps_rows; }
 };

@@ -275,6 +275,80 @@ class Promote(Commit):
         return tables(project), artifact(project), deployed(project)
 
 
+class Rename(Run):
+    """An incremental and its column are renamed, as it gains a row."""
+
+    keys = "/* lakana\nmaterialize: incremental\nincremental_key: id\n"
+
+    def __init__(self):
+        self.old, self.new = (
+            {"a.t": [{"id": 1, "w": 0}]},
+            {"a.u": [{"id": n, "v": 0} for n in (1, 2)]},
+        )
+
+    def prepare(self, project):
+        old = project.write("assets/a/t.sql", f"{self.keys}*/ SELECT 1 AS id, 0 AS w")
+        project.lakana("run")
+        old.unlink()
+        renames = "renamed_from: a.t\nrenamed_columns: {v: w}\n"
+        project.write("assets/a/u.sql", f"{self.keys}{renames}*/ {values((2, 0))}")
+        project.lakana("deploy")
+
+    def read(self, project):
+        return {
+            table["name"]: project.iceberg_at(table["metadata_location"])
+            .scan()
+            .to_arrow()
+            .sort_by("id")
+            .to_pylist()
+            for table in project.json("table", "list")
+        }
+
+
+class Once(Commit):
+    """A command that can't succeed twice, so it is repeated only if it wasn't stored."""
+
+    def check_next(self, project, found, afterwards=lambda: None):
+        if found != self.new:
+            super().check_next(project, found, afterwards)
+
+
+class RenameByHand(Once):
+    command = ("table", "rename", "a.t", "a.u")
+
+    def __init__(self):
+        self.old, self.new = {"a.t": [(1, 0)]}, {"a.u": [(1, 0)]}
+
+    def prepare(self, project):
+        write(project, values((1, 0)), "a.t")
+
+
+class Undrop(Once):
+    command = ("table", "undrop", "a.t")
+
+    def __init__(self):
+        self.old, self.new = {}, {"a.t": [(1, 0)]}
+
+    def prepare(self, project):
+        write(project, values((1, 0)), "a.t")
+        project.lakana("table", "delete", "a.t", "--yes")
+
+
+class Prune(Commit):
+    command = ("table", "prune", "--yes")
+
+    def __init__(self):
+        self.old, self.new = {"a.t": [(1, 0)], "a.u": [(1, 0)]}, {}
+
+    def prepare(self, project):
+        files = [project.write(f"assets/a/{name}.sql", values((1, 0))) for name in "tu"]
+        project.lakana("run")
+        for file in files:
+            file.unlink()
+        project.write("assets/b/t.sql", values((1, 0)))
+        project.lakana("deploy")
+
+
 class Artifact(Commit):
     """One file is stored already, and one is new."""
 
@@ -341,3 +415,4 @@ class Maintenance(Commit):
 COMMITS = [kind() for kind in (Replace, Append, Merge, AtomicRun, Promote, Artifact, Deploy)]
 COMMITS += [Maintenance(), RefreshByAppend(), RefreshByKeys(), RefreshByMerge()]
 COMMITS += [MergeWithDeletes(), History(), Backfill()]
+COMMITS += [Rename(), RenameByHand(), Undrop(), Prune()]

@@ -1,5 +1,7 @@
 """Tables with a history, and the files that they leave."""
 
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 NO_GRACE = {"LAKANA_MAINTENANCE__GRACE": "0"}
@@ -19,6 +21,13 @@ def snapshots(project, table="raw.t", *more):
 def sweep(project, *more, code=0):
     """Expires and deletes all that can go, at once. Returns the report."""
     return project.json("table", "maintain", *ONLY_CURRENT, *more, env=NO_GRACE, code=code)
+
+
+def delete_long_ago(project, table):
+    """Deletes an embedded instance's table, as if that was eight days ago."""
+    project.lakana("table", "delete", table, "--yes")
+    with closing(sqlite3.connect(project.path / ".lakana/lakana.db", timeout=60)) as db, db:
+        db.execute("UPDATE recoverable_objects SET dropped_at = dropped_at - 8 * 86400000")
 
 
 def stored(project, pattern="*"):

@@ -17,6 +17,7 @@ PAGES = [
     *("access", "artifacts", "backup", "checks", "clones", "deploys", "export", "jobs", "loading"),
     *("maintenance", "materializations", "policies", "queries", "runs", "sandbox", "secrets"),
     *("sql-assets", "stale", "time-travel", "troubleshooting", "variables-and-macros"),
+    "renames",
 ]
 NEEDS_A_HOST = re.compile(r"s3://|example\.com|docker compose")
 # What those examples name.

@@ -73,7 +73,10 @@ def test_tables(client, project):
         assert [each.to_polars().item() for each in sums] == [7, 8, 9, 10]
     assert tables.describe("raw.t", "Text")["description"] == "Text"
     assert tables.describe("raw.t", None)["description"] is None
-    tables.delete("raw.arrow")
+    tables.rename("raw.arrow", "raw.moved")
+    tables.delete("raw.moved")
+    tables.undrop("raw.moved")
+    tables.delete("raw.moved")
     assert [table["name"] for table in tables.list("raw")] == ["raw.list", "raw.pairs", "raw.t"]
 
     for kind, call in {

@@ -72,7 +72,12 @@ lakana table describe spare.t --text Spare.
 lakana table list
 GET {dev}/tables?_page_size=1
 lakana table get spare.recent
-lakana table delete spare.t --yes
+lakana table rename spare.t spare.u
+GET {dev}/tables/spare.u/dependents
+lakana table delete spare.u --yes
+lakana table list --deleted
+lakana table undrop spare.u
+lakana table prune --yes
 history = lakana table history raw.events
 lakana table restore raw.events --snapshot @history.0.snapshot_id
 lakana table lineage gold.orders

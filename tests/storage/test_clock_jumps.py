@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.upkeep import snapshots, stored, write
+from harness.upkeep import delete_long_ago, snapshots, stored, write
 
 
 def clock(offset):
@@ -31,7 +31,7 @@ def test_one_run_a_year_ahead_changes_no_later_time_and_expires_nothing(project)
     for n in range(7):
         build(project, n)
     write(project, "SELECT 1 AS n", "raw.gone")
-    project.lakana("table", "delete", "raw.gone", "--yes")
+    delete_long_ago(project, "raw.gone")
     project.lakana("table", "maintain")  # Its files now wait for the grace period.
     before, files = times(project), stored(project)
 

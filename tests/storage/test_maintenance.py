@@ -17,6 +17,7 @@ from harness.team import Team
 from harness.upkeep import (
     NO_GRACE,
     ONLY_CURRENT,
+    delete_long_ago,
     local,
     referenced,
     snapshots,
@@ -371,7 +372,7 @@ def test_a_server_tends_files_on_its_own(project):
     append_each(project, range(9), "raw.few")
     write(project, "SELECT 1 AS n", "raw.gone")
     gone = local(project.iceberg("raw.gone").location())
-    project.lakana("table", "delete", "raw.gone", "--yes")
+    delete_long_ago(project, "raw.gone")
     Served(project, LAKANA_MAINTENANCE__INTERVAL=1, **NO_GRACE)
     wait_for(lambda: not gone.exists())
     assert len(snapshots(project)) == 11

@@ -15,6 +15,13 @@ struct PlannedColumn {
   Flat<query::ColumnChange> change;
 };
 
+struct PlannedRename {
+  std::string table;  // Its new name, if it gets one.
+  std::string kind;   // `table` or `column`.
+  std::string from;
+  std::string to;
+};
+
 struct StaleAsset {
   std::string asset;
   std::vector<tasks::StaleReason> reasons;
@@ -35,6 +42,7 @@ struct Plan {
   std::vector<project::UncheckedAsset> unchecked;
   std::vector<Error> problems;
   std::vector<Error> warnings;
+  Omitted<std::vector<PlannedRename>> renames;
 };
 
 struct Acknowledgement {

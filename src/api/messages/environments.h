@@ -25,6 +25,7 @@ struct Promotion {
     std::string name;
     std::string kind;
     std::string change;
+    Omitted<std::string> from;  // The name that a renamed object had.
   };
   struct PromotedDeploy {
     std::string project;

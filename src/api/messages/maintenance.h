@@ -27,7 +27,9 @@ struct MaintenanceReport {
   UnusedFiles waiting;
   std::int64_t grace_seconds = 0;
   std::vector<Error> errors;
-  Omitted<std::vector<std::string>> warnings;  // A server of release 0.1.0 omits them.
+  // A server of release 0.1.0 omits these two.
+  Omitted<std::vector<std::string>> warnings;
+  Omitted<std::int64_t> expired_tables;  // Deleted tables that can no longer be brought back.
 };
 
 struct MaintainRequest {

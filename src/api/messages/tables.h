@@ -3,6 +3,8 @@
 
 #include "api/signature.h"
 
+#include <variant>
+
 namespace lakana::api {
 
 // The members from `rows` on are null for a view, and for a table that the caller may not read.
@@ -17,7 +19,8 @@ struct TableSummary {
   std::optional<std::int64_t> snapshot_id;
   std::optional<std::vector<std::string>> partition_by;
   OptionalText metadata_location;
-  Omitted<Error> error;  // Why some of the members couldn't be filled in.
+  Omitted<Error> error;         // Why some of the members couldn't be filled in.
+  Omitted<bool> asset_removed;  // True in a list, for a table that `tables.prune` would delete.
 };
 
 struct DescribedColumn {
@@ -32,10 +35,59 @@ struct Table {
   std::vector<DescribedColumn> columns;
 };
 
+// What deleting or renaming a table affects.
+struct TableDependents {
+  std::vector<std::string> readers;  // The views and the deployed assets that name it.
+  std::int64_t hidden_readers = 0;
+  // Its row filters and masks in words, if the caller may manage them.
+  std::vector<std::string> policies;
+};
+
 struct DeletedTable {
   std::string id;
   std::string name;
   std::string kind;
+  Omitted<TableDependents> dependents;
+};
+
+struct RenamedTable {
+  std::string id;
+  std::string name;
+  std::string kind;
+  std::string from;
+  std::vector<std::string> warnings;
+};
+
+struct RecoverableTable {
+  std::string id;
+  std::string name;
+  std::string kind;
+  Time deleted_at;
+};
+
+struct UndroppedTable {
+  Flat<RecoverableTable> table;
+  std::int64_t grants = 0;
+  std::int64_t policies = 0;
+};
+
+struct PrunedTables {
+  std::vector<DeletedTable> deleted;
+};
+
+struct RenameTableRequest {
+  std::string name;
+  std::string to;
+};
+
+struct UndropRequest {
+  std::string name;
+  std::optional<std::string> id;
+};
+
+struct PruneRequest {
+  std::optional<std::string> namespace_;
+  bool confirmed = false;
 };
 
 struct Snapshot {
@@ -69,6 +121,13 @@ inline constexpr Signature<ListTablesRequest, std::vector<TableSummary>> kTables
 inline constexpr Signature<CreateTableRequest, Table> kTablesCreate{"tables.create"};
 inline constexpr Signature<NameRequest, Table> kTablesGet{"tables.get"};
 inline constexpr Signature<NameRequest, DeletedTable> kTablesDelete{"tables.delete"};
+inline constexpr Signature<NameRequest, TableDependents> kTablesDependents{"tables.dependents"};
+inline constexpr Signature<RenameTableRequest, RenamedTable> kTablesRename{"tables.rename"};
+inline constexpr Signature<ListTablesRequest, std::vector<RecoverableTable>> kTablesListDeleted{
+    "tables.list_deleted"};
+inline constexpr Signature<UndropRequest, UndroppedTable> kTablesUndrop{"tables.undrop"};
+inline constexpr Signature<PruneRequest, std::variant<PrunedTables, Confirmation>> kTablesPrune{
+    "tables.prune"};
 inline constexpr Signature<DescribeRequest, Table> kTablesDescribe{"tables.describe"};
 inline constexpr Signature<NameRequest, std::vector<Snapshot>> kTablesHistory{"tables.history"};
 

@@ -60,8 +60,9 @@ std::variant<Promotion, Confirmation> Promote(const Call& call, const PromoteReq
   const promote::Promotion promotion = promote::Promote(call, clone, request.confirmed);
   Promotion reply{clone.name, call.environment.name, promotion.warnings};
   std::vector<std::string> removed;
-  for (const auto& [name, kind, change] : promotion.objects) {
+  for (const auto& [name, kind, change, from] : promotion.objects) {
     reply.objects.push_back({name, std::string(catalog::KindName(kind)), change});
+    if (!from.empty()) reply.objects.back().from = from;
     if (change == "removed") removed.push_back(name);
   }
   for (const std::string& name : promotion.discarded)

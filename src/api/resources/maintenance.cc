@@ -99,6 +99,7 @@ MaintenanceReport Maintain(const Call& call, const MaintainRequest& request,
                             std::ssize(report.expired), report.kept_snapshots, report.postponed,
                             ErrorOf(call, table, report)});
   }
+  if (folder.empty()) reply.expired_tables = maintenance::ExpireDeletedTables(call, options);
   Collection collection;
   try {
     collection = maintenance::Collect(call, call.environment.storage_root, sweep, call.cancel);

@@ -1,6 +1,8 @@
 // What a deploy of the working tree, and a stale run after it, would do. Nothing is changed.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "access/audit.h"
 #include "access/principals.h"
 #include "api/messages/changes.h"
@@ -41,6 +43,19 @@ void AddRebuilds(const Call& call, const deploy::Candidate& candidate, Plan& pla
   plan.broken = impact.broken;
 }
 
+void AddRenames(const deploy::Candidate& candidate, Plan& plan) {
+  std::vector<PlannedRename>& renames = plan.renames.emplace();
+  for (const catalog::Object& table : candidate.existing) {
+    const std::string& from = table.renames.from;
+    if (!from.empty()) renames.push_back({table.name, "table", from, table.name});
+    for (const iceberg::ColumnRename& column : table.renames.columns)
+      renames.push_back({table.name, "column", column.from, column.to});
+    const auto stale = std::ranges::find(plan.stale, table.name, &StaleAsset::asset);
+    if (!from.empty() && stale != plan.stale.end())
+      stale->reasons = {{"renamed", "it takes over " + from}};
+  }
+}
+
 Acknowledgement AcknowledgeNotices(db::Transaction& tx, const Call& call,
                                    const NameRequest& request) {
   const std::string name = catalog::UnquoteName(request.name);
@@ -70,6 +85,7 @@ Plan PlanDeploy(const Call& call, const NoParameters&) {
             .changes = deploy::Compare(candidate.deployed, compilation.manifest)};
   if (const auto& deployed = candidate.deployment.current) plan.deployed_version = deployed->number;
   AddRebuilds(call, candidate, plan);
+  AddRenames(candidate, plan);
   plan.refresh = deploy::FindRefreshCapabilities(call, candidate);
   plan.notices = tasks::FindTableNotices(call, compilation.manifest);
   plan.policy_exits = PlannedPolicyExits(call, candidate);

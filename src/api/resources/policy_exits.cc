@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "catalog/security/renamed_policies.h"
 #include "catalog/tables/table_files.h"
 #include "engine/sql/substitution.h"
 #include "query/file_column.h"
@@ -23,9 +24,19 @@ class ExitPlanner {
  public:
   ExitPlanner(const Call& call, const deploy::Candidate& candidate,
               const std::vector<catalog::Policy>& policies)
-      : call_(call), candidate_(candidate), manifest_(candidate.compilation.manifest) {
+      : call_(call),
+        candidate_(candidate),
+        manifest_(candidate.compilation.manifest),
+        policies_(policies) {
     for (const Object& object : candidate.existing) existing_[FoldName(object.name)] = &object;
-    for (const catalog::Policy& policy : policies) governed_.insert(FoldName(policy.table));
+    for (catalog::Policy& policy : policies_) {
+      const auto table = std::ranges::find(candidate.existing, policy.object_id, &Object::id);
+      if (table != candidate.existing.end()) {
+        policy = catalog::WithRenames(std::move(policy), table->renames.columns);
+        policy.table = table->name;
+      }
+      governed_.insert(FoldName(policy.table));
+    }
   }
 
   std::vector<PolicyExit> Run() {
@@ -61,7 +72,7 @@ class ExitPlanner {
 
  private:
   catalog::Inheritance Open(db::Transaction& tx) const {
-    return {tx, call_.environment.id, catalog::ListPolicies(tx, call_.environment)};
+    return {tx, call_.environment.id, policies_};
   }
 
   static bool IsView(const Asset& asset) { return asset.Is<project::View>(); }
@@ -180,6 +191,7 @@ class ExitPlanner {
   const Call& call_;
   const deploy::Candidate& candidate_;
   const project::Manifest& manifest_;
+  std::vector<catalog::Policy> policies_;  // With the names that a run would leave.
   // The keys of these three are folded names.
   std::map<std::string, const Object*> existing_;
   std::set<std::string> governed_;

@@ -20,7 +20,8 @@ const std::vector<Operation>& AllOperations() {
              NamespaceOperations, PlanOperations,         PolicyOperations,
              PrincipalOperations, QueryOperations,        RepoOperations,
              RunOperations,       SecretOperations,       StatusOperations,
-             TableOperations,     VerificationOperations, WorkerOperations,
+             TableOperations,     TableRemovalOperations, VerificationOperations,
+             WorkerOperations,
          }) {
       std::ranges::move(resource(), std::back_inserter(all));
     }

@@ -35,6 +35,7 @@ std::vector<Operation> RunOperations();
 std::vector<Operation> SecretOperations();  // Includes package indexes.
 std::vector<Operation> StatusOperations();
 std::vector<Operation> TableOperations();
+std::vector<Operation> TableRemovalOperations();  // Includes renames.
 std::vector<Operation> VerificationOperations();
 std::vector<Operation> WorkerOperations();
 

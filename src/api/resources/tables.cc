@@ -21,6 +21,7 @@
 #include "iceberg/shape.h"
 #include "ingest/data_file.h"
 #include "lineage/column_tracer.h"
+#include "records/table_uses.h"
 #include "write/write_modes.h"
 
 namespace lakana::api {
@@ -162,7 +163,11 @@ ResponseOf<std::vector<TableSummary>> ListTables(const Call& call,
     LogDebug(error.message);  // The affected table's summary will report the error.
   }
   std::vector<TableSummary> tables;
-  for (const TableFacts& facts : found) tables.push_back(Summary(call, facts));
+  const std::set<std::string> removed = records::FindTablesOfRemovedAssets(call);
+  for (const TableFacts& facts : found) {
+    tables.push_back(Summary(call, facts));
+    if (removed.contains(FoldName(facts.object.name))) tables.back().asset_removed = true;
+  }
   return {.body = std::move(tables), .next_page = next_page};
 }
 
@@ -209,13 +214,6 @@ Table Describe(const Call& call, const DescribeRequest& request) {
   return GetTable(call, {request.name});
 }
 
-DeletedTable DeleteTable(db::Transaction& tx, const Call& call, const NameRequest& request) {
-  const catalog::Object object =
-      catalog::GetObject(tx, call.caller, call.environment, catalog::UnquoteName(request.name));
-  catalog::DropObject(tx, call.caller, call.environment, object);
-  return {object.id, object.name, std::string(catalog::KindName(object.kind))};
-}
-
 // Lists the newest first.
 std::vector<Snapshot> History(const Call& call, const NameRequest& request) {
   const catalog::Object object = LookUpTable(call, request.name);
@@ -249,8 +247,6 @@ std::vector<Operation> TableOperations() {
       {kTablesCreate, "POST /environments/{environment}/tables",
        OnObject(kCreateTable).AlsoForTasks(), CreateTable},
       {kTablesGet, "GET /environments/{environment}/tables/{name}", read, GetTable},
-      {kTablesDelete, "DELETE /environments/{environment}/tables/{name}", OnObject(kDropTable),
-       kWriting<DeleteTable>},
       {kTablesDescribe, "PUT /environments/{environment}/tables/{name}/description",
        OnObject(kWriteTable), Describe},
       {kTablesHistory, "GET /environments/{environment}/tables/{name}/history", read, History},

@@ -66,6 +66,8 @@ Target Guard::ObjectTarget(std::string_view name) const {
           tx_.QueryOne("SELECT id FROM objects WHERE environment_id = ? AND name_key = ?",
                        {environment_.id, key})) {
     target.chain.push_back((*row)[0].Text());
+  } else if (const auto staged = FindStaged(tx_, ScopeOf(caller_), key)) {
+    target.chain.push_back(staged->id);  // A table that is being renamed has its grants already.
   }
   const auto& task = caller_.task;
   target.beneath_input = task && !task->inputs.contains(key) && IsBeneathInput(key);

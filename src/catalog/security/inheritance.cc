@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/hash.h"
+#include "base/lookup.h"
 #include "base/text.h"
 
 namespace lakana::catalog {
@@ -40,6 +41,20 @@ bool MoveExpression(Policy& policy, const ColumnNames& names, const Find& find) 
   policy.expression.uses = is_whole ? std::move(uses) : std::vector<engine::UsedField>();
   policy.lacks_columns = !is_whole;
   return is_whole;
+}
+
+// Returns the id that a column has among `columns`, those of its table's counterpart or
+// predecessor, or 0. A clone starts with its source's ids, which tell two columns that swapped
+// names.
+int FindNamesake(const ColumnNames& columns, int id, const std::string& name,
+                 const FormerNames& former_names) {
+  if (columns.contains(id) && former_names.contains(FoldColumn(columns.at(id)))) return id;
+  int former = 0;
+  for (const auto& [other, other_name] : columns) {
+    if (FoldColumn(other_name) == FoldColumn(name)) return other;
+    if (former_names.contains(FoldColumn(other_name))) former = other;
+  }
+  return former;
 }
 
 // The same policy may be inherited along several paths. It counts as applied only if it was applied
@@ -170,6 +185,7 @@ void KeepEarlierRows(const Provenance& record, const Inherited& earlier, Inherit
         policy.column_id = successor->first;
         policy.lacks_columns = true;
       }
+      policy.column_name = record.columns.at(policy.column_id);
       MoveExpression(policy, record.columns, [&](int id, const std::string&) {
         return record.columns.contains(id) ? id : 0;
       });
@@ -185,17 +201,13 @@ Inheritance::Inheritance(db::Transaction& tx, const std::string& environment_id,
     : tx_(tx), policies_(std::move(policies)) {
   if (policies_.empty()) return;
   for (const db::Row& row :
-       tx.Query("SELECT o.name_key, l.origin_key, l.column_key FROM lifted_policies l "
+       tx.Query("SELECT o.name_key, l.origin_key, l.column_key, o.id FROM lifted_policies l "
                 "JOIN objects o ON o.id = l.object_id WHERE o.environment_id = ?",
                 {environment_id})) {
     lifted_.emplace(row[0].Text(), row[1].Text(), row[2].Text());
+    lifted_.emplace(row[3].Text(), row[1].Text(), row[2].Text());
   }
-  for (const db::Row& row : tx.Query("SELECT f.name_key, o.id, f.ended_at FROM former_names f "
-                                     "JOIN objects o ON o.id = f.object_id "
-                                     "WHERE o.environment_id = ?",
-                                     {environment_id})) {
-    former_names_.emplace(row[0].Text(), std::pair(row[1].Text(), row[2].Integer()));
-  }
+  former_names_ = ListFormerNames(tx, environment_id);
 }
 
 void Inheritance::Assume(Provenance record) {
@@ -207,6 +219,7 @@ Inherited Inheritance::Of(const Object& table) {
   if (policies_.empty() || table.IsView()) return {};
   Inherited inherited = Resolve(table.provenance);
   RemoveLifted(table.name, inherited.policies);
+  RemoveLifted(table.id, inherited.policies);
   for (Policy& policy : inherited.policies) {
     policy.id = Sha256(table.id + policy.id + ShapeOf(policy)).substr(0, policy.id.size());
     policy.object_id = table.id;
@@ -254,6 +267,7 @@ Inherited Inheritance::Derive(const Provenance& record) {
       Inherited there = is_target ? result : known(input.provenance);
       if (input.name.empty()) result.exits = there.exits;
       RemoveLifted(input.name, there.policies);
+      RemoveLifted(input.object_id, there.policies);
       std::ranges::move(OwnPoliciesOf(input, record.created_at),
                         std::back_inserter(there.policies));
       if (record.state == State::kPending && !there.policies.empty()) pending_.insert(record.id);
@@ -272,21 +286,28 @@ std::vector<Policy> Inheritance::OwnPoliciesOf(const ProvenanceInput& input,
   std::vector<Policy> own;
   if (input.name.empty()) return own;
   const std::string key = FoldName(input.name);
-  const auto renamed = former_names_.equal_range(key);
+  const auto former_names_of = [&](const Policy& policy, const std::string& column) {
+    return ValueOrEmpty(former_names_, {FoldName(policy.table), FoldColumn(column)});
+  };
+  const auto had_name = [&](const Policy& policy) {
+    if (former_names_.empty()) return false;
+    const FormerNames names = former_names_of(policy, "");
+    return names.contains(key) && written_at <= names.at(key);
+  };
   for (const Policy& stored : policies_) {
     const bool is_same_table = stored.object_id == input.object_id;
+    // A renamed table may have left a copy of its policy at its old name, for the next table there.
+    const auto is_its_original = [&](const Policy& other) {
+      return other.created_at == stored.created_at && other.subject_id == stored.subject_id &&
+             other.kind == stored.kind && had_name(other);
+    };
     const bool has_name = FoldName(stored.table) == key &&
-                          (stored.standing != Standing::kEnded || written_at <= stored.ended_at);
-    const bool had_name = std::any_of(renamed.first, renamed.second, [&](const auto& entry) {
-      return entry.second.first == stored.object_id && written_at <= entry.second.second;
-    });
-    if (!is_same_table && !has_name && !had_name) continue;
+                          (stored.standing != Standing::kEnded || written_at <= stored.ended_at) &&
+                          std::ranges::none_of(policies_, is_its_original);
+    if (!is_same_table && !has_name && !had_name(stored)) continue;
     const auto find = [&](int id, const std::string& name) {
       if (is_same_table && input.columns.contains(id)) return id;
-      for (const auto& [other, other_name] : input.columns) {
-        if (FoldColumn(other_name) == FoldColumn(name)) return other;
-      }
-      return 0;
+      return FindNamesake(input.columns, id, name, former_names_of(stored, name));
     };
     Policy policy = stored;
     if (policy.kind == PolicyKind::kColumnMask && !input.columns.empty()) {

@@ -9,6 +9,7 @@
 #include <tuple>
 #include <vector>
 
+#include "catalog/former_names.h"
 #include "catalog/security/policies.h"
 #include "catalog/security/provenance.h"
 
@@ -48,13 +49,13 @@ class Inheritance {
   const Inherited& Resolve(const std::string& id);
   Inherited Derive(const Provenance& record);
   std::vector<Policy> OwnPoliciesOf(const ProvenanceInput& input, std::int64_t written_at) const;
+  // `table` is a table's name or its id.
   void RemoveLifted(const std::string& table, std::vector<Policy>& policies) const;
 
   db::Transaction& tx_;
   std::vector<Policy> policies_;
   std::set<std::tuple<std::string, std::string, std::string>> lifted_;  // Table, origin and column.
-  // For each former name, the ids of the tables that had it, and until when.
-  std::multimap<std::string, std::pair<std::string, std::int64_t>> former_names_;
+  AllFormerNames former_names_;
   std::map<std::string, Provenance> records_;
   std::map<std::string, Inherited> resolved_;
   std::set<std::string> pending_;

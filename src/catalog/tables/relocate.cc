@@ -19,6 +19,7 @@
 #include "catalog/roots/aftermath.h"
 #include "catalog/tables/salvage.h"
 #include "catalog/tables/table_files.h"
+#include "catalog/undrop.h"
 #include "db/facts.h"
 #include "engine/parquet/parquet_writer.h"
 #include "engine/parquet/scan.h"
@@ -257,7 +258,10 @@ void RelocateTables(db::Database& database, storage::ObjectStore& store, engine:
     noted = LeftBehind::Parse(db::FindFact(tx, kLeftBehind).value_or(""));
     for (const Environment& environment : ListEnvironments(tx)) {
       if (environment.storage_root != store.root()) continue;
-      for (const Object& object : ListObjects(tx, environment)) {
+      std::vector<Object> objects = ListObjects(tx, environment);
+      for (const Recoverable& each : ListRecoverable(tx, environment))
+        objects.push_back(each.object);
+      for (const Object& object : objects) {
         if (object.metadata_key.empty() || object.IsArtifact()) continue;
         tables.emplace_back(environment, object,
                             MetadataKeys{object.metadata_key, PreviousMetadataKey(tx, object)});

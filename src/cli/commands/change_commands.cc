@@ -65,9 +65,19 @@ std::string RenderNotices(const api::Plan& plan) {
   return out.empty() ? out : "\nAccumulated rows\n" + out;
 }
 
+std::string RenderRenames(const api::Plan& plan) {
+  if (!plan.renames || plan.renames->empty()) return "";
+  TextTable table({"from", "to"});
+  for (const auto& [name, kind, from, to] : *plan.renames)
+    table.Add(
+        {kind == "column" ? name + "." + from : from, kind == "column" ? name + "." + to : to});
+  return "\nRenames\n" + Indented(table);
+}
+
 std::string RenderPlan(const api::Plan& plan) {
   std::string out = fmt::format("A deploy to {}: {}\n{}", plan.environment,
                                 CountChanges(plan.changes), ListChanges(plan.changes));
+  out += RenderRenames(plan);
   if (!plan.columns.empty()) {
     TextTable table({"column", "change", "type"});
     for (const auto& [name, change] : plan.columns)
@@ -143,7 +153,8 @@ std::string RenderPromotion(const api::Promotion& promotion) {
     return fmt::format("Nothing to promote from {}\n", route);
   std::string out = fmt::format("Promoted {}\n", route);
   for (const auto& object : promotion.objects)
-    out += fmt::format("  {:<8} {}\n", object.change, object.name);
+    out += fmt::format("  {:<8} {}{}\n", object.change, object.from ? *object.from + " to " : "",
+                       object.name);
   for (const auto& [project, changes, version] : promotion.deploys) {
     out += version ? fmt::format("Deployed {} version {}: {}\n", project, CountCell(version),
                                  CountChanges(changes))

@@ -38,6 +38,9 @@ void ShowMaintenance(const api::MaintenanceReport& report) {
       done.push_back("left for the next time, since " + table.postponed);
     if (!done.empty()) out += fmt::format("{}: {}\n", table.name, Join(done, "; "));
   }
+  if (const int64_t expired = report.expired_tables.value_or(0); expired > 0)
+    out += fmt::format("{} {}\n", is_dry ? "Would expire" : "Expired",
+                       Count(expired, "deleted table"));
   if (report.deleted.files > 0) {
     out +=
         fmt::format("{} {}\n", is_dry ? "Would delete" : "Deleted", FilesAndSize(report.deleted));

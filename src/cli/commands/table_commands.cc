@@ -8,17 +8,28 @@
 #include "cli/output.h"
 #include "cli/session.h"
 #include "cli/views/lineage_view.h"
-#include "cli/views/named_items.h"
 
 namespace lakana::cli {
 namespace {
 
+int ListDeletedTables(Session& session) {
+  const auto tables = session.Call(api::kTablesListDeleted);
+  return session.Finish(tables, [&] {
+    TextTable listing({"name", "kind", "deleted (UTC)", "id"});
+    for (const api::RecoverableTable& table : tables)
+      listing.Add({table.name, table.kind, TimeCell(table.deleted_at), table.id.substr(0, 8)});
+    Print(listing.Render());
+  });
+}
+
 int ListTables(Session& session) {
+  if (session.Has("deleted")) return ListDeletedTables(session);
   const auto tables = session.Call(api::kTablesList);
   return session.Finish(tables, [&] {
     TextTable listing({"name", "kind", "rows", "description"}, {2});
     for (const api::TableSummary& table : tables) {
-      listing.Add({table.name, table.kind, table.error ? "?" : CountCell(table.rows),
+      listing.Add({table.name, table.kind + (table.asset_removed ? " (asset removed)" : ""),
+                   table.error ? "?" : CountCell(table.rows),
                    Split(table.description, '\n').front()});
     }
     Print(listing.Render());
@@ -84,9 +95,68 @@ std::string WhatIsDeleted(Session& session) {
   }
 }
 
+// Returns a sentence on its readers and one on its policies, where it has any.
+std::vector<std::string> DescribeDependents(const api::TableDependents& dependents,
+                                            std::string_view is, std::string_view has) {
+  std::vector<std::string> readers = dependents.readers;
+  if (dependents.hidden_readers > 0)
+    readers.push_back(Count(dependents.hidden_readers, "hidden reader"));
+  std::vector<std::string> sentences;
+  if (!readers.empty()) sentences.push_back(fmt::format("{} read by {}", is, Join(readers, ", ")));
+  if (!dependents.policies.empty())
+    sentences.push_back(fmt::format("{} {}", has, Join(dependents.policies, ", ")));
+  return sentences;
+}
+
 int Delete(Session& session) {
-  if (!session.Has("yes")) session.Confirm(fmt::format("Delete {}?", WhatIsDeleted(session)));
-  return ChangeItem(session, api::kTablesDelete, "Deleted");
+  if (!session.Has("yes")) {
+    const std::string what = WhatIsDeleted(session);
+    std::string question;
+    for (const std::string& sentence :
+         DescribeDependents(session.Call(api::kTablesDependents), "It is", "It has")) {
+      question += sentence + ". ";
+    }
+    session.Confirm(question.empty() ? fmt::format("Delete {}?", what)
+                                     : fmt::format("This deletes {}. {}Go on?", what, question));
+  }
+  const auto table = session.Call(api::kTablesDelete);
+  return session.Finish(table, [&] {
+    if (session.Has("yes") && table.dependents) {
+      for (const std::string& sentence : DescribeDependents(*table.dependents, "it was", "it had"))
+        SayWarning({ErrorKind::kInvalid, sentence});
+    }
+    Print(fmt::format("Deleted {}\n", table.name));
+  });
+}
+
+int RenameTable(Session& session) {
+  const auto table = session.Call(api::kTablesRename);
+  return session.Finish(table, [&] {
+    for (const std::string& warning : table.warnings) SayWarning({ErrorKind::kInvalid, warning});
+    Print(fmt::format("Renamed {} to {}\n", table.from, table.name));
+  });
+}
+
+int UndropTable(Session& session) {
+  const auto reply = session.Call(api::kTablesUndrop);
+  return session.Finish(reply, [&] {
+    std::vector<std::string> with;
+    if (reply.grants > 0) with.push_back(Count(reply.grants, "grant"));
+    if (reply.policies > 0)
+      with.push_back(
+          fmt::format("{} {}", reply.policies, reply.policies == 1 ? "policy" : "policies"));
+    Print(fmt::format("Brought back {}{}{}\n", reply.table.name, with.empty() ? "" : ", with ",
+                      Join(with, " and ")));
+  });
+}
+
+int PruneTables(Session& session) {
+  const auto pruned = session.CallConfirmed(api::kTablesPrune, {});
+  return session.Finish(pruned, [&] {
+    if (pruned.deleted.empty()) Print("Nothing to prune\n");
+    for (const api::DeletedTable& table : pruned.deleted)
+      Print(fmt::format("Deleted {}\n", table.name));
+  });
 }
 
 int History(Session& session) {
@@ -112,6 +182,7 @@ int Lineage(Session& session) {
 
 std::vector<Command> TableCommands() {
   const Option name = Required("NAME", "As `namespace.name`");
+  const Option space = Optional("NAMESPACE", "Only those in or below this namespace");
   Option columns = Value("--columns", "NAME:TYPE,...", "Its columns");
   columns.required = true;
   return {
@@ -119,7 +190,7 @@ std::vector<Command> TableCommands() {
       {"table list",
        "List tables and views",
        "lakana table list gold",
-       {Optional("NAMESPACE", "Only those in or below this namespace")},
+       {space, Flag("--deleted", "List the deleted ones that `table undrop` can bring back")},
        ListTables},
       {"table get",
        "Show a table's description and columns",
@@ -138,11 +209,26 @@ std::vector<Command> TableCommands() {
         Value("--text", "TEXT", "The description"),
         Flag("--reset", "Go back to the project's description")},
        DescribeTable},
+      {"table rename",
+       "Rename a table or a view, with its history, grants and policies",
+       "lakana table rename raw.orders raw.web_orders",
+       {name, Required("TO", "The new `namespace.name`")},
+       RenameTable},
       {"table delete",
        "Delete a table or a view",
        "lakana table delete raw.orders --yes",
        {name, Yes()},
        Delete},
+      {"table undrop",
+       "Bring back a deleted table or view",
+       "lakana table undrop raw.orders",
+       {name, Value("--id", "ID", "Which one of that name (default: the last that was deleted)")},
+       UndropTable},
+      {"table prune",
+       "Delete the tables and views whose asset was removed",
+       "lakana table prune gold --yes",
+       {space, Yes()},
+       PruneTables},
       {"table history",
        "List a table's snapshots, newest first",
        "lakana table history raw.orders",

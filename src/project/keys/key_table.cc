@@ -1,6 +1,7 @@
 #include "base/reflection/enum_names.h"
 #include "project/keys/key.h"
 #include "project/keys/key_readers.h"
+#include "project/keys/rename_keys.h"
 #include "project/read/short_checks.h"
 
 namespace lakana::project {
@@ -26,7 +27,7 @@ std::vector<AssetKey> DeclaredKeys() {
        kNothing,
        {},
        "`true` only declares [a table that the project no longer "
-       "builds](../building/projects.md#remove-an-asset)",
+       "builds](../building/renames.md#remove-an-asset)",
        [](Said entry, Draft&) { entry.Boolean(); }},
       {"inputs", kInPython, kComparedApart, py::kInputs,
        "For each parameter, the `namespace.name` of the table, view or "
@@ -137,6 +138,15 @@ std::vector<AssetKey> DeclaredKeys() {
                   Draft& d) { d.asset.refresh = EnumNamed<refresh::Mode>(ReadChoice(entry, d)); },
        .finish = RequirePlainTable,
        .choices = [](KeyPlaces) { return Choices{"auto", "full", "required"}; }},
+      {"renamed_from", kInAnyAsset, kNothing, py::kNames,
+       "The asset's [former name](../building/renames.md), whose table it takes over. After "
+       "several "
+       "renames, a list with the newest first",
+       ReadRenamedFrom},
+      {"renamed_columns", kInAnyAsset, kComparedApart, py::kFormerNames,
+       "For each [renamed column](../building/renames.md#rename-a-column), its former name, as in "
+       "`{total: amount}`. After several renames, a list with the newest first",
+       ReadRenamedColumns, RequireOwnColumns},
       {"checks", kInAnyAsset, kComparedApart, py::kChecks,
        "What must hold before the table is published, in the [short "
        "form](../building/checks.md#common-checks)",

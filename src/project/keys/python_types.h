@@ -45,6 +45,14 @@ inline constexpr PythonType kInputs{"Mapping[str, str]",
                                     {kDict, kStr}};
 inline constexpr PythonType kColumnTexts{
     "Mapping[str, str]", "{}", R"(a dict of strings, such as {"id": "The key."})", {kDict, kStr}};
+inline constexpr PythonType kNames{"str | Sequence[str]",
+                                   "()",
+                                   R"(a name such as "gold.orders", or a list of names)",
+                                   {kStr | kList, kStr}};
+inline constexpr PythonType kFormerNames{"Mapping[str, str | Sequence[str]]",
+                                         "{}",
+                                         R"(a dict of former names, such as {"total": "amount"})",
+                                         {kDict, kStr | kList, kStr}};
 inline constexpr PythonType kLineage{"Mapping[str, Sequence[str]]",
                                      "{}",
                                      R"(a dict of lists, such as {"total": ["raw.orders.price"]})",

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "catalog/descriptions.h"
+#include "iceberg/column_renames.h"
 #include "project/manifest/check.h"
 #include "project/manifest/kinds.h"
 #include "project/materializations/materialization.h"
@@ -56,6 +57,8 @@ struct Asset {
   bool evolve_schema = false;
   bool full_refresh = true;  // Whether `--full-refresh` applies.
   refresh::Mode refresh = refresh::Mode::kAuto;
+  std::vector<std::string> renamed_from;  // The names that it had, newest first.
+  iceberg::RenamedColumns renamed_columns;
   bool needs_column_docs = false;
   bool on_spark = false;
 

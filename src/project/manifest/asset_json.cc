@@ -75,6 +75,8 @@ void StoredMembers(auto& asset, auto&& store) {
   store.IfSet("evolve_schema", asset.evolve_schema);
   store.IfSet("full_refresh", asset.full_refresh, true);
   store.IfSet("refresh", asset.refresh);
+  store.IfSet("renamed_from", asset.renamed_from);
+  store.IfSet("renamed_columns", asset.renamed_columns);
   store.IfSet("column_docs", asset.needs_column_docs);
   store.IfSet("variables", asset.variables);
   store.IfSet("macros", asset.macros);

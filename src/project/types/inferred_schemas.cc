@@ -190,6 +190,15 @@ void InferredSchemas::ReadAhead(const Manifest& manifest) {
   });
 }
 
+void InferredSchemas::RenameColumns(const std::string& name,
+                                    const std::vector<iceberg::ColumnRename>& renames) {
+  if (renames.empty()) return;
+  const catalog::Object* table = Existing(name);
+  iceberg::TableColumns columns = ColumnsOf(*table);
+  columns.fields = iceberg::WithRenames(std::move(columns.fields), renames);
+  read_ahead_[table] = std::move(columns);
+}
+
 void InferredSchemas::SetUnknown(const std::string& name, Knowledge knowledge) {
   const auto entry = std::make_shared<Entry>();
   entry->knowledge = std::move(knowledge);

@@ -69,6 +69,8 @@ class InferredSchemas {
   // Reads the existing columns of the manifest's assets. Call it first, before any other thread has
   // this object.
   void ReadAhead(const Manifest& manifest);
+  // Takes an existing table's columns to have their new names. Call it as early as ReadAhead.
+  void RenameColumns(const std::string& name, const std::vector<iceberg::ColumnRename>& renames);
 
   void SetUnknown(const std::string& name, Knowledge knowledge);
   // Gives `knowledge` its key.

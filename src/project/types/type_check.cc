@@ -99,6 +99,7 @@ class AssetChecker : Shared {
     const Seed* seed = asset_.As<Seed>();
     if (!(seed != nullptr ? ReadSeed(*seed) : Bind())) return false;
     CheckDescriptions();
+    CheckRenamedColumns();
     if (QuoteStandIn(asset_.inferred.result))
       DoubtForGood(fmt::format("`{}` has a subquery without an alias", asset_.name));
     return asset_.Is<View>() ? InferView() : InferTable();
@@ -317,6 +318,21 @@ class AssetChecker : Shared {
     }
   }
 
+  void CheckRenamedColumns() {
+    if (asset_.renamed_columns.empty()) return;
+    std::vector<std::string> names;
+    for (const engine::Column& column : asset_.inferred.result) names.push_back(column.name);
+    for (const auto& [name, former_names] : asset_.renamed_columns) {
+      if (std::ranges::count(names, FoldColumn(name), FoldColumn) > 0) continue;
+      Report(
+          kError,
+          {ErrorKind::kInvalid,
+           PlaceOfSetting(asset_, Text(asset_.KeysPath()), "renamed_columns", name),
+           fmt::format("`renamed_columns` names `{}`, which the result doesn't have", name),
+           "each entry is `new: old`; rename the column in the result too, or remove the entry"});
+    }
+  }
+
   bool InferView() {
     if (!Passes([&] { engine::RefuseDuplicateColumns(asset_.inferred.result); })) return false;
     for (const auto& [name, type] : asset_.inferred.result)
@@ -372,7 +388,8 @@ class AssetChecker : Shared {
     result = std::move(for_result);
   }
 
-  void WarnOfHiddenValues(const std::vector<iceberg::SchemaChange>& changes) {
+  void WarnOfHiddenValues(const std::vector<iceberg::SchemaChange>& changes,
+                          const std::string& offer) {
     using enum iceberg::SchemaChange::Kind;
     for (const iceberg::SchemaChange& change : changes) {
       if (change.kind != kRetyped && change.kind != kDropped) continue;
@@ -381,7 +398,9 @@ class AssetChecker : Shared {
               fmt::format("{}: after a run, the rows that `{}` has now {}", change.ToString(),
                           asset_.name,
                           change.kind == kRetyped ? "will read as NULL in it" : "lose that column"),
-              "restore the column, or rebuild the table with `lakana run --full-refresh`"});
+              write::HintForMismatch(
+                  change.kind == kDropped ? offer : "",
+                  "restore the column, or rebuild the table with `lakana run --full-refresh`")});
     }
   }
 
@@ -394,8 +413,10 @@ class AssetChecker : Shared {
         has_rows && std::ranges::any_of(keys, [&](const std::string& key) {
           return !iceberg::KeepsAllValues(before, *iceberg::FindField(evolution.fields, key));
         });
+    const std::string offer =
+        write::OfferRenames(before, evolution.fields, write::RenameSyntax::kYaml);
     if (asset_.evolve_schema && !new_key) {
-      if (has_rows) WarnOfHiddenValues(evolution.changes);
+      if (has_rows) WarnOfHiddenValues(evolution.changes, offer);
       return;
     }
     std::string message = fmt::format(
@@ -403,10 +424,13 @@ class AssetChecker : Shared {
     for (const iceberg::SchemaChange& change : evolution.changes)
       message += "\n  - " + change.ToString();
     const std::string& column = evolution.changes.front().column;
-    Report(kAdvice, {ErrorKind::kInvalid, PlaceOfColumn(asset_, Text(asset_.path), column), message,
-                     fmt::format("restore the table's columns, {}or rebuild it with `lakana run "
-                                 "--full-refresh`",
-                                 new_key ? "" : "allow the change with `evolve_schema: true`, ")});
+    Report(
+        kAdvice,
+        {ErrorKind::kInvalid, PlaceOfColumn(asset_, Text(asset_.path), column), message,
+         write::HintForMismatch(
+             offer, fmt::format("restore the table's columns, {}or rebuild it with `lakana run "
+                                "--full-refresh`",
+                                new_key ? "" : "allow the change with `evolve_schema: true`, "))});
   }
 
   void SetTable(const std::vector<Field>& fields) {

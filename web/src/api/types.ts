@@ -490,6 +490,7 @@ export interface StartedRun {
 }
 
 export interface Table {
+  asset_removed?: boolean;
   columns: Array<DescribedColumn>;
   description: string | null;
   error?: ErrorObject;
