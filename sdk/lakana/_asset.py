@@ -52,7 +52,7 @@ def asset(
             receives.
         description: Text that describes the table. In Python, the default is the docstring's first
             paragraph.
-        owner: Who answers for the table.
+        owner: Who is responsible for the table.
         tags: A list of labels, for `lakana run --select tag:NAME`.
         columns: A description for each column, by name, in any case. A seed or a source may also
             give types, which do make it stale.

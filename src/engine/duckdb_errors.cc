@@ -15,7 +15,7 @@ void SplitOffHint(Error& error) {
   // The first marker comes from our own checks on values, which are raised from SQL.
   constexpr auto kMarkers = std::to_array<std::pair<std::string_view, std::string_view>>(
       {{"\nhint: ", ""},
-       {"\nCandidate bindings: ", "the nearest are "},
+       {"\nCandidate bindings: ", "similar names: "},
        {"\nDid you mean: ", "did you mean "},
        {"\nDid you mean ", "did you mean "}});
   constexpr std::ptrdiff_t kMaxOverloads = 8;  // `+` has over forty, which would bury the place.

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "access/audit.h"
+#include "base/formats/shell_word.h"
 #include "base/ids.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -153,7 +154,10 @@ JobRecord GetJob(db::Transaction& tx, const catalog::Environment& environment,
   const std::string nearest = Suggest(name, names);
   throw Error(
       ErrorKind::kNotFound, fmt::format("no job `{}` is deployed to `{}`", name, environment.name),
-      nearest.empty() ? "define it under `jobs` in lakana.yaml, and run `lakana deploy`" : nearest);
+      nearest.empty()
+          ? fmt::format("once it is under `jobs` in lakana.yaml, run `lakana deploy --env {}`",
+                        ShellWord(environment.name))
+          : nearest);
 }
 
 JobRecord GetJobById(db::Transaction& tx, const std::string& id) {

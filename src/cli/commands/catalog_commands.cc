@@ -85,7 +85,7 @@ std::vector<Command> CatalogCommands() {
        "lakana env protect prod",
        {Required("NAME", "Its name")},
        [](Session& session) {
-         return ChangeItem(session, api::kEnvironmentsProtect, "Only runs now write in");
+         return ChangeItem(session, api::kEnvironmentsProtect, "Protected");
        }},
       {"env unprotect",
        "Allow manual writes in an environment again",

@@ -45,7 +45,7 @@ std::string RenderStale(const api::Plan& plan) {
 
 std::string RenderRefresh(const api::Plan& plan) {
   if (plan.refresh.empty()) return "";
-  TextTable table({"asset", "when its inputs change"});
+  TextTable table({"asset", "how it can be refreshed"});
   for (const project::RefreshCapability& each : plan.refresh) {
     std::vector<std::string> methods;
     for (const refresh::Method method : each.methods) methods.push_back(EnumName(method));

@@ -52,6 +52,17 @@ std::string_view WithoutFooter(const Reading& reading, MappedFile& file, const C
   return starts.empty() ? layout.body : layout.body.substr(0, starts.front() - layout.body.data());
 }
 
+// One of a source's files may lack the footer that the others have.
+bool HoldsRowOfData(const Reading& reading, const CsvLayout& layout, std::string_view footer) {
+  RecordReader reader(reading, footer, layout.body_line, layout.delimiter);
+  while (const Record* row = reader.Next()) {
+    if (row->cells.size() == layout.header.size() && !LooksLikeTotal(*row) &&
+        std::ranges::count(row->cells, false, &Cell::IsBlank) > 1)
+      return true;
+  }
+  return false;
+}
+
 [[noreturn]] void FailAsRagged(const Reading& reading, const CsvLayout& layout, const Record& row,
                                bool first, bool last) {
   const bool wide = row.cells.size() > layout.header.size();
@@ -102,8 +113,8 @@ std::vector<std::string> ForEachRow(const Reading& reading, MappedFile& file,
                                     const std::function<void(const Record&)>& visit) {
   const size_t width = layout.header.size();
   const size_t named_width = NamedWidth(layout);
-  RecordReader reader(reading, WithoutFooter(reading, file, layout), layout.body_line,
-                      layout.delimiter);
+  const std::string_view body = WithoutFooter(reading, file, layout);
+  RecordReader reader(reading, body, layout.body_line, layout.delimiter);
   std::int64_t rows = 0;
   std::int64_t gap = 0;  // Blank rows since the last row of data.
   std::int64_t blanks = 0;
@@ -152,7 +163,10 @@ std::vector<std::string> ForEachRow(const Reading& reading, MappedFile& file,
         fmt::format("to leave it out, {}; to load it, {}", reading.HowToChoose("footer_rows", "1"),
                     reading.HowToChoose("footer_rows", "0")));
   }
-  return NotesOnBlankRows(width, blanks, gap);
+  std::vector<std::string> notes = NotesOnBlankRows(width, blanks, gap);
+  if (HoldsRowOfData(reading, layout, layout.body.substr(body.size())))
+    notes.emplace_back("a row that was left out as its footer looks like data");
+  return notes;
 }
 
 }  // namespace lakana::ingest

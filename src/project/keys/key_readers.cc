@@ -35,8 +35,10 @@ void ReadTypedColumn(const YamlNode& column, ingest::ReadOptions& options, Draft
   if (column.kind != YamlNode::Kind::kMap) {
     DescribeColumn(column.key, column, draft);
     if (column.quoted || !Findings().Check([&] { ingest::ParseColumnType(column.scalar); })) return;
+    const bool needs_quotes = column.scalar.find(',') != kNoPosition;
     throw column.Problem("`" + column.scalar + "` could be the column's type or its description",
-                         "write `{type: " + column.scalar + "}`, or put a description in quotes");
+                         fmt::format("write `{{type: {0}{1}{0}}}`, or put a description in quotes",
+                                     needs_quotes ? "\"" : "", column.scalar));
   }
   for (const YamlNode& entry : column.items) {
     if (entry.key == "description") {

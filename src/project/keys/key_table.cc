@@ -39,7 +39,7 @@ std::vector<AssetKey> DeclaredKeys() {
        [](Said entry, Draft& d) {
          d.asset.descriptions.description = ReadProse(entry, d.findings);
        }},
-      {"owner", kInAnyAsset | kInDefaults, kNothing, py::kText, "Who answers for the table",
+      {"owner", kInAnyAsset | kInDefaults, kNothing, py::kText, "Who is responsible for the table",
        [](Said entry, Draft& d) { d.asset.descriptions.owner = ReadProse(entry, d.findings); }},
       {"tags", kInAnyAsset | kInDefaults, kNothing, py::kTexts,
        "A list of labels, for `lakana run --select tag:NAME`", ReadTags},

@@ -53,7 +53,7 @@ TypeFinding FindingOf(const Manifest& manifest, const Asset& table, const Verdic
   const Asset* owner = OwnerOf(manifest, table);
   TypeFinding finding{(owner != nullptr ? *owner : table).name,
                       owner != nullptr ? kError : kDoubtful, verdict.error.value()};
-  if (!verdict.doubt.empty()) finding.Doubt("it may yet run: " + verdict.doubt);
+  if (!verdict.doubt.empty()) finding.Doubt("this is only a warning, since " + verdict.doubt);
   return finding;
 }
 

@@ -119,7 +119,7 @@ class AssetChecker : Shared {
   void Report(TypeFinding::Weight weight, Error error) {
     report_.findings.push_back({asset_.name, weight, std::move(error)});
     if (weight == kError && !knowledge_.doubt.empty())
-      report_.findings.back().Doubt("it may yet run: " + knowledge_.doubt);
+      report_.findings.back().Doubt("this is only a warning, since " + knowledge_.doubt);
   }
 
   std::vector<std::string> InputTables() const {
