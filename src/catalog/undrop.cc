@@ -63,7 +63,6 @@ int64_t RecoverPolicies(db::Transaction& tx, const Environment& environment, con
              {environment.id, object.id});
   int64_t count = 0;
   for (const Json& policy : policies) {
-    if (!SubjectExists(tx, policy.at(policy.at(0).is_null() ? 1 : 0))) continue;
     // A successor of the table may have taken the policy, with its id.
     count += tx.Execute(
         "INSERT INTO policies (id, object_id, principal_id, group_id, kind, column_id, "
@@ -123,6 +122,18 @@ std::vector<Recoverable> ListRecoverableBy(db::Transaction& tx, const access::Ca
 bool ExpireRecoverable(db::Transaction& tx, const Recoverable& dropped) {
   return tx.Execute("DELETE FROM recoverable_objects WHERE id = ? AND dropped_at = ?",
                     {dropped.object.id, dropped.dropped_at}) > 0;
+}
+
+std::vector<RecoverablePolicy> ListRecoverablePolicies(db::Transaction& tx) {
+  std::vector<RecoverablePolicy> all;
+  for (const db::Row& row : tx.Query("SELECT body FROM recoverable_objects ORDER BY dropped_at")) {
+    const Json body = ParseRecoverable(row[0]);
+    for (const Json& policy : body.at("policies")) {
+      all.push_back({ObjectFromJson(body.at("object")).name,
+                     policy.at(1).is_null() ? "" : policy.at(1).get<std::string>(), policy.at(6)});
+    }
+  }
+  return all;
 }
 
 Recovery Undrop(db::Transaction& tx, const access::Caller& caller, const Environment& environment,

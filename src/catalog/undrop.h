@@ -28,6 +28,16 @@ std::vector<Recoverable> ListRecoverableBy(db::Transaction& tx, const access::Ca
 // Returns false if the object was brought back meanwhile.
 bool ExpireRecoverable(db::Transaction& tx, const Recoverable& dropped);
 
+// A policy that would come back with its table.
+struct RecoverablePolicy {
+  std::string table;
+  std::string group_id;  // Empty if it applies to a principal.
+  std::string parsed;    // The expression, as the database stores it.
+};
+
+// Lists those of every environment.
+std::vector<RecoverablePolicy> ListRecoverablePolicies(db::Transaction& tx);
+
 struct Recovery {
   std::int64_t grants = 0;
   std::int64_t policies = 0;

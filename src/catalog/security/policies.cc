@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 
 #include <fmt/format.h>
@@ -11,6 +12,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "catalog/security/inheritance.h"
+#include "catalog/undrop.h"
 #include "engine/sql/quote.h"
 
 namespace lakana::catalog {
@@ -135,6 +137,17 @@ std::string Fill(const Policy& policy, const access::Caller& caller,
   return sql;
 }
 
+// Whether a lambda or a list comprehension in the expression could have a parameter of this name.
+bool MayDeclareParameter(const engine::ScalarExpression& expression, const std::string& name) {
+  std::string sql;
+  for (const Part& part : expression.parts) {
+    if (part.kind == Part::Kind::kSql) sql += FoldColumn(part.text);
+  }
+  const auto has = [&](std::string_view text) { return sql.find(text) != std::string::npos; };
+  return (has("lambda") || has("->") || (has("[") && has("for"))) &&
+         (has(FoldColumn(name)) || has("\"\""));
+}
+
 std::string EffectOf(const Policy& policy, const access::Caller& caller) {
   const auto number = [](int id) { return std::to_string(id); };
   return fmt::format("{} {}", policy.column_id,
@@ -190,7 +203,9 @@ void KeepPolicies(db::Transaction& tx, const Environment& environment, const Obj
     const auto is_copy = [&](const Object& other) {
       return other.id != table.id && !inheritance.Of(other).policies.empty();
     };
-    if (std::ranges::none_of(ListObjects(tx, environment), is_copy)) return;
+    if (std::ranges::none_of(ListObjects(tx, environment), is_copy) &&
+        std::ranges::none_of(ListRecoverable(tx, environment), is_copy, &Recoverable::object))
+      return;
   }
   tx.Execute(fmt::format("INSERT INTO kept_policies (id, {0}, created_at, environment_id, "
                          "table_name, ended_at) SELECT id, {0}, created_at, ?, ?, "
@@ -282,6 +297,17 @@ void RefuseToLiftPolicies(db::Transaction& tx, const access::Group& group) {
           "revoke that first");
     }
   }
+  for (const RecoverablePolicy& policy : ListRecoverablePolicies(tx)) {
+    if (policy.group_id != group.id &&
+        std::ranges::none_of(ParseExpression(policy.parsed).parts, names_it))
+      continue;
+    throw Error(ErrorKind::kConflict,
+                fmt::format("a policy of the deleted table `{}` depends on the group `{}`, and the "
+                            "table can still be brought back",
+                            policy.table, group.name),
+                "bring it back with `lakana table undrop` and revoke the policy, or wait until its "
+                "snapshots have expired");
+  }
 }
 
 bool CallerPolicies::HidesRows() const {
@@ -313,7 +339,18 @@ std::optional<std::string> FindLostColumn(const Policy& policy,
 std::string PolicySql(const Policy& policy, const access::Caller& caller,
                       const std::vector<iceberg::Field>& fields) {
   if (policy.lacks_columns) return "NULL";
-  return Fill(policy, caller, [&](int id) { return FindById(fields, id)->name; });
+  // A column may have got the name of a lambda's parameter, by a rename or in a copy. A lambda
+  // around the whole expression then reads it under a name that nothing hides.
+  std::map<std::string, std::string> aliases;
+  std::string sql = Fill(policy, caller, [&](int id) {
+    const std::string& name = FindById(fields, id)->name;
+    if (!MayDeclareParameter(policy.expression, name)) return name;
+    return aliases.emplace(fmt::format("__column{}", id), name).first->first;
+  });
+  for (const auto& [alias, name] : aliases)
+    sql = fmt::format("list_transform([{}], lambda {}: ({}))[1]", engine::QuoteName(name), alias,
+                      sql);
+  return sql;
 }
 
 std::string CallerPolicies::Hash() const {
