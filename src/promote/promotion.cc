@@ -442,7 +442,11 @@ class Promoter {
     for (const auto& [key, content] : clone_contents_) {
       if (content != ValueOrEmpty(now, key)) continue;
       const bool replaces = is_alike || !ReadWhatMoved(tx, key, now);
-      records::CopyBuild(tx, clone_.environment, target_.environment, key, content, replaces);
+      // A table that was written by hand since its last build needs that build's record too.
+      const auto last =
+          written_.contains(key) ? records::FindBuild(tx, clone_.environment, key) : std::nullopt;
+      records::CopyBuild(tx, clone_.environment, target_.environment, key,
+                         last ? last->content_id : content, replaces);
     }
   }
 
