@@ -34,6 +34,11 @@ std::string RebuildCommand(const catalog::Environment& environment, const projec
                    fmt::format("run --select {} --full-refresh", ShellWord(asset.name)));
 }
 
+// Returns the words that go before a command which the asset would otherwise ignore.
+std::string Precondition(const project::Asset& asset) {
+  return asset.full_refresh ? "" : "once `full_refresh: false` is removed, ";
+}
+
 std::string AcknowledgeCommand(const catalog::Environment& environment,
                                const project::Asset& asset) {
   return CommandIn(environment, "table acknowledge " + ShellWord(asset.name));
@@ -177,6 +182,8 @@ std::string WriteAccumulation(const Accumulation& accumulation) {
                {"last_code", accumulation.last_code},
                {"acknowledged_code", accumulation.acknowledged_code}};
   json["inputs"] = accumulation.inputs;
+  json["policies"] = accumulation.policies;
+  json["is_history"] = accumulation.is_history;
   if (const auto& missing = accumulation.missing) {
     json["missing"] = {{"at_least", missing->at_least},
                        {"fingerprint", missing->fingerprint},
@@ -193,6 +200,8 @@ std::optional<Accumulation> ReadAccumulation(const records::Facts& facts) {
   Accumulation accumulation{json.at("rows_code"), json.at("last_code"),
                             json.at("acknowledged_code")};
   json.at("inputs").get_to(accumulation.inputs);
+  accumulation.policies = json.value("policies", accumulation.policies);
+  accumulation.is_history = json.value("is_history", false);
   if (const auto missing = json.find("missing"); missing != json.end()) {
     accumulation.missing = MissingRows{missing->at("at_least"), missing->at("fingerprint"),
                                        missing->at("is_acknowledged")};
@@ -253,7 +262,8 @@ bool DiscardsAccumulatedRows(const query::Context& context, const project::Asset
 
 std::string RepairCommand(const catalog::Environment& environment, const project::Asset& asset,
                           const std::optional<Period>& period) {
-  if (!period || !asset.IsBackfilled()) return RebuildCommand(environment, asset);
+  if (!period || !asset.IsBackfilled())
+    return Precondition(asset) + RebuildCommand(environment, asset);
   return CommandIn(environment,
                    fmt::format("run --select {} {}", ShellWord(asset.name), period->Options()));
 }
@@ -266,6 +276,15 @@ Error RefusalToDiscard(const catalog::Environment& environment, const project::A
           fmt::format("to keep them, let it append or merge; to discard them, {}run {}",
                       asset.full_refresh ? "" : "remove `full_refresh: false` and ",
                       RebuildCommand(environment, asset))};
+}
+
+Error RefusalToEndHistory(const catalog::Environment& environment, const project::Asset& asset) {
+  return {ErrorKind::kInvalid, Location{asset.path, asset.line},
+          fmt::format("`{}` is a history, and without its `valid_from` and `valid_to` the past "
+                      "versions would pass for current rows",
+                      asset.name),
+          fmt::format("restore `materialize: history`; or to discard the versions, {}run {}",
+                      Precondition(asset), RebuildCommand(environment, asset))};
 }
 
 std::vector<TableNotice> FindTableNotices(const query::Context& context,
@@ -314,7 +333,8 @@ std::vector<TableNotice> FindTableNotices(const query::Context& context,
           MissingRowsNotice(context.environment, *asset, *known.missing, may_count, sees_keys));
     if (known.HasOlderRows(CodeOfRows(manifest, *asset)) && HoldsRows(context, table)) {
       notices.push_back({asset->name, kOlderCode, "it has rows that were built by older code",
-                         fmt::format("{} rebuilds it; after a run, {} accepts the table as it is",
+                         fmt::format("{}{} rebuilds it; after a run, {} accepts the table as it is",
+                                     Precondition(*asset),
                                      CommandIn(context.environment, "run --stale --full-refresh"),
                                      AcknowledgeCommand(context.environment, *asset))});
     }

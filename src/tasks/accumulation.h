@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,9 @@ struct Accumulation {
   std::string acknowledged_code;
   write::InputSnapshots inputs;
   std::optional<MissingRows> missing;
+  // The hashes of the inputs' policies that every row was built under, or that a user confirmed.
+  std::set<std::string> policies;
+  bool is_history = false;
 
   // Whether rows were built by other code than `code`, and nobody has accepted that.
   bool HasOlderRows(const std::string& code) const {
@@ -74,6 +78,8 @@ std::string RepairCommand(const catalog::Environment& environment, const project
                           const std::optional<Period>& period);
 // The error for a run that would discard accumulated rows and isn't a full refresh.
 Error RefusalToDiscard(const catalog::Environment& environment, const project::Asset& asset);
+// The error for a run that would keep a history's rows, but drop the columns that date them.
+Error RefusalToEndHistory(const catalog::Environment& environment, const project::Asset& asset);
 
 // One way in which a table differs from a rebuild, or a run would lose its rows.
 struct TableNotice {

@@ -27,6 +27,7 @@
 #include "tasks/spark_build.h"
 #include "write/numeric_retype.h"
 #include "write/provenance.h"
+#include "write/strategies/history.h"
 #include "write/write.h"
 
 namespace lakana::tasks {
@@ -398,14 +399,19 @@ BuiltAsset BuildAsset(const query::Context& context, const Build& build) {
     write::StagedWrite& write = built.write;
     renamer.Finish(target, write);
     LogRenames(build, target);
+    if (asset.KeepsRows() && write.change) {
+      WeighLossUnderPolicies(build.terms, write, known.policies);
+      const bool is_dated = iceberg::FindField(write.update.fields, write::kValidTo) != nullptr;
+      if (known.is_history && !is_dated && !write.update.replace)
+        throw RefusalToEndHistory(context.environment, asset);
+      known.is_history = asset.Is<project::History>() || (known.is_history && is_dated);
+    }
     if (Accumulates(asset)) {
       if (build.terms.period) known.NoteBackfill(*build.terms.period);
       known.NoteWrite(CodeOfRows(build.manifest, asset), write);
       write.accumulation = WriteAccumulation(known);
     }
     if (!write.change) return built;
-    if (build.terms.shrinking != write::Shrinking::kConfirmed)
-      RefuseLossUnderPolicies(last, build.terms, write);
     write.warnings.insert(write.warnings.begin(), salvaged.begin(), salvaged.end());
     if (!write.change->object.IsView() && !catalog::PolicyHashOf(write.change->inputs).empty()) {
       write.warnings.push_back(fmt::format(

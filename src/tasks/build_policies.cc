@@ -43,20 +43,26 @@ void NoteBuild(const query::Context& context, const project::Asset& asset,
                     std::back_inserter(write.warnings));
 }
 
-void RefuseLossUnderPolicies(const std::optional<records::BuildRecord>& last,
-                             const write::RunTerms& terms, const write::StagedWrite& write) {
-  if (write.removed_rows == 0) return;
+void WeighLossUnderPolicies(const write::RunTerms& terms, const write::StagedWrite& write,
+                            std::set<std::string>& accepted) {
+  std::set<std::string> policies;
   for (const catalog::InputVersion& input : write.change.value().inputs) {
-    if (input.policy_hash.empty()) continue;
-    const bool is_as_before = last && std::ranges::any_of(last->facts, [&](const auto& fact) {
-                                return fact.second == input.policy_hash;
-                              });
-    if (is_as_before && (!terms.period || write.lost_rows == 0)) continue;
+    if (!input.policy_hash.empty()) policies.insert(input.policy_hash);
+  }
+  const int64_t rows = write.removed_rows + (terms.period ? write.changed_rows.value_or(0) : 0);
+  const bool is_safe = policies.empty() || (std::ranges::includes(accepted, policies) &&
+                                            (!terms.period || write.lost_rows == 0));
+  if (rows > 0 && !is_safe && terms.shrinking != write::Shrinking::kConfirmed) {
     throw write::Unconfirmed(
-        fmt::format("the write would remove or close {}, but an input was read under a row filter "
-                    "or a mask that those rows may not have been built under",
-                    Count(write.removed_rows, "row")),
+        fmt::format("the write would remove, replace or close {}, but an input was read under a "
+                    "row filter or a mask that those rows may not have been built under",
+                    Count(rows, "row")),
         "run it as a principal that sees the whole input");
+  }
+  if (write.update.replace || write.leaves_no_other_rows || (rows > 0 && !is_safe)) {
+    accepted = std::move(policies);
+  } else if (write.rows.value_or(0) > 0) {
+    std::erase_if(accepted, [&](const std::string& hash) { return !policies.contains(hash); });
   }
 }
 

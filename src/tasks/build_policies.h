@@ -1,9 +1,11 @@
 // Applies the rules of policies to an asset's build, once it is staged.
 #pragma once
 
+#include <set>
+#include <string>
+
 #include "project/manifest/manifest.h"
 #include "query/bind.h"
-#include "records/build_records.h"
 #include "write/run_terms.h"
 #include "write/staged_write.h"
 
@@ -16,9 +18,9 @@ void NoteBuild(const query::Context& context, const project::Asset& asset,
                const catalog::Object& target, write::StagedWrite& write);
 
 // Rows that a policy hides look deleted, and values that it masks look changed. So this asks for a
-// confirmation if the write removes rows under policies that the `last` build wasn't under, or if
-// a backfill loses rows under any.
-void RefuseLossUnderPolicies(const std::optional<records::BuildRecord>& last,
-                             const write::RunTerms& terms, const write::StagedWrite& write);
+// confirmation if the write removes rows under policies that aren't `accepted`, or if a backfill
+// loses rows under any. It then updates `accepted`, which is Accumulation::policies.
+void WeighLossUnderPolicies(const write::RunTerms& terms, const write::StagedWrite& write,
+                            std::set<std::string>& accepted);
 
 }  // namespace lakana::tasks

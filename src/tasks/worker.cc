@@ -69,6 +69,7 @@ write::RunTerms TermsFor(const query::Context& context, const records::RunRecord
   if (run.backfill && asset.IsBackfilled()) {
     terms.period = run.backfill->Piece();
     terms.whole = run.backfill->Whole();
+    terms.pieces = run.backfill->Pieces();
   }
   const auto names_asset = [&](const std::string& name) {
     return name == "*" || FoldName(name) == FoldName(asset.name);

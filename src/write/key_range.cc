@@ -56,21 +56,23 @@ std::string BoundSql(const PeriodBound& bound, const iceberg::Field& key) {
 }
 
 std::string NarrowToPeriod(const query::Context& context, const catalog::Object& target,
-                           const std::string& key, const Period& period,
-                           const std::string& delete_flag) {
+                           const std::string& key, const Period& period) {
   const std::vector<iceberg::Field> fields = catalog::LoadColumns(context.store, target).fields;
   const iceberg::Field* field = iceberg::FindField(fields, key);
   if (field == nullptr || !CanBeIncrementalKey(field->type)) return "";
-  return PeriodCondition(engine::QuoteName(field->name), *field, period,
-                         delete_flag.empty() ? "" : "true");
+  return PeriodCondition(engine::QuoteName(field->name), *field, period, "");
+}
+
+std::string IsInPeriod(TableWrite& write, const query::BoundQuery& rows, const std::string& key,
+                       const Period& period, const std::string& delete_flag) {
+  RefuseNewCursor(write, key);
+  return PeriodCondition(PositionalNameOf(rows, key), write.Fields()[write.PositionOf(key)], period,
+                         delete_flag.empty() ? "" : PositionalNameOf(rows, delete_flag));
 }
 
 query::BoundQuery TakePeriod(TableWrite& write, query::BoundQuery rows, const std::string& key,
-                             const Period& period, const std::string& delete_flag) {
-  RefuseNewCursor(write, key);
-  const std::string condition =
-      PeriodCondition(PositionalNameOf(rows, key), write.Fields()[write.PositionOf(key)], period,
-                      delete_flag.empty() ? "" : PositionalNameOf(rows, delete_flag));
+                             const Period& period) {
+  const std::string condition = IsInPeriod(write, rows, key, period);
   rows.sql = engine::SelectFrom(rows.sql, rows.columns.size(), "*").Wrap("", " WHERE " + condition);
   return rows;
 }
@@ -86,7 +88,6 @@ KeyRange::KeyRange(TableWrite& write, const std::string& key, const RunTerms& ru
   const Json ends = write.Query(
       fmt::format("SELECT TRY_CAST({1} AS {0})::VARCHAR, TRY_CAST({2} AS {0})::VARCHAR",
                   engine::SqlTypeName(key_.type), from_.value_or("NULL"), to_.value_or("NULL")))[0];
-  if (!ends.at(0).is_null()) from_text_ = ends.at(0).get<std::string>();
   iceberg::Predicate wanted{.kind = iceberg::Predicate::Kind::kWithin, .field_id = key_.id};
   wanted.type = key_.type;
   wanted.range = {RankOfText(key_.type, ends.at(0)), RankOfText(key_.type, ends.at(1))};
@@ -130,11 +131,20 @@ std::string KeyRange::IsReached() const {
   return fmt::format("{} <= {}", column_, mark_.value_or("NULL"));
 }
 
+std::string KeyRange::IsAhead(const std::string& column) const {
+  return fmt::format("coalesce({0} >= {1} AND {0} > {2}, false)", column, to_.value(),
+                     mark_.value_or("NULL"));
+}
+
+std::string KeyRange::OldRows() const {
+  return fmt::format("FROM ({}) WHERE {}", ScanStored(write_, files_), Holds(column_));
+}
+
 std::string KeyRange::Describe() const {
   if (const std::optional<Period>& period = run_.period)
     return fmt::format("`{}` from {} to {}", key_.name, period->from.Text(), period->to.Text());
-  return from_ ? fmt::format("`{}` from {} on", key_.name, from_text_)
-               : fmt::format("any `{}`", key_.name);
+  // The bound is made from the table's values, which those who read the message may not see.
+  return fmt::format("`{}` within the lookback", key_.name);
 }
 
 void KeyRange::WeighLoss(int64_t lost, const std::string& new_rows) const {
@@ -146,17 +156,16 @@ void KeyRange::WeighLoss(int64_t lost, const std::string& new_rows) const {
                                    Count(old_rows_, "row"), Describe(), why),
                        "check that the inputs still have those rows");
   };
-  if (lost * 2 > old_rows_ || (lost > kFewLostRows && lost * 10 > old_rows_)) throw ask(lost, "");
+  // The pieces of a backfill share the allowance, so that short steps don't hide a large loss.
+  const int64_t few = kFewLostRows / run_.pieces;
+  if (lost * 2 > old_rows_ || (lost > few && lost * 10 > old_rows_)) throw ask(lost, "");
   if (lost > 0 && run_.shrinking == Shrinking::kAskAlways)
     throw ask(lost, ", and the asset says `full_refresh: false`");
   // An input that forgets loses its oldest rows first, and new rows may hide that in the total.
-  const Json head = write_.Query(
-      fmt::format("SELECT count(*), count(*) FILTER ({0} = {1}) FROM ({2}) WHERE {3} AND {0} < "
-                  "(SELECT min({0}) FROM ({4}))",
-                  column_, run_.period ? "NULL" : from_.value_or("NULL"),
-                  ScanStored(write_, files_), Holds(column_), new_rows))[0];
-  if (head.at(0) > kFewLostRows || head.at(1) > 0)
-    throw ask(head.at(0), ", since the result starts later");
+  const Json head = write_.Query(fmt::format(
+      "SELECT count(*), count(*) FILTER ({0} = {1}) {2} AND {0} < (SELECT min({0}) FROM ({3}))",
+      column_, run_.period ? "NULL" : from_.value_or("NULL"), OldRows(), new_rows))[0];
+  if (head.at(0) > few || head.at(1) > 0) throw ask(head.at(0), ", since the result starts later");
 }
 
 Error Unconfirmed(const std::string& message, const std::string& advice) {

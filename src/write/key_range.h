@@ -18,13 +18,17 @@ std::string BoundSql(const PeriodBound& bound, const iceberg::Field& key);
 
 // Returns a condition that is true of the rows that TakePeriod takes, or "".
 std::string NarrowToPeriod(const query::Context& context, const catalog::Object& target,
-                           const std::string& key, const Period& period,
-                           const std::string& delete_flag = "");
+                           const std::string& key, const Period& period);
 
-// Returns those of `rows` that lie in the period. It adds the later ones in which `delete_flag` is
-// true, since the period's rows would otherwise bring deleted keys back.
+// Returns the condition that one of `rows`, with positional names, lies in the period. It is also
+// true of later rows in which `delete_flag` is true, since the period's rows would otherwise bring
+// deleted keys back.
+std::string IsInPeriod(TableWrite& write, const query::BoundQuery& rows, const std::string& key,
+                       const Period& period, const std::string& delete_flag = "");
+
+// Returns those of `rows` that lie in the period.
 query::BoundQuery TakePeriod(TableWrite& write, query::BoundQuery rows, const std::string& key,
-                             const Period& period, const std::string& delete_flag = "");
+                             const Period& period);
 
 class KeyRange {
  public:
@@ -36,6 +40,10 @@ class KeyRange {
   std::string Holds(const std::string& column) const;
   // Returns the condition that a row, with positional names, isn't above the table's highest key.
   std::string IsReached() const;
+  // Returns the condition that `column` is above both the period and the table's highest key.
+  std::string IsAhead(const std::string& column) const;
+  // Returns a SELECT of the table's rows in the range, as ScanStored does.
+  std::string OldRows() const;
 
   // The table's files that have rows in the range, and how many each has.
   const catalog::LiveFiles& files() const { return files_; }
@@ -61,7 +69,6 @@ class KeyRange {
   std::optional<std::string> to_;
   std::optional<std::string> mark_;
 
-  std::string from_text_;
   catalog::LiveFiles files_;
   std::vector<std::int64_t> rows_by_file_;
   std::int64_t old_rows_ = 0;

@@ -15,6 +15,7 @@ struct RunTerms {
   std::int64_t started_at = 0;   // In milliseconds.
   std::optional<Period> period;  // In a backfill, the piece that this run rebuilds.
   Period whole;                  // In a backfill, all its pieces together.
+  std::int64_t pieces = 1;
   Shrinking shrinking = Shrinking::kAskIfMuch;
 };
 

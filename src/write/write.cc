@@ -145,8 +145,12 @@ void PrepareFor(TableWrite& write, std::vector<Field> fields, bool keeps_rows,
   const iceberg::Evolution evolution = iceberg::Evolve(before, fields, write.table.last_column_id);
   if (refuses && IsExistingTable(write.target) && !evolution.changes.empty())
     RefuseChanges(write.target, evolution.changes, HintForMismatch(offer, options.mismatch_hint));
-  if (keeps_rows && write.table.Rows() > 0)
+  if (keeps_rows && write.table.Rows() > 0) {
     write.staged.warnings = WarnOfHiddenValues(evolution.changes);
+    if (!offer.empty() && options.on_schema_change == OnSchemaChange::kEvolve)
+      write.staged.warnings.push_back(offer +
+                                      ", after `lakana table restore` has undone this write");
+  }
   write.Prepare(
       {keeps_rows && refuses ? before : evolution.fields, evolution.last_column_id, !keeps_rows},
       options.partition_by);

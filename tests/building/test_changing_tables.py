@@ -147,10 +147,17 @@ class Keyed:
 
     def take(self, result, now, period):
         if period:
-            self.by_key = {
-                k: r for k, r in self.by_key.items() if not period[0] <= r[1] < period[1]
-            }
-            result = [r for r in result if period[0] <= r[1] and (r[1] < period[1] or r[4])]
+            start, end = period
+            inside = {k for k, r in self.by_key.items() if start <= r[1] < end}
+            result = [
+                r for r in result if r[0] in inside or (start <= r[1] and (r[1] < end or r[4]))
+            ]
+            # A key whose latest row no run has reached yet stays as it is.
+            reached = max([end - 1, *(row[1] for row in self.rows)])
+            latest = {row[0]: row for row in sorted(result, key=lambda row: row[1])}
+            ahead = {k for k, r in latest.items() if r[1] > reached and not r[4]}
+            result = [row for row in result if row[0] not in ahead]
+            self.by_key = {k: r for k, r in self.by_key.items() if k not in inside - ahead}
         elif self.lookback is not None and self.rows:
             start = max(row[1] for row in self.rows) - self.lookback
             result = [row for row in result if row[1] >= start]

@@ -46,6 +46,31 @@ class Merger {
   Merger(TableWrite& write, const Merge& options, UniqueKey key)
       : write_(write), staged_(write.staged), options_(options), key_(std::move(key)) {}
 
+  // Returns the rows that a backfill merges: those of its period, and the other rows of each key
+  // that the table has in the period. Such a key has moved out of it, and must not be deleted.
+  query::BoundQuery TakeBackfill(query::BoundQuery rows) {
+    const std::string& cursor = options_.cursor.value().key;
+    const std::string in_period =
+        IsInPeriod(write_, rows, cursor, options_.run.period.value(), options_.deletes.flag);
+    rows.sql = engine::SelectFrom(rows.sql, rows.columns.size(), "*");
+    if (write_.HasOldRows()) range_.emplace(write_, cursor, options_.run);
+    if (!range_ || range_->old_rows() == 0) {
+      rows.sql = rows.sql.Wrap("", " WHERE " + in_period);
+      return rows;
+    }
+    const auto old = [](size_t position) { return fmt::format("old{}", position); };
+    const auto given = [&](size_t position) {
+      return PositionalNameOf(rows, write_.Fields()[position].name);
+    };
+    rows.sql = rows.sql.Wrap(
+        "SELECT given.* FROM (",
+        fmt::format(") given LEFT JOIN (SELECT DISTINCT true, {} {}) keys(is_old, {}) ON {} WHERE "
+                    "{} OR is_old",
+                    key_.Columns(PositionalName), range_->OldRows(), key_.Columns(old),
+                    key_.Matches(given, old), in_period));
+    return rows;
+  }
+
   // Takes the unchanged rows and the deletions out of the batch, and the changed and deleted rows
   // out of the table.
   void Run() {
@@ -53,8 +78,6 @@ class Merger {
     KeepOneRowForEachKey();
     const std::string batch = Batch();
     const int64_t batch_rows = *staged_.rows;
-    if (options_.run.period && write_.HasOldRows())
-      range_.emplace(write_, options_.cursor.value().key, options_.run);
     if (batch_rows == 0 && write_.HasOldRows()) options_.deletes.CheckEmptyResult();
     if (!options_.deletes.flag.empty()) {
       *staged_.rows -=
@@ -172,6 +195,11 @@ class Merger {
       if (range_) is_replaced = range_->Holds("o." + version);
       changed +=
           fmt::format(" AND NOT coalesce(o.{0} > b.{0} AND NOT {1}, false)", version, is_replaced);
+      // A row that no run has reached would raise the high-water mark past others. A later run
+      // takes it.
+      if (range_)
+        changed +=
+            fmt::format(" AND ({} OR NOT {})", IsFlagged("b."), range_->IsAhead("b." + version));
     }
     return SaveRows(
         write_,
@@ -235,16 +263,15 @@ std::vector<Field> Merge::TableFields(std::vector<Field> result) const {
 }
 
 std::string Merge::Narrowing(const query::Context& context, const catalog::Object& target) const {
-  if (!cursor) return "";
-  return run.period ? NarrowToPeriod(context, target, cursor->key, *run.period, deletes.flag)
-                    : cursor->Narrowing(context, target, Cursor::Start::kAtMark);
+  // A backfill looks outside its period for keys that have moved.
+  return cursor && !run.period ? cursor->Narrowing(context, target, Cursor::Start::kAtMark) : "";
 }
 
 void Merge::Write(TableWrite& write, const query::BoundQuery& rows) const {
   StagedWrite& staged = write.staged;
-  UniqueKey key(write, unique_key);
+  Merger merger(write, *this, UniqueKey(write, unique_key));
   if (cursor && run.period) {
-    AddRows(write, TakePeriod(write, rows, cursor->key, *run.period, deletes.flag));
+    AddRows(write, merger.TakeBackfill(rows));
   } else {
     AddRows(write, cursor ? cursor->Take(write, rows, Cursor::Start::kAtMark) : rows);
   }
@@ -253,7 +280,7 @@ void Merge::Write(TableWrite& write, const query::BoundQuery& rows) const {
     staged.taken->delete_flag = deletes.flag;
   }
   if (!staged.update.replace) staged.changed_rows = 0;
-  Merger(write, *this, std::move(key)).Run();
+  merger.Run();
 }
 
 }  // namespace lakana::write

@@ -96,8 +96,7 @@ void ReplaceRange::Write(TableWrite& write, const query::BoundQuery& rows) const
   // Rows above the table's highest key are new, so they make up for no lost ones.
   const std::string again = fmt::format("FROM ({}) WHERE {}", batch, range.IsReached());
   const int64_t rows_again = write.Query(fmt::format("SELECT count(*) {}", again))[0][0];
-  const std::string old_rows = fmt::format("FROM ({}) WHERE {}", ScanStored(write, range.files()),
-                                           range.Holds(engine::PositionalName(key)));
+  const std::string old_rows = range.OldRows();
   const int64_t lost = range.old_rows() - rows_again;
   const std::optional<int64_t> gone = CountGoneRows(write, range, key, old_rows, again, lost);
   // Equal hashes are good enough for a report, but not for leaving the old rows in place.
