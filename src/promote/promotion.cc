@@ -516,10 +516,10 @@ class Promoter {
 
   std::set<std::string> written_;
   std::set<std::string> dropped_;
-  std::vector<std::pair<Object, std::string>>
-      renamed_;  // The target's objects, and their new names.
-  std::vector<Object>
-      displaced_;  // Those that are dropped, and whose names a renamed object takes.
+  // The target's objects that the clone has renamed, each with its new name.
+  std::vector<std::pair<Object, std::string>> renamed_;
+  // The target's objects that must be dropped first, because one of `renamed_` takes their name.
+  std::vector<Object> displaced_;
   std::vector<Project> projects_;
   std::map<std::string, catalog::ObjectChange> staged_;
   // The masks on each staged table's new columns.

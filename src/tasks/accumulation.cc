@@ -200,8 +200,8 @@ std::optional<Accumulation> ReadAccumulation(const records::Facts& facts) {
   Accumulation accumulation{json.at("rows_code"), json.at("last_code"),
                             json.at("acknowledged_code")};
   json.at("inputs").get_to(accumulation.inputs);
-  accumulation.policies = json.value("policies", accumulation.policies);
-  accumulation.is_history = json.value("is_history", false);
+  json.at("policies").get_to(accumulation.policies);
+  json.at("is_history").get_to(accumulation.is_history);
   if (const auto missing = json.find("missing"); missing != json.end()) {
     accumulation.missing = MissingRows{missing->at("at_least"), missing->at("fingerprint"),
                                        missing->at("is_acknowledged")};

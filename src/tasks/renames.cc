@@ -48,7 +48,9 @@ std::vector<iceberg::ColumnRename> FindUndoneColumns(const std::vector<iceberg::
   for (const auto& entry : later) {
     const iceberg::Field* field = iceberg::FindField(fields, entry.first);
     if (field == nullptr || !facts.contains(records::RenamedColumnFact(entry))) continue;
-    // Of several former names, the asset has the oldest, unless it declares another one itself.
+    // The later deploy may list several former names for the column. If the rolled-back asset has
+    // itself renamed a column to one of them, that is the name it uses. Otherwise it uses the
+    // oldest, which is listed last.
     const auto declared = std::ranges::find_if(
         entry.second, [&](const auto& name) { return asset.renamed_columns.contains(name); });
     renames.push_back(

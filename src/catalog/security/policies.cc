@@ -144,6 +144,7 @@ bool MayDeclareParameter(const engine::ScalarExpression& expression, const std::
     if (part.kind == Part::Kind::kSql) sql += FoldColumn(part.text);
   }
   const auto has = [&](std::string_view text) { return sql.find(text) != std::string::npos; };
+  // A wrong yes is harmless. A name that holds a quote is written with two, so that counts as well.
   return (has("lambda") || has("->") || (has("[") && has("for"))) &&
          (has(FoldColumn(name)) || has("\"\""));
 }
