@@ -78,7 +78,7 @@ class Session {
   Reply<T> CallConfirmed(api::Signature<Request, std::variant<T, api::Confirmation>> operation,
                          std::type_identity_t<Request> request,
                          const std::filesystem::path& upload = {}) {
-    request.confirmed = Has("yes");
+    request.confirmed = request.confirmed || Has("yes");
     auto reply = Call(operation, request, upload);
     if (reply.index() == 0) return {std::move(std::get<0>(reply)), std::move(reply.raw)};
     Confirm(std::get<1>(reply).confirm);

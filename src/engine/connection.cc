@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "engine/digest.h"
 #include "engine/duckdb_errors.h"
 #include "engine/parquet/partition_key.h"
 #include "engine/sql/quote.h"
@@ -167,6 +168,7 @@ Database OpenDatabase(const EngineOptions& options) {
   }
   Connection connection(database);
   RegisterPartitionFunctions(connection.handle());
+  RegisterDigestFunction(connection.handle());
   const size_t cores = connection.Execute("SELECT current_setting('threads')::BIGINT").at(0).at(0);
   connection.Execute(fmt::format(
       "SET GLOBAL external_threads = {};"

@@ -368,14 +368,14 @@ BoundQuery Outline(const Context& context, std::string_view sql,
 
 BoundQuery Rebind(const Context& context, std::string_view sql,
                   const engine::Definitions& definitions, const BoundQuery& first,
-                  const TableResolver& resolver) {
+                  const TableResolver& resolver, const std::function<std::string()>& narrowing) {
   const engine::ParsedQuery parsed =
       engine::ParseQuery(sql, context.engine, context.cancel, definitions);
   CatalogResolver again(context, first.file_in_star, resolver);
   again.Recall(first);
   again.Pin(parsed.tables);
   BoundQuery query = first;
-  query.sql = again.Read(parsed);
+  query.sql = again.Read(parsed, narrowing);
   return query;
 }
 

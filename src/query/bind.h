@@ -45,6 +45,9 @@ struct BoundQuery {
   std::size_t IndexOf(const std::string& object_id) const;
 };
 
+// Returns a query in which the rows that fail a condition on its columns may be missing.
+using NarrowedQuery = std::function<BoundQuery(const std::string& condition)>;
+
 using FieldsByTable = std::map<std::string, std::vector<iceberg::Field>>;  // By folded name.
 
 // What a caller knows that may spare work. Each is optional.
@@ -71,10 +74,11 @@ BoundQuery Outline(const Context& context, std::string_view sql,
                    const engine::Definitions& definitions, const Shortcuts& shortcuts);
 
 // Binds `sql` again, over the versions of the tables that `first` read, and under the same
-// policies. `resolver` may be empty.
+// policies. `resolver` may be empty. Shortcuts explains `narrowing`.
 BoundQuery Rebind(const Context& context, std::string_view sql,
                   const engine::Definitions& definitions, const BoundQuery& first,
-                  const TableResolver& resolver);
+                  const TableResolver& resolver,
+                  const std::function<std::string()>& narrowing = {});
 
 // A view's stored SQL, over the `objects` that an earlier binding read. Rights and policies are
 // the caller's, as they are now.

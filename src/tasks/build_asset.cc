@@ -183,7 +183,7 @@ BuiltAsset BuildSql(const query::Context& context, const Build& build, const Tar
   const std::string sql = asset.QueryIn(text);
   const engine::Definitions definitions = build.manifest.Definitions();
   try {
-    const write::WriteOptions options = SqlWriteOptions(build);
+    write::WriteOptions options = SqlWriteOptions(build);
     const query::Shortcuts shortcuts{
         .narrowing = [&] { return write::ConditionOnNewRows(context, target, options); },
         .columns =
@@ -214,6 +214,9 @@ BuiltAsset BuildSql(const query::Context& context, const Build& build, const Tar
     const query::BoundQuery rows =
         options.KeepsRows() ? query::BindKeepingFile(context, target, sql, definitions, shortcuts)
                             : query::Bind(context, sql, definitions, shortcuts);
+    options.whole_result = [&](const std::string& condition) {
+      return query::Rebind(context, sql, definitions, rows, {}, [&] { return condition; });
+    };
     write::StagedWrite write = StageDescribed(asset, rows, [&] {
       return asset.Is<project::View>()
                  ? write::StageView(

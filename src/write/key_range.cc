@@ -7,10 +7,10 @@
 #include "base/text.h"
 #include "engine/sql/quote.h"
 #include "engine/types/table_types.h"
-#include "iceberg/predicate.h"
 #include "query/context.h"
 #include "write/cursor.h"
 #include "write/rewrite.h"
+#include "write/row_comparison.h"
 
 namespace lakana::write {
 namespace {
@@ -90,7 +90,8 @@ KeyRange::KeyRange(TableWrite& write, const std::string& key, const RunTerms& ru
                   engine::SqlTypeName(key_.type), from_.value_or("NULL"), to_.value_or("NULL")))[0];
   iceberg::Predicate wanted{.kind = iceberg::Predicate::Kind::kWithin, .field_id = key_.id};
   wanted.type = key_.type;
-  wanted.range = {RankOfText(key_.type, ends.at(0)), RankOfText(key_.type, ends.at(1))};
+  from_rank_ = RankOfText(key_.type, ends.at(0));
+  wanted.range = {from_rank_, RankOfText(key_.type, ends.at(1))};
   CountOldRows(wanted);
   if (run.period && mark_ && old_rows_ == 0) NoteGap();
 }
@@ -166,6 +167,67 @@ void KeyRange::WeighLoss(int64_t lost, const std::string& new_rows) const {
       "SELECT count(*), count(*) FILTER ({0} = {1}) {2} AND {0} < (SELECT min({0}) FROM ({3}))",
       column_, run_.period ? "NULL" : from_.value_or("NULL"), OldRows(), new_rows))[0];
   if (head.at(0) > few || head.at(1) > 0) throw ask(head.at(0), ", since the result starts later");
+}
+
+std::string KeyRange::Constant(const Json& text) const {
+  return fmt::format("CAST({} AS {})", engine::QuoteText(text.get<std::string>()),
+                     engine::SqlTypeName(write_.Fields()[write_.PositionOf(key_.name)].type));
+}
+
+std::optional<std::string> KeyRange::FindKeyBefore() const {
+  if (!from_) return std::nullopt;
+  iceberg::Predicate wanted{.kind = iceberg::Predicate::Kind::kWithin, .field_id = key_.id};
+  wanted.type = key_.type;
+  wanted.range = {std::nullopt, from_rank_};
+  catalog::LiveFiles files = catalog::ListFiles(write_.context.store, write_.table, &wanted);
+  // Of the files that lie wholly below the range, the one with the highest key is enough.
+  const auto top = [&](const iceberg::ManifestEntry& entry) -> std::optional<iceberg::Rank> {
+    const auto bound = entry.file.upper_bounds.find(key_.id);
+    if (bound == entry.file.upper_bounds.end()) return std::nullopt;
+    const auto rank = iceberg::RankOf(key_.type, bound->second);
+    return rank < from_rank_ ? rank : std::nullopt;
+  };
+  std::optional<iceberg::Rank> highest;
+  for (const iceberg::ManifestEntry& entry : files.data) highest = std::max(highest, top(entry));
+  std::erase_if(files.data, [&](const auto& entry) { return top(entry) && top(entry) < highest; });
+  const Json key = write_.Query(fmt::format("SELECT max({0})::VARCHAR FROM ({1}) WHERE {0} < {2}",
+                                            column_, ScanStored(write_, files), *from_))[0][0];
+  return key.is_null() ? std::nullopt : std::optional(Constant(key));
+}
+
+void KeyRange::WeighStart(int64_t lost, const std::string& new_rows) const {
+  if (run_.shrinking == Shrinking::kConfirmed || !write_.whole_result) return;
+  const Json first = write_.Query(
+      fmt::format("SELECT min({})::VARCHAR FROM ({}) WHERE {}", column_, new_rows, Holds(column_)));
+  if (first[0][0].is_null()) return;
+  const auto count_gone = [&](std::string_view comparison) {
+    const std::string head = fmt::format("{} {} {}", column_, comparison, Constant(first[0][0]));
+    return CountRowsNotIn(write_, OldRows() + " AND " + head,
+                          fmt::format("FROM ({}) WHERE {}", new_rows, head), Compared::kByHashes);
+  };
+  int64_t rows = count_gone("<=");
+  if (rows == 0) return;
+  if (const std::optional<std::string> before = FindKeyBefore()) {
+    // The first search reads little, and usually finds a row.
+    for (const std::string& comparison : {" = " + *before, " < " + from_.value()}) {
+      const query::BoundQuery result =
+          write_.whole_result(engine::QuoteName(key_.name) + comparison);
+      const engine::SplicedSql search =
+          engine::SelectFrom(result.sql, result.columns.size(), "1")
+              .Wrap("", " WHERE " + PositionalNameOf(result, key_.name) + comparison + " LIMIT 1");
+      if (!search.Execute(write_.context.engine, write_.context.cancel).empty()) return;
+    }
+  } else {
+    // At the table's own start, only keys that are gone altogether hint at a forgetful input.
+    rows = lost > 0 ? count_gone("<") : 0;
+    if (rows == 0) return;
+  }
+  throw Unconfirmed(
+      fmt::format("the table would lose or change the first{} of its {} with {}, and the result "
+                  "has no earlier rows, so an input may have forgotten some",
+                  rows == 1 ? "" : " " + WithThousands(rows), Count(old_rows_, "row"), Describe()),
+      run_.period ? "start the period where the inputs are whole"
+                  : "keep the inputs for longer than the `lookback`, or shorten it");
 }
 
 Error Unconfirmed(const std::string& message, const std::string& advice) {

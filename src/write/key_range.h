@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "iceberg/predicate.h"
 #include "write/run_terms.h"
 #include "write/table_write.h"
 
@@ -53,12 +54,18 @@ class KeyRange {
   // Call it before the range loses `lost` of its old rows to the SELECT `new_rows`. Throws the
   // error of Unconfirmed if that needs a confirmation.
   void WeighLoss(std::int64_t lost, const std::string& new_rows) const;
+  // Like WeighLoss, for the range's first rows. An input that has forgotten all earlier rows may
+  // also lack a part of theirs, so that a total is too low while no row is missing.
+  void WeighStart(std::int64_t lost, const std::string& new_rows) const;
   // Returns the range for a message, as in "`day` from 2026-03-01 to 2026-04-01".
   std::string Describe() const;
 
  private:
   void CountOldRows(const iceberg::Predicate& wanted);
   void NoteGap();
+  // Returns the table's highest key below the range, as a SQL constant.
+  std::optional<std::string> FindKeyBefore() const;
+  std::string Constant(const Json& text) const;
 
   TableWrite& write_;
   const RunTerms& run_;
@@ -68,6 +75,7 @@ class KeyRange {
   std::optional<std::string> from_;
   std::optional<std::string> to_;
   std::optional<std::string> mark_;
+  std::optional<iceberg::Rank> from_rank_;
 
   catalog::LiveFiles files_;
   std::vector<std::int64_t> rows_by_file_;

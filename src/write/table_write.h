@@ -51,6 +51,7 @@ class TableWrite {
   iceberg::TableMetadata table;  // It has the old schema and snapshot, and the new partition spec.
   const std::vector<iceberg::Field> old_fields;
   StagedWrite staged{.rows = 0};
+  query::NarrowedQuery whole_result;  // See WriteOptions.
 
  private:
   const int old_spec_id_;

@@ -88,11 +88,4 @@ Error RepeatedKey(const std::string& repeat) {
           "row_number() OVER (PARTITION BY ... ORDER BY ...) = 1`, in Polars with `unique`"};
 }
 
-std::string Differs(const std::string& a, const std::string& b, const iceberg::Type& type) {
-  std::string distinct = fmt::format("{} IS DISTINCT FROM {}", a, b);
-  if (!type.HoldsFloat()) return distinct;
-  if (type.IsNested()) return fmt::format("{} OR {}::VARCHAR <> {}::VARCHAR", distinct, a, b);
-  return fmt::format("{0} OR ({1} = 0 AND signbit({1}) <> signbit({2}))", distinct, a, b);
-}
-
 }  // namespace lakana::write

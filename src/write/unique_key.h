@@ -42,8 +42,4 @@ class UniqueKey {
 // The error for a result in which FindRepeat found `repeat`.
 Error RepeatedKey(const std::string& repeat);
 
-// Returns the condition that two values differ. NULL and NaN equal themselves. To SQL, -0.0 equals
-// 0.0, but writing one over the other is a change. The condition may be NULL instead of false.
-std::string Differs(const std::string& a, const std::string& b, const iceberg::Type& type);
-
 }  // namespace lakana::write

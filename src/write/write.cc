@@ -187,6 +187,7 @@ std::string ConditionOnNewRows(const query::Context& context, const catalog::Obj
 StagedWrite StageRows(const query::Context& context, const catalog::Object& target,
                       const query::BoundQuery& rows, const WriteOptions& options) {
   TableWrite write(context, target);
+  write.whole_result = options.whole_result;
   const std::vector<Field>& before = write.old_fields;
   const bool keeps_rows = options.KeepsRows() && IsExistingTable(target);
   if (rows.by_user)

@@ -30,6 +30,8 @@ struct WriteOptions {
   std::string mismatch_hint;  // The hint for a result that kRefuse rejects.
   std::optional<std::vector<std::string>> partition_by;  // Set for an asset. See ChooseSpec.
   RenameSyntax rename_syntax = RenameSyntax::kNone;
+  // Gives other parts of the result than the one that is written. A function's result has none.
+  query::NarrowedQuery whole_result;
 
   bool KeepsRows() const { return !rebuild && strategy.keeps_rows; }
 };

@@ -137,3 +137,17 @@ def test_python_gets_its_window(project):
     assert "could bring back keys" in early["i"]["error"]["message"]
     run(project, "--from", "2026-01-02", "--to", "2026-01-10")
     assert project.rows("SELECT id FROM py.i ORDER BY id") == [(1,), (2,), (3,)]
+
+
+def test_a_python_backfill_asks_before_it_deletes_a_key(project):
+    keys = "materialize='incremental', incremental_key='n', unique_key='id'"
+    project.lock()
+    write_asset(project, "i", "return pl.DataFrame({'n': range(20), 'id': range(20)})", keys)
+    run(project)
+    write_asset(project, "i", "return pl.DataFrame({'n': range(9), 'id': range(9)})", keys)
+    refused = run(project, "--from", "0", "--to", "10", code=1)["i"]["error"]
+    assert refused["needs_confirmation"]
+    assert "moved out of the period" in refused["hint"]
+    assert project.rows("SELECT count(*) FROM py.i") == [(20,)]
+    project.lakana("runs", "resume", "--yes")
+    assert project.rows("SELECT count(*), count(*) FILTER (id = 9) FROM py.i") == [(19, 0)]

@@ -103,3 +103,38 @@ def test_rows_that_a_new_filter_hides_are_not_deleted_unasked(project):
     write(project, "SELECT 3 AS id, 'eu' AS region", mode="replace")
     project.lakana("run")  # The filter is no longer new.
     assert project.rows("SELECT id FROM a.m") == [(3,)]
+
+
+def test_the_slightest_change_starts_a_version(project):
+    pairs = [
+        ("'a' COLLATE nocase", "'A' COLLATE nocase"),
+        ("''", "NULL::VARCHAR"),
+        ("'a'", "'a' || chr(0)"),
+        ("'\\x00'::BLOB", "'\\x01\\x00'::BLOB"),
+        ("0::DOUBLE", "'-0.0'::DOUBLE"),
+        ("'inf'::DOUBLE", "'nan'::DOUBLE"),
+        ("[0::FLOAT]", "['-0.0'::FLOAT]"),
+        ("[]::INT[]", "NULL::INT[]"),
+        ("[[1], [2]]", "[[1, 2], []]"),
+        ("{'a': NULL::INT}", "NULL::STRUCT(a INT)"),
+        ("{'a': 'xy', 'b': 'z'}", "{'a': 'x', 'b': 'yz'}"),
+        ("1e-30::DECIMAL(38, 30)", "0::DECIMAL(38, 30)"),
+    ]
+
+    def build(changed):
+        # Each key has one column of its own that changes, and the last key has none.
+        columns = ", ".join(
+            f"CASE WHEN {changed} AND id = {i} THEN {new} ELSE {old} END AS c{i}"
+            for i, (old, new) in enumerate(pairs)
+        )
+        project.write(
+            "assets/gold/h.sql",
+            "/* lakana\n{materialize: history, unique_key: [id]}\n*/\n"
+            f"SELECT id, {columns} FROM range({len(pairs) + 1}) t(id)",
+        )
+        project.lakana("run")
+        return project.rows("SELECT id FROM gold.h WHERE valid_to IS NOT NULL ORDER BY id")
+
+    assert build(False) == []
+    assert build(True) == [(i,) for i in range(len(pairs))]
+    assert build(True) == [(i,) for i in range(len(pairs))]

@@ -169,7 +169,22 @@ int StartAndFollow(Session& session, const api::StartRunRequest& request) {
 
 int Run(Session& session) { return StartAndFollow(session, {}); }
 
-int ResumeRun(Session& session) { return StartAndFollow(session, {.resume = session.Text("run")}); }
+int ResumeRun(Session& session) {
+  api::StartRunRequest request{.resume = session.Text("run")};
+  if (!session.Has("yes")) return StartAndFollow(session, request);
+  // If the run stopped to ask, `--yes` answers that. It doesn't cover losses that nobody has seen.
+  const auto earlier = GetRun(session);
+  for (const api::Task& task : earlier.tasks) {
+    if (task.error && task.error->code == ErrorCode::kUnconfirmedLoss)
+      request.allow_shrink.push_back(task.asset);
+  }
+  if (!request.allow_shrink.empty()) {
+    request.resume = earlier.run.id;
+    request.confirmed = true;
+    session.Forget("yes");
+  }
+  return StartAndFollow(session, request);
+}
 
 int ListRuns(Session& session) {
   const auto runs = session.Call(api::kRunsList);

@@ -11,8 +11,8 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "engine/duckdb_library.h"
 #include "engine/parquet/scan.h"
+#include "engine/scalar_function.h"
 #include "engine/sql/quote.h"
 #include "engine/types/values.h"
 #include "iceberg/partitioning.h"
@@ -204,26 +204,6 @@ void NameFolders(duckdb_function_info info, duckdb_data_chunk input, duckdb_vect
   Duck().scalar_function_set_error(info, message.c_str());
 }
 
-void Register(duckdb_connection connection, const char* name, duckdb_scalar_function_t compute,
-              duckdb_scalar_function_bind_t bind) {
-  const DuckDbLibrary& duck = Duck();
-  duckdb_scalar_function function = duck.create_scalar_function();
-  duckdb_logical_type any = duck.create_logical_type(DUCKDB_TYPE_ANY);
-  duckdb_logical_type text = duck.create_logical_type(DUCKDB_TYPE_VARCHAR);
-  duck.scalar_function_set_name(function, name);
-  duck.scalar_function_set_varargs(function, any);
-  duck.scalar_function_set_return_type(function, text);
-  duck.scalar_function_set_special_handling(function);
-  duck.scalar_function_set_function(function, compute);
-  if (bind != nullptr) duck.scalar_function_set_bind(function, bind);
-  const duckdb_state state = duck.register_scalar_function(connection, function);
-  duck.destroy_logical_type(&any);
-  duck.destroy_logical_type(&text);
-  duck.destroy_scalar_function(&function);
-  if (state != DuckDBSuccess)
-    throw Error(ErrorKind::kUnavailable, fmt::format("DuckDB refuses the function {}", name));
-}
-
 }  // namespace
 
 std::string PartitionKeySql(const iceberg::PartitionSpec& spec,
@@ -262,8 +242,9 @@ std::optional<iceberg::Partition> ParsePartitionKey(const iceberg::PartitionSpec
 }
 
 void RegisterPartitionFunctions(void* connection) {
-  Register(static_cast<duckdb_connection>(connection), kKeyFunction, MakeKeys, nullptr);
-  Register(static_cast<duckdb_connection>(connection), kFolderFunction, NameFolders, BindFolders);
+  auto* handle = static_cast<duckdb_connection>(connection);
+  RegisterScalarFunction(handle, kKeyFunction, DUCKDB_TYPE_VARCHAR, MakeKeys);
+  RegisterScalarFunction(handle, kFolderFunction, DUCKDB_TYPE_VARCHAR, NameFolders, BindFolders);
 }
 
 }  // namespace lakana::engine

@@ -11,12 +11,14 @@
 #include "base/json.h"
 #include "base/lookup.h"
 #include "base/text.h"
+#include "engine/digest.h"
 #include "engine/types/table_types.h"
 #include "iceberg/file_column.h"
 #include "query/context.h"
 #include "query/file_column.h"
 #include "write/cursor.h"
 #include "write/rewrite.h"
+#include "write/row_comparison.h"
 #include "write/unique_key.h"
 
 namespace lakana::write {
@@ -61,9 +63,8 @@ class VersionWriter {
     if (found.at(1) == 0 && !repeats_current_key) return;
     // A row that equals the current version may follow one of the same key that doesn't.
     if (repeats_current_key) pairs = Compare(/*keeps_equal_rows=*/true);
-    std::string differing = fmt::format("FROM ({}) WHERE __differs", pairs);
-    if (write_.HasOldRows() && !repeats_current_key)
-      differing = SaveRows(write_, engine::SplicedSql(differing));
+    std::string differing = WithCurrentValues(fmt::format("FROM ({}) WHERE __differs", pairs));
+    if (write_.HasOldRows()) differing = SaveRows(write_, engine::SplicedSql(differing));
     CheckRows(differing);
 
     std::string events = Dated(differing);
@@ -151,33 +152,52 @@ class VersionWriter {
                               Join(values, ", ") + ", true AS __is_given");
   }
 
-  // Runs the query, and pairs its rows with the current versions. Of a pair that doesn't differ,
-  // only the version's place is saved, which is enough to notice a repeated key.
+  std::string Digest(const ColumnNamer& name) const {
+    std::vector<std::string> values;
+    for (size_t i = 0; i < write_.Fields().size(); ++i) {
+      if (IsCompared(i)) AddIdentifyingValues(name(i), write_.Fields()[i].type, values);
+    }
+    return engine::DigestSql(values);
+  }
+
+  // Runs the query, and pairs its rows with the places of the current versions. The join holds only
+  // the versions' keys and digests, since it takes three times as long once it spills to disk. Of a
+  // pair that doesn't differ, only the place is saved, which is enough to notice a repeated key.
   std::string Compare(bool keeps_equal_rows) const {
     std::vector<std::string> items = {"__file", "__row", "__is_given", "__differs"};
     for (size_t i = 0; i < write_.Fields().size(); ++i) {
-      if (i == valid_to_) continue;
-      const auto save = [&](const std::string& value, const std::string& name) {
-        items.push_back(fmt::format("CASE WHEN __differs THEN {} END AS {}", value, name));
-      };
-      save(PositionalName(i), CurrentColumn(i));
-      if (i == valid_from_) continue;
-      save(key_.Has(i) ? fmt::format("CASE WHEN __is_given THEN {} ELSE {} END", GivenColumn(i),
-                                     PositionalName(i))
-                       : GivenColumn(i),
-           GivenColumn(i));
+      if (i != valid_from_ && i != valid_to_)
+        items.push_back(fmt::format("CASE WHEN __differs THEN {0} END AS {0}", GivenColumn(i)));
     }
     const std::string differs =
-        keeps_equal_rows ? "true"
-                         : fmt::format("__file IS NULL OR __is_given IS NULL OR {} OR {}",
-                                       IsFlagged(), DiffersFrom(PositionalName));
-    return SaveRows(write_,
-                    GivenRows().Wrap(
-                        fmt::format("SELECT {} FROM (SELECT *, {} AS __differs FROM (",
-                                    Join(items, ", "), differs),
-                        fmt::format(") {} JOIN ({}) ON {})",
-                                    options_.deletes.DeletesMissing() ? "FULL" : "LEFT",
-                                    CurrentVersions(), key_.Matches(GivenColumn, PositionalName))));
+        keeps_equal_rows || !write_.HasOldRows()
+            ? "true"
+            : fmt::format("__is_given IS NULL OR {} OR __digest IS DISTINCT FROM {}", IsFlagged(),
+                          Digest(GivenColumn));
+    return SaveRows(
+        write_, GivenRows().Wrap(
+                    fmt::format("SELECT {} FROM (SELECT *, {} AS __differs FROM (",
+                                Join(items, ", "), differs),
+                    fmt::format(") {} JOIN (SELECT __file, __row, {}, {} AS __digest {}) ON {})",
+                                options_.deletes.DeletesMissing() ? "FULL" : "LEFT",
+                                key_.Columns(PositionalName), Digest(PositionalName),
+                                CurrentVersions(), key_.Matches(GivenColumn, PositionalName))));
+  }
+
+  // Adds the values of each pair's current version. A key that the result lacks is taken from it.
+  std::string WithCurrentValues(const std::string& pairs) const {
+    std::vector<std::string> items = {"__file", "__row", "__is_given"};
+    for (size_t i = 0; i < write_.Fields().size(); ++i) {
+      if (i == valid_to_) continue;
+      items.push_back(PositionalName(i) + " AS " + CurrentColumn(i));
+      if (i == valid_from_) continue;
+      items.push_back(key_.Has(i) ? fmt::format("CASE WHEN __is_given THEN {0} ELSE {1} END AS {0}",
+                                                GivenColumn(i), PositionalName(i))
+                                  : GivenColumn(i));
+    }
+    return fmt::format("SELECT {} FROM ({}) LEFT JOIN (FROM ({}) WHERE {}) USING (__file, __row)",
+                       Join(items, ", "), pairs, ScanStored(write_, current_),
+                       IsAtPlace("SELECT __file, __row " + pairs));
   }
 
   // Refuses rows that can't be put in order, and notes whether any key has several.

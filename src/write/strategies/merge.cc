@@ -12,6 +12,7 @@
 #include "query/file_column.h"
 #include "write/key_range.h"
 #include "write/rewrite.h"
+#include "write/row_comparison.h"
 #include "write/unique_key.h"
 
 namespace lakana::write {
@@ -224,8 +225,7 @@ class Merger {
     *staged_.rows -= found.at(0).get<int64_t>();
     staged_.changed_rows = found.at(1).get<int64_t>();
     staged_.removed_rows = found.at(2);
-    if (const int64_t missing = found.at(3); range_ && missing > 0)
-      range_->WeighLoss(missing, Batch());
+    if (range_ && !found.at(5).empty()) WeighBackfill(found.at(3));
     if (range_ && staged_.removed_rows > 0) {
       staged_.warnings.push_back(fmt::format(
           "removed {} that the result no longer has, or marks as deleted; the table had {} with {}",
@@ -233,6 +233,19 @@ class Merger {
           range_->Describe()));
     }
     return found.at(5);
+  }
+
+  // `missing` counts the period's keys that the batch lacks.
+  void WeighBackfill(int64_t missing) const {
+    const KeyRange& range = range_.value();
+    if (missing > 0) range.WeighLoss(missing, Batch());
+    range.WeighStart(missing, Batch());
+    if (missing == 0 || write_.whole_result || options_.run.shrinking == Shrinking::kConfirmed)
+      return;
+    throw Unconfirmed(
+        fmt::format("the table would lose {} of its {} with {}", WithThousands(missing),
+                    Count(range.old_rows(), "row"), range.Describe()),
+        "if those keys have only moved out of the period, return their rows too");
   }
 
   // The table repeats a key if its rows were written under a wider `unique_key`, or under none.

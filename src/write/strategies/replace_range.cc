@@ -9,29 +9,10 @@
 #include "engine/sql/quote.h"
 #include "write/key_range.h"
 #include "write/rewrite.h"
+#include "write/row_comparison.h"
 
 namespace lakana::write {
 namespace {
-
-// Returns values of a row, with positional names, that are equal only for identical rows.
-std::string IdentifyingValues(const std::vector<iceberg::Field>& fields) {
-  std::vector<std::string> values;
-  for (size_t i = 0; i < fields.size(); ++i) {
-    const std::string name = values.emplace_back(engine::PositionalName(i));
-    if (!fields[i].type.HoldsFloat()) continue;
-    // SQL takes -0.0 for 0.0.
-    values.push_back(fields[i].type.IsNested() ? name + "::VARCHAR" : "signbit(" + name + ")");
-  }
-  return Join(values, ", ");
-}
-
-// Counts the rows of `rows` that `others` lacks, by these values.
-int64_t CountRowsNotIn(const TableWrite& write, const std::string& values, const std::string& rows,
-                       const std::string& others) {
-  return write.Query(
-      fmt::format("SELECT count(*) FROM (SELECT {0} FROM ({1}) EXCEPT ALL SELECT {0} FROM ({2}))",
-                  values, rows, others))[0][0];
-}
 
 // Counts the old rows that the new ones lack, by their hashes. In a large range that costs more
 // than the write, so it returns nothing as soon as the two are known to differ.
@@ -39,7 +20,6 @@ std::optional<int64_t> CountGoneRows(const TableWrite& write, const KeyRange& ra
                                      const std::string& old_rows, const std::string& new_rows,
                                      int64_t lost) {
   constexpr int64_t kMostRowsToCount = 200'000;
-  const std::string hash = "hash(" + IdentifyingValues(write.Fields()) + ")";
   if (range.old_rows() > kMostRowsToCount) {
     if (lost != 0) return std::nullopt;
     // Changes that are scattered everywhere show in a narrow range of keys.
@@ -49,9 +29,10 @@ std::optional<int64_t> CountGoneRows(const TableWrite& write, const KeyRange& ra
     const std::string sample = fmt::format(" AND {} BETWEEN {} AND {}", column,
                                            engine::QuoteText(ends.at(0).get<std::string>()),
                                            engine::QuoteText(ends.at(1).get<std::string>()));
-    if (CountRowsNotIn(write, hash, old_rows + sample, new_rows + sample) > 0) return std::nullopt;
+    if (CountRowsNotIn(write, old_rows + sample, new_rows + sample, Compared::kByHashes) > 0)
+      return std::nullopt;
   }
-  return CountRowsNotIn(write, hash, old_rows, new_rows);
+  return CountRowsNotIn(write, old_rows, new_rows, Compared::kByHashes);
 }
 
 void RemoveRange(TableWrite& write, const KeyRange& range, size_t key) {
@@ -100,8 +81,7 @@ void ReplaceRange::Write(TableWrite& write, const query::BoundQuery& rows) const
   const int64_t lost = range.old_rows() - rows_again;
   const std::optional<int64_t> gone = CountGoneRows(write, range, key, old_rows, again, lost);
   // Equal hashes are good enough for a report, but not for leaving the old rows in place.
-  if (gone == 0 && lost == 0 &&
-      CountRowsNotIn(write, IdentifyingValues(write.Fields()), old_rows, again) == 0) {
+  if (gone == 0 && lost == 0 && CountRowsNotIn(write, old_rows, again, Compared::kByValues) == 0) {
     *staged.rows -= rows_again;
     staged.update.files.clear();
     if (*staged.rows > 0)
@@ -110,6 +90,7 @@ void ReplaceRange::Write(TableWrite& write, const query::BoundQuery& rows) const
     return;
   }
   range.WeighLoss(lost, batch);
+  range.WeighStart(lost, batch);
   RemoveRange(write, range, key);
   if (lost <= 0 && (gone == 0 || !run.period)) return;
   staged.warnings.push_back(fmt::format(
