@@ -16,6 +16,7 @@
 #include "records/last_build.h"
 #include "records/producers.h"
 #include "records/renames.h"
+#include "records/table_uses.h"
 #include "write/renames.h"
 
 namespace lakana::tasks {
@@ -67,24 +68,18 @@ std::vector<iceberg::ColumnRename> FindUndoneColumns(const std::vector<iceberg::
 
 // A `renamed_from` that finds no table is usual in a new environment. Beside the table of a removed
 // asset, it may be misspelt.
-void WarnOfMissedRename(const query::Context& context, const project::Manifest& manifest,
-                        write::StagedWrite& write) {
+void WarnOfMissedRename(const query::Context& context, write::StagedWrite& write) {
+  const std::set<std::string> removed = records::FindTablesOfRemovedAssets(context);
   context.database.Read([&](db::Transaction& tx) {
     const access::Caller principal{context.caller.id, context.caller.name};
     const catalog::Guard guard(tx, principal, context.environment);
-    for (const catalog::Object& table : catalog::ListObjects(tx, context.environment)) {
-      const auto takes_it = [&](const project::Asset& asset) {
-        return std::ranges::count(asset.renamed_from, FoldName(table.name), FoldName) > 0;
-      };
-      if (!records::ProducerOf(tx, context.environment, table.name).empty() ||
-          !records::FindLastBuild(tx, table) || !guard.SeesObject(table.name) ||
-          std::ranges::any_of(manifest.assets, takes_it)) {
-        continue;
-      }
+    for (const std::string& key : removed) {
+      const auto table = catalog::FindObject(tx, context.environment, key);
+      if (!table || !guard.SeesObject(table->name)) continue;
       write.warnings.push_back(fmt::format(
           "`renamed_from` names no table, so this is a new one; if the asset was `{}`, which "
           "nothing builds now, name that, delete the new table, and run again",
-          table.name));
+          table->name));
       return;
     }
   });
@@ -272,7 +267,7 @@ void AssetRenamer::Finish(const catalog::Object& table, write::StagedWrite& writ
                                                   {write.update.fields})};
   }
   if (!table.Exists() && renames.from.empty() && !asset_.renamed_from.empty())
-    WarnOfMissedRename(context_, manifest_, write);
+    WarnOfMissedRename(context_, write);
   if (asset_.renamed_columns.empty() && !renames.Any()) return;
   const catalog::Object& result = write.change ? write.change->object : table;
   if (result.kind == catalog::ObjectKind::kTable) {

@@ -120,7 +120,8 @@ class ExitPlanner {
       return query::NumberedFields(asset->inferred.result);
     const auto found = existing_.find(FoldName(name));
     if (found == existing_.end() || found->second->kind != catalog::ObjectKind::kTable) return {};
-    return catalog::LoadColumns(call_.store, *found->second).fields;
+    return iceberg::WithRenames(catalog::LoadColumns(call_.store, *found->second).fields,
+                                found->second->renames.columns);
   }
 
   std::string SqlOf(const Asset& asset) const {
