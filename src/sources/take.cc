@@ -48,11 +48,19 @@ class Taking {
 
   write::StagedWrite Run(FileSet& files, const std::function<void(std::string_view)>& log) {
     Ledger ledger = ReadLedger();
+    if (source_.keyed) earlier_ = ledger;
+    if (ReadsAllAgain()) ledger = {};
     const Listing listing = files.List(context_.cancel);
     const std::vector<ListedFile>& listed = listing.files;
     Changes changes = FetchChanges(context_, target_, files, listed, ledger, write_.NewFolder());
     warnings_ = std::move(changes.warnings);
     CheckIsComplete(changes, listed.empty());
+    const bool has_news = !changes.parts.empty();
+    if (ReadsAllAgain()) {
+      RefuseAbsentFiles(listing, earlier_);
+    } else if (source_.keyed) {
+      PlanReplay(context_, files, listing, earlier_, ledger, changes, write_.NewFolder());
+    }
     for (const std::string& link : listing.broken_links)
       warnings_.push_back(EscapeControls(link) + ": the symbolic link is broken, so it is skipped");
     if (!append_) {
@@ -61,7 +69,7 @@ class Taking {
     }
     if (changes.unfinished.empty()) write_.staged.listing = HashListing(listed);
     write::StagedWrite staged =
-        !append_ || !changes.parts.empty() ? Stage(changes, ledger) : std::move(write_.staged);
+        !append_ || has_news ? Stage(changes, ledger) : std::move(write_.staged);
     log(fmt::format("{} matched; took {} new and {} changed\n", Count(std::ssize(listed), "file"),
                     WithThousands(std::ssize(changes.parts) - changes.replacing),
                     WithThousands(changes.replacing)));
@@ -71,6 +79,15 @@ class Taking {
   }
 
  private:
+  // Only all the files together show which keys are missing. A table that becomes a history needs
+  // a write, even if no file is new.
+  bool ReadsAllAgain() const {
+    if (!append_ || !source_.keyed) return false;
+    const auto is_new = [&](auto& name) { return iceberg::FindField(before_, name) == nullptr; };
+    return source_.keyed->deletes_missing ||
+           std::ranges::any_of(source_.keyed->added_columns, is_new);
+  }
+
   Ledger ReadLedger() const {
     if (!append_) return {};
     if (!HasFileColumn(before_)) {
@@ -94,9 +111,10 @@ class Taking {
 
   // What replaces a table's rows mustn't lack any, through a slow writer or a missing disk.
   void CheckIsComplete(const Changes& changes, bool none_matched) {
-    const bool discards = !append_ && table_.Rows() > 0;
+    const bool needs_all = !append_ || ReadsAllAgain();
+    const bool discards = needs_all && table_.Rows() > 0;
     for (const std::string& name : changes.unfinished) {
-      if (!append_ && (discards || !source_.incremental || changes.parts.empty())) {
+      if (needs_all && (discards || !source_.incremental || changes.parts.empty())) {
         throw Error(
             ErrorKind::kTransient, Location{name}, "the file is still being written",
             "run again when it is done, or write files under another name and then rename them");
@@ -106,7 +124,7 @@ class Taking {
     }
     const std::string none =
         fmt::format("no file {}matches `{}`", none_matched ? "" : "with content ", source_.path);
-    if (!append_ && changes.parts.empty() && (discards || source_.options.columns.empty())) {
+    if (needs_all && changes.parts.empty() && (discards || source_.options.columns.empty())) {
       throw Error(ErrorKind::kNotFound, none,
                   discards ? "check the path; the table keeps its rows"
                            : "check the path; to make the table before its first file, give types "
@@ -120,12 +138,27 @@ class Taking {
     if (append_) like.table_columns = before_;
     std::erase_if(like.table_columns,
                   [](const Field& field) { return FoldColumn(field.name) == kFileColumn; });
+    std::vector<Field> added;
+    for (size_t i = 0; append_ && source_.keyed && i < source_.keyed->added_columns.size(); ++i) {
+      const Field* field = iceberg::FindField(before_, source_.keyed->added_columns[i]);
+      if (field == nullptr) continue;
+      added.push_back(*field);
+      std::erase(like.table_columns, *field);
+    }
     std::vector<Field> fields =
         ReadBatch(context_, std::move(like), source_.renamed_columns, changes.parts, warnings_);
     AddDeclared(fields, !changes.parts.empty());
     fields.push_back({0, std::string(kFileColumn)});
-    const iceberg::Evolution evolution = iceberg::Evolve(before_, fields, table_.last_column_id);
+    added.insert(added.begin(), fields.begin(), fields.end());
+    const iceberg::Evolution evolution = iceberg::Evolve(before_, added, table_.last_column_id);
     if (append_) CheckChanges(evolution.changes, changes.parts);
+    if (source_.keyed) {
+      write::StagedWrite staged =
+          StageKeyed(context_, target_, *source_.keyed, fields, changes.parts, earlier_, ledger);
+      staged.warnings.insert(staged.warnings.begin(), warnings_.begin(), warnings_.end());
+      staged.listing = write_.staged.listing;
+      return staged;
+    }
 
     write_.Prepare({evolution.fields, evolution.last_column_id, !append_}, source_.partition_by);
     catalog::TableUpdate& update = write_.staged.update;
@@ -247,6 +280,7 @@ class Taking {
   const std::vector<Field>& before_ = write_.old_fields;
   std::vector<std::string>& warnings_ = write_.staged.warnings;
   const bool append_;
+  Ledger earlier_;  // The ledger before this run. Set only for a keyed source.
   int64_t removed_rows_ = 0;
 };
 

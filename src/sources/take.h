@@ -2,13 +2,14 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "ingest/data_file.h"
 #include "query/context.h"
 #include "sources/file_set.h"
-#include "write/staged_write.h"
+#include "sources/keyed_files.h"
 
 namespace lakana::sources {
 
@@ -20,6 +21,7 @@ struct Source {
   bool evolve_schema = false;
   std::vector<std::string> partition_by;
   iceberg::RenamedColumns renamed_columns;  // A file may have a column under any of its names.
+  std::optional<Keyed> keyed;               // Set for a merge or a history.
 };
 
 // Changes whenever a file comes, goes or may have changed.

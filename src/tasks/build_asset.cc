@@ -376,6 +376,9 @@ BuiltAsset BuildByKind(const query::Context& context, const Build& build, const 
       },
       [&](const project::Seed& seed) { return BuiltAsset{BuildSeed(timed, build, seed, target)}; },
       [&](const project::Source& source) {
+        // A source keeps the columns that its files lack, so `valid_to` would stay, unmaintained.
+        if (known.is_history && !asset.Is<project::History>() && !build.full_refresh)
+          throw RefusalToEndHistory(context.environment, asset);
         return BuiltAsset{BuildSource(timed, build, source, target)};
       });
 }

@@ -175,8 +175,8 @@ Error NothingMade(std::string_view wanted) {
 bool NeedsEveryRow(const Build& build) {
   const auto* merge = build.asset.As<project::Merge>();
   const auto* history = build.asset.As<project::History>();
-  return build.terms.period || (merge != nullptr && !merge->on_missing.empty()) ||
-         (history != nullptr && !history->on_missing.empty());
+  return build.terms.period || (merge != nullptr && !merge->deletes.on_missing.empty()) ||
+         (history != nullptr && !history->deletes.on_missing.empty());
 }
 
 }  // namespace

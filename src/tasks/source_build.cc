@@ -19,6 +19,20 @@ sources::Reach ReachOf(const query::Context& context) {
           PrivatePlaces(context), &context.stores};
 }
 
+std::optional<sources::Keyed> KeyingOf(const Build& build) {
+  const project::Asset& asset = build.asset;
+  // The source itself refuses the changes of columns that `evolve_schema` doesn't allow.
+  const write::WriteOptions options{.strategy = asset.WriteStrategy(build.terms),
+                                    .rebuild = build.full_refresh,
+                                    .partition_by = asset.partition_by};
+  if (const auto* merge = asset.As<project::Merge>())
+    return sources::Keyed{options, merge->unique_key, "", {}, !merge->deletes.on_missing.empty()};
+  const auto* history = asset.As<project::History>();
+  if (history == nullptr) return std::nullopt;
+  return sources::Keyed{options, history->unique_key, history->changed_at, asset.AddedColumns(),
+                        !history->deletes.on_missing.empty()};
+}
+
 }  // namespace
 
 storage::Roots PrivatePlaces(const query::Services& services) {
@@ -48,10 +62,10 @@ std::string ListSourceFiles(const query::Context& context, const project::Source
 write::StagedWrite BuildSource(const query::Context& context, const Build& build,
                                const project::Source& files, const catalog::Object& target) {
   const project::Asset& asset = build.asset;
-  const sources::Source source{files.pattern,        asset.path,
-                               files.read_options,   asset.KeepsRows() && !build.full_refresh,
-                               asset.evolve_schema,  asset.partition_by,
-                               asset.renamed_columns};
+  const sources::Source source{files.pattern,         asset.path,
+                               files.read_options,    asset.KeepsRows() && !build.full_refresh,
+                               asset.evolve_schema,   asset.partition_by,
+                               asset.renamed_columns, KeyingOf(build)};
   const sources::Reach reach = ReachOf(context);
   write::StagedWrite write;
   try {
@@ -66,7 +80,9 @@ write::StagedWrite BuildSource(const query::Context& context, const Build& build
   }
   std::vector<std::string> names;
   for (const iceberg::Field& field : write.update.fields) {
-    if (field.name != ingest::kFileColumn) names.push_back(field.name);
+    if (field.name != ingest::kFileColumn &&
+        std::ranges::count(asset.AddedColumns(), field.name) == 0)
+      names.push_back(field.name);
   }
   if (auto error = project::FindUndescribedColumns(asset, names)) throw std::move(*error);
   return write;

@@ -7,12 +7,6 @@
 
 namespace lakana::write {
 
-Deletes Deletes::From(const std::string& delete_when, const std::string& on_missing,
-                      bool allow_empty) {
-  if (on_missing.empty()) return {delete_when};
-  return {delete_when, allow_empty ? OnMissing::kDeleteEvenIfEmpty : OnMissing::kDelete};
-}
-
 void Deletes::Check(const std::vector<iceberg::Field>& result) const {
   if (flag.empty()) return;
   const iceberg::Type& type = FindKey(result, flag, "delete_when").type;

@@ -16,10 +16,6 @@ struct Deletes {
   std::string flag;  // A row in which this column is true deletes its key. It may be empty.
   OnMissing on_missing = OnMissing::kKeep;
 
-  // Takes the values of an asset's keys.
-  static Deletes From(const std::string& delete_when, const std::string& on_missing,
-                      bool allow_empty);
-
   bool DeletesMissing() const { return on_missing != OnMissing::kKeep; }
   // Throws kQuery unless `result` has the flag, as a boolean.
   void Check(const std::vector<iceberg::Field>& result) const;

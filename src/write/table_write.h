@@ -52,6 +52,8 @@ class TableWrite {
   const std::vector<iceberg::Field> old_fields;
   StagedWrite staged{.rows = 0};
   query::NarrowedQuery whole_result;  // See WriteOptions.
+  // If false, as in a source's table, a row that differs only in `_file` counts as unchanged.
+  bool compares_file_column = true;
 
  private:
   const int old_spec_id_;

@@ -12,6 +12,7 @@ using Said = const YamlNode&;
 using Choices = std::vector<std::string>;
 
 constexpr KeyPlaces kInCode = kInSql | kInPython;
+constexpr KeyPlaces kInKeyed = Merge::kPlaces;
 
 // Messages and the manual list the keys in this order.
 std::vector<AssetKey> DeclaredKeys() {
@@ -66,7 +67,7 @@ std::vector<AssetKey> DeclaredKeys() {
        .yaml_example = "ts",
        .python_example = R"("ts")"},
       {.name = "unique_key",
-       .places = kInCode,
+       .places = kInKeyed,
        .on_change = kStale,
        .python = py::kColumns,
        .help = "The columns that identify a row, for a "
@@ -81,19 +82,19 @@ std::vector<AssetKey> DeclaredKeys() {
        "Without a `unique_key`, each run [replaces that "
        "range](../building/backfills.md#on-every-run)",
        ReadLookback},
-      {"changed_at", kInCode, kStale, py::kText,
+      {"changed_at", kInKeyed, kStale, py::kText,
        "The date or timestamp column that dates the versions of a "
        "[history](../building/history.md). By default the run dates them",
        ReadColumnName},
-      {"ignore_changes", kInCode, kStale, py::kColumns,
+      {"ignore_changes", kInKeyed, kStale, py::kColumns,
        "The columns of a history in which a change starts no version",
        [](Said entry, Draft& d) { d.options[entry.key] = ReadColumnList(entry); }},
-      {"delete_when", kInCode, kStale, py::kText,
+      {"delete_when", kInKeyed, kStale, py::kText,
        "A boolean column. A row in which it is true "
        "[deletes](../building/materializations.md#deletes) its `unique_key`",
        ReadColumnName},
       {.name = "on_missing",
-       .places = kInCode,
+       .places = kInKeyed,
        .on_change = kStale,
        .python = py::kText,
        .help = "Whether a merge or a history [deletes](../building/materializations.md#deletes) "
@@ -107,7 +108,7 @@ std::vector<AssetKey> DeclaredKeys() {
        .advice = "say that missing keys are deleted",
        .yaml_example = "delete",
        .python_example = R"("delete")"},
-      {"allow_empty", kInCode, kStale, py::kBoolean,
+      {"allow_empty", kInKeyed, kStale, py::kBoolean,
        "Whether an empty result may delete every key, under `on_missing`",
        [](Said entry, Draft& d) { d.options[entry.key] = entry.Boolean(); }},
       {"partition_by", kInCode | kInSource, kStale, py::kColumns,

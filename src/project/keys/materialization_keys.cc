@@ -56,10 +56,6 @@ void ReadMaterialize(const YamlNode& entry, Draft& draft) {
     throw entry.Problem(fmt::format("a Python asset can't have {}: it builds a table",
                                     draft.Spell("materialize", value)),
                         fmt::format("write {}; a view is a SQL asset", OneOf(names, "\"")));
-  } else if (draft.place == kInSource && (value == Merge::kName || value == History::kName)) {
-    throw entry.Problem(
-        fmt::format("a source's `materialize` is {}, not `{}`", OneOf(names), value),
-        fmt::format("read the source from a SQL asset with `materialize: {}`", value));
   } else {
     throw entry.Problem(fmt::format("{} {}, not `{}`",
                                     draft.place == kInSource ? "a source's `materialize` is"
@@ -75,7 +71,7 @@ void RefuseInArtifact(const YamlNode& entry, Draft& draft) {
 }
 
 void RefuseInIncremental(const YamlNode& entry, Draft& draft) {
-  if (!draft.asset.Is<Incremental>()) return;
+  if (!draft.asset.HasCursor()) return;
   throw entry.Problem(
       fmt::format("an incremental can't have `{}`: it takes only the recent rows, so every older "
                   "key would seem to be missing",
@@ -106,7 +102,11 @@ void RequireFixedSchema(const YamlNode& entry, Draft& draft) {
 }
 
 void RequireOwnKey(const YamlNode& entry, const Draft& draft) {
-  const auto has_key = [&](const auto& each) { return OwnsKey(each, entry.key); };
+  // An incremental source follows its files, and so it has no keys of its own.
+  const auto has_key = [&](const auto& each) {
+    return OwnsKey(each, entry.key) &&
+           (draft.place != kInSource || each.kName != Incremental::kName);
+  };
   if (!draft.options.contains(entry.key) || std::visit(has_key, draft.asset.materialization))
     return;
   if (has_key(Artifact())) {

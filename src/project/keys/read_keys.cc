@@ -66,6 +66,7 @@ void CheckKeysTogether(const YamlNode& said, Draft& draft) {
       RequireOwnKey(entry, draft);
     });
   }
+  if (draft.asset.Is<Incremental>() && !draft.asset.HasCursor()) return;
   const std::vector<NeededKey> all_needed =
       std::visit([](const auto& each) { return each.NeededKeys(); }, draft.asset.materialization);
   for (const NeededKey& needed : all_needed)

@@ -1,14 +1,14 @@
 // `materialize: history`: the table keeps every version of each key's row.
 #pragma once
 
-#include "project/materializations/rules.h"
+#include "project/materializations/delete_keys.h"
 #include "write/strategies/history.h"
 
 namespace lakana::project {
 
 struct History {
   static constexpr std::string_view kName = "history";
-  static constexpr KeyPlaces kPlaces = kInSql | kInPython;
+  static constexpr KeyPlaces kPlaces = kInAnyAsset & ~kInSeed;
   static constexpr bool kKeepsRows = true;
   static constexpr std::string_view kWriteName = "a write to a history";
   static constexpr std::string_view kSparkObjection =
@@ -17,26 +17,19 @@ struct History {
   std::vector<std::string> unique_key;
   std::vector<std::string> ignore_changes;
   std::string changed_at;
-  std::string delete_when;
-  std::string on_missing;  // Empty for `keep`.
-  bool allow_empty = false;
+  DeleteKeys deletes;
 
   static void Stored(auto& self, auto& store) {
     store.IfSet("unique_key", self.unique_key);
     store.IfSet("ignore_changes", self.ignore_changes);
     store.IfSet("changed_at", self.changed_at);
-    store.IfSet("delete_when", self.delete_when);
-    store.IfSet("on_missing", self.on_missing);
-    store.IfSet("allow_empty", self.allow_empty);
+    DeleteKeys::Stored(self.deletes, store);
   }
-  std::vector<NeededKey> NeededKeys() const {
-    if (!allow_empty) return {{"unique_key"}};
-    return {{"unique_key"}, {"on_missing", "allow_empty"}};
-  }
+  std::vector<NeededKey> NeededKeys() const { return deletes.AddNeededKeys({{"unique_key"}}); }
   std::vector<std::string> KeyColumns() const { return unique_key; }
   write::Strategy WriteStrategy(const write::RunTerms& run) const {
-    const write::Deletes deletes = write::Deletes::From(delete_when, on_missing, allow_empty);
-    return write::History{unique_key, ignore_changes, changed_at, deletes, run.started_at};
+    return write::History{unique_key, ignore_changes, changed_at, deletes.ForWrite(),
+                          run.started_at};
   }
   bool operator==(const History& other) const = default;
 };

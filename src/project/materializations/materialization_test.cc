@@ -13,7 +13,9 @@ TEST(MaterializationTest, StoresEveryMember) {
   ForEachAlternative<Materialization>([]<typename T>(T each) {
     KeyNames keys;
     T::Stored(each, keys);
-    EXPECT_EQ(keys.names.size(), reflection::CountMembers<T>()) << T::kName;
+    size_t members = reflection::CountMembers<T>();
+    if constexpr (requires { each.deletes; }) members += reflection::CountMembers<DeleteKeys>() - 1;
+    EXPECT_EQ(keys.names.size(), members) << T::kName;
   });
 }
 

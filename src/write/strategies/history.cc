@@ -117,7 +117,8 @@ class VersionWriter {
     return position != valid_from_ && position != valid_to_ && position != changed_at_ &&
            (!key_.Has(position) || field.type.HoldsFloat()) && !is_named(options_.deletes.flag) &&
            std::ranges::none_of(options_.ignore_changes, is_named) &&
-           (field.name != iceberg::kFileColumn || query::HasFileColumn(rows_.columns));
+           (field.name != iceberg::kFileColumn ||
+            (write_.compares_file_column && query::HasFileColumn(rows_.columns)));
   }
 
   // Returns the condition that a row of the result differs from the row that `other` names.

@@ -7,6 +7,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "iceberg/file_column.h"
 #include "iceberg/manifests/bounds.h"
 #include "query/context.h"
 #include "query/file_column.h"
@@ -180,6 +181,7 @@ class Merger {
       const std::string name = PositionalName(i);
       const bool in_key = key_.Has(i);
       if (!in_key && query::IsUnfilledFileColumn(field, batch)) continue;
+      if (!in_key && field.name == iceberg::kFileColumn && !write_.compares_file_column) continue;
       if (!in_key || field.type.HoldsFloat())
         differences.push_back(Differs("o." + name, "b." + name, field.type));
       if (!in_key) continue;
