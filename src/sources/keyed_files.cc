@@ -12,6 +12,7 @@
 #include "iceberg/evolution.h"
 #include "query/file_column.h"
 #include "sources/batch.h"
+#include "write/key_range.h"
 #include "write/table_write.h"
 
 namespace lakana::sources {
@@ -94,8 +95,9 @@ bool IsAppliedBefore(const std::string& a, const std::string& b) {
   return std::pair(PadNumbers(a), a) < std::pair(PadNumbers(b), b);
 }
 
-void PlanReplay(const query::Context& context, FileSet& files, const Listing& listing,
-                const Ledger& earlier, Ledger& now, Changes& changes, const fs::path& folder) {
+void PlanReplay(const query::Context& context, const Keyed& keyed, FileSet& files,
+                const Listing& listing, const Ledger& earlier, Ledger& now, Changes& changes,
+                const fs::path& folder) {
   std::string first_changed;
   for (const Outdated& file : changes.outdated) {
     if (earlier.Find(file.name)->hash == now.Find(file.successor)->hash) {
@@ -103,6 +105,12 @@ void PlanReplay(const query::Context& context, FileSet& files, const Listing& li
     } else if (first_changed.empty() || IsAppliedBefore(file.successor, first_changed)) {
       first_changed = file.successor;
     }
+  }
+  // A later row that started no version may be a change after all, once a late one precedes it.
+  for (const ingest::Part& part : changes.parts) {
+    if (!keyed.changed_at.empty() &&
+        (first_changed.empty() || IsAppliedBefore(part.name, first_changed)))
+      first_changed = part.name;
   }
   if (first_changed.empty()) return;
   std::set<std::string> fetched;
@@ -122,6 +130,43 @@ void PlanReplay(const query::Context& context, FileSet& files, const Listing& li
   }
   for (const auto& [name, file] : again.files()) now.Set(name, file);
   std::ranges::move(replayed.parts, std::back_inserter(changes.parts));
+}
+
+std::optional<Error> DoubtOrder(const Keyed& keyed, const Listing& listing, const Ledger& earlier,
+                                Ledger& now, const Changes& changes) {
+  if (!keyed.changed_at.empty() || changes.parts.empty()) return std::nullopt;
+  std::vector<std::string> gone;
+  for (const auto& [name, file] : now.files()) {
+    if (!std::ranges::binary_search(listing.files, name, {}, &ListedFile::name))
+      gone.push_back(name);
+  }
+  std::ranges::sort(gone);
+  std::optional<Error> doubt;
+  for (const ingest::Part& part : changes.parts) {
+    const std::string hash = now.Find(part.name)->hash;
+    const TakenFile* before = earlier.Find(part.name);
+    if (before != nullptr && before->hash == hash) continue;
+    for (const std::string& name : gone) {
+      const TakenFile* other = now.Find(name);
+      if (other == nullptr) continue;
+      if (before == nullptr ? other->hash != hash : !IsAppliedBefore(part.name, name)) continue;
+      now.Forget(name);
+      if (doubt) continue;
+      doubt = before == nullptr
+                  ? write::Unconfirmed(
+                        fmt::format("the file has the same content as {}, which is gone, so its "
+                                    "rows may undo later changes",
+                                    name),
+                        "if it is that file under another name, move it away")
+                  : write::Unconfirmed(
+                        fmt::format("the file has changed, and {} is gone, so its rows may undo "
+                                    "that later file's changes",
+                                    name),
+                        "put the later files back, so that they are applied after it");
+      doubt->location = Location{part.name};
+    }
+  }
+  return keyed.shrinking == write::Shrinking::kConfirmed ? std::nullopt : doubt;
 }
 
 void RefuseAbsentFiles(const Listing& listing, const Ledger& earlier) {

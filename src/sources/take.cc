@@ -56,10 +56,13 @@ class Taking {
     warnings_ = std::move(changes.warnings);
     CheckIsComplete(changes, listed.empty());
     const bool has_news = !changes.parts.empty();
+    std::optional<Error> doubt;
     if (ReadsAllAgain()) {
       RefuseAbsentFiles(listing, earlier_);
     } else if (source_.keyed) {
-      PlanReplay(context_, files, listing, earlier_, ledger, changes, write_.NewFolder());
+      PlanReplay(context_, *source_.keyed, files, listing, earlier_, ledger, changes,
+                 write_.NewFolder());
+      doubt = DoubtOrder(*source_.keyed, listing, earlier_, ledger, changes);
     }
     for (const std::string& link : listing.broken_links)
       warnings_.push_back(EscapeControls(link) + ": the symbolic link is broken, so it is skipped");
@@ -70,6 +73,7 @@ class Taking {
     if (changes.unfinished.empty()) write_.staged.listing = HashListing(listed);
     write::StagedWrite staged =
         !append_ || has_news ? Stage(changes, ledger) : std::move(write_.staged);
+    if (doubt && staged.changed_rows.value_or(0) + staged.removed_rows > 0) throw std::move(*doubt);
     log(fmt::format("{} matched; took {} new and {} changed\n", Count(std::ssize(listed), "file"),
                     WithThousands(std::ssize(changes.parts) - changes.replacing),
                     WithThousands(changes.replacing)));
@@ -222,6 +226,17 @@ class Taking {
     error.location = Location{culprit->name};
     std::vector<Field> given = culprit->fields;
     given.push_back({0, std::string(kFileColumn)});
+    // A file's types are inferred, so a column that has only one possible successor may differ
+    // there.
+    const auto lacked_by = [](const std::vector<Field>& fields) {
+      return
+          [&fields](const Field& each) { return iceberg::FindField(fields, each.name) == nullptr; };
+    };
+    if (std::ranges::count_if(before_, lacked_by(given)) == 1 &&
+        std::ranges::count_if(given, lacked_by(before_)) == 1) {
+      std::ranges::find_if(given, lacked_by(before_))->type =
+          std::ranges::find_if(before_, lacked_by(given))->type;
+    }
     const std::string offer = write::OfferRenames(before_, given, write::RenameSyntax::kYaml);
     if (!offer.empty()) error.hint = offer + "; otherwise, " + error.hint;
     throw std::move(error);

@@ -26,11 +26,20 @@ std::optional<sources::Keyed> KeyingOf(const Build& build) {
                                     .rebuild = build.full_refresh,
                                     .partition_by = asset.partition_by};
   if (const auto* merge = asset.As<project::Merge>())
-    return sources::Keyed{options, merge->unique_key, "", {}, !merge->deletes.on_missing.empty()};
+    return sources::Keyed{options,
+                          merge->unique_key,
+                          "",
+                          {},
+                          !merge->deletes.on_missing.empty(),
+                          build.terms.shrinking};
   const auto* history = asset.As<project::History>();
   if (history == nullptr) return std::nullopt;
-  return sources::Keyed{options, history->unique_key, history->changed_at, asset.AddedColumns(),
-                        !history->deletes.on_missing.empty()};
+  return sources::Keyed{options,
+                        history->unique_key,
+                        history->changed_at,
+                        asset.AddedColumns(),
+                        !history->deletes.on_missing.empty(),
+                        build.terms.shrinking};
 }
 
 }  // namespace

@@ -14,7 +14,8 @@ void Deletes::Check(const std::vector<iceberg::Field>& result) const {
   throw Error(
       ErrorKind::kQuery,
       fmt::format("the delete_when `{}` has type {}, but must be a boolean", flag, type.ToString()),
-      "make a column that is true for a deleted row, as in `op = 'D' AS is_deleted`")
+      "make a column that is true for a deleted row, as in `op = 'D' AS is_deleted`; in a "
+      "source, give it the type `boolean` under `columns`")
       .With(ErrorCode::kBadSetting, "delete_when=" + flag);
 }
 

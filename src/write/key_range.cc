@@ -132,6 +132,10 @@ std::string KeyRange::IsReached() const {
   return fmt::format("{} <= {}", column_, mark_.value_or("NULL"));
 }
 
+std::string KeyRange::IsPassed() const {
+  return fmt::format("{} < {}", column_, mark_.value_or("NULL"));
+}
+
 std::string KeyRange::IsAhead(const std::string& column) const {
   return fmt::format("coalesce({0} >= {1} AND {0} > {2}, false)", column, to_.value(),
                      mark_.value_or("NULL"));
@@ -195,39 +199,41 @@ std::optional<std::string> KeyRange::FindKeyBefore() const {
   return key.is_null() ? std::nullopt : std::optional(Constant(key));
 }
 
-void KeyRange::WeighStart(int64_t lost, const std::string& new_rows) const {
+void KeyRange::WeighStart(const std::string& replaced, const std::string& new_rows) const {
   if (run_.shrinking == Shrinking::kConfirmed || !write_.whole_result) return;
   const Json first = write_.Query(
       fmt::format("SELECT min({})::VARCHAR FROM ({}) WHERE {}", column_, new_rows, Holds(column_)));
   if (first[0][0].is_null()) return;
   const auto count_gone = [&](std::string_view comparison) {
-    const std::string head = fmt::format("{} {} {}", column_, comparison, Constant(first[0][0]));
-    return CountRowsNotIn(write_, OldRows() + " AND " + head,
-                          fmt::format("FROM ({}) WHERE {}", new_rows, head), Compared::kByHashes);
+    const auto head = [&](const std::string& rows) {
+      return fmt::format("FROM ({}) WHERE {} {} {}", rows, column_, comparison,
+                         Constant(first[0][0]));
+    };
+    return CountRowsNotIn(write_, head(replaced), head(new_rows), Compared::kByHashes);
   };
   int64_t rows = count_gone("<=");
   if (rows == 0) return;
-  if (const std::optional<std::string> before = FindKeyBefore()) {
-    // The first search reads little, and usually finds a row.
-    for (const std::string& comparison : {" = " + *before, " < " + from_.value()}) {
-      const query::BoundQuery result =
-          write_.whole_result(engine::QuoteName(key_.name) + comparison);
-      const engine::SplicedSql search =
-          engine::SelectFrom(result.sql, result.columns.size(), "1")
-              .Wrap("", " WHERE " + PositionalNameOf(result, key_.name) + comparison + " LIMIT 1");
-      if (!search.Execute(write_.context.engine, write_.context.cancel).empty()) return;
-    }
+  const std::optional<std::string> before = FindKeyBefore();
+  if (before) {
+    const query::BoundQuery result =
+        write_.whole_result(engine::QuoteName(key_.name) + " = " + *before);
+    const engine::SplicedSql search =
+        engine::SelectFrom(result.sql, result.columns.size(), "1")
+            .Wrap("", fmt::format(" WHERE {} = {} LIMIT 1", PositionalNameOf(result, key_.name),
+                                  *before));
+    if (!search.Execute(write_.context.engine, write_.context.cancel).empty()) return;
   } else {
     // At the table's own start, only keys that are gone altogether hint at a forgetful input.
-    rows = lost > 0 ? count_gone("<") : 0;
+    rows = count_gone("<");
     if (rows == 0) return;
   }
   throw Unconfirmed(
-      fmt::format("the table would lose or change the first{} of its {} with {}, and the result "
-                  "has no earlier rows, so an input may have forgotten some",
-                  rows == 1 ? "" : " " + WithThousands(rows), Count(old_rows_, "row"), Describe()),
-      run_.period ? "start the period where the inputs are whole"
-                  : "keep the inputs for longer than the `lookback`, or shorten it");
+      fmt::format("the table would lose{} the first{} of its {} with {}{}",
+                  before ? " or change" : "", rows == 1 ? "" : " " + WithThousands(rows),
+                  Count(old_rows_, "row"), Describe(),
+                  before ? ", and the result lacks the rows just before that range" : ""),
+      fmt::format("if an input has forgotten its oldest rows, {}",
+                  run_.period ? "start the period later" : "shorten the `lookback`"));
 }
 
 Error Unconfirmed(const std::string& message, const std::string& advice) {

@@ -41,6 +41,8 @@ class KeyRange {
   std::string Holds(const std::string& column) const;
   // Returns the condition that a row, with positional names, isn't above the table's highest key.
   std::string IsReached() const;
+  // Likewise, but the row is below it.
+  std::string IsPassed() const;
   // Returns the condition that `column` is above both the period and the table's highest key.
   std::string IsAhead(const std::string& column) const;
   // Returns a SELECT of the table's rows in the range, as ScanStored does.
@@ -54,9 +56,10 @@ class KeyRange {
   // Call it before the range loses `lost` of its old rows to the SELECT `new_rows`. Throws the
   // error of Unconfirmed if that needs a confirmation.
   void WeighLoss(std::int64_t lost, const std::string& new_rows) const;
-  // Like WeighLoss, for the range's first rows. An input that has forgotten all earlier rows may
-  // also lack a part of theirs, so that a total is too low while no row is missing.
-  void WeighStart(std::int64_t lost, const std::string& new_rows) const;
+  // Like WeighLoss, for the first of `replaced`, a SELECT of the old rows that `new_rows` replace.
+  // An input that has forgotten the rows before the range may also lack a part of theirs, so that a
+  // total is too low while no row is missing.
+  void WeighStart(const std::string& replaced, const std::string& new_rows) const;
   // Returns the range for a message, as in "`day` from 2026-03-01 to 2026-04-01".
   std::string Describe() const;
 

@@ -88,4 +88,11 @@ Error RepeatedKey(const std::string& repeat) {
           "row_number() OVER (PARTITION BY ... ORDER BY ...) = 1`, in Polars with `unique`"};
 }
 
+void WarnOfManyMissing(TableWrite& write, int64_t missing, int64_t keys) {
+  if (missing < 10 || missing * 10 <= keys) return;
+  write.staged.warnings.push_back(
+      fmt::format("the result lacks {} of the table's {}, so `on_missing` deleted them",
+                  WithThousands(missing), Count(keys, "key")));
+}
+
 }  // namespace lakana::write

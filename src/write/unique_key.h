@@ -42,4 +42,7 @@ class UniqueKey {
 // The error for a result in which FindRepeat found `repeat`.
 Error RepeatedKey(const std::string& repeat);
 
+// Warns if `on_missing` deletes a large part of the table's `keys`, as after a cut-off export.
+void WarnOfManyMissing(TableWrite& write, std::int64_t missing, std::int64_t keys);
+
 }  // namespace lakana::write

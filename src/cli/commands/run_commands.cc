@@ -57,7 +57,6 @@ void Follow(Session& session, const std::string& id, bool ours) {
 
 Reply<api::StartedRun> StartRun(Session& session, api::StartRunRequest request) {
   if (session.Has("yes")) request.allow_shrink = {"*"};
-  if (!session.Has("project")) session.ReadSourcesFromProject();
   if (session.Has("no_deploy") || session.Has("project")) {
     request.project = session.ProjectName();
     request.origin = ProjectOrigin(session);
@@ -167,9 +166,13 @@ int StartAndFollow(Session& session, const api::StartRunRequest& request) {
       kind, fmt::format("run {} {}: {}", run.id, EnumName(run.state), CountStates(details.tasks)));
 }
 
-int Run(Session& session) { return StartAndFollow(session, {}); }
+int Run(Session& session) {
+  if (!session.Has("project")) session.ReadSourcesFromProject();
+  return StartAndFollow(session, {});
+}
 
 int ResumeRun(Session& session) {
+  if (!session.Has("project")) session.ReadSourcesFromProject();
   api::StartRunRequest request{.resume = session.Text("run")};
   if (!session.Has("yes")) return StartAndFollow(session, request);
   // If the run stopped to ask, `--yes` answers that. It doesn't cover losses that nobody has seen.

@@ -55,10 +55,13 @@ class VersionWriter {
     // A bit for each version finds those that were matched twice, in a fifth of DISTINCT's time.
     const Json found = write_.Query(fmt::format(
         "SELECT coalesce(sum(#1), 0)::BIGINT, coalesce(sum(#2), 0)::BIGINT, coalesce(sum(#3), "
-        "0)::BIGINT FROM (SELECT count(__is_given), count(*) FILTER (__differs), count(__row) - "
-        "bit_count(bitstring_agg(__row & 65535, 0, 65535)) FROM ({}) GROUP BY __file, __row >> 16)",
+        "0)::BIGINT, coalesce(sum(#4), 0)::BIGINT, coalesce(sum(#5), 0)::BIGINT FROM (SELECT "
+        "count(__is_given), count(*) FILTER (__differs), count(__row) - "
+        "bit_count(bitstring_agg(__row & 65535, 0, 65535)), count(*) - count(__is_given), "
+        "count(__row) FROM ({}) GROUP BY __file, __row >> 16)",
         pairs))[0];
     if (found.at(0) == 0 && found.at(1) != 0) options_.deletes.CheckEmptyResult();
+    WarnOfManyMissing(write_, found.at(3), found.at(4).get<int64_t>() - found.at(2).get<int64_t>());
     const bool repeats_current_key = found.at(2) != 0;
     if (found.at(1) == 0 && !repeats_current_key) return;
     // A row that equals the current version may follow one of the same key that doesn't.

@@ -7,6 +7,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "engine/sql/tokens.h"
 #include "iceberg/file_column.h"
 #include "iceberg/manifests/bounds.h"
 #include "query/context.h"
@@ -71,6 +72,14 @@ class Merger {
                     key_.Columns(PositionalName), range_->OldRows(), key_.Columns(old),
                     key_.Matches(given, old), in_period));
     return rows;
+  }
+
+  // Notes whether a lookback takes totals again, which an input's lost rows would lower.
+  void NoteQuery(const query::BoundQuery& rows) {
+    if (!write_.whole_result || !options_.cursor || options_.cursor->lookback.empty()) return;
+    const engine::TokenizedSql sql = engine::Tokenize(rows.sql.text());
+    for (size_t i = 0; i < sql.tokens.size(); ++i)
+      recomputes_groups_ = recomputes_groups_ || (sql.Is(i, "GROUP") && sql.Is(i + 1, "BY"));
   }
 
   // Takes the unchanged rows and the deletions out of the batch, and the changed and deleted rows
@@ -228,6 +237,9 @@ class Merger {
     staged_.changed_rows = found.at(1).get<int64_t>();
     staged_.removed_rows = found.at(2);
     if (range_ && !found.at(5).empty()) WeighBackfill(found.at(3));
+    if (recomputes_groups_ && staged_.changed_rows > 0) WeighLookback();
+    if (options_.deletes.DeletesMissing())
+      WarnOfManyMissing(write_, found.at(3), write_.table.Rows());
     if (range_ && staged_.removed_rows > 0) {
       staged_.warnings.push_back(fmt::format(
           "removed {} that the result no longer has, or marks as deleted; the table had {} with {}",
@@ -237,11 +249,30 @@ class Merger {
     return found.at(5);
   }
 
+  // Joins the range's old rows to the batch by their keys, and by a comparison of their cursors.
+  std::string JoinOldRows(const KeyRange& range, std::string_view kind,
+                          std::string_view comparison) const {
+    const auto of = [](std::string side) {
+      return [side = std::move(side)](size_t position) { return side + PositionalName(position); };
+    };
+    return fmt::format("FROM ({0}) o {1} JOIN ({2}) b ON {3} AND o.{4} {5} b.{4}", range.OldRows(),
+                       kind, Batch(), key_.Matches(of("o."), of("b.")),
+                       Column(options_.cursor.value().key), comparison);
+  }
+
+  // The newest group is left out, since its input is often just the present day.
+  void WeighLookback() const {
+    const KeyRange range(write_, options_.cursor.value().key, options_.run);
+    range.WeighStart(
+        fmt::format("FROM ({}) WHERE {}", JoinOldRows(range, "SEMI", "="), range.IsPassed()),
+        Batch());
+  }
+
   // `missing` counts the period's keys that the batch lacks.
   void WeighBackfill(int64_t missing) const {
     const KeyRange& range = range_.value();
     if (missing > 0) range.WeighLoss(missing, Batch());
-    range.WeighStart(missing, Batch());
+    range.WeighStart(JoinOldRows(range, "ANTI", "IS DISTINCT FROM"), Batch());
     if (missing == 0 || write_.whole_result || options_.run.shrinking == Shrinking::kConfirmed)
       return;
     throw Unconfirmed(
@@ -266,6 +297,7 @@ class Merger {
   const Merge& options_;
   const UniqueKey key_;
   std::optional<KeyRange> range_;  // The period that a backfill replaces.
+  bool recomputes_groups_ = false;
 };
 
 }  // namespace
@@ -288,6 +320,7 @@ void Merge::Write(TableWrite& write, const query::BoundQuery& rows) const {
   if (cursor && run.period) {
     AddRows(write, merger.TakeBackfill(rows));
   } else {
+    merger.NoteQuery(rows);
     AddRows(write, cursor ? cursor->Take(write, rows, Cursor::Start::kAtMark) : rows);
   }
   if (staged.taken) {

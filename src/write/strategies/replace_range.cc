@@ -90,7 +90,7 @@ void ReplaceRange::Write(TableWrite& write, const query::BoundQuery& rows) const
     return;
   }
   range.WeighLoss(lost, batch);
-  range.WeighStart(lost, batch);
+  range.WeighStart(old_rows, batch);
   RemoveRange(write, range, key);
   if (lost <= 0 && (gone == 0 || !run.period)) return;
   staged.warnings.push_back(fmt::format(
