@@ -31,7 +31,7 @@ lakana_folder(catalog)
 lakana_folder(query)
 lakana_folder(write)
 lakana_folder(refresh)
-lakana_folder(sources)
+lakana_folder(sources SQLite::SQLite3)
 lakana_folder(python ${toml_LINK_LIBRARIES})
 lakana_folder(project ${cctz_LIBRARY})
 lakana_folder(records)
@@ -55,6 +55,7 @@ set_source_files_properties(src/base/version.cc PROPERTIES
   COMPILE_DEFINITIONS LAKANA_VERSION="${LAKANA_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(src/db/postgres_link.cc PROPERTIES
   INCLUDE_DIRECTORIES "${pq_INCLUDE_DIRS}")
+target_include_directories(lakana_sources SYSTEM PRIVATE ${pq_INCLUDE_DIRS})
 
 include(cmake/Migrations.cmake)
 include(cmake/Program.cmake)

@@ -12,6 +12,7 @@ from bench import (
     appends,
     changing_tables,
     clone,
+    database,
     growth,
     new_file,
     refresh,
@@ -39,6 +40,7 @@ OTHERS: dict[str, tuple[int, int, Callable[[int, int, Path], Iterator[str]]]] = 
     "refresh-tpch": (refresh_tpch.SIZE, ROUNDS, refresh_tpch.report),
     "history": (changing_tables.HISTORY_ROWS, ROUNDS, changing_tables.history),
     "backfill": (changing_tables.BACKFILL_ROWS, ROUNDS, changing_tables.backfill),
+    "database": (database.SIZE, ROUNDS, database.report),
     "new-file": (new_file.SIZE, ROUNDS, new_file.report),
     "clone": (clone.SIZE, ROUNDS, clone.report),
     "appends": (appends.SIZE, ROUNDS, appends.report),
@@ -82,6 +84,8 @@ def report(name: str, options: argparse.Namespace) -> Iterator[str]:
         size, rounds, run = OTHERS[name]
         if name == "refresh-dbt" and "dbt" not in (options.peer or PEERS):
             run = functools.partial(refresh_dbt.report, peers=())
+        if name == "database" and options.peer:
+            run = functools.partial(database.report, peers=())
     else:
         peers = {peer: tool for peer, tool in PEERS.items() if peer in (options.peer or PEERS)}
         work = SideBySide(WORKLOADS[name], peers, options.floor_codec)

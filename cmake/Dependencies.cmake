@@ -20,6 +20,7 @@ else()
   # Only their headers: loading these would slow the start of every command.
   pkg_check_modules(curl REQUIRED libcurl>=7.85)
   pkg_check_modules(microhttpd REQUIRED libmicrohttpd>=0.9.75)
+  pkg_check_modules(mariadb REQUIRED libmariadb)
   pkg_check_modules(pq REQUIRED libpq)
 endif()
 

@@ -26,6 +26,9 @@ BUILT_IN = {"cli11", "fmt", "libabseil-static", "nlohmann_json", "tomlplusplus",
 # conda's libraries look for their configuration and their plug-ins in the folder that they were
 # installed in. On a user's machine, that may be a stranger's. Only root could make this one.
 NOWHERE = b"/nonexistent"
+LIBRARY_FOLDERS = ["lib", "lib/mariadb", "lib/mariadb/plugin"]
+# MariaDB's client library loads these to log in. MySQL 8 needs the first by default.
+PLUG_INS = ["caching_sha2_password.so", "sha256_password.so", "client_ed25519.so"]
 
 ROOT = Path.cwd()
 VERSION = Path("VERSION").read_text().strip()
@@ -69,7 +72,8 @@ class Conda:
 
     def library(self, name: str) -> Path:
         """conda's name may be longer, as libbz2.so.1.0 is for libbz2.so.1."""
-        found = sorted([*self.folder.glob(f"lib/{name}"), *self.folder.glob(f"lib/{name}.*")])
+        places = [f"{folder}/{name}{end}" for folder in LIBRARY_FOLDERS for end in ("", ".*")]
+        found = sorted(file for place in places for file in self.folder.glob(place))
         if not found:
             sys.exit(f"No package in cmake/portable/packages.txt has {name}.")
         return found[0].resolve()
@@ -120,6 +124,7 @@ def bundle_libraries(conda: Conda, program: Path, own: Path) -> set[str]:
     wanted = [name for file in (program, *binaries_under(own)) for name in conda.needed_by(file)]
     for source in (ROOT / "src").rglob("*.cc"):  # Those that are loaded by name, on first use.
         wanted += re.findall(r'"(lib[\w-]+\.so\.\d+)"', source.read_text())
+    wanted += PLUG_INS
     packages = set()
     while wanted:
         library = own / wanted.pop()

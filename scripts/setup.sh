@@ -20,6 +20,7 @@ build libcurl4-openssl-dev curl/curl.h
 build libdeflate-dev      libdeflate.h
 build libfmt-dev          fmt/format.h
 build liblzma-dev         lzma.h
+build libmariadb-dev      mariadb/mysql.h
 build libmicrohttpd-dev   microhttpd.h
 build libpq-dev           pg_config
 build libpugixml-dev      pugixml.hpp
@@ -46,6 +47,8 @@ test  librapidcheck-dev   rapidcheck.h
 test  libseccomp2         /usr/lib/*/libseccomp.so.2
 test  chromium            chromium
 test  fish                fish
+test  mariadb-client-core mariadb
+test  mariadb-server-core /usr/sbin/mariadbd
 test  openssh-client      ssh-keygen
 test  openssh-server      /usr/sbin/sshd
 test  openssl             openssl

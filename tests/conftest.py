@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, Project
-from harness.servers import S3, Postgres
+from harness.servers import S3, MariaDb, Postgres
 from harness.users import NobodysProject, install_for_nobody
 
 # No client may look for cloud credentials or report home, in this process or below it.
@@ -140,6 +140,13 @@ def nycflights13():
 @pytest.fixture(scope="session")
 def postgres():
     with contextlib.closing(Postgres()) as server:
+        server.start()
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mariadb():
+    with contextlib.closing(MariaDb()) as server:
         server.start()
         yield server
 

@@ -62,7 +62,8 @@ def asset(
         unique_key: The columns that identify a row, for a merge or a history. An incremental may
             have it too.
         lookback: How far below its highest key an incremental starts: a duration such as `3d`, or a
-            number. Without a `unique_key`, each run replaces that range.
+            number. Without a `unique_key`, each run replaces that range. A database source has a
+            default.
         changed_at: The date or timestamp column that dates the versions of a history. By default
             the run dates them.
         ignore_changes: The columns of a history in which a change starts no version.

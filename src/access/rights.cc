@@ -34,7 +34,8 @@ constexpr auto kRights = std::to_array<RightSpec>({
     {kRun, "RUN", kDataEngineer, kEnvironment, "Start and cancel runs"},
     {kManagePolicy, "MANAGE_POLICY", kAdmin, kTable, "Manage row filters and column masks"},
     {kUseSecret, "USE_SECRET", kAdmin, kEnvironment,
-     "As a run principal, hand secrets to the assets that declare them"},
+     "As a run principal, hand secrets to the assets that declare them; list the tables of a "
+     "source's database"},
     {kManageSecret, "MANAGE_SECRET", kAdmin, kInstance, "Create, rotate, list and revoke secrets"},
     {kManagePrincipal, "MANAGE_PRINCIPAL", kAdmin, kInstance,
      "Manage principals, groups and tokens"},

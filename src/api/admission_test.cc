@@ -102,6 +102,7 @@ const std::map<std::string_view, Example>& Examples() {
       {"secrets.create", {R"({"name": "new", "value": "v"})"}},
       {"secrets.revoke", {kOld}},
       {"secrets.rotate", {R"({"name": "old", "value": "v"})"}},
+      {"sources.catalog", {.parameters = R"({"connection": "none"})", .outcome = "not_found"}},
       {"tables.acknowledge", {kTable, nullptr, Right::kReadTable}},
       {"tables.create", {R"({"name": "raw.new", "columns": "n:long"})"}},
       {"tables.delete", {kTable}},

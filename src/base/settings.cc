@@ -178,6 +178,12 @@ constexpr auto kSettings = std::to_array<SettingSpec>({
      "commas between them. If it is unset, sources may read any place except the instance's own "
      "files, but nothing on a team server or if a non-admin deployed them.",
      nullptr, 0, &Settings::source_roots},
+    {"LAKANA_SOURCES__HOSTS", kText, "",
+     "The only database servers that sources may read, as `HOST:PORT`, with commas between them. "
+     "If "
+     "it is unset, sources may read any server, but none on a team server or if a non-admin "
+     "deployed them.",
+     nullptr, 0, &Settings::source_hosts},
     {"LAKANA_EXPORTS__ROOTS", kText, "",
      "The only places that a job may export to, with the same form and default as "
      "`LAKANA_SOURCES__ROOTS`. `{environment}` stands for the job's environment.",

@@ -52,6 +52,7 @@ struct Settings {
   std::string ca_bundle;
   std::string spark_remote;
   std::string source_roots;
+  std::string source_hosts;
   std::string export_roots;
   std::string repo_roots;
   std::string git_https_proxy;

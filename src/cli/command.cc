@@ -189,12 +189,11 @@ const std::vector<Command>& AllCommands() {
   static const std::vector<Command> kCommands = [] {
     std::vector<Command> all;
     for (const auto group : {
-             ProjectCommands,    DeployCommands,   RepoCommands,    RunCommands,
-             JobCommands,        CheckCommands,    DataCommands,    ExportCommands,
-             TableCommands,      ArtifactCommands, CatalogCommands, PrincipalCommands,
-             GrantCommands,      PolicyCommands,   SecretCommands,  InstanceCommands,
-             ServerCommands,     WorkerCommands,   BundleCommands,  UiCommands,
-             CompletionCommands,
+             ProjectCommands, DeployCommands,     RepoCommands,   RunCommands,    JobCommands,
+             CheckCommands,   DataCommands,       ExportCommands, TableCommands,  ArtifactCommands,
+             CatalogCommands, PrincipalCommands,  GrantCommands,  PolicyCommands, SecretCommands,
+             SourceCommands,  InstanceCommands,   ServerCommands, WorkerCommands, BundleCommands,
+             UiCommands,      CompletionCommands,
          }) {
       std::ranges::move(group(), std::back_inserter(all));
     }

@@ -69,6 +69,7 @@ std::vector<Command> PrincipalCommands();
 std::vector<Command> GrantCommands();
 std::vector<Command> PolicyCommands();
 std::vector<Command> SecretCommands();
+std::vector<Command> SourceCommands();
 std::vector<Command> InstanceCommands();
 std::vector<Command> ServerCommands();
 std::vector<Command> WorkerCommands();

@@ -10,6 +10,7 @@
 #include "engine/digest.h"
 #include "engine/duckdb_errors.h"
 #include "engine/parquet/partition_key.h"
+#include "engine/pipe/row_pipe.h"
 #include "engine/sql/quote.h"
 #include "iceberg/shape.h"
 
@@ -168,6 +169,7 @@ Database OpenDatabase(const EngineOptions& options) {
   }
   Connection connection(database);
   RegisterPartitionFunctions(connection.handle());
+  RegisterPipeFunction(connection.handle());
   RegisterDigestFunction(connection.handle());
   const size_t cores = connection.Execute("SELECT current_setting('threads')::BIGINT").at(0).at(0);
   connection.Execute(fmt::format(

@@ -54,6 +54,8 @@ void Classify(Error& error) {
   if (error.message.starts_with(kUnstorableValueMark)) {
     error.code = ErrorCode::kUnstorableValue;
     error.message.erase(0, kUnstorableValueMark.size());
+  } else if (says({AsciiLower(kBrokenRowsMessage)})) {
+    error.kind = ErrorKind::kTransient;
   } else if (!error.subject.empty()) {
     error.code = ErrorCode::kMissingColumn;
   } else if (says({"cannot contain aggregates"})) {

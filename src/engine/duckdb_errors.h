@@ -12,6 +12,9 @@ namespace lakana::engine {
 // may end with a line that starts with `hint: `.
 inline constexpr std::string_view kUnstorableValueMark = "unstorable value: ";
 
+// Our own table function fails with this text, which gives kTransient.
+inline constexpr const char* kBrokenRowsMessage = "the stream of rows into the SQL engine broke";
+
 // `report` is the JSON that DuckDB gives for a failed statement, or null.
 Error ConvertError(const char* report);
 

@@ -4,6 +4,11 @@
 
 #include <duckdb.h>
 
+// It is newer than our header. Unlike the other way to set a string, it doesn't check for UTF-8.
+// NOLINTNEXTLINE(readability-identifier-naming): this is DuckDB's name.
+extern "C" void duckdb_unsafe_vector_assign_string_element_len(duckdb_vector vector, idx_t index,
+                                                               const char* text, idx_t length);
+
 namespace lakana::engine {
 
 // clang-format off
@@ -27,7 +32,15 @@ namespace lakana::engine {
   X(scalar_function_set_varargs) X(vector_assign_string_element_len) X(vector_get_column_type)  \
   X(bind_varchar_length) X(execute_prepared) X(create_task_state) X(destroy_task_state)         \
   X(execute_tasks_state) X(finish_execution) X(union_type_member_count)                         \
-  X(union_type_member_name) X(union_type_member_type) X(execute_prepared_streaming)
+  X(union_type_member_name) X(union_type_member_type) X(execute_prepared_streaming)           \
+  X(bind_add_result_column) X(bind_get_parameter) X(bind_set_bind_data) X(create_decimal_type)  \
+  X(create_list_type) X(create_table_function) X(data_chunk_set_size) X(destroy_table_function) \
+  X(destroy_value) X(function_get_bind_data) X(function_get_init_data) X(function_set_error)    \
+  X(get_varchar) X(init_get_bind_data) X(init_set_init_data) X(init_set_max_threads)            \
+  X(list_vector_reserve) X(list_vector_set_size) X(register_table_function)                     \
+  X(table_function_add_parameter) X(table_function_set_bind) X(table_function_set_function)     \
+  X(table_function_set_init) X(table_function_set_name) X(vector_ensure_validity_writable)      \
+  X(unsafe_vector_assign_string_element_len)
 // clang-format on
 
 struct DuckDbLibrary {

@@ -71,7 +71,7 @@ struct Field {
 struct Schema {
   int id = 0;
   std::vector<Field> fields;
-  // Only other engines set `docs` and `identifier_field_ids`.
+  // Other engines set these two. A database source also sets `docs`.
   std::map<int, std::string> docs;  // By field id.
   std::vector<int> identifier_field_ids;
 };

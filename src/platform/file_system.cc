@@ -35,6 +35,8 @@ Fd MemoryFile(std::string_view content) {
   return file;
 }
 
+void EnlargePipe(const Fd& pipe) { ::fcntl(pipe.get(), F_SETPIPE_SZ, 1 << 20); }
+
 void SyncTree(const fs::path& folder) {
   if (::syncfs(OpenFile(folder, O_RDONLY).get()) != 0)
     throw SystemError("can't sync " + folder.native());

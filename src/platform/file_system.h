@@ -40,6 +40,9 @@ fs::path PathOfOpenFile(int fd);
 // Returns a file that has no name and lives in memory, positioned at the start of `content`.
 Fd MemoryFile(std::string_view content);
 
+// Lets a pipe hold 1 MiB, if the system allows that.
+void EnlargePipe(const Fd& pipe);
+
 // Makes all the files below `folder` durable, with one call instead of one for each.
 void SyncTree(const fs::path& folder);
 

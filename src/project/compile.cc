@@ -139,7 +139,8 @@ Compilation Compile(const CompileInput& input, const Settings& settings, engine:
         asset.kind, [](const SqlAsset&) { /* It was read above. */ },
         [&](const PythonAsset&) { python_assets.push_back(&asset); },
         [&](const Seed&) { Append(result.warnings, ReadSeed(context, asset)); },
-        [&](const Source&) { Append(result.warnings, ReadSource(context, asset)); });
+        [&](const Source&) { Append(result.warnings, ReadSource(context, asset)); },
+        [](const DatabaseSource&) { /* ReadSource gives an asset this kind. */ });
   }
   Append(result.warnings, ReadPythonAssets(context, python_assets));
   CheckSparkAssets(context, input.existing, manifest);

@@ -223,6 +223,9 @@ std::string CodeOfRows(const project::Manifest& manifest, const project::Asset& 
     parts.push_back(source->read_options.choices);
     for (const auto& [name, type] : source->read_options.columns)
       parts.push_back(Json::array({name, type}));
+  } else if (const auto* database = asset.As<project::DatabaseSource>()) {
+    parts.push_back(Json::array({database->table, database->query}));
+    for (const auto& [name, type] : database->columns) parts.push_back(Json::array({name, type}));
   } else if (asset.code_hash.empty()) {
     parts.push_back(manifest.files.at(asset.path));
   }

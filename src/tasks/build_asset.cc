@@ -19,6 +19,7 @@
 #include "records/code_store.h"
 #include "tasks/accumulation.h"
 #include "tasks/build_policies.h"
+#include "tasks/database_build.h"
 #include "tasks/freshness.h"
 #include "tasks/macro_errors.h"
 #include "tasks/python_build.h"
@@ -380,6 +381,10 @@ BuiltAsset BuildByKind(const query::Context& context, const Build& build, const 
         if (known.is_history && !asset.Is<project::History>() && !build.full_refresh)
           throw RefusalToEndHistory(context.environment, asset);
         return BuiltAsset{BuildSource(timed, build, source, target)};
+      },
+      [&](const project::DatabaseSource& source) {
+        return BuiltAsset{
+            BuildDatabaseSource(timed, build, source, target, SqlWriteOptions(build))};
       });
 }
 

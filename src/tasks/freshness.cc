@@ -155,6 +155,7 @@ class Judge {
     if (renames_->LosesTable(asset)) return {{"renamed", "another asset takes over its table"}};
     if (!build) return {{"unbuilt", "it was never built"}};
     if (content_id.empty()) return {{"table", "its table is gone"}};
+    if (asset.Is<project::DatabaseSource>()) return {{"database", "its database may have changed"}};
     if (asset.IsImpure()) return {{"python", "it is Python, and doesn't say `pure=True`"}};
     listing = ValueOrEmpty(build->facts, kFiles);
     std::vector<StaleReason> reasons = Differences(asset, build->facts);

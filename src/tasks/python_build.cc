@@ -134,7 +134,7 @@ fs::path ExportWatermark(const query::Context& context, const Build& build,
     // It lies just below the period, for a function that fetches what is above its watermark.
     const bool is_whole = typed.type.IsNumeric() || typed.type.id == iceberg::TypeId::kDate;
     watermark = fmt::format("{} - {}", start, is_whole ? "1" : "to_microseconds(1)");
-    if (key != nullptr && !keys.delete_when.empty())
+    if (key != nullptr && !keys.deletes.delete_when.empty())
       RefuseReturnOfDeletedKeys(context, build, table, *key);
   } else if (key != nullptr) {
     start = watermark = write::LowestWantedKey(context, table, *key, keys.lookback).value_or(end);

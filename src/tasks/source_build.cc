@@ -63,6 +63,23 @@ storage::Roots PrivatePlaces(const query::Services& services) {
   return places;
 }
 
+void WithReach(const query::Context& context,
+               const std::function<void(const sources::Reach&)>& read) {
+  const sources::Reach reach = ReachOf(context);
+  try {
+    read(reach);
+  } catch (Error& error) {
+    // The places that the operator lists hold for an admin's deploy too.
+    const std::string& listed =
+        error.code == ErrorCode::kUnlistedHost ? context.settings.source_hosts : reach.roots;
+    if (reach.needs_roots && listed.empty() && !context.settings.team_worker &&
+        (error.code == ErrorCode::kOutsideSourceRoots || error.code == ErrorCode::kUnlistedHost)) {
+      error.hint.insert(0, kConfinedHint);
+    }
+    throw;
+  }
+}
+
 std::string ListSourceFiles(const query::Context& context, const project::Source& source) {
   const auto files = sources::OpenFileSet(sources::Pattern(source.pattern), ReachOf(context));
   return sources::HashListing(files->List(context.cancel).files);
@@ -75,18 +92,10 @@ write::StagedWrite BuildSource(const query::Context& context, const Build& build
                                files.read_options,    asset.KeepsRows() && !build.full_refresh,
                                asset.evolve_schema,   asset.partition_by,
                                asset.renamed_columns, KeyingOf(build)};
-  const sources::Reach reach = ReachOf(context);
   write::StagedWrite write;
-  try {
+  WithReach(context, [&](const sources::Reach& reach) {
     write = sources::TakeFiles(context, target, source, reach, build.log);
-  } catch (Error& error) {
-    // Roots that the operator lists hold for an admin's deploy too.
-    if (reach.needs_roots && reach.roots.empty() && !context.settings.team_worker &&
-        error.code == ErrorCode::kOutsideSourceRoots) {
-      error.hint.insert(0, kConfinedHint);
-    }
-    throw;
-  }
+  });
   std::vector<std::string> names;
   for (const iceberg::Field& field : write.update.fields) {
     if (field.name != ingest::kFileColumn &&

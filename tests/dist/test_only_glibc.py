@@ -9,6 +9,7 @@ import pytest
 from harness import ROOT
 from harness.bare_root import portable_toolchain
 from harness.certificates import make_certificate, start_with_tls
+from harness.databases import MariaDbApp
 from harness.served import Served
 from harness.servers import Postgres
 
@@ -84,6 +85,13 @@ def test_a_server_on_postgresql_and_s3(bare, shared_storage, s3):
     assert location.startswith("s3://")
     bare.env |= s3.env
     assert bare.iceberg_at(location).scan().to_arrow().num_rows == 1000
+
+
+def test_a_source_reads_mariadb(bare, mariadb):
+    bare.write("lakana.yaml", "repo: project\n")
+    MariaDbApp(bare, mariadb).source("query: SELECT 42 AS n\n")
+    bare.lakana("run")
+    assert bare.rows("FROM raw.t") == [(42,)]
 
 
 @pytest.mark.parametrize("layout", AUTHORITIES)

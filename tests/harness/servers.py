@@ -1,4 +1,4 @@
-"""Real PostgreSQL and S3 servers, on loopback."""
+"""Real PostgreSQL, MariaDB and S3 servers, on loopback."""
 
 import json
 import os
@@ -72,12 +72,12 @@ class Postgres(Server):
             stdout=subprocess.DEVNULL,
         )
 
-    def start(self):
+    def start(self, *more):
         def is_ready():
             return subprocess.call([self.programs / "pg_isready", "-qd", self.url()]) == 0
 
         options = f"-D data -p {self.port} -h 127.0.0.1 -c unix_socket_directories="
-        self.launch([self.programs / "postgres", *options.split()], is_ready, user=self.user)
+        self.launch([self.programs / "postgres", *options.split(), *more], is_ready, user=self.user)
 
     def stop(self, how=signal.SIGQUIT):
         """By default with no checkpoint, so that the next start recovers as after a crash."""
@@ -95,6 +95,45 @@ class Postgres(Server):
         name = f"test_{uuid.uuid4().hex}"
         self.sql(f"CREATE SCHEMA {name}")
         return f"{self.url()}?options=-csearch_path%3D{name}"
+
+
+class MariaDb(Server):
+    """It reads none of the machine's configuration."""
+
+    password = "s3cret-pw"
+
+    def __init__(self):
+        super().__init__()
+        [self.port] = free_ports(1)
+        self.options = ["--no-defaults", f"--datadir={self.folder}/data", "--skip-name-resolve"]
+        self.options += ["--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=0"]
+        self.options += ["--user=root"] if os.geteuid() == 0 else []
+        install = ["mariadb-install-db", *self.options, "--skip-test-db"]
+        subprocess.run(install, check=True, capture_output=True)
+        (self.folder / "init.sql").write_text(
+            f"CREATE USER IF NOT EXISTS lakana IDENTIFIED BY '{self.password}';\n"
+            "GRANT ALL ON *.* TO lakana;\n"
+        )
+
+    def start(self, *more):
+        def is_ready():
+            return subprocess.run(self.client("SELECT 1"), capture_output=True).returncode == 0
+
+        own = [f"--port={self.port}", "--bind-address=127.0.0.1", f"--socket={self.folder}/socket"]
+        own += [f"--init-file={self.folder}/init.sql", "--default-time-zone=-07:00"]
+        program = shutil.which("mariadbd") or "/usr/sbin/mariadbd"
+        self.launch([program, *self.options, *own, *more], is_ready)
+
+    def url(self):
+        return f"mysql://lakana:{self.password}@127.0.0.1:{self.port}"
+
+    def client(self, statements):
+        options = f"--no-defaults -BN --protocol=tcp -h127.0.0.1 -P{self.port} -ulakana"
+        options += f" -p{self.password} --default-character-set=utf8mb4"
+        return ["mariadb", *options.split(), "-e", statements]
+
+    def sql(self, statements):
+        return subprocess.check_output(self.client(statements), text=True).strip()
 
 
 class PgBouncer(Server):

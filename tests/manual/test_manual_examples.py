@@ -106,6 +106,8 @@ def test_a_deploy_takes_each_pages_assets(project):
         for name, text in assets.items():
             project.write(f"assets/{page.stem}/{name}", text)
     project.write("sources/a/b.yaml", blocks(page_named("sources"), "yaml")[0])
+    for number, block in enumerate(blocks(page_named("databases"), "yaml")):
+        project.write(f"sources/a/database{number}.yaml", block)
     assert len(list(project.path.glob("assets/*/*"))) > 10
     assert problems(project) == []
     project.write("assets/a/wrong.sql", "/* lakana\nmaterialise: view\n*/ SELECT 1")

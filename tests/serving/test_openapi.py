@@ -9,6 +9,7 @@ from jsonschema import Draft202012Validator
 
 import lakana
 from harness import ROOT
+from harness.databases import SqliteApp
 from harness.live import ENDLESS
 from harness.recorder import Recorder
 from harness.releases import Player
@@ -120,6 +121,7 @@ lakana principal activate ana
 lakana secret create key < one
 lakana secret rotate key < two
 lakana secret list
+lakana source add app.db --namespace app
 lakana secret revoke key --yes
 lakana index add corp --url http://127.0.0.1/simple
 lakana index list
@@ -195,6 +197,7 @@ def test_every_reply_fits_its_schema(project, recorder):
     project.write("assets/slow/endless.sql", ENDLESS)
     project.write("events.csv", "id,email\n1,a\n2,b\n")
     project.write("gold.sql", "SELECT 1 AS n")
+    SqliteApp(project).sql("CREATE TABLE notes (id integer PRIMARY KEY)")
     document = document_of(project.server)
     player = Player(project, {})
     steps = STEPS.replace("{dev}", "/api/v1/environments/dev")

@@ -36,6 +36,7 @@ from harness import ROOT
         ("backfill", 3000, "gave the rows of a full refresh.", 2),
         ("refresh-dbt", 200, SAME, 1),
         ("refresh-tpch", 8, SAME, 1),
+        ("database", 3000, "Each copy has PostgreSQL's values.", 1),
         ("new-file", 8, "Each file was taken once.", 0),
         ("clone", 4, "Each clone was whole and fresh", 0),
         ("appends", 8, "Each row was appended once.", 0),

@@ -35,7 +35,8 @@ void RequireToReadCode(db::Transaction& tx, const Call& call) {
 bool IsCode(const project::Manifest& manifest, const std::string& path) {
   return path.ends_with(".sql") || path.ends_with(".py") ||
          std::ranges::any_of(manifest.assets, [&](const project::Asset& asset) {
-           return asset.Is<project::Source>() && asset.path == path;
+           return (asset.Is<project::Source>() || asset.Is<project::DatabaseSource>()) &&
+                  asset.path == path;
          });
 }
 

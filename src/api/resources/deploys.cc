@@ -93,8 +93,9 @@ Validation Validate(const Call& call, const NoParameters&) {
 
 void WarnOfRelativeSources(project::Compilation& compilation) {
   for (const project::Asset& asset : compilation.manifest.assets) {
-    if (!asset.Is<project::Source>()) continue;
-    const std::string& path = asset.As<project::Source>()->pattern;
+    std::string path;
+    if (const auto* files = asset.As<project::Source>()) path = files->pattern;
+    if (const auto* database = asset.As<project::DatabaseSource>()) path = database->file;
     if (path.empty() || path.starts_with('/') || path.starts_with("s3://")) continue;
     compilation.warnings.emplace_back(
         ErrorKind::kInvalid, Location{asset.path},

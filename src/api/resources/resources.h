@@ -33,6 +33,7 @@ std::vector<Operation> QueryOperations();
 std::vector<Operation> RepoOperations();
 std::vector<Operation> RunOperations();
 std::vector<Operation> SecretOperations();  // Includes package indexes.
+std::vector<Operation> SourceOperations();
 std::vector<Operation> StatusOperations();
 std::vector<Operation> TableOperations();
 std::vector<Operation> TableRemovalOperations();  // Includes renames.

@@ -7,6 +7,7 @@
 #include "api/resources/resources.h"
 #include "base/hash.h"
 #include "base/log.h"
+#include "base/lookup.h"
 #include "base/text.h"
 #include "catalog/names.h"
 #include "catalog/namespaces.h"
@@ -64,8 +65,11 @@ std::vector<DescribedColumn> ColumnsOf(const Call& call, const catalog::Object& 
     return columns;
   }
   const iceberg::TableMetadata metadata = MetadataOf(call, object);
-  for (const iceberg::Field& field : metadata.CurrentSchema().fields)
+  const iceberg::Schema& schema = metadata.CurrentSchema();
+  for (const iceberg::Field& field : schema.fields) {
     columns.push_back({field.name, field.type.ToString()});
+    columns.back().description = ValueOrEmpty(schema.docs, field.id);
+  }
   return columns;
 }
 
@@ -124,8 +128,10 @@ Table GetTable(const Call& call, const NameRequest& request) {
   AddOrExplain(error, [&] {
     std::vector<DescribedColumn> columns = ColumnsOf(call, object);
     if (has_inputs) lineage::ColumnTracer(call).InheritDescriptions(object.name, descriptions);
-    for (DescribedColumn& column : columns)
-      column.description = descriptions.columns[FoldColumn(column.name)];
+    for (DescribedColumn& column : columns) {
+      const std::string& own = descriptions.columns[FoldColumn(column.name)];
+      if (!own.empty()) column.description = own;
+    }
     table.columns = std::move(columns);
   });
   // A view's SQL names its inputs, so hide it from a caller who may not read them.

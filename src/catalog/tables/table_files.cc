@@ -261,8 +261,9 @@ Object StageTable(storage::ObjectStore& store, Object object, TableMetadata meta
   metadata.Advance(object.metadata_key.empty() ? "" : store.Location(object.metadata_key),
                    NowMillis());
   OwnMetadata(store, object, metadata);
-  metadata.UseSchema(update.rewrite ? update.fields
-                                    : iceberg::KeepRequired(metadata, update.fields, update.files));
+  metadata.UseSchema(
+      update.rewrite ? update.fields : iceberg::KeepRequired(metadata, update.fields, update.files),
+      update.docs);
   iceberg::FitDefaultSpec(metadata, update.fields);
   metadata.last_column_id = std::max(metadata.last_column_id, update.last_column_id);
   if (update.replace || !update.files.empty() || !update.removed.empty() ||

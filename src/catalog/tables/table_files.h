@@ -49,6 +49,8 @@ struct TableUpdate {
   // be the highest number among the files that the rows came from. Otherwise equality deletes that
   // didn't apply to those rows would delete them.
   std::map<std::string, std::int64_t> sequence_numbers;
+  // If set, it replaces the docs of the columns, by their ids.
+  std::optional<std::map<int, std::string>> docs;
 };
 
 // Derives the uuid from the object's id, so that other engines see the same uuid before and after a

@@ -99,7 +99,8 @@ std::vector<Command> SecretCommands() {
   const Option credential =
       Value("--credential-secret", "SECRET", "The secret that holds `user:password`, or a token");
   return {
-      {"secret", "Keep secrets for Python assets and package indexes", "lakana secret list"},
+      {"secret", "Keep secrets for Python assets, databases and package indexes",
+       "lakana secret list"},
       {"secret create",
        "Store a secret from standard input; `--env` limits it to one environment",
        "lakana secret create api_key < key.txt",

@@ -70,11 +70,13 @@ int64_t TableMetadata::Rows() const {
   return snapshot == nullptr ? 0 : snapshot->Number("total-records");
 }
 
-void TableMetadata::UseSchema(const std::vector<Field>& fields) {
+void TableMetadata::UseSchema(const std::vector<Field>& fields,
+                              const std::optional<std::map<int, std::string>>& docs) {
   const Schema* before = FindSchema(current_schema_id);
-  if (before != nullptr && before->fields == fields) return;
+  if (before != nullptr && before->fields == fields && (!docs || before->docs == *docs)) return;
   Schema wanted{schemas.empty() ? 0 : std::ranges::max(schemas, {}, &Schema::id).id + 1, fields};
   if (before != nullptr) InheritNotes(*before, wanted);
+  if (docs) wanted.docs = *docs;
   const auto same = std::ranges::find_if(schemas, [&](const Schema& schema) {
     return schema.fields == fields && schema.docs == wanted.docs &&
            schema.identifier_field_ids == wanted.identifier_field_ids;

@@ -111,8 +111,9 @@ struct TableMetadata {
 
   // Makes these fields the current schema, reusing an identical schema if there is one. Columns
   // keep their docs. The identifier fields are kept as long as all of them are required. The
-  // default sort order is dropped if it loses a column.
-  void UseSchema(const std::vector<Field>& fields);
+  // default sort order is dropped if it loses a column. `docs`, by field id, replaces the docs.
+  void UseSchema(const std::vector<Field>& fields,
+                 const std::optional<std::map<int, std::string>>& docs = std::nullopt);
   // Removes the snapshots, their refs and statistics, and the snapshot log up to the last of them.
   void RemoveSnapshots(const std::set<std::int64_t>& ids);
   // Starts the version that follows the one in `previous_file`. Time never steps back: if earlier

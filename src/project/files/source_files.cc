@@ -52,6 +52,10 @@ SourceFiles::SourceFiles(const fs::path& root) : root_((fs::weakly_canonical(roo
 
 bool SourceFiles::Has(const std::string& path) const {
   if (entries_.empty() || DefinesProject(path)) return false;
+  // These belong to a SQLite file.
+  for (const std::string_view ending : {"-wal", "-shm", "-journal"}) {
+    if (path.ends_with(ending) && Has(path.substr(0, path.size() - ending.size()))) return true;
+  }
   const std::string whole = root_ + path;
   return std::ranges::any_of(entries_, [&](const Entry& entry) {
     return whole.starts_with(entry.folder) &&

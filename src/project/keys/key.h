@@ -29,6 +29,7 @@ struct Draft {
   Json options = Json::object();
 
   PythonAsset& Python() const { return std::get<PythonAsset>(asset.kind); }
+  DatabaseSource& Database() const { return std::get<DatabaseSource>(asset.kind); }
   // Writes a key and its value as this kind of asset would: `a: b`, or `a="b"`.
   std::string Spell(std::string_view key, std::string_view value) const;
 };

@@ -13,7 +13,8 @@ constexpr std::string_view kKeysHead =
 # Asset keys
 
 These keys go in a SQL asset's [front-matter](../building/sql-assets.md), in a Python asset's
-[`@asset(...)`](../building/python-assets.md), or in the YAML file of a [seed](../building/loading.md#seeds) or a [source](../building/sources.md).
+[`@asset(...)`](../building/python-assets.md), or in the YAML file of a [seed](../building/loading.md#seeds), a [source](../building/sources.md) of files, or a
+[database](../building/databases.md) source.
 Those marked "defaults" may also have a default in [`lakana.yaml`](../building/projects.md#lakanayaml). The last column
 says whether a change makes the asset [stale](../running/stale.md).
 
@@ -85,12 +86,16 @@ std::string KeysPage() {
                                       {kInPython, "Python"},
                                       {kInSeed, "seed"},
                                       {kInSource, "source"},
+                                      {kInDatabase, "database"},
                                       {kInDefaults, "defaults"}}) {
       if ((key.places & place) == 0) continue;
       places.emplace_back(name);
-      if (key.choices == nullptr || place == kInDefaults) continue;
-      meaning += fmt::format(". In {}{}: `{}`", place == kInSource ? "a " : "", name,
-                             Join(key.choices(place), "`, `"));
+      if (key.choices == nullptr || place == kInDefaults ||
+          (place == kInDatabase && (key.places & kInSource) != 0))
+        continue;
+      meaning +=
+          fmt::format(". In {}{}: `{}`", place == kInSource || place == kInDatabase ? "a " : "",
+                      name, Join(key.choices(place), "`, `"));
     }
     if (key.choices != nullptr) meaning += ". The first is the default";
     if (!key.fallback.empty()) meaning += fmt::format(". The default is `{}`", key.fallback);

@@ -10,6 +10,7 @@
 #include "catalog/names.h"
 #include "iceberg/partitioning.h"
 #include "secrets/vault.h"
+#include "sources/databases/remote_database.h"
 #include "sources/pattern.h"
 
 namespace lakana::project {
@@ -31,7 +32,7 @@ void DescribeColumn(const std::string& column, const YamlNode& text, Draft& draf
 }
 
 // Reads `name: A description.`, or `name: {type: bigint, description: A description.}`
-void ReadTypedColumn(const YamlNode& column, ingest::ReadOptions& options, Draft& draft) {
+void ReadTypedColumn(const YamlNode& column, std::vector<ingest::ColumnType>& types, Draft& draft) {
   if (column.kind != YamlNode::Kind::kMap) {
     DescribeColumn(column.key, column, draft);
     if (column.quoted || !Findings().Check([&] { ingest::ParseColumnType(column.scalar); })) return;
@@ -51,7 +52,7 @@ void ReadTypedColumn(const YamlNode& column, ingest::ReadOptions& options, Draft
                             "put it in quotes: `type: \"decimal(9,2)\"`");
       }
       CheckAt(entry, [&] { ingest::ParseColumnType(type); });
-      options.columns.push_back({column.key, std::move(type)});
+      types.push_back({column.key, std::move(type)});
     } else {
       throw entry.UnknownKey({"type", "description"});
     }
@@ -148,12 +149,23 @@ void ReadColumnLineage(const YamlNode& entry, Draft& draft) {
 
 void ReadColumnTexts(const YamlNode& entry, Draft& draft) {
   ingest::ReadOptions* options = ReadOptionsOf(draft.asset);
+  std::vector<ingest::ColumnType>* types = options != nullptr ? &options->columns : nullptr;
+  if (draft.asset.Is<DatabaseSource>()) types = &draft.Database().columns;
   for (const YamlNode& column : entry.Entries()) {
     draft.findings.Check([&] {
-      options != nullptr ? ReadTypedColumn(column, *options, draft)
-                         : DescribeColumn(column.key, column, draft);
+      types != nullptr ? ReadTypedColumn(column, *types, draft)
+                       : DescribeColumn(column.key, column, draft);
     });
   }
+}
+
+void ReadConnection(const YamlNode& entry, Draft& draft) {
+  draft.Database().connection = entry.Text();
+  if (Findings().Check([&] { secrets::CheckName(entry.scalar, "a secret"); })) return;
+  // The error doesn't quote its line, which may hold a password.
+  throw Error(ErrorKind::kInvalid, Location{entry.source->path, entry.line},
+              "`connection` must be the name of a secret",
+              "store the URL with `lakana secret create shop_db`, and write `connection: shop_db`");
 }
 
 void ReadFileChoice(const YamlNode& entry, Draft& draft) {
@@ -210,6 +222,11 @@ void ReadPartitionBy(const YamlNode& entry, Draft& draft) {
   draft.asset.partition_by = std::move(terms);
 }
 
+void ReadRemoteTable(const YamlNode& entry, Draft& draft) {
+  draft.Database().table = entry.Text();
+  CheckAt(entry, [&] { sources::SplitTableName(entry.scalar); });
+}
+
 void ReadRetries(const YamlNode& entry, Draft& draft) {
   const int64_t retries = entry.Integer();
   if (retries < 0) throw entry.Problem("`retries` can't be negative");
@@ -239,7 +256,8 @@ void ReadSourcePath(const YamlNode& entry, Draft& draft) {
   }
   std::string path(Trim(entry.Text()));
   CheckAt(entry, [&] { const sources::Pattern checked(path); });
-  std::get<Source>(draft.asset.kind).pattern = std::move(path);
+  auto* files = std::get_if<Source>(&draft.asset.kind);
+  (files != nullptr ? files->pattern : draft.Database().file) = std::move(path);
 }
 
 void ReadTags(const YamlNode& entry, Draft& draft) {

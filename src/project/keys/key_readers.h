@@ -20,12 +20,14 @@ std::vector<std::string> ReadColumnList(const YamlNode& entry);  // One column, 
 void ReadColumnLineage(const YamlNode& entry, Draft& draft);  // REQUIRES: `inputs` has been read.
 void ReadColumnName(const YamlNode& entry, Draft& draft);
 void ReadColumnTexts(const YamlNode& entry, Draft& draft);
+void ReadConnection(const YamlNode& entry, Draft& draft);
 void ReadFileChoice(const YamlNode& entry, Draft& draft);
 void ReadInputs(const YamlNode& entry, Draft& draft);
 void ReadLookback(const YamlNode& entry, Draft& draft);
 void ReadMaterialize(const YamlNode& entry, Draft& draft);
 void ReadMemory(const YamlNode& entry, Draft& draft);
 void ReadPartitionBy(const YamlNode& entry, Draft& draft);
+void ReadRemoteTable(const YamlNode& entry, Draft& draft);
 void ReadRetries(const YamlNode& entry, Draft& draft);
 void ReadSecrets(const YamlNode& entry, Draft& draft);
 void ReadSourcePath(const YamlNode& entry, Draft& draft);

@@ -1,4 +1,5 @@
 #include "base/reflection/enum_names.h"
+#include "base/text.h"
 #include "project/keys/key.h"
 #include "project/keys/key_readers.h"
 #include "project/keys/rename_keys.h"
@@ -12,17 +13,44 @@ using Said = const YamlNode&;
 using Choices = std::vector<std::string>;
 
 constexpr KeyPlaces kInCode = kInSql | kInPython;
+constexpr KeyPlaces kInAnySource = kInSource | kInDatabase;
 constexpr KeyPlaces kInKeyed = Merge::kPlaces;
 
 // Messages and the manual list the keys in this order.
 std::vector<AssetKey> DeclaredKeys() {
   return {
       {"path",
-       kInSource,
+       kInAnySource,
        kStale,
        {},
-       "[Which files](../building/sources.md#paths) feed the table. Required",
+       "[Which files](../building/sources.md#paths) feed the table, or the [SQLite "
+       "file](../building/databases.md#sqlite) that does",
        ReadSourcePath},
+      {"connection",
+       kInDatabase,
+       kStale,
+       {},
+       "The secret that holds the URL of a [database](../building/databases.md)",
+       ReadConnection},
+      {"table",
+       kInDatabase,
+       kStale,
+       {},
+       "The database's table or view, as `TABLE` or `SCHEMA.TABLE`",
+       ReadRemoteTable},
+      {"query",
+       kInDatabase,
+       kStale,
+       {},
+       "A SELECT in the database's own dialect, in place of `table`",
+       [](Said entry, Draft& d) { d.Database().query = Trim(entry.Text()); }},
+      {.name = "other_columns",
+       .places = kInDatabase,
+       .on_change = kStale,
+       .help = "Whether the database's columns that have no type under `columns` are read",
+       .read = [](Said entry,
+                  Draft& d) { d.Database().skips_other_columns = ReadChoice(entry, d) == "skip"; },
+       .choices = [](KeyPlaces) { return Choices{"read", "skip"}; }},
       {"external",
        kInSource,
        kNothing,
@@ -49,7 +77,7 @@ std::vector<AssetKey> DeclaredKeys() {
        "[types](file-formats.md#giving-types), which do make it stale",
        ReadColumnTexts, RefuseInArtifact},
       {.name = "materialize",
-       .places = kInCode | kInSource | kInDefaults,
+       .places = kInCode | kInAnySource | kInDefaults,
        .on_change = kStale,
        .python = py::kText,
        .help = "[What a run does](../building/materializations.md) with the result. The default in "
@@ -58,7 +86,7 @@ std::vector<AssetKey> DeclaredKeys() {
        .finish = RefuseInArtifact,
        .choices = MaterializationNames},
       {.name = "incremental_key",
-       .places = kInCode,
+       .places = kInCode | kInDatabase,
        .on_change = kStale,
        .python = py::kText,
        .help = "The column whose values rise with new rows. An incremental requires it",
@@ -77,10 +105,11 @@ std::vector<AssetKey> DeclaredKeys() {
        .advice = "name the columns that identify a row",
        .yaml_example = "[id]",
        .python_example = R"(["id"])"},
-      {"lookback", kInCode, kStale, py::kDistance,
+      {"lookback", kInCode | kInDatabase, kStale, py::kDistance,
        "How far below its highest key an incremental starts: a duration such as `3d`, or a number. "
        "Without a `unique_key`, each run [replaces that "
-       "range](../building/backfills.md#on-every-run)",
+       "range](../building/backfills.md#on-every-run). A database source has [a "
+       "default](../building/databases.md#read-only-what-changed)",
        ReadLookback},
       {"changed_at", kInKeyed, kStale, py::kText,
        "The date or timestamp column that dates the versions of a "
@@ -111,16 +140,16 @@ std::vector<AssetKey> DeclaredKeys() {
       {"allow_empty", kInKeyed, kStale, py::kBoolean,
        "Whether an empty result may delete every key, under `on_missing`",
        [](Said entry, Draft& d) { d.options[entry.key] = entry.Boolean(); }},
-      {"partition_by", kInCode | kInSource, kStale, py::kColumns,
+      {"partition_by", kInCode | kInAnySource, kStale, py::kColumns,
        "How rows are [divided among files](../building/partitioning.md), as in "
        R"md(`["day(ts)", "region"]`)md",
        ReadPartitionBy, RequireFiles},
-      {"evolve_schema", kInCode | kInSource, kStale, py::kBoolean,
+      {"evolve_schema", kInCode | kInAnySource, kStale, py::kBoolean,
        "Whether the table [follows changes](tables.md#schema-changes) in the result's columns. A "
        "SQL asset or a source takes it only if it keeps its rows",
        [](Said entry, Draft& d) { d.asset.evolve_schema = entry.Boolean(); }, RequireFixedSchema},
       {.name = "full_refresh",
-       .places = kInCode | kInSource,
+       .places = kInCode | kInAnySource,
        .on_change = kNothing,
        .python = py::kBoolean,
        .help = "Whether a full refresh or a [backfill](../building/backfills.md) may rebuild the "

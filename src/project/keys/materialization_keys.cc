@@ -57,11 +57,12 @@ void ReadMaterialize(const YamlNode& entry, Draft& draft) {
                                     draft.Spell("materialize", value)),
                         fmt::format("write {}; a view is a SQL asset", OneOf(names, "\"")));
   } else {
-    throw entry.Problem(fmt::format("{} {}, not `{}`",
-                                    draft.place == kInSource ? "a source's `materialize` is"
-                                                             : "`materialize` must be",
-                                    OneOf(names), value),
-                        Suggest(value, names));
+    throw entry.Problem(
+        fmt::format("{} {}, not `{}`",
+                    (draft.place & (kInSource | kInDatabase)) != 0 ? "a source's `materialize` is"
+                                                                   : "`materialize` must be",
+                    OneOf(names), value),
+        Suggest(value, names));
   }
 }
 
@@ -71,7 +72,8 @@ void RefuseInArtifact(const YamlNode& entry, Draft& draft) {
 }
 
 void RefuseInIncremental(const YamlNode& entry, Draft& draft) {
-  if (!draft.asset.HasCursor()) return;
+  // A database can list all its keys apart from its recent rows.
+  if (!draft.asset.HasCursor() || draft.place == kInDatabase) return;
   throw entry.Problem(
       fmt::format("an incremental can't have `{}`: it takes only the recent rows, so every older "
                   "key would seem to be missing",

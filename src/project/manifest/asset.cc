@@ -30,7 +30,7 @@ bool Asset::IsImpure() const {
   return MatchVariant(
       kind, [](const SqlAsset&) { return false; },
       [](const PythonAsset& python) { return !python.pure; }, [](const Seed&) { return false; },
-      [](const Source&) { return false; });
+      [](const Source&) { return false; }, [](const DatabaseSource&) { return true; });
 }
 
 const std::string& Asset::KeysPath() const { return Is<Seed>() ? As<Seed>()->options_path : path; }

@@ -110,7 +110,7 @@ struct Asset {
   bool IsDuckDbSql() const { return Is<SqlAsset>() && !on_spark; }
   // Whether automatic refresh applies to it.
   bool IsPlainSqlTable() const { return IsDuckDbSql() && Is<Table>(); }
-  // Whether it is code that may read more than its inputs, and so is never known to be fresh.
+  // Whether it may read more than its inputs, and so is never known to be fresh.
   bool IsImpure() const;
   // Returns the path of the file that holds its keys. Only a seed's differs from `path`.
   const std::string& KeysPath() const;

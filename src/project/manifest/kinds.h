@@ -27,7 +27,8 @@ inline constexpr KeyPlaces kInPython = 2;
 inline constexpr KeyPlaces kInSeed = 4;
 inline constexpr KeyPlaces kInSource = 8;
 inline constexpr KeyPlaces kInDefaults = 16;
-inline constexpr KeyPlaces kInAnyAsset = kInSql | kInPython | kInSeed | kInSource;
+inline constexpr KeyPlaces kInDatabase = 32;
+inline constexpr KeyPlaces kInAnyAsset = kInSql | kInPython | kInSeed | kInSource | kInDatabase;
 
 struct SqlAsset {
   static constexpr std::string_view kName = "sql";
@@ -100,6 +101,30 @@ struct Source {
   bool operator==(const Source& other) const = default;
 };
 
-using AssetKind = std::variant<SqlAsset, PythonAsset, Seed, Source>;
+// A source that reads another database. It has a `connection` or a `file`, and a `table` or a
+// `query`.
+struct DatabaseSource {
+  static constexpr std::string_view kName = "database";
+  static constexpr KeyPlaces kPlace = kInDatabase;
+
+  std::string connection;  // The name of a secret.
+  std::string file;        // Its `path`, which names a SQLite file.
+  std::string table;
+  std::string query;
+  std::vector<ingest::ColumnType> columns;
+  bool skips_other_columns = false;
+
+  static void Stored(auto& self, auto& store) {
+    store.IfSet("connection", self.connection);
+    store.IfSet("source_path", self.file);
+    store.IfSet("table", self.table);
+    store.IfSet("query", self.query);
+    store.IfSet("column_types", self.columns);
+    store.IfSet("skips_other_columns", self.skips_other_columns);
+  }
+  bool operator==(const DatabaseSource& other) const = default;
+};
+
+using AssetKind = std::variant<SqlAsset, PythonAsset, Seed, Source, DatabaseSource>;
 
 }  // namespace lakana::project

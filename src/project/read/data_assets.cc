@@ -1,6 +1,7 @@
 // Reads the YAML files of seeds and sources.
 #include "base/text.h"
 #include "ingest/part.h"
+#include "project/read/database_source.h"
 #include "project/read/readers.h"
 
 namespace lakana::project {
@@ -12,9 +13,20 @@ Findings ReadYamlFile(const ReadContext& context, Asset& asset) {
   const std::string& path = asset.KeysPath();
   if (context.tree.files.contains(path))
     findings.Check([&] { root = ParseYaml({path, context.tree.ReadText(path)}); });
+  if (asset.Is<Source>() && NamesDatabase(root)) asset.kind = DatabaseSource();
   ReadKeys(root, context.config.DefaultsFor(asset.name), context.settings, asset, findings);
+  if (asset.Is<DatabaseSource>() && findings.errors.empty())
+    findings.Check([&] { CheckDatabaseSource(root, asset); });
   asset.problems = std::move(findings.errors);
   return findings;
+}
+
+void CheckTypedRequirements(const ReadContext& context,
+                            const std::vector<ingest::ColumnType>& columns, Asset& asset) {
+  std::vector<std::string> typed;
+  typed.reserve(columns.size());
+  for (const ingest::ColumnType& column : columns) typed.push_back(column.name);
+  if (asset.problems.empty()) CheckRequirements(context.config, typed, asset);
 }
 
 }  // namespace
@@ -25,6 +37,10 @@ std::vector<Error> ReadSeed(const ReadContext& context, Asset& asset) {
 
 std::vector<Error> ReadSource(const ReadContext& context, Asset& asset) {
   std::vector<Error> warnings = ReadYamlFile(context, asset).warnings;
+  if (const auto* database = asset.As<DatabaseSource>()) {
+    CheckTypedRequirements(context, database->columns, asset);
+    return warnings;
+  }
   Source& source = std::get<Source>(asset.kind);
   if (asset.problems.empty() && source.pattern.empty()) {
     asset.problems.emplace_back(ErrorKind::kInvalid, Location{asset.path, 1},
@@ -35,9 +51,7 @@ std::vector<Error> ReadSource(const ReadContext& context, Asset& asset) {
   std::erase_if(source.read_options.columns, [](const ingest::ColumnType& column) {
     return FoldColumn(column.name) == ingest::kFileColumn;
   });
-  std::vector<std::string> typed;
-  for (const ingest::ColumnType& column : source.read_options.columns) typed.push_back(column.name);
-  if (asset.problems.empty()) CheckRequirements(context.config, typed, asset);
+  CheckTypedRequirements(context, source.read_options.columns, asset);
   return warnings;
 }
 

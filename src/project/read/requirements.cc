@@ -11,7 +11,8 @@ std::string WhereToSay(const Asset& asset, std::string_view key) {
   const char* place = MatchVariant(
       asset.kind, [](const SqlAsset&) { return "the file's `/* lakana */` block"; },
       [](const PythonAsset&) { return "`@asset(...)`"; },
-      [](const Seed&) { return "its YAML file"; }, [](const Source&) { return "the file"; });
+      [](const Seed&) { return "its YAML file"; }, [](const Source&) { return "the file"; },
+      [](const DatabaseSource&) { return "the file"; });
   return fmt::format("add `{}` to {}", key, place);
 }
 

@@ -97,12 +97,24 @@ class AssetChecker : Shared {
     if (const auto* python = asset_.As<PythonAsset>()) CheckDeclaredLineage(*python);
     if (MustRunForColumns(asset_, input.tree)) return TakeLastColumns(current);
     const Seed* seed = asset_.As<Seed>();
-    if (!(seed != nullptr ? ReadSeed(*seed) : Bind())) return false;
+    if (const auto* database = asset_.As<DatabaseSource>()) {
+      asset_.inferred.result =
+          query::BindFiles(context, engine::StandIn(TypedColumns(*database))).columns;
+    } else if (!(seed != nullptr ? ReadSeed(*seed) : Bind())) {
+      return false;
+    }
     CheckDescriptions();
     CheckRenamedColumns();
     if (QuoteStandIn(asset_.inferred.result))
       DoubtForGood(fmt::format("`{}` has a subquery without an alias", asset_.name));
     return asset_.Is<View>() ? InferView() : InferTable();
+  }
+
+  static std::vector<Field> TypedColumns(const DatabaseSource& source) {
+    std::vector<Field> fields;
+    for (const auto& [name, type] : source.columns)
+      fields.push_back({0, name, ingest::ParseColumnType(type)});
+    return fields;
   }
 
   void Doubt(std::string reason) {
@@ -185,6 +197,8 @@ class AssetChecker : Shared {
     knowledge_ = schemas.Of(InputTables());
     if (asset_.Is<Source>() && (!asset_.KeepsRows() || asset_.evolve_schema)) {
       DoubtForGood(fmt::format("new files may give `{}` other columns", asset_.name));
+    } else if (asset_.Is<DatabaseSource>()) {
+      DoubtForGood(fmt::format("its database may give `{}` other columns", asset_.name));
     } else if (!current || knowledge_.changing || knowledge_.key.empty()) {
       Doubt(fmt::format("`{}` or its inputs changed since it last ran", asset_.name));
     }
@@ -451,6 +465,7 @@ bool MustRunForColumns(const Asset& asset, const Tree& tree) {
   return MatchVariant(
       asset.kind, [&](const SqlAsset&) { return asset.on_spark; },
       [](const PythonAsset&) { return true; }, [](const Source&) { return true; },
+      [](const DatabaseSource& source) { return !source.skips_other_columns; },
       [&](const Seed&) {
         std::error_code ignored;
         return std::filesystem::file_size(tree.root / asset.path, ignored) > kMaxSeedBytes;

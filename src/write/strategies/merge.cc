@@ -162,7 +162,7 @@ class Merger {
   // Returns the table's files that may hold a key of the batch, or a key to delete.
   catalog::LiveFiles FindCandidates() const {
     if (!write_.HasOldRows()) return {};
-    const bool takes_all = options_.deletes.DeletesMissing();
+    const bool takes_all = options_.deletes.DeletesMissing() || !options_.all_keys.empty();
     if (staged_.update.files.empty() && !takes_all && !range_) return {};
     catalog::LiveFiles files = catalog::ListFiles(write_.context.store, write_.table);
     if (takes_all) return files;
@@ -202,7 +202,7 @@ class Merger {
     }
     std::string changed = fmt::format("coalesce({}, false)", Join(differences, " OR "));
     std::string is_replaced = options_.deletes.DeletesMissing() ? "true" : "false";
-    if (options_.cursor) {
+    if (options_.cursor && !options_.is_filtered) {
       const std::string version = Column(options_.cursor->key);
       if (range_) is_replaced = range_->Holds("o." + version);
       changed +=
@@ -218,9 +218,22 @@ class Merger {
         engine::SplicedSql(fmt::format(
             "SELECT b.__file AS batch_file, b.__row AS batch_row, o.__file AS old_file, o.__row AS "
             "old_row, b.__file IS NULL OR {} AS changed, b.__file IS NULL OR {} AS deletes FROM "
-            "({}) o {}JOIN ({}) b ON {} WHERE b.__file IS NOT NULL OR {}",
+            "({}) o {}JOIN ({}) b ON {} WHERE b.__file IS NOT NULL OR {}{}",
             changed, IsFlagged("b."), ScanStored(write_, candidates),
-            is_replaced == "false" ? "" : "LEFT ", Batch(), Join(equal, " AND "), is_replaced)));
+            is_replaced == "false" ? "" : "LEFT ", Batch(), Join(equal, " AND "), is_replaced,
+            UnlistedKeys(candidates))));
+  }
+
+  // Returns the rows to add to FindMatches for the keys that `all_keys` lacks. Only the keys'
+  // columns are read.
+  std::string UnlistedKeys(const catalog::LiveFiles& candidates) const {
+    if (options_.all_keys.empty()) return "";
+    const auto listed = [](size_t position) { return fmt::format("listed{}", position); };
+    return fmt::format(
+        " UNION ALL SELECT NULL, NULL, __file, __row, true, true FROM ({}) ANTI JOIN ({}) keys({}) "
+        "ON {}",
+        ScanStored(write_, candidates), options_.all_keys, key_.Columns(listed),
+        key_.Matches(PositionalName, listed));
   }
 
   // Counts what the matches do to the table, and returns the positions of the files that they
@@ -238,7 +251,7 @@ class Merger {
     staged_.removed_rows = found.at(2);
     if (range_ && !found.at(5).empty()) WeighBackfill(found.at(3));
     if (recomputes_groups_ && staged_.changed_rows > 0) WeighLookback();
-    if (options_.deletes.DeletesMissing())
+    if (options_.deletes.DeletesMissing() || !options_.all_keys.empty())
       WarnOfManyMissing(write_, found.at(3), write_.table.Rows());
     if (range_ && staged_.removed_rows > 0) {
       staged_.warnings.push_back(fmt::format(
@@ -321,7 +334,8 @@ void Merge::Write(TableWrite& write, const query::BoundQuery& rows) const {
     AddRows(write, merger.TakeBackfill(rows));
   } else {
     merger.NoteQuery(rows);
-    AddRows(write, cursor ? cursor->Take(write, rows, Cursor::Start::kAtMark) : rows);
+    AddRows(write,
+            cursor && !is_filtered ? cursor->Take(write, rows, Cursor::Start::kAtMark) : rows);
   }
   if (staged.taken) {
     staged.taken->unique_key = unique_key;

@@ -25,6 +25,11 @@ struct Merge {
   Deletes deletes;
   // If it has a period, that takes the cursor's place, and the period's other keys are deleted.
   RunTerms run;
+  // If true, the result is another database's recent rows, as they are now. The cursor then leaves
+  // none out, and each replaces the table's row, whichever is higher.
+  bool is_filtered = false;
+  // If set, it is a SELECT of the `unique_key` of all rows that exist. Other keys are deleted.
+  std::string all_keys;
 
   std::vector<iceberg::Field> TableFields(std::vector<iceberg::Field> result) const;
   std::string Narrowing(const query::Context& context, const catalog::Object& target) const;

@@ -40,7 +40,7 @@ export function lookOf(state: string): { tone: Tone; icon: IconName; label: stri
 export function stateOf({ state, reasons }: GraphAsset): string | null {
   if (state !== "stale") return state;
   if (reasons.some(({ kind }) => kind === "unbuilt")) return "unbuilt";
-  const isUnsure = reasons.every(({ kind }) => ["python", "volatile", "upstream"].includes(kind));
+  const isUnsure = reasons.every(({ kind }) => ["python", "database", "volatile", "upstream"].includes(kind));
   return isUnsure ? "unsure" : "stale";
 }
 
@@ -49,6 +49,7 @@ const KINDS: Record<string, string> = {
   python: "Python",
   seed: "Seed",
   source: "Source",
+  database: "Database source",
 };
 
 export function kindOf({ kind, materialize, on_spark }: GraphAsset): string {
@@ -59,6 +60,7 @@ export function kindOf({ kind, materialize, on_spark }: GraphAsset): string {
 
 export function iconOf({ kind, materialize }: GraphAsset): IconName {
   if (materialize === "artifact" || materialize === "view") return materialize;
+  if (kind === "database") return "source";
   return kind === "python" || kind === "seed" || kind === "source" ? kind : "table";
 }
 
