@@ -40,7 +40,9 @@ export function lookOf(state: string): { tone: Tone; icon: IconName; label: stri
 export function stateOf({ state, reasons }: GraphAsset): string | null {
   if (state !== "stale") return state;
   if (reasons.some(({ kind }) => kind === "unbuilt")) return "unbuilt";
-  const isUnsure = reasons.every(({ kind }) => ["python", "database", "volatile", "upstream"].includes(kind));
+  const isUnsure = reasons.every(({ kind }) =>
+    ["python", "database", "volatile", "upstream"].includes(kind),
+  );
   return isUnsure ? "unsure" : "stale";
 }
 
