@@ -18,6 +18,7 @@ build libbz2-dev          bzlib.h
 build libcli11-dev        CLI/CLI.hpp
 build libcurl4-openssl-dev curl/curl.h
 build libdeflate-dev      libdeflate.h
+build libexpat1-dev       expat.h
 build libfmt-dev          fmt/format.h
 build liblzma-dev         lzma.h
 build libmariadb-dev      mariadb/mysql.h
@@ -30,6 +31,7 @@ build libsqlite3-dev      sqlite3.h
 build libtomlplusplus-dev toml++/toml.h
 build libutf8proc-dev     utf8proc.h
 build libyaml-dev         yaml.h
+build libzip-dev          zip.h
 build libzstd-dev         zstd.h
 build nettle-dev          nettle/sha2.h
 build nlohmann-json3-dev  nlohmann/json.hpp

@@ -15,7 +15,7 @@ namespace lakana::ingest {
 namespace {
 
 constexpr auto kChoices = std::to_array<ChoiceSpec>({
-    {"format", "csv|tsv|json|jsonl|parquet", "The file's format (default: detected)"},
+    {"format", "csv|tsv|json|jsonl|parquet|xlsx", "The file's format (default: detected)"},
     {"encoding", "NAME", "The text's encoding, such as windows-1251 or shift_jis"},
     {"delimiter", "CHAR|tab|space", "The character that separates the cells"},
     {"quote", "CHAR|none", "The character that encloses a cell (default: the double quote)"},
@@ -29,6 +29,8 @@ constexpr auto kChoices = std::to_array<ChoiceSpec>({
     {"date_order", "dmy|mdy|ymd", "The order of day, month and year in dates like 01/02/2024"},
     {"null_text", "TEXT", "A text that means NULL in every column", true},
     {"trim", "true|false", "Whether to remove the spaces around unquoted text (default: true)"},
+    {"sheet", "NAME", "The workbook's sheet (default: the only one with data)"},
+    {"range", "CELLS", "The sheet's cells to read, header included, such as B3:F100 or B3:F"},
 });
 
 [[noreturn]] void Refuse(const ChoiceSpec& spec, std::string_view value, std::string_view wanted) {
@@ -71,12 +73,17 @@ void SetLayout(Choices& choices, const ChoiceSpec& spec, const std::string& valu
   if (spec.key == "skip_lines") choices.skip_lines = Amount(spec, value);
   if (spec.key == "header_rows") choices.header_rows = Amount(spec, value);
   if (spec.key == "footer_rows") choices.footer_rows = Amount(spec, value);
+  if (spec.key == "sheet") choices.sheet = value;
+  if (spec.key == "range") {
+    choices.range = ParseCellRange(value);
+    if (!choices.range) Refuse(spec, value, "its first and last cells, as in `B3:F100` or `B3:F`");
+  }
 }
 
 void Set(Choices& choices, const ChoiceSpec& spec, const std::string& value) {
   if (spec.key == "format") {
     choices.format = FormatNamed(AsciiLower(value));
-    if (!choices.format) Refuse(spec, value, "one of csv, tsv, json, jsonl, parquet");
+    if (!choices.format) Refuse(spec, value, "one of csv, tsv, json, jsonl, parquet, xlsx");
   } else if (spec.key == "encoding") {
     if (!IsEncoding(value)) Refuse(spec, value, "a name that `iconv --list` shows");
     choices.encoding = value;
@@ -131,6 +138,7 @@ std::optional<Format> FormatNamed(std::string_view name) {
   if (name == "tsv" || name == "tab") return Format::kTsv;
   if (name == "json" || name == "jsonl" || name == "ndjson") return Format::kJson;
   if (name == "parquet" || name == "pq") return Format::kParquet;
+  if (name == "xlsx" || name == "xlsm") return Format::kWorkbook;
   return std::nullopt;
 }
 

@@ -9,10 +9,11 @@
 #include "ingest/data_file.h"
 #include "ingest/values/numbers.h"
 #include "ingest/values/times.h"
+#include "ingest/workbook/cell_range.h"
 
 namespace lakana::ingest {
 
-enum class Format : std::uint8_t { kCsv, kTsv, kJson, kParquet };
+enum class Format : std::uint8_t { kCsv, kTsv, kJson, kParquet, kWorkbook };
 
 // An unset choice is detected from the file.
 struct Choices {
@@ -28,6 +29,8 @@ struct Choices {
   std::optional<DateOrder> date_order;
   std::vector<std::string> null_text;
   bool trim = true;
+  std::optional<std::string> sheet;
+  std::optional<CellRange> range;
 };
 
 // Throws kInvalid.

@@ -6,8 +6,10 @@
 
 #include "base/text.h"
 #include "ingest/formats.h"
-#include "ingest/unpack.h"
+#include "ingest/packing/unpack.h"
+#include "ingest/packing/zip_archive.h"
 #include "ingest/values/scan.h"
+#include "platform/parallel.h"
 
 namespace lakana::ingest {
 namespace {
@@ -17,8 +19,7 @@ constexpr std::string_view kEncryptedMagic = "PARE";
 constexpr std::string_view kFence = "```";
 
 std::optional<Format> FormatOfName(std::string_view name) {
-  fs::path path = AsciiLower(name);
-  if (path.extension() == ".gz" || path.extension() == ".gzip") path.replace_extension();
+  const fs::path path = AsciiLower(name);
   return path.has_extension() ? FormatNamed(path.extension().native().substr(1)) : std::nullopt;
 }
 
@@ -46,16 +47,14 @@ void RefuseChoicesOtherThan(const Reading& reading, std::string_view format,
     if (values.empty() || key == "format" || std::ranges::count(allowed, key) > 0) continue;
     const bool is_flag = reading.file.options_file.empty();
     reading.Fail(0,
-                 fmt::format("`{}` doesn't apply to a {} file",
+                 fmt::format("`{}` doesn't apply to a {}",
                              is_flag ? "--" + ReplaceAll(key, "_", "-") : key, format),
                  is_flag ? "leave it out" : "remove it from " + reading.file.options_file);
   }
 }
 
 // Whether the file is Parquet. Throws if it is empty, or neither that nor text.
-bool IsParquet(const Reading& reading, const fs::path& path, std::optional<Format> format) {
-  const MappedFile file(path, reading.cancel);
-  const std::string_view bytes = file.bytes();
+bool IsParquet(const Reading& reading, std::string_view bytes, std::optional<Format> format) {
   if (bytes.empty()) {
     reading.Fail(0, "the file is empty", "check that the export that made it ran to its end");
   }
@@ -70,31 +69,53 @@ bool IsParquet(const Reading& reading, const fs::path& path, std::optional<Forma
                fmt::format("if it is text, {} or `json`", reading.HowToChoose("format", "csv")));
 }
 
-}  // namespace
-
-std::variant<CleanRows, std::string> PrepareAnyFormat(Reading& reading, engine::Engine& engine) {
-  const fs::path copy = reading.scratch / "file";
-  Unpack(reading, copy);
+std::variant<CleanRows, std::string> PrepareContent(Reading& reading, const Content& content,
+                                                    engine::Engine& engine) {
   std::optional<Format> format = reading.choices.format;
-  if (!format) format = FormatOfName(reading.file.name);
-  if (IsParquet(reading, copy, format)) {
-    RefuseChoicesOtherThan(reading, "Parquet", {});
-    return PrepareParquet(reading, copy, engine);
+  if (!format) format = FormatOfName(content.name().native());
+  const std::string_view bytes = content.file().bytes();
+  if (IsParquet(reading, bytes, format)) {
+    RefuseChoicesOtherThan(reading, "Parquet file", {});
+    return PrepareParquet(reading, content.PathForEngine(), engine);
   }
-  Text text = DecodeText(reading, copy);
+  content.DiscardCopy();
+  if (IsZip(bytes)) {
+    RefuseChoicesOtherThan(reading, "workbook",
+                           {"sheet", "range", "skip_lines", "header_rows", "footer_rows",
+                            "decimal_mark", "date_order", "null_text"});
+    return PrepareWorkbook(reading, content.file());
+  }
+  if (reading.choices.format == Format::kWorkbook) {
+    reading.Fail(0, "the file is not an `.xlsx` workbook",
+                 fmt::format("if it is text, {} or `json`", reading.HowToChoose("format", "csv")));
+  }
+  Text text = DecodeText(reading, content.file());
   RemoveFences(text.content);
   if (format == Format::kJson || (!reading.choices.format && BeginsLikeJson(text.content))) {
-    RefuseChoicesOtherThan(reading, "JSON",
+    RefuseChoicesOtherThan(reading, "JSON file",
                            {"encoding", "decimal_mark", "date_order", "null_text"});
     return PrepareJson(reading, text);
   }
+  RefuseChoicesOtherThan(reading, "CSV file",
+                         {"encoding", "delimiter", "quote", "escape", "skip_lines", "header_rows",
+                          "footer_rows", "decimal_mark", "date_order", "null_text", "trim"});
   return PrepareCsv(reading, text, format == Format::kTsv ? '\t' : ',');
+}
+
+}  // namespace
+
+std::variant<CleanRows, std::string> PrepareAnyFormat(Reading& reading, engine::Engine& engine) {
+  const Content content(reading);
+  return content.WhileUnchanged([&] { return PrepareContent(reading, content, engine); });
 }
 
 PreparedFile PrepareFile(const DataFile& file, const fs::path& scratch, engine::Engine& engine,
                          const Cancellation& cancel) {
   Reading reading{file, scratch, cancel, ParseChoices(file.options)};
+  const std::int64_t threads = engine.options().threads;
+  reading.threads = threads > 0 ? threads : UsableCores();
   const auto rows = PrepareAnyFormat(reading, engine);
+  reading.Begin("storing", 0);
   const auto* clean = std::get_if<CleanRows>(&rows);
   constexpr std::ptrdiff_t kMostNotes = 100;
   if (const auto more = std::ssize(reading.notes) - kMostNotes; more > 1) {

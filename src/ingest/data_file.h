@@ -1,7 +1,7 @@
-// Reads data files as people save them: CSV, TSV, Parquet, JSON and JSON Lines, gzipped too.
+// Reads data files as people save them: CSV, TSV, JSON, Parquet and workbooks, compressed too.
 // DuckDB's own sniffer samples, and guesses in silence. So we settle the layout from the first
-// rows, hold every row to it, take the types from all rows, and give DuckDB a clean copy with
-// explicit types. Where the file is ambiguous, the error says so.
+// rows, hold every row to it, take the types from all rows, and give DuckDB the parsed values in
+// typed columns. Where the file is ambiguous, the error says so.
 #pragma once
 
 #include <cstdint>

@@ -9,7 +9,9 @@
 
 #include "base/formats/encoding.h"
 #include "base/text.h"
+#include "ingest/values/byte_search.h"
 #include "ingest/values/scan.h"
+#include "platform/parallel.h"
 
 namespace lakana::ingest {
 namespace {
@@ -25,22 +27,35 @@ bool LooksBinary(std::string_view bytes) {
   return controls > 2 && static_cast<size_t>(controls) * 50 > bytes.size();
 }
 
+std::string_view CellAround(std::string_view text, size_t offset) {
+  const size_t start = text.substr(0, offset).find_last_of("\r\n,;\t") + 1;
+  return text.substr(start, text.find_first_of("\r\n,;\t", offset) - start);
+}
+
 [[noreturn]] void FailToDecode(const Reading& reading, std::string_view text, size_t offset,
                                std::string_view why) {
-  const size_t start = text.substr(0, offset).find_last_of("\r\n,;\t") + 1;
-  const std::string_view value = text.substr(start, text.find_first_of("\r\n,;\t", offset) - start);
+  const std::string_view value = CellAround(text, offset);
   reading.Fail(CountLineEnds(text.substr(0, offset)) + 1, fmt::format("{} {}", Show(value), why),
                fmt::format("save the file as UTF-8, or {} with the file's encoding (windows-1252, "
                            "windows-1250, utf-16le, shift_jis, ...)",
                            reading.HowToChoose("encoding", "NAME")));
 }
 
+const char* FindNonUtf8(const char* at, const char* end) {
+  while ((at = FindNonAscii(at, end)) != end) {
+    const std::string_view run(at, std::find_if_not(at, end, IsHigh));
+    if (const std::optional<size_t> invalid = FindInvalidUtf8(run)) return at + *invalid;
+    at += run.size();
+  }
+  return end;
+}
+
 // UTF-8 needs no copy, so it is only checked.
-void CheckUtf8(const Reading& reading, MappedFile& file) {
+void CheckUtf8(const Reading& reading, const MappedFile& file) {
   const std::string_view bytes = file.bytes();
   if (!reading.choices.delimiter && LooksBinary(bytes)) {
     reading.Fail(1, "the file is not text in UTF-8, and not Parquet",
-                 "CSV, TSV, Parquet, JSON and JSON Lines can be loaded, gzipped too; if it is text "
+                 "CSV, TSV, JSON, Parquet and `.xlsx` can be loaded; if it is text "
                  "in another encoding, " +
                      reading.HowToChoose("encoding", "NAME"));
   }
@@ -48,18 +63,79 @@ void CheckUtf8(const Reading& reading, MappedFile& file) {
   const std::string_view top = bytes.substr(0, kSampleSize);
   if (const size_t zero = top.find('\0'); zero < top.find_first_of("\r\n"))
     FailToDecode(reading, bytes, zero, "has a zero byte, so it is not text in UTF-8");
-  for (size_t at = 0; at < bytes.size();) {
-    file.Reached(bytes.data() + at);
-    const std::string_view block = bytes.substr(at, kSampleSize);
-    const auto ascii = static_cast<size_t>(std::ranges::find_if(block, IsHigh) - block.begin());
-    at += ascii;
-    if (ascii == block.size()) continue;
-    const std::string_view run(bytes.begin() + at,
-                               std::find_if_not(bytes.begin() + at, bytes.end(), IsHigh));
-    if (const std::optional<size_t> invalid = FindInvalidUtf8(run))
-      FailToDecode(reading, bytes, at + *invalid, "is not UTF-8");
-    at += run.size();
+  // A block starts with ASCII, and so not in the middle of a character.
+  constexpr size_t kBlockSize = 2 * kChunkSize;
+  const char* const end = bytes.data() + bytes.size();
+  const auto start_of = [&](size_t block) {
+    const char* const at = bytes.data() + std::min(block * kBlockSize, bytes.size());
+    return block == 0 ? at : std::find_if_not(at, end, IsHigh);
+  };
+  ParallelFor((bytes.size() / kBlockSize) + 1, reading.threads, [&](size_t block) {
+    const char* const first = start_of(block);
+    const char* const last = start_of(block + 1);
+    if (const char* const invalid = FindNonUtf8(first, last); invalid != last)
+      FailToDecode(reading, bytes, invalid - bytes.data(), "is not UTF-8");
+    file.Release({first, last});
+  });
+}
+
+std::string Decoded(std::string_view bytes, const std::string& encoding) {
+  std::string text;
+  ConvertToUtf8(bytes, encoding, [&](std::string_view piece, std::string_view) { text += piece; });
+  return text;
+}
+
+// The lines that aren't ASCII. One that is valid UTF-8 is seldom in another encoding.
+struct ForeignLines {
+  explicit ForeignLines(MappedFile& file) {
+    const std::string_view bytes = file.bytes();
+    const char* const end = bytes.data() + bytes.size();
+    for (const char* at = bytes.data(); (at = FindNonAscii(at, end)) != end;) {
+      file.Reached(at);
+      const char* const line_end = FindLineEnd(at, end);
+      if (FindNonUtf8(at, line_end) != line_end) {
+        ++others;
+      } else if (utf8++ == 0) {
+        first_utf8 = at - bytes.data();
+      }
+      at = line_end;
+    }
   }
+
+  std::int64_t utf8 = 0;
+  std::int64_t others = 0;
+  size_t first_utf8 = 0;  // An offset in the file.
+};
+
+// Most encodings accept any bytes, so they would garble UTF-8 in silence.
+void CheckIsNotUtf8(Reading& reading, MappedFile& file, const std::string& encoding) {
+  const std::string_view bytes = file.bytes();
+  const ForeignLines lines(file);
+  // UTF-16 and the like garble even ASCII. Their own line breaks are no single LF or CR.
+  const bool keeps_ascii = Decoded("\r\n", encoding) == "\r\n";
+  if (!keeps_ascii && (lines.others > 0 || bytes.find('\0') != kNoPosition)) return;
+  if (keeps_ascii && lines.utf8 == 0) return;
+  const std::string_view value = CellAround(bytes, lines.first_utf8);
+  const std::string other = Decoded(value, encoding);
+  const std::int64_t line = CountLineEnds(bytes.substr(0, lines.first_utf8)) + 1;
+  if (lines.utf8 < lines.others) {
+    // In an encoding with several bytes for a character, some lines are valid UTF-8 by chance.
+    if (CountCharacters(other) < value.size()) return;
+    reading.notes.push_back(
+        fmt::format("{} may be UTF-8, unlike the rest: {} (line {}) is read as {}",
+                    Count(lines.utf8, "line"), Show(value), line, Show(other)));
+    return;
+  }
+  const std::string& options_file = reading.file.options_file;
+  std::string remedy =
+      options_file.empty() ? "leave out `--encoding`" : "remove `encoding` from " + options_file;
+  if (reading.part != nullptr) remedy += ", or give such files a source of their own";
+  if (lines.others > 0) remedy += ", and correct the lines that aren't";
+  reading.Fail(line,
+               fmt::format("the file seems to be UTF-8, not {0}: {1} would be read as {2}",
+                           encoding, Show(value), Show(other)),
+               fmt::format("if it is UTF-8, {}; if it really is {}, save it as UTF-8 first", remedy,
+                           encoding));
 }
 
 void Convert(const Reading& reading, MappedFile& file, const std::string& encoding,
@@ -77,27 +153,29 @@ void Convert(const Reading& reading, MappedFile& file, const std::string& encodi
 
 }  // namespace
 
-Text DecodeText(const Reading& reading, const fs::path& path) {
-  auto file = std::make_unique<MappedFile>(path, reading.cancel);
-  fs::remove(path);
-  const std::string encoding =
-      EncodingOfBom(file->bytes()).value_or(reading.choices.encoding.value_or("UTF-8"));
+Text DecodeText(Reading& reading, MappedFile& file) {
+  const std::optional<std::string> marked = EncodingOfBom(file.bytes());
+  const std::string encoding = marked.value_or(reading.choices.encoding.value_or("UTF-8"));
+  Text text{&file};
   if (ReplaceAll(AsciiLower(encoding), "-", "") == "utf8") {
-    CheckUtf8(reading, *file);
+    CheckUtf8(reading, file);
   } else {
-    Convert(reading, *file, encoding, path);
-    file = std::make_unique<MappedFile>(path, reading.cancel);
+    if (!marked) CheckIsNotUtf8(reading, file, encoding);
+    const fs::path path = reading.ScratchFile("text");
+    Convert(reading, file, encoding, path);
+    text.converted = std::make_unique<MappedFile>(path, reading.cancel);
+    text.file = text.converted.get();
     fs::remove(path);
   }
-  std::string_view content = file->bytes();
+  std::string_view& content = text.content = text.file->bytes();
   while (Take(content, kUtf8Bom)) {
   }
   if (content.ends_with("\n\x1a")) content.remove_suffix(1);  // DOS's end-of-file mark.
-  return {std::move(file), content};
+  return text;
 }
 
 std::string_view TakeLine(std::string_view& text) {
-  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+  const std::string_view line = {text.data(), FindLineEnd(text.data(), text.data() + text.size())};
   text.remove_prefix(line.size());
   Take(text, '\r');
   Take(text, '\n');
@@ -105,13 +183,9 @@ std::string_view TakeLine(std::string_view& text) {
 }
 
 std::int64_t CountLineEnds(std::string_view text) {
-  std::int64_t count = 0;
-  char previous = 0;
-  for (const char c : text) {
-    if (c == '\r' || (c == '\n' && previous != '\r')) ++count;
-    previous = c;
-  }
-  return count;
+  return CountBytes(text, [](ByteVector c, ByteVector next) {
+    return (c == '\n') | ((c == '\r') & (next != '\n'));
+  });
 }
 
 }  // namespace lakana::ingest

@@ -1,4 +1,4 @@
-// The readers of CSV, JSON and Parquet files.
+// The readers of CSV, JSON, Parquet and workbooks.
 #pragma once
 
 #include <filesystem>
@@ -6,16 +6,15 @@
 #include <variant>
 
 #include "engine/engine.h"
-#include "ingest/clean_rows.h"
 #include "ingest/encoding.h"
 #include "ingest/reading.h"
+#include "ingest/rows/clean_rows.h"
 
 namespace lakana::ingest {
 
-// These read the text twice: to find the types, and then to write the values, in the one spelling
-// that the engine can't misread, to a scratch file.
 CleanRows PrepareCsv(Reading& reading, const Text& text, char usual_delimiter);
 CleanRows PrepareJson(Reading& reading, const Text& text);
+CleanRows PrepareWorkbook(Reading& reading, const MappedFile& file);
 
 // Returns the SELECT that gives the file's rows.
 std::string PrepareParquet(Reading& reading, const std::filesystem::path& path,

@@ -131,19 +131,16 @@ bool Fits(const Part& part, const std::string& path, const Type& type, const Typ
 
 void ReadPart(Part& part, const DataFile& like, engine::Engine& engine,
               const Cancellation& cancel) {
-  const fs::path folder = part.path.parent_path();
-  const fs::path scratch = part.fields.empty() ? folder : folder / "again";
-  part = {part.name, part.path};
-  if (scratch != folder) fs::remove_all(scratch);
-  fs::create_directory(scratch);
+  const fs::path scratch = part.path.parent_path();
+  part = {part.name, part.path, part.threads};
   DataFile file = like;
   file.path = part.path;
   file.name = part.name;
-  Reading reading{file, scratch, cancel, ParseChoices(file.options), {}, &part};
+  Reading reading{file, scratch, cancel, ParseChoices(file.options), {}, &part, part.threads};
   auto rows = PrepareAnyFormat(reading, engine);
   if (auto* clean = std::get_if<CleanRows>(&rows)) {
-    part.fields = clean->columns;
-    clean->columns.push_back({0, std::string(kFileColumn)});
+    part.fields = clean->columns();
+    clean->AddConstant({0, std::string(kFileColumn)}, part.name);
     part.clean = std::move(*clean);
   } else {
     const std::string& select = std::get<std::string>(rows);

@@ -10,8 +10,8 @@
 
 #include "base/error.h"
 #include "iceberg/file_column.h"
-#include "ingest/clean_rows.h"
 #include "ingest/data_file.h"
+#include "ingest/rows/clean_rows.h"
 
 namespace lakana::ingest {
 
@@ -19,13 +19,15 @@ using iceberg::kFileColumn;
 
 struct Part {
   std::string name;
-  std::filesystem::path path;  // A private copy, in a folder of its own that the engine may read.
+  std::filesystem::path path;  // A private copy, which the engine may read. Reading it makes
+                               // files beside it, whose names add an extension to its own.
+  std::size_t threads = 1;     // How many threads read it.
 
   // ReadPart fills in the members below.
-  std::vector<iceberg::Field> fields;  // Without kFileColumn, which comes last in its rows.
+  std::vector<iceberg::Field> fields;  // Without kFileColumn, which its rows have too.
   // The folded paths, such as `a.b[]`, that have no values, so that their type is a placeholder.
   std::set<std::string> valueless;
-  std::optional<CleanRows> clean;  // The rows, if this is a text file.
+  std::optional<CleanRows> clean;  // The rows, if this is a text file or a workbook.
   std::string select;              // The rows, if this is a Parquet file.
   std::vector<std::string> notes;
   bool has_decimal_commas = false;

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/formats/shell_word.h"
 #include "base/text.h"
 #include "ingest/values/scan.h"
@@ -37,6 +38,28 @@ std::string OnOneLine(std::string_view cell) {
 
 }  // namespace
 
+std::map<std::string, WantedType> WantedTypes(const DataFile& file) {
+  std::map<std::string, WantedType> wanted;
+  for (const ColumnType& declared : file.options.columns)
+    wanted.emplace(FoldColumn(declared.name), WantedType{ParseColumnType(declared.type), true});
+  for (const iceberg::Field& field : file.table_columns)
+    wanted.emplace(FoldColumn(field.name), WantedType{field.type});
+  return wanted;
+}
+
+fs::path Reading::ScratchFile(std::string_view name) const {
+  if (part == nullptr) return scratch / name;
+  // Parts share their folder, and may be read again.
+  fs::path path = fmt::format("{}.{}", file.path.native(), name);
+  fs::remove(path);
+  return path;
+}
+
+std::optional<ProgressStep> Reading::Begin(std::string_view step, std::int64_t total) const {
+  if (part != nullptr) return std::nullopt;
+  return ProgressStep(fmt::format("{} {}", step, EscapeControls(file.name)), total);
+}
+
 Error Reading::Problem(std::int64_t line, std::string message, std::string hint) const {
   const auto shown = static_cast<int>(std::min<std::int64_t>(line, INT_MAX));
   return {ErrorKind::kInvalid, Location{file.name, shown}, std::move(message), std::move(hint)};
@@ -65,12 +88,6 @@ std::string Reading::HowToType(std::string_view column, std::string_view type) c
 }
 
 std::optional<WantedType> Reading::TypeFor(std::string_view column) const {
-  if (wanted.empty()) {
-    for (const ColumnType& declared : file.options.columns)
-      wanted.emplace(FoldColumn(declared.name), WantedType{ParseColumnType(declared.type), true});
-    for (const iceberg::Field& field : file.table_columns)
-      wanted.emplace(FoldColumn(field.name), WantedType{field.type});
-  }
   const auto found = wanted.find(FoldColumn(column));
   return found != wanted.end() ? std::optional(found->second) : std::nullopt;
 }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/progress.h"
 #include "ingest/choices.h"
 #include "ingest/data_file.h"
 
@@ -20,6 +21,9 @@ struct WantedType {
   iceberg::Type type;
   bool declared = false;  // The user named it for this file; otherwise it is the table's.
 };
+
+// Returns the types by the folded names of their columns.
+std::map<std::string, WantedType> WantedTypes(const DataFile& file);
 
 struct Part;
 
@@ -32,8 +36,14 @@ struct Reading {
   // Set for a file that is read together with others. Such a file is in the scratch folder, may
   // lack any column, and has its name added to each row as a last column.
   Part* part = nullptr;
-  std::size_t json_paths = 0;  // The number of paths seen so far, at every depth.
-  mutable std::map<std::string, WantedType> wanted;  // TypeFor's answers, by folded name.
+  std::size_t threads = 1;
+  bool is_sheet = false;  // Whether the text is a workbook's sheet. csv_records.h has its form.
+  std::map<std::string, WantedType> wanted = WantedTypes(file);
+
+  // Returns a free path that the engine may read.
+  std::filesystem::path ScratchFile(std::string_view name) const;
+  // Begins a step such as "reading", unless the file is one of many.
+  std::optional<ProgressStep> Begin(std::string_view step, std::int64_t total) const;
 
   // Returns a kInvalid error. `line` is 0 for the file as a whole.
   Error Problem(std::int64_t line, std::string message, std::string hint = {}) const;

@@ -35,15 +35,23 @@ bool IsNoteOrLeftover(const SplitPath& path) {
       std::ranges::any_of(path.parts, [](auto& part) { return part.empty() || part[0] == '.'; });
   const bool readme =
       AsciiLower(path.parts.back()) == "readme" && (path.ending.empty() || path.ending == ".txt");
-  return hidden || readme || kEndings.contains(path.ending);
+  const bool lock = path.ending == ".xlsx" && path.parts.back().starts_with("~$");  // Excel's.
+  return hidden || readme || lock || kEndings.contains(path.ending);
 }
 
 std::optional<AssetKind> KindOf(std::string_view top, const std::string& ending) {
-  if (top == "seeds" && (ending == ".csv" || ending == ".parquet")) return Seed();
+  if (top == "seeds" && (ending == ".csv" || ending == ".parquet" || ending == ".xlsx"))
+    return Seed();
   if (top == "sources" && (ending == ".yaml" || ending == ".yml")) return Source();
   if (top == "assets" && ending == ".sql") return SqlAsset();
   if (top == "assets" && ending == ".py") return PythonAsset();
   return std::nullopt;
+}
+
+// A workbook is often kept beside the seed that was saved from it.
+bool IsExportedWorkbook(const Tree& tree, const SplitPath& path) {
+  return path.ending == ".xlsx" &&
+         (tree.files.contains(path.stem + ".csv") || tree.files.contains(path.stem + ".parquet"));
 }
 
 Error Ignored(std::string_view top, const std::string& path) {
@@ -56,7 +64,7 @@ Error Ignored(std::string_view top, const std::string& path) {
             "rename it, or list it in `.lakanaignore`"};
   }
   if (top == "seeds") {
-    return {ErrorKind::kInvalid, Location{path}, "ignored: a seed ends in .csv or .parquet",
+    return {ErrorKind::kInvalid, Location{path}, "ignored: a seed ends in .csv, .parquet or .xlsx",
             "`lakana load` reads other formats"};
   }
   return {ErrorKind::kInvalid, Location{path},
@@ -145,7 +153,11 @@ std::vector<Asset> FindAssets(const Tree& tree, Findings& findings) {
     if (top == path || (!seed && top != "assets" && top != "sources")) continue;
     const SplitPath split = SplitAssetPath(path);
     if (IsNoteOrLeftover(split)) continue;
-    if (const auto kind = KindOf(top, split.ending)) {
+    if (seed && IsExportedWorkbook(tree, split)) {
+      findings.warnings.emplace_back(ErrorKind::kInvalid, Location{path},
+                                     "ignored: another file of this name is the seed",
+                                     "remove one of them, or list this one in `.lakanaignore`");
+    } else if (const auto kind = KindOf(top, split.ending)) {
       findings.Check([&] {
         Asset asset{.name = NameOfFile(path, split), .path = path, .kind = *kind};
         if (seed) asset.kind = Seed{split.stem + ".yaml"};
@@ -161,7 +173,7 @@ std::vector<Asset> FindAssets(const Tree& tree, Findings& findings) {
     if (seed == assets.end() || !seed->second.Is<Seed>()) {
       findings.errors.emplace_back(ErrorKind::kInvalid, Location{path, 1},
                                    "there is no seed of this name beside it",
-                                   "give it the name of its .csv or .parquet file");
+                                   "give it the name of its .csv, .parquet or .xlsx file");
     } else if (seed->second.KeysPath() != path) {
       seed->second.problems.emplace_back(ErrorKind::kInvalid, Location{path, 1},
                                          "this file would not be read",

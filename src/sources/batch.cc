@@ -8,10 +8,12 @@
 #include <fmt/format.h>
 
 #include "base/files.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "engine/parquet/parquet_writer.h"
 #include "engine/sql/quote.h"
 #include "engine/types/table_types.h"
+#include "ingest/folder_columns.h"
 #include "ingest/reading.h"
 #include "query/bind.h"
 #include "sources/parallel.h"
@@ -26,7 +28,6 @@ using ingest::Part;
 // to plan.
 constexpr uintmax_t kMaxBytes = 512 << 20;
 constexpr size_t kMaxSelects = 64;
-constexpr uintmax_t kSmallBytes = 4 << 20;
 
 // Says each note once, with the first file that it is true of.
 void AddNotes(const std::vector<Part>& parts, const std::vector<Field>& fields,
@@ -41,7 +42,7 @@ void AddNotes(const std::vector<Part>& parts, const std::vector<Field>& fields,
       if (has.Find(field.name) == nullptr) missing.push_back(ingest::Show(field.name));
     }
     // JSON leaves keys out at will.
-    if (!missing.empty() && (!part.clean || part.clean->format != ingest::Format::kJson)) {
+    if (!missing.empty() && (!part.clean || part.clean->format() != ingest::Format::kJson)) {
       own.push_back(fmt::format("it lacks {}, so its rows have NULL there", Join(missing, ", ")));
     }
     for (const std::string& note : own) {
@@ -168,6 +169,39 @@ void ReadRenamed(const query::Context& context, Part& part, const ingest::DataFi
   part.valueless.merge(valueless);
 }
 
+// Each part gets a share of the threads by its size, so that one large file uses them all.
+void ShareThreads(const query::Context& context, std::vector<Part>& parts) {
+  std::vector<uintmax_t> sizes;
+  uintmax_t total = 1;
+  for (const Part& part : parts) total += sizes.emplace_back(fs::file_size(part.path));
+  for (size_t i = 0; i < parts.size(); ++i)
+    parts[i].threads = (ThreadsOf(context) * sizes[i] / total) + 1;
+}
+
+// Returns the values that each part's folders give, under their columns' present names.
+std::vector<std::vector<ingest::FolderValue>> ReadFolders(
+    const std::vector<Part>& parts, const std::vector<Field>& fields,
+    const iceberg::RenamedColumns& renamed,
+    const std::function<bool(const std::string&)>& may_add) {
+  std::map<std::string, bool> answers;
+  const auto is_refused = [&](const ingest::FolderValue& folder) {
+    const auto [answer, is_new] = answers.emplace(FoldColumn(folder.column), false);
+    if (is_new && may_add && iceberg::FindField(fields, folder.column) == nullptr)
+      answer->second = !may_add(folder.column);
+    return answer->second;
+  };
+  std::vector<std::vector<ingest::FolderValue>> values;
+  for (const Part& part : parts) {
+    auto& folders = values.emplace_back(ingest::FolderValuesOf(part.name));
+    std::vector<Field> named;
+    for (const ingest::FolderValue& folder : folders) named.push_back({0, folder.column});
+    for (const iceberg::ColumnRename& rename : FindFormerlyNamed(named, renamed))
+      folders[rename.id].column = rename.to;
+    std::erase_if(folders, is_refused);
+  }
+  return values;
+}
+
 // Rows that one SELECT gives.
 struct Run {
   Part* first = nullptr;
@@ -175,21 +209,17 @@ struct Run {
   std::string select;
 };
 
-// Small text files with the same columns become one, which the engine reads far faster.
+// Text files with the same columns become one, which the engine reads far faster.
 std::vector<Run> JoinAlike(std::vector<Part>& parts) {
   std::vector<Run> runs;
   std::map<std::string, size_t> open;
   for (Part& part : parts) {
-    const uintmax_t bytes = fs::file_size(part.clean ? part.clean->path : part.path);
-    if (bytes == 0) continue;
-    if (part.clean && bytes <= kSmallBytes) {
-      std::string shape = part.clean->format == ingest::Format::kJson ? "json" : "csv";
-      for (const Field& field : part.clean->columns) {
-        shape += engine::QuoteName(field.name) + engine::SqlTypeName(field.type);
-      }
-      const auto [found, is_new] = open.emplace(shape, runs.size());
+    if (part.clean && part.clean->IsEmpty()) continue;
+    const uintmax_t bytes = part.clean ? part.clean->Bytes() : fs::file_size(part.path);
+    if (part.clean) {
+      const auto [found, is_new] = open.emplace(part.clean->Shape(), runs.size());
       if (!is_new && runs[found->second].bytes + bytes <= kMaxBytes) {
-        runs[found->second].first->clean->Absorb(*part.clean);
+        runs[found->second].first->clean->Absorb(std::move(*part.clean));
         runs[found->second].bytes += bytes;
         continue;
       }
@@ -206,10 +236,10 @@ std::string SelectAs(const query::Context& context, const Part& part,
   const query::BoundQuery rows =
       query::BindFiles(context, part.clean ? part.clean->Select() : part.select);
   std::map<std::string, size_t> positions;
-  for (const engine::Column& column : rows.columns) {
-    // The part's fields have the names that the table knows, and `_file` follows them.
-    const size_t at = positions.size();
-    positions.emplace(FoldColumn(at < part.fields.size() ? part.fields[at].name : column.name), at);
+  auto known = part.fields.begin();  // These have the names that the table knows, but lack `_file`.
+  for (size_t at = 0; at < rows.columns.size(); ++at) {
+    const std::string& name = rows.columns[at].name;
+    positions.emplace(FoldColumn(name == ingest::kFileColumn ? name : (known++)->name), at);
   }
   std::vector<std::string> items;
   for (const Field& field : fields) {
@@ -257,9 +287,14 @@ std::vector<iceberg::DataFile> Write(const query::Context& context,
 
 std::vector<Field> ReadBatch(const query::Context& context, ingest::DataFile like,
                              const iceberg::RenamedColumns& renamed, std::vector<Part>& parts,
-                             std::vector<std::string>& notes) {
-  ForEachInParallel(context, parts.size(),
-                    [&](size_t index) { ReadRenamed(context, parts[index], like, renamed); });
+                             std::vector<std::string>& notes,
+                             const std::function<bool(const std::string&)>& may_add_folder) {
+  ShareThreads(context, parts);
+  const ProgressStep step("reading " + Count(std::ssize(parts), "file"), std::ssize(parts));
+  ForEachInParallel(context, parts.size(), [&](size_t index) {
+    ReadRenamed(context, parts[index], like, renamed);
+    step.Advance(1);
+  });
   RefuseStrangers(like, parts);
   // A declared type overrides even the table's.
   std::vector<Field> settled = like.table_columns;
@@ -283,6 +318,8 @@ std::vector<Field> ReadBatch(const query::Context& context, ingest::DataFile lik
                             united.Find(misfit->name)->type.ToString()));
   });
   RefuseMixedMarks(parts);
+  ingest::AddFolderColumns(like, parts,
+                           ReadFolders(parts, like.table_columns, renamed, may_add_folder));
   AddNotes(parts, like.table_columns, notes);
   return like.table_columns;
 }
@@ -291,6 +328,7 @@ std::vector<iceberg::DataFile> WriteBatch(const query::Context& context,
                                           const std::vector<Field>& fields,
                                           const iceberg::PartitionSpec& spec,
                                           std::vector<Part>& parts, const fs::path& folder) {
+  const ProgressStep step("storing the rows");
   std::vector<Run> runs = JoinAlike(parts);
   ForEachInParallel(context, runs.size(), [&](size_t index) {
     runs[index].select = SelectAs(context, *runs[index].first, fields);

@@ -8,8 +8,8 @@
 
 #include "base/files.h"
 #include "base/hash.h"
-#include "ingest/scratch_file.h"
-#include "ingest/unpack.h"
+#include "ingest/mapped_file.h"
+#include "ingest/packing/unpack.h"
 #include "sources/parallel.h"
 
 namespace lakana::sources {
@@ -23,23 +23,15 @@ bool IsListed(const std::vector<ListedFile>& listed, const std::string& name) {
   return std::ranges::binary_search(listed, name, {}, &ListedFile::name);
 }
 
-// The name that gzip or gunzip would give the file.
-std::string GzipTwin(const std::string& name) {
-  constexpr std::string_view kEnding = ".gz";
-  return name.ends_with(kEnding) ? name.substr(0, name.size() - kEnding.size())
-                                 : name + std::string(kEnding);
+// The names that compressing or decompressing would give the file.
+std::vector<std::string> TwinsOf(const std::string& name) {
+  const std::string plain = ingest::WithoutCompression(name);
+  std::vector<std::string> twins = {plain, plain + ".gz", plain + ".zst"};
+  std::erase(twins, name);
+  return twins;
 }
 
-// Unpacks a gzipped copy, so that a file's content is the same however it is packed.
-void Gunzip(const std::string& name, const fs::path& copy, const Cancellation& cancel) {
-  if (!ingest::IsGzipped(copy)) return;
-  const ingest::DataFile file{copy, name};
-  const fs::path folder = copy.parent_path();
-  ingest::Unpack({file, folder, cancel}, folder / "plain");
-  fs::rename(folder / "plain", copy);
-}
-
-// Finds the earlier names of files that were renamed, moved or gzipped.
+// Finds the earlier names of files that were renamed, moved or compressed.
 class Renames {
  public:
   Renames(Ledger& ledger, const std::vector<ListedFile>& listed, const Cancellation& cancel)
@@ -85,10 +77,13 @@ class Renames {
       if (grew && certain) return move_from(name);
       if (grew || certain) doubt = fmt::format("it may be {}, changed and renamed", name);
     }
-    const std::string twin = GzipTwin(file.name);
-    if (const TakenFile* taken = ledger_.Find(twin); taken && !ledger_.Find(file.name)) {
+    for (const std::string& twin : TwinsOf(file.name)) {
+      const TakenFile* taken = ledger_.Find(twin);
+      if (taken == nullptr || ledger_.Find(file.name) != nullptr) continue;
       if (!IsListed(listed_, twin) && StartsWith(copy, now, *taken)) return move_from(twin);
-      doubt = fmt::format("apart from `.gz`, it has the same name as {}", twin);
+      doubt =
+          fmt::format("apart from `{}`, it has the same name as {}",
+                      twin.ends_with(".zst") || file.name.ends_with(".zst") ? ".zst" : ".gz", twin);
     }
     if (doubt.empty()) return;
     changes.warnings.push_back(
@@ -151,19 +146,19 @@ Changes FetchChanges(const query::Context& context, const catalog::Object& table
     }
   }
 
-  const auto copy_of = [&](size_t index) { return folder / std::to_string(index) / "copy"; };
+  const auto copy_of = [&](size_t index) { return folder / std::to_string(index); };
   std::vector<TakenFile> fetched(suspects.size());
   ForEachInParallel(context, suspects.size(), [&](size_t index) {
     const fs::path copy = copy_of(index);
-    fs::create_directory(copy.parent_path());
     const ListedFile& file = *suspects[index];
     const std::string origin = files.OriginOf(file);
     if (!files.Fetch(file, copy, context.cancel)) return;
-    Gunzip(file.name, copy, context.cancel);
+    // A file's content, and so its hash, is the same however it is compressed.
+    ingest::DecompressInPlace(copy, file.name, context.cancel);
     fetched[index] = {Sha256OfFile(copy).substr(0, kHashDigits), file.stamp, origin,
                       static_cast<int64_t>(fs::file_size(copy))};
     const TakenFile* taken = ledger.Find(file.name);
-    if (taken != nullptr && taken->hash == fetched[index].hash) RemoveTree(copy.parent_path());
+    if (taken != nullptr && taken->hash == fetched[index].hash) fs::remove(copy);
   });
 
   // For what follows, a touched file has its latest stamp.

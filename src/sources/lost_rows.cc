@@ -36,16 +36,6 @@ std::string ScanUpdate(const catalog::TableUpdate& update) {
   return engine::ScanFiles(update.fields, paths);
 }
 
-// A rebuild is how a damaged table is repaired, so damage must not stop it.
-void UnlessDamaged(const std::function<void()>& read) {
-  try {
-    read();
-  } catch (const Error& error) {
-    if (error.kind != ErrorKind::kCorrupt) throw;
-    LogDebug(error.message);
-  }
-}
-
 // The table's rows from the files that `now` lacks. Rows are read only if its ledger has such a
 // file.
 RowsByFile CountRowsOfMissing(const query::Context& context, const iceberg::TableMetadata& table,
@@ -75,6 +65,15 @@ void RefuseIfAway(const Listing& listing, const std::string& name, int64_t rows)
 }
 
 }  // namespace
+
+void UnlessDamaged(const std::function<void()>& read) {
+  try {
+    read();
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::kCorrupt) throw;
+    LogDebug(error.message);
+  }
+}
 
 std::vector<std::string> CheckMissingFiles(const query::Context& context,
                                            const iceberg::TableMetadata& table,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -12,6 +13,10 @@
 #include "sources/changes.h"
 
 namespace lakana::sources {
+
+// Calls `read`, and ignores kCorrupt. A rebuild is how a damaged table is repaired, so damage must
+// not stop it.
+void UnlessDamaged(const std::function<void()>& read);
 
 // For a run that replaces all the rows of `table` with those of the files in `now`. Throws
 // kTransient if a file that gave it rows is empty, or lies behind a link that leads nowhere.

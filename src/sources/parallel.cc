@@ -5,10 +5,13 @@
 
 namespace lakana::sources {
 
+size_t ThreadsOf(const query::Context& context) {
+  return context.settings.threads > 0 ? context.settings.threads : UsableCores();
+}
+
 void ForEachInParallel(const query::Context& context, size_t count,
                        const std::function<void(size_t)>& work) {
-  const int64_t threads = context.settings.threads;
-  ParallelFor(count, threads > 0 ? threads : UsableCores(), [&](size_t index) {
+  ParallelFor(count, ThreadsOf(context), [&](size_t index) {
     context.cancel.Check();
     work(index);
   });

@@ -8,6 +8,8 @@
 
 namespace lakana::sources {
 
+std::size_t ThreadsOf(const query::Context& context);
+
 // Calls `work` for each index below `count`. After a failure no more calls begin, and the error
 // with the lowest index is thrown.
 void ForEachInParallel(const query::Context& context, std::size_t count,

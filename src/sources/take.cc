@@ -8,9 +8,11 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/json.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "engine/sql/quote.h"
 #include "iceberg/evolution.h"
+#include "ingest/folder_columns.h"
 #include "query/file_column.h"
 #include "sources/batch.h"
 #include "sources/changes.h"
@@ -25,6 +27,8 @@ using iceberg::Field;
 using iceberg::SchemaChange;
 using ingest::kFileColumn;
 using query::HasFileColumn;
+
+constexpr Millis kProgressInterval{10'000};
 
 // Moves the warnings to the log that are too many to show.
 void Shorten(std::vector<std::string>& warnings, const std::function<void(std::string_view)>& log) {
@@ -71,8 +75,12 @@ class Taking {
       warnings_.insert(warnings_.begin(), lost.begin(), lost.end());
     }
     if (changes.unfinished.empty()) write_.staged.listing = HashListing(listed);
-    write::StagedWrite staged =
-        !append_ || has_news ? Stage(changes, ledger) : std::move(write_.staged);
+    write::StagedWrite staged = [&] {
+      if (append_ && !has_news) return std::move(write_.staged);
+      const ProgressWatch progress(kProgressInterval, kProgressInterval,
+                                   [&](const std::string& status) { log(status + "\n"); });
+      return Stage(changes, ledger);
+    }();
     if (doubt && staged.changed_rows.value_or(0) + staged.removed_rows > 0) throw std::move(*doubt);
     log(fmt::format("{} matched; took {} new and {} changed\n", Count(std::ssize(listed), "file"),
                     WithThousands(std::ssize(changes.parts) - changes.replacing),
@@ -101,6 +109,10 @@ class Taking {
                               target_.name, kFileColumn),
                   "replace its rows with `lakana run --full-refresh`, or rename the source");
     }
+    return ReadEarlierLedger();
+  }
+
+  Ledger ReadEarlierLedger() const {
     const iceberg::Snapshot* snapshot = table_.CurrentSnapshot();
     if (snapshot == nullptr) return {};
     if (!LedgerKeys(*snapshot).empty()) return {context_.store, *snapshot};
@@ -150,7 +162,8 @@ class Taking {
       std::erase(like.table_columns, *field);
     }
     std::vector<Field> fields =
-        ReadBatch(context_, std::move(like), source_.renamed_columns, changes.parts, warnings_);
+        ReadBatch(context_, std::move(like), source_.renamed_columns, changes.parts, warnings_,
+                  [&](const std::string& name) { return MayAddFolderColumn(name); });
     AddDeclared(fields, !changes.parts.empty());
     fields.push_back({0, std::string(kFileColumn)});
     added.insert(added.begin(), fields.begin(), fields.end());
@@ -169,8 +182,7 @@ class Taking {
     // A text file's rows are at hand, while a Parquet file's are counted once they are written.
     std::vector<std::string> maybe_empty;
     for (const ingest::Part& part : changes.parts) {
-      if (!append_ && (!part.clean || fs::is_empty(part.clean->path)))
-        maybe_empty.push_back(part.name);
+      if (!append_ && (!part.clean || part.clean->IsEmpty())) maybe_empty.push_back(part.name);
     }
     write_.Add(
         WriteBatch(context_, update.fields, write_.Spec(), changes.parts, write_.NewFolder()));
@@ -180,6 +192,34 @@ class Taking {
     if (!changes.outdated.empty()) RemoveRowsOf(changes.outdated);
     update.properties[query::kLedgerProperty] = ledger.Save(context_.store, target_);
     return write_.Stage();
+  }
+
+  // A table whose rows came from such folders, and which lacks their column, doesn't gain it
+  // unasked: its earlier rows would have NULL there, and its readers may make that column
+  // themselves.
+  bool MayAddFolderColumn(const std::string& name) {
+    if (source_.full_refresh || !HasFileColumn(before_) || iceberg::FindField(before_, name))
+      return true;
+    const auto is_named = [&](const std::string& other) {
+      return FoldColumn(other) == FoldColumn(name);
+    };
+    const bool is_declared =
+        std::ranges::any_of(source_.options.columns, is_named, &ingest::ColumnType::name);
+    const auto was_in_such_a_folder = [&](const auto& taken) {
+      return std::ranges::any_of(ingest::FolderValuesOf(taken.first), is_named,
+                                 &ingest::FolderValue::column);
+    };
+    if (!append_ || source_.evolve_schema) {
+      if (is_declared) return true;
+      Ledger earlier;
+      UnlessDamaged([&] { earlier = ReadEarlierLedger(); });
+      if (std::ranges::none_of(earlier.files(), was_in_such_a_folder)) return true;
+    }
+    warnings_.push_back(
+        fmt::format("the table has no column for the folders `{}=...`; to add it, run with "
+                    "`--full-refresh`, which keeps only the rows of files that still exist",
+                    name));
+    return false;
   }
 
   // A column with a type is there before the first file has it, so that readers can rely on it.

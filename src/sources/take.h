@@ -22,6 +22,7 @@ struct Source {
   std::vector<std::string> partition_by;
   iceberg::RenamedColumns renamed_columns;  // A file may have a column under any of its names.
   std::optional<Keyed> keyed;               // Set for a merge or a history.
+  bool full_refresh = false;
 };
 
 // Changes whenever a file comes, goes or may have changed.

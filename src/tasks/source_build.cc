@@ -91,7 +91,8 @@ write::StagedWrite BuildSource(const query::Context& context, const Build& build
   const sources::Source source{files.pattern,         asset.path,
                                files.read_options,    asset.KeepsRows() && !build.full_refresh,
                                asset.evolve_schema,   asset.partition_by,
-                               asset.renamed_columns, KeyingOf(build)};
+                               asset.renamed_columns, KeyingOf(build),
+                               build.full_refresh};
   write::StagedWrite write;
   WithReach(context, [&](const sources::Reach& reach) {
     write = sources::TakeFiles(context, target, source, reach, build.log);

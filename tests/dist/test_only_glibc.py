@@ -5,6 +5,8 @@ import re
 import zipfile
 
 import pytest
+import xlsxwriter
+import zstandard
 
 from harness import ROOT
 from harness.bare_root import portable_toolchain
@@ -72,6 +74,15 @@ def test_time_zones_and_encodings(bare):
     bare.write("cities.csv", "city\n東京\n".encode("shift_jis"))
     bare.lakana("load", "cities.csv", "raw.cities", "--encoding", "SHIFT_JIS")
     assert bare.rows("FROM raw.cities") == [("東京",)]
+
+
+def test_workbooks_and_zstd(bare):
+    with xlsxwriter.Workbook(bare.path / "book.xlsx") as book:
+        book.add_worksheet().write_column(0, 0, ["n", 1])
+    bare.write("more.csv.zst", zstandard.compress(b"n\n2\n"))
+    bare.lakana("load", "book.xlsx", "raw.t")
+    bare.lakana("load", "more.csv.zst", "raw.t", "--mode", "append")
+    assert bare.rows("FROM raw.t ORDER BY n") == [(1,), (2,)]
 
 
 def test_a_server_on_postgresql_and_s3(bare, shared_storage, s3):

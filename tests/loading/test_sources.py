@@ -358,4 +358,4 @@ def test_one_files_decimal_commas_put_anothers_points_in_doubt(project):
 def test_a_file_that_is_gzipped_twice_is_refused(project):
     source(project, "drops/*.gz")
     project.write("drops/a.csv.gz", gzip.compress(gzip.compress(b"id\n1\n")))
-    assert "gzip twice" in run(project, code=1)["error"]["message"]
+    assert "compressed twice" in run(project, code=1)["error"]["message"]

@@ -18,6 +18,7 @@
 #include "base/hash.h"
 #include "base/libraries/authorities.h"
 #include "base/libraries/shared_library.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "base/version.h"
 
@@ -157,9 +158,10 @@ class Exchange {
     } else if (!request_.upload.empty()) {
       upload_ = OpenFile(request_.upload, O_RDONLY);
       handle_.Set(CURLOPT_UPLOAD, 1L);
-      if (!fs::is_regular_file(request_.upload)) return;  // A pipe is sent in chunks.
-      handle_.Set(CURLOPT_INFILESIZE_LARGE,
-                  static_cast<curl_off_t>(fs::file_size(request_.upload)));
+      const bool is_pipe = !fs::is_regular_file(request_.upload);  // It is sent in chunks.
+      unsent_ = is_pipe ? 0 : static_cast<int64_t>(fs::file_size(request_.upload));
+      sending_.emplace("uploading", unsent_);
+      if (!is_pipe) handle_.Set(CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(unsent_));
     } else if (!request_.body.empty() || request_.method == "PUT" || request_.method == "POST") {
       handle_.Set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
       handle_.Set(CURLOPT_POSTFIELDS, request_.body.empty() ? "" : request_.body.data());
@@ -218,7 +220,11 @@ class Exchange {
   }
 
   size_t GiveBody(char* data, size_t size) {
-    return ReadSome(upload_.get(), data, size, request_.upload.native());
+    const size_t count = ReadSome(upload_.get(), data, size, request_.upload.native());
+    if (sending_) sending_->Advance(static_cast<int64_t>(count));
+    if (sending_ && (unsent_ -= static_cast<int64_t>(count)) == 0)
+      sending_.emplace("waiting for the server");
+    return count;
   }
 
   size_t CheckCancel(char* /*data*/, size_t /*size*/) {
@@ -231,6 +237,8 @@ class Exchange {
   std::exception_ptr failure_;
   std::array<char, CURL_ERROR_SIZE> reason_{};
   Fd upload_;
+  int64_t unsent_ = 0;
+  std::optional<ProgressStep> sending_;
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers_{nullptr, Curl().slist_free_all};
   PooledHandle handle_;
 };

@@ -3,6 +3,11 @@
 
 #include <string>
 
+// Declares a member that holds the function `name` of `library`, with the type of its declaration.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a member's name.
+#define LAKANA_LOADED(library, name) \
+  decltype(&::name) name = (library).Get<decltype(&::name)>(#name)
+
 namespace lakana {
 
 // The library is never unloaded. Failures throw kUnavailable, with `hint`.
@@ -12,7 +17,12 @@ class SharedLibrary {
 
   template <typename Function>
   void Load(const char* name, Function& function) const {
-    function = reinterpret_cast<Function>(Find(name));
+    function = Get<Function>(name);
+  }
+
+  template <typename Function>
+  Function Get(const char* name) const {
+    return reinterpret_cast<Function>(Find(name));
   }
 
  private:

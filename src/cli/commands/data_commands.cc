@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/session.h"
+#include "cli/views/progress_line.h"
 #include "cli/views/result_view.h"
 #include "engine/sql/allow_list.h"
 #include "ingest/data_file.h"
@@ -62,8 +63,10 @@ int Load(Session& session) {
     const Json& given = session.arguments()[key];
     choices[key] = choice.repeats ? given : Json::array({given});
   }
-  const auto result =
-      session.Call(api::kTablesLoad, {.choices = choices}, file == "-" ? "/dev/stdin" : file);
+  const auto result = [&] {
+    const ProgressLine progress;
+    return session.Call(api::kTablesLoad, {.choices = choices}, file == "-" ? "/dev/stdin" : file);
+  }();
   return session.Finish(result, [&] {
     for (const std::string& note : result.notes) Say("note: " + note);
     ShowWrite(result.write);
@@ -76,7 +79,7 @@ int Load(Session& session) {
 std::vector<Option> LoadOptions() {
   std::vector<Option> options = {
       Required("FILE",
-               "CSV, TSV, Parquet, JSON or JSON Lines, gzipped or not; `-` is standard input"),
+               "CSV, TSV, JSON, Parquet or .xlsx, which may be compressed; `-` is standard input"),
       Required("TABLE", "As `namespace.name`"),
       Value("--mode", "create|replace|append",
             "What to do with an existing table (default: create, which refuses it)"),

@@ -8,12 +8,12 @@
 #include "base/formats/units.h"
 #include "base/text.h"
 #include "cli/output.h"
+#include "cli/views/progress_line.h"
 
 namespace lakana::cli {
 namespace {
 
 constexpr std::chrono::seconds kHeartbeat{30};
-constexpr std::string_view kEraseLine = "\r\x1b[K";
 
 std::string WaitingCell(const std::optional<api::Waiting>& waiting) {
   return waiting ? waiting->message : "";
@@ -121,11 +121,7 @@ void RunProgress::Update(const api::RunDetails& details) {
                     CountCell(task.attempt), Split(task.error->Headline(), '\n').front()));
   }
   if (IsFancy(STDERR_FILENO)) {
-    const size_t columns = TerminalWidth(STDERR_FILENO);
-    const size_t room = (columns < 2 ? 80 : columns) - 1;
-    std::string line(Prefix(EscapeControls(Status()), room));
-    while (DisplayWidth(line) > room) line = Prefix(line, CountCharacters(line) - 1);
-    SayRaw(fmt::format("{}{}", kEraseLine, line));
+    RedrawLine(Status());
     drawn_ = true;
   } else if (SteadyClock::now() - last_line_ >= kHeartbeat) {
     last_line_ = SteadyClock::now();
@@ -156,7 +152,7 @@ std::string RunProgress::Status() const {
 }
 
 void RunProgress::Clear() {
-  if (std::exchange(drawn_, false)) SayRaw(kEraseLine);
+  if (std::exchange(drawn_, false)) RedrawLine("");
 }
 
 std::string CountStates(const std::vector<api::Task>& tasks) {

@@ -152,6 +152,10 @@ void ThriftStruct::SetBool(int id, bool value) {
   fields_[id] = {value ? Thrift::kTrue : Thrift::kFalse, ""};
 }
 
+void ThriftStruct::SetInt32(int id, int32_t value) {
+  fields_[id] = {Thrift::kInt32, VarInteger(value)};
+}
+
 void ThriftStruct::SetInt64(int id, int64_t value) {
   fields_[id] = {Thrift::kInt64, VarInteger(value)};
 }
@@ -162,6 +166,10 @@ void ThriftStruct::SetBinary(int id, std::string_view value) {
 
 void ThriftStruct::SetListOfOne(int id, std::string_view binary) {
   fields_[id] = {Thrift::kList, ListHeader(1, Thrift::kBinary) + WithLength(binary)};
+}
+
+void ThriftStruct::SetListOfOne(int id, int32_t value) {
+  fields_[id] = {Thrift::kList, ListHeader(1, Thrift::kInt32) + VarInteger(value)};
 }
 
 void ThriftStruct::SetStruct(int id, const ThriftStruct& value) {

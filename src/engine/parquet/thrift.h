@@ -68,9 +68,11 @@ class ThriftStruct {
   ThriftStruct Only(std::initializer_list<int> ids) const;
 
   void SetBool(int id, bool value);
+  void SetInt32(int id, std::int32_t value);
   void SetInt64(int id, std::int64_t value);
   void SetBinary(int id, std::string_view value);
   void SetListOfOne(int id, std::string_view binary);
+  void SetListOfOne(int id, std::int32_t value);
   void SetStruct(int id, const ThriftStruct& value);
   void SetStructs(int id, const std::vector<ThriftStruct>& values);
 

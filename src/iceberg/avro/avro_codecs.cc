@@ -17,7 +17,7 @@
 #include "base/libraries/shared_library.h"
 
 // A function of `library`, with the type that its header gives it.
-#define LAKANA_FUNCTION(library, name) Function<decltype(&(name))>(library, #name)
+#define LAKANA_FUNCTION(library, name) (library).Get<decltype(&(name))>(#name)
 
 namespace lakana::iceberg {
 namespace {
@@ -29,13 +29,6 @@ using Bytes = std::optional<std::string>;
 
 SharedLibrary Open(const char* file, const char* package) {
   return {file, package, fmt::format("install it, as in `apt-get install {}`", package)};
-}
-
-template <typename Pointer>
-Pointer Function(const SharedLibrary& library, const char* name) {
-  Pointer function = nullptr;
-  library.Load(name, function);
-  return function;
 }
 
 struct Step {

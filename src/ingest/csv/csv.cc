@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -7,97 +8,132 @@
 #include "iceberg/schema.h"
 #include "ingest/csv/csv_rows.h"
 #include "ingest/formats.h"
+#include "ingest/rows/pieces.h"
+#include "ingest/values/byte_search.h"
 #include "ingest/values/inference.h"
 
 namespace lakana::ingest {
 namespace {
 
-// What a first pass over the rows finds.
-struct Survey {
+struct CsvSurvey : Survey {
+  CsvSurvey(const CsvLayout& layout, const RowRules& rules)
+      : layout(layout),
+        rules(rules),
+        profiles(layout.header.size()),
+        used_width(rules.named_width()) {}
+
+  void Merge(const Reading& /*reading*/, Survey& next) override {
+    const auto& later = dynamic_cast<CsvSurvey&>(next);
+    for (size_t i = 0; i < profiles.size(); ++i) profiles[i].Merge(later.profiles[i]);
+    counts.Merge(later.counts);
+    used_width = std::max(used_width, later.used_width);
+    quoted_width = std::min(quoted_width, later.quoted_width);
+  }
+
+  Column Settle(Reading& reading) const override {
+    rules.Finish(reading, counts);
+    std::vector<std::string> header = layout.header;
+    header.resize(used_width);
+    const std::vector<std::string> names = reading.NameColumns(header);
+    reading.CheckDeclaredAreAmong(names);
+
+    Conventions conventions{reading.is_sheet ? '\0' : layout.delimiter};
+    for (size_t i = 0; i < names.size(); ++i)
+      conventions.Learn(profiles[i], reading.TypeFor(names[i]));
+    Column row;
+    for (size_t i = 0; i < names.size(); ++i) {
+      const std::optional<WantedType> wanted = reading.TypeFor(names[i]);
+      if (wanted && wanted->type.IsNested()) {
+        reading.Fail(
+            layout.header_line,
+            fmt::format("column {} is {}, which a {} can't hold", Show(names[i]),
+                        wanted->type.ToString(), reading.is_sheet ? "sheet" : "delimited file"),
+            "load it from JSON or Parquet");
+      }
+      Column column = InferColumn(reading, conventions, profiles[i], names[i], wanted);
+      column.empty_is_null = quoted_width >= used_width;
+      row.AddField(names[i], std::move(column));
+    }
+    return row;
+  }
+
+  const CsvLayout& layout;
+  const RowRules& rules;
   std::vector<Profile> profiles;
-  size_t used_width = 0;  // Up to the last column with a name or a value.
-  bool all_quoted = true;
+  RowCounts counts;
+  size_t used_width;               // Up to the last column with a name or a value.
+  size_t quoted_width = SIZE_MAX;  // Up to the first column that has a cell without quotes.
 };
 
-Survey SurveyRows(Reading& reading, const Text& text, const CsvLayout& layout) {
-  std::vector<char> typed;
-  typed.reserve(layout.header.size());
-  for (const std::string& name : layout.header) typed.push_back(reading.TypeFor(name) ? 1 : 0);
-
-  Survey survey{std::vector<Profile>(layout.header.size()), NamedWidth(layout)};
-  const auto notes = ForEachRow(reading, *text.file, layout, [&](const Record& row) {
-    for (size_t i = 0; i < row.cells.size(); ++i) {
-      const Cell& cell = row.cells[i];
-      survey.profiles[i].Add(cell, row.line, reading.choices, typed[i] != 0);
-      if (i >= survey.used_width && !cell.IsBlank()) survey.used_width = i + 1;
-      survey.all_quoted &= cell.kind == Cell::Kind::kQuoted || i >= survey.used_width;
-    }
-  });
-  reading.notes.insert(reading.notes.end(), notes.begin(), notes.end());
-  return survey;
-}
-
-std::vector<Column> InferColumns(Reading& reading, const CsvLayout& layout, const Survey& survey) {
-  std::vector<std::string> header = layout.header;
-  header.resize(survey.used_width);
-  const std::vector<std::string> names = reading.NameColumns(header);
-  reading.CheckDeclaredAreAmong(names);
-
-  Conventions conventions{layout.delimiter};
-  for (size_t i = 0; i < names.size(); ++i)
-    conventions.Learn(survey.profiles[i], reading.TypeFor(names[i]));
-  std::vector<Column> columns;
-  for (size_t i = 0; i < names.size(); ++i) {
-    const std::optional<WantedType> wanted = reading.TypeFor(names[i]);
-    if (wanted && wanted->type.IsNested()) {
-      reading.Fail(layout.header_line,
-                   fmt::format("column {} is {}, which a delimited file can't hold", Show(names[i]),
-                               wanted->type.ToString()),
-                   "load it from JSON or Parquet");
-    }
-    columns.push_back(InferColumn(reading, conventions, survey.profiles[i], names[i], wanted));
+class CsvRecords : public Records {
+ public:
+  CsvRecords(const Reading& reading, const CsvLayout& layout, const RowRules& rules)
+      : reading_(reading), layout_(layout), rules_(rules) {
+    for (const std::string& name : layout.header)
+      typed_.push_back(reading.TypeFor(name).has_value());
   }
-  return columns;
-}
 
-// Returns whether a value spans lines.
-bool WriteRows(const Reading& reading, const Text& text, const CsvLayout& layout, bool all_quoted,
-               std::vector<Column>& columns, RowWriter& writer) {
-  bool spans_lines = false;
-  std::string value;
-  const std::string last_cell =
-      reading.part != nullptr ? ",\"" + ReplaceAll(reading.file.name, "\"", "\"\"") + "\"" : "";
-  ForEachRow(reading, *text.file, layout, [&](const Record& row) {
-    std::string& out = writer.row();
-    for (size_t i = 0; i < columns.size(); ++i) {
-      if (i > 0) out += ',';
-      const Cell& cell = row.cells[i];
-      // A program that quotes every cell has no other way to write NULL.
-      if (all_quoted && cell.text.empty()) {
-        if (columns[i].type.id == iceberg::TypeId::kString) columns[i].missing.Add("\"\"");
-        continue;
-      }
-      const iceberg::TypeId type = columns[i].type.id;
-      if (type != iceberg::TypeId::kString && type != iceberg::TypeId::kBinary) {
-        columns[i].Convert(cell, row.line, reading, out);
-        continue;
-      }
-      value.clear();
-      if (!columns[i].Convert(cell, row.line, reading, value)) continue;
-      out += '"';
-      for (const char c : value) {
-        if (c == '"') out += c;
-        spans_lines |= c == '\n' || c == '\r';
-        out += c;
-      }
-      out += '"';
+  std::unique_ptr<Survey> NewSurvey() const override {
+    return std::make_unique<CsvSurvey>(layout_, rules_);
+  }
+
+  // A line end after an even number of quotes is outside quotes, unless one was a plain character.
+  const char* GuessStart(std::string_view behind, std::string_view ahead) const override {
+    const ByteVector quote = Repeated(reading_.choices.quote.value_or('\0'));
+    const auto count = [&](std::string_view text) {
+      return CountBytes(text, [&](ByteVector c, ByteVector /*next*/) { return c == quote; });
+    };
+    std::int64_t quotes = count(behind);
+    for (std::string_view rest = ahead; !rest.empty();) {
+      quotes += count(TakeLine(rest));
+      if (quotes % 2 == 0) return rest.data();
     }
-    out += last_cell;
-    writer.EndRow();
-  });
-  writer.Flush();
-  return spans_lines;
-}
+    TakeLine(ahead);
+    return ahead.data();
+  }
+
+  Place Read(Place start, const char* limit, Survey* any_survey, PieceRows& rows) const override {
+    auto* const survey = dynamic_cast<CsvSurvey*>(any_survey);
+    const std::string_view body = rules_.body();
+    RecordReader reader(reading_, body.substr(start.at - body.data()), start.line,
+                        layout_.delimiter);
+    std::vector<Plain> plain(layout_.header.size());
+    RowCounts counts;
+    while (reader.position() < limit) {
+      Record& record = *reader.Next();
+      if (!rules_.Admit(record, counts)) continue;
+      for (size_t i = 0; i < plain.size(); ++i) plain[i].Parse(record.cells[i].text);
+      if (survey != nullptr) AddToSurvey(record, plain, *survey);
+      rows.Add([&](Column& row) {
+        size_t i = 0;
+        for (Column& column : row.children) {
+          column.Add(record.cells[i], plain[i], record.line, reading_);
+          ++i;
+        }
+      });
+    }
+    if (survey != nullptr) survey->counts = counts;
+    return {reader.position(), reader.line()};
+  }
+
+ private:
+  void AddToSurvey(const Record& record, const std::vector<Plain>& plain, CsvSurvey& survey) const {
+    const size_t width = plain.size();
+    for (size_t i = 0; i < width; ++i)
+      survey.profiles[i].Add(record.cells[i], plain[i], record.line, reading_.choices, typed_[i]);
+    for (size_t i = survey.used_width; i < width; ++i) {
+      if (!record.cells[i].IsBlank()) survey.used_width = i + 1;
+    }
+    for (size_t i = 0; i < std::min(width, survey.quoted_width); ++i) {
+      if (record.cells[i].kind != Cell::Kind::kQuoted) survey.quoted_width = i;
+    }
+  }
+
+  const Reading& reading_;
+  const CsvLayout& layout_;
+  const RowRules& rules_;
+  std::vector<bool> typed_;
+};
 
 }  // namespace
 
@@ -108,17 +144,10 @@ CleanRows PrepareCsv(Reading& reading, const Text& text, char usual_delimiter) {
                                                  Count(std::ssize(layout.header), "column"),
                                                  WithThousands(iceberg::kMaxColumns)));
   }
-  const Survey survey = SurveyRows(reading, text, layout);
-  std::vector<Column> columns = InferColumns(reading, layout, survey);
-  RowWriter writer(reading.scratch / "rows.csv");
-  const bool spans_lines = WriteRows(reading, text, layout, survey.all_quoted, columns, writer);
-
-  CleanRows rows{Format::kCsv, writer.path(), {}, writer.longest_row(), spans_lines};
-  for (const Column& column : columns) {
-    column.AddNotes(reading);
-    rows.columns.push_back({0, column.name, column.type});
-  }
-  return rows;
+  const RowRules rules(reading, *text.file, layout);
+  const std::string_view body = rules.body();
+  return ReadInPieces(reading, Format::kCsv, *text.file, CsvRecords(reading, layout, rules),
+                      {body.data(), layout.body_line}, body.data() + body.size());
 }
 
 }  // namespace lakana::ingest

@@ -1,6 +1,7 @@
 #include "ingest/csv/csv_records.h"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
 
@@ -9,7 +10,7 @@
 
 namespace lakana::ingest {
 
-bool Record::IsBlank() const {
+bool Record::HasOnlyBlankCells() const {
   if (!std::ranges::all_of(cells, &Cell::IsBlank)) return false;
   // `""` is a value, unless the row's several cells are all quoted alike.
   const auto quoted = std::ranges::count(cells, Cell::Kind::kQuoted, &Cell::kind);
@@ -22,15 +23,13 @@ RecordReader::RecordReader(const Reading& reading, std::string_view text, std::i
       at_(text.data()),
       end_(text.data() + text.size()),
       line_(line),
-      delimiter_(delimiter) {
-  for (const char c : {delimiter, '\r', '\n'}) ends_cell_[static_cast<unsigned char>(c)] = true;
-}
+      delimiter_(delimiter) {}
 
 Record* RecordReader::Next() {
   constexpr std::int64_t kMostCells = 1'000'000;
   if (at_ == end_) return nullptr;
   record_.cells.clear();
-  unescaped_.clear();
+  if (!unescaped_.empty()) unescaped_.clear();
   record_.line = line_;
   const char* const start = at_;
   ReadCell();
@@ -49,22 +48,37 @@ Record* RecordReader::Next() {
   if (at_ != end_ && *at_ == '\r') ++at_;
   if (at_ != end_ && *at_ == '\n') ++at_;
   ++line_;
+  if (reading_.is_sheet) RestoreSheetCells();
   return &record_;
 }
 
-const char* RecordReader::SkipPadding(const char* at) const {
+void RecordReader::RestoreSheetCells() {
+  constexpr std::array kBreaks = {kSheetLineFeed, kSheetReturn};
+  for (Cell& cell : record_.cells) {
+    if (cell.text.empty()) continue;
+    cell.kind = cell.kind == Cell::Kind::kQuoted ? Cell::Kind::kString : Cell::Kind::kLiteral;
+    if (std::ranges::find_first_of(cell.text, kBreaks) == cell.text.end()) continue;
+    std::string& text = unescaped_.emplace_back(cell.text);
+    std::ranges::replace(text, kSheetLineFeed, '\n');
+    std::ranges::replace(text, kSheetReturn, '\r');
+    cell.text = text;
+  }
+}
+
+inline const char* RecordReader::SkipPadding(const char* at) const {
   while (at != end_ && (*at == ' ' || *at == '\t') && *at != delimiter_) ++at;
   return at;
 }
 
-void RecordReader::ReadCell() {
+inline void RecordReader::ReadCell() {
   const char* at = SkipPadding(at_);
   if (at != end_ && *at == reading_.choices.quote) {
     at_ = at + 1;
     ReadQuotedCell();
     return;
   }
-  while (at != end_ && !EndsCell(*at)) ++at;
+  at = FindByte(at, end_,
+                [&](ByteVector c) { return (c == delimiters_) | (c == '\n') | (c == '\r'); });
   record_.cells.emplace_back().text = {at_, at};
   at_ = at;
 }
@@ -73,20 +87,18 @@ void RecordReader::ReadQuotedCell() {
   const char* const start = at_;
   const char quote = start[-1];
   const char escape = reading_.choices.escape.value_or(quote);
-  const auto fail = [&](std::string_view why) {
-    std::string_view cell(start - 1, end_);
-    reading_.Fail(
-        line_, fmt::format("the quote that opens {} {}", Show(TakeLine(cell)), why),
-        fmt::format("write a quote inside a quoted cell twice; if a backslash comes "
-                    "before it instead, {}; if quotes are ordinary characters here, {}",
-                    reading_.HowToChoose("escape", "\\"), reading_.HowToChoose("quote", "none")));
+  const auto needs_a_look = [quotes = Repeated(quote), escapes = Repeated(escape)](ByteVector c) {
+    return (c == quotes) | (c == escapes) | (c == '\n') | (c == '\r');
   };
   std::string* copy = nullptr;
   const char* copied = start;
+  bool spans_lines = false;
   for (;; ++at_) {
-    while (at_ != end_ && *at_ != quote && *at_ != escape) ++at_;
-    if (at_ == end_) fail("is never closed");
-    if (at_ + 1 != end_ && (at_[1] == quote || at_[1] == *at_)) {
+    at_ = FindByte(at_, end_, needs_a_look);
+    if (at_ == end_) FailAtQuote(start - 1, "is never closed");
+    if (*at_ == '\n' || *at_ == '\r') {
+      spans_lines = true;
+    } else if (at_ + 1 != end_ && (at_[1] == quote || at_[1] == *at_)) {
       if (copy == nullptr) copy = &unescaped_.emplace_back();
       copy->append(copied, at_);
       copied = ++at_;
@@ -96,11 +108,21 @@ void RecordReader::ReadQuotedCell() {
   }
   const std::string_view written(start, at_);
   if (copy != nullptr) copy->append(copied, at_);
-  record_.cells.push_back(
-      {copy != nullptr ? std::string_view(*copy) : written, Cell::Kind::kQuoted});
+  Cell& cell = record_.cells.emplace_back();
+  cell.text = copy != nullptr ? std::string_view(*copy) : written;
+  cell.kind = Cell::Kind::kQuoted;
   at_ = SkipPadding(at_ + 1);
-  if (at_ != end_ && !EndsCell(*at_)) fail("is closed before the cell ends");
-  line_ += CountLineEnds(written);
+  if (at_ != end_ && !EndsCell(*at_)) FailAtQuote(start - 1, "is closed before the cell ends");
+  if (spans_lines) line_ += CountLineEnds(written);
+}
+
+void RecordReader::FailAtQuote(const char* quote, std::string_view why) const {
+  std::string_view cell(quote, end_);
+  reading_.Fail(
+      line_, fmt::format("the quote that opens {} {}", Show(TakeLine(cell)), why),
+      fmt::format("write a quote inside a quoted cell twice; if a backslash comes "
+                  "before it instead, {}; if quotes are ordinary characters here, {}",
+                  reading_.HowToChoose("escape", "\\"), reading_.HowToChoose("quote", "none")));
 }
 
 }  // namespace lakana::ingest

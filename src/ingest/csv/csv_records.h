@@ -1,7 +1,6 @@
 // Splits delimited text into records and cells.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <deque>
 #include <string>
@@ -9,16 +8,23 @@
 #include <vector>
 
 #include "ingest/reading.h"
+#include "ingest/values/byte_search.h"
 #include "ingest/values/cell.h"
 
 namespace lakana::ingest {
+
+// A sheet is read as CSV with one line for each row. Its text is quoted, and its numbers aren't.
+// These bytes, which UTF-8 never has, stand for the line breaks in its cells.
+inline constexpr char kSheetLineFeed = '\xff';
+inline constexpr char kSheetReturn = '\xfe';
 
 struct Record {
   std::vector<Cell> cells;
   std::string_view source;  // The record's text, without its line end.
   std::int64_t line = 0;    // The line on which the record begins.
 
-  bool IsBlank() const;
+  bool IsBlank() const { return cells.front().IsBlank() && HasOnlyBlankCells(); }
+  bool HasOnlyBlankCells() const;
 };
 
 class RecordReader {
@@ -36,15 +42,17 @@ class RecordReader {
  private:
   void ReadCell();
   void ReadQuotedCell();
+  [[noreturn]] void FailAtQuote(const char* quote, std::string_view why) const;
+  void RestoreSheetCells();
   const char* SkipPadding(const char* at) const;
-  bool EndsCell(char c) const { return ends_cell_[static_cast<unsigned char>(c)]; }
+  bool EndsCell(char c) const { return c == delimiter_ || c == '\n' || c == '\r'; }
 
   const Reading& reading_;
   const char* at_;
   const char* end_;
   std::int64_t line_;
   char delimiter_;
-  std::array<bool, 256> ends_cell_{};
+  ByteVector delimiters_ = Repeated(delimiter_);
   Record record_;
   std::deque<std::string> unescaped_;  // The text of the record's cells that had escapes.
 };

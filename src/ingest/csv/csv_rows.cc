@@ -17,6 +17,8 @@ constexpr auto kTotalWords = std::to_array<std::string_view>(
 
 // Whether the row has a label such as `Total`, and otherwise only figures.
 bool LooksLikeTotal(const Record& row) {
+  const std::string_view start = row.cells.front().text;
+  if (!start.empty() && IsDigit(start.front())) return false;
   const auto label = std::ranges::find_if_not(row.cells, &Cell::IsBlank);
   if (label == row.cells.end()) return false;
   std::string_view word = Unpadded(label->text);
@@ -30,6 +32,7 @@ bool LooksLikeTotal(const Record& row) {
 }
 
 bool RepeatsHeader(const Record& row, const CsvLayout& layout) {
+  if (row.cells[0].text.find(layout.header[0]) == kNoPosition) return false;
   return layout.header.size() > 1 &&
          std::ranges::equal(row.cells, layout.header, [](Cell cell, std::string_view name) {
            Take(cell.text, "\ufeff");
@@ -37,7 +40,6 @@ bool RepeatsHeader(const Record& row, const CsvLayout& layout) {
          });
 }
 
-// The body without the rows that the user calls its footer.
 std::string_view WithoutFooter(const Reading& reading, MappedFile& file, const CsvLayout& layout) {
   const auto rows = static_cast<size_t>(reading.choices.footer_rows.value_or(0));
   if (rows == 0) return layout.body;
@@ -88,85 +90,102 @@ bool HoldsRowOfData(const Reading& reading, const CsvLayout& layout, std::string
       std::move(hint));
 }
 
-std::vector<std::string> NotesOnBlankRows(size_t width, std::int64_t blanks, std::int64_t at_end) {
-  std::vector<std::string> notes;
-  if (blanks > 0) {
-    notes.push_back(width == 1
-                        ? Count(blanks, "empty line") + " read as NULL, as the file has one column"
-                        : "skipped " + Count(blanks, "empty row"));
+// Returns the end of the last character that a blank row can't have.
+const char* EndOfData(std::string_view body, char delimiter) {
+  while (true) {
+    const size_t before = body.size();
+    body = body.substr(0, body.find_last_not_of(std::string{' ', '\t', '\r', '\n', delimiter}) + 1);
+    if (body.ends_with("\u00a0")) body.remove_suffix(2);
+    if (body.size() == before) return body.data() + body.size();
   }
-  if (width == 1 && at_end > 0)
-    notes.push_back("skipped " + Count(at_end, "empty line") + " at the end");
-  return notes;
 }
 
 }  // namespace
 
-size_t NamedWidth(const CsvLayout& layout) {
-  size_t width = layout.header.size();
-  while (width > 1 && layout.header[width - 1].empty()) --width;
-  return width;
+void RowCounts::Merge(const RowCounts& next) {
+  if (next.rows > 0) last_total = next.last_total;
+  rows += next.rows;
+  totals += next.totals;
+  blanks += next.blanks;
+  blanks_at_end += next.blanks_at_end;
 }
 
-std::vector<std::string> ForEachRow(const Reading& reading, MappedFile& file,
-                                    const CsvLayout& layout,
-                                    const std::function<void(const Record&)>& visit) {
-  const size_t width = layout.header.size();
-  const size_t named_width = NamedWidth(layout);
-  const std::string_view body = WithoutFooter(reading, file, layout);
-  RecordReader reader(reading, body, layout.body_line, layout.delimiter);
-  std::int64_t rows = 0;
-  std::int64_t gap = 0;  // Blank rows since the last row of data.
-  std::int64_t blanks = 0;
-  std::int64_t last_total = 0;
-  std::int64_t totals = 0;
-  size_t first_width = 0;
-  while (Record* row = reader.Next()) {
+RowRules::RowRules(const Reading& reading, MappedFile& file, const CsvLayout& layout)
+    : reading_(reading),
+      layout_(layout),
+      body_(WithoutFooter(reading, file, layout)),
+      data_end_(EndOfData(body_, layout.delimiter)),
+      named_width_(layout.header.size()) {
+  while (named_width_ > 1 && layout.header[named_width_ - 1].empty()) --named_width_;
+  RecordReader reader(reading, body_, layout.body_line, layout.delimiter);
+  while (const Record* record = reader.Next()) {
     file.Reached(reader.position());
-    if (row->IsBlank()) {
-      ++(row->cells.size() > 1 && width > 1 ? blanks : gap);
-      continue;
-    }
-    blanks += gap;
-    // In a file of one column, programs write NULL as a blank line.
-    for (; gap > 0 && width == 1; --gap) visit(Record{.cells = {Cell{}}, .line = row->line - gap});
-    gap = 0;
-
-    const size_t size = row->cells.size();
-    if (rows == 0) first_width = size;
-    // Empty cells past the header's are harmless only if every row has them: in one row alone,
-    // they are the sign of an unquoted delimiter that pushed the others along.
-    const bool fits =
-        size > width ? size == first_width &&
-                           std::ranges::all_of(std::span(row->cells).subspan(width), &Cell::IsBlank)
-                     : size >= named_width && first_width <= width;
-    if (!fits) {
-      if (size == width) {
-        reading.Fail(row->line, "the rows above end in an extra empty cell, but this one doesn't",
-                     "make every row as long as the header");
-      }
-      FailAsRagged(reading, layout, *row, rows == 0, Trim(reader.rest()).empty());
-    }
-    row->cells.resize(width);
-    if (!reading.choices.header_rows && RepeatsHeader(*row, layout)) {
-      reading.Fail(row->line, "this row repeats the header, as when files are joined end to end",
-                   "remove it; or, if it is data, " + reading.HowToChoose("header_rows", "1"));
-    }
-    last_total = LooksLikeTotal(*row) ? row->line : 0;
-    totals += last_total != 0 ? 1 : 0;
-    ++rows;
-    visit(*row);
+    if (record->IsBlank()) continue;
+    first_width_ = record->cells.size();
+    first_line_ = record->line;
+    break;
   }
-  if (last_total != 0 && totals < rows && !reading.choices.footer_rows) {
+}
+
+bool RowRules::Admit(Record& record, RowCounts& counts) const {
+  const size_t width = layout_.header.size();
+  if (record.IsBlank()) {
+    const bool has_cells = record.cells.size() > 1 && width > 1;
+    const bool is_at_end = !has_cells && record.source.data() >= data_end_;
+    ++(is_at_end ? counts.blanks_at_end : counts.blanks);
+    // In a file of one column, programs write NULL as a blank line.
+    record.cells.assign(1, Cell());
+    return width == 1 && !is_at_end;
+  }
+  if (record.cells.size() != width || first_width_ > width) {
+    CheckWidth(record);
+    record.cells.resize(width);
+  }
+  if (!reading_.choices.header_rows && RepeatsHeader(record, layout_)) {
+    reading_.Fail(record.line, "this row repeats the header, as when files are joined end to end",
+                  "remove it; or, if it is data, " + reading_.HowToChoose("header_rows", "1"));
+  }
+  counts.last_total = LooksLikeTotal(record) ? record.line : 0;
+  counts.totals += counts.last_total != 0 ? 1 : 0;
+  ++counts.rows;
+  return true;
+}
+
+void RowRules::CheckWidth(const Record& row) const {
+  const size_t width = layout_.header.size();
+  const size_t size = row.cells.size();
+  // Empty cells past the header's are harmless only if every row has them: in one row alone,
+  // they are the sign of an unquoted delimiter that pushed the others along.
+  const bool fits =
+      size > width ? size == first_width_ &&
+                         std::ranges::all_of(std::span(row.cells).subspan(width), &Cell::IsBlank)
+                   : size >= named_width_ && first_width_ <= width;
+  if (fits) return;
+  if (size == width) {
+    reading_.Fail(row.line, "the rows above end in an extra empty cell, but this one doesn't",
+                  "make every row as long as the header");
+  }
+  const std::string_view rest = body_.substr(row.source.data() + row.source.size() - body_.data());
+  FailAsRagged(reading_, layout_, row, row.line == first_line_, Trim(rest).empty());
+}
+
+void RowRules::Finish(Reading& reading, const RowCounts& counts) const {
+  if (counts.last_total != 0 && counts.totals < counts.rows && !reading.choices.footer_rows) {
     reading.Fail(
-        last_total, "the last row looks like a total of the rows above it",
+        counts.last_total, "the last row looks like a total of the rows above it",
         fmt::format("to leave it out, {}; to load it, {}", reading.HowToChoose("footer_rows", "1"),
                     reading.HowToChoose("footer_rows", "0")));
   }
-  std::vector<std::string> notes = NotesOnBlankRows(width, blanks, gap);
-  if (HoldsRowOfData(reading, layout, layout.body.substr(body.size())))
-    notes.emplace_back("a row that was left out as its footer looks like data");
-  return notes;
+  const bool has_one_column = layout_.header.size() == 1;
+  if (counts.blanks > 0) {
+    reading.notes.push_back(has_one_column ? Count(counts.blanks, "empty line") +
+                                                 " read as NULL, as the file has one column"
+                                           : "skipped " + Count(counts.blanks, "empty row"));
+  }
+  if (has_one_column && counts.blanks_at_end > 0)
+    reading.notes.push_back("skipped " + Count(counts.blanks_at_end, "empty line") + " at the end");
+  if (HoldsRowOfData(reading, layout_, layout_.body.substr(body_.size())))
+    reading.notes.emplace_back("a row that was left out as its footer looks like data");
 }
 
 }  // namespace lakana::ingest

@@ -3,23 +3,52 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <string>
-#include <vector>
+#include <string_view>
 
 #include "ingest/csv/csv_layout.h"
 #include "ingest/csv/csv_records.h"
-#include "ingest/scratch_file.h"
+#include "ingest/mapped_file.h"
 
 namespace lakana::ingest {
 
-// Calls `visit` with each row, which has as many cells as the header. Throws for a row that is
-// ragged, or that seems to be a total or another header. Returns notes on the rows it left out.
-std::vector<std::string> ForEachRow(const Reading& reading, MappedFile& file,
-                                    const CsvLayout& layout,
-                                    const std::function<void(const Record&)>& visit);
+// What RowRules::Admit has seen in some of the records.
+struct RowCounts {
+  void Merge(const RowCounts& next);
 
-// The header's cells, less the blank ones at its end.
-std::size_t NamedWidth(const CsvLayout& layout);
+  std::int64_t rows = 0;
+  std::int64_t totals = 0;      // Rows that look like a total.
+  std::int64_t last_total = 0;  // The last row's line, if it is one of those.
+  std::int64_t blanks = 0;
+  std::int64_t blanks_at_end = 0;
+};
+
+// Thread-safe, and indifferent to the order in which it sees the records.
+class RowRules {
+ public:
+  RowRules(const Reading& reading, MappedFile& file, const CsvLayout& layout);
+
+  // The text after the header, without the rows that the user calls its footer.
+  std::string_view body() const { return body_; }
+  // The number of the header's cells, less the blank ones at its end.
+  std::size_t named_width() const { return named_width_; }
+
+  // Returns whether the record is a row, which then has as many cells as the header. Throws for a
+  // row that is ragged, or that repeats the header.
+  bool Admit(Record& record, RowCounts& counts) const;
+  // Adds notes on what was left out. Throws if the last row seems to be a total.
+  void Finish(Reading& reading, const RowCounts& counts) const;
+
+ private:
+  void CheckWidth(const Record& row) const;
+
+  const Reading& reading_;
+  const CsvLayout& layout_;
+  std::string_view body_;
+  const char* data_end_;  // Only blank records start here or later.
+  std::size_t named_width_;
+  std::size_t first_width_ = 0;  // The number of the first row's cells.
+  std::int64_t first_line_ = 0;
+};
 
 }  // namespace lakana::ingest

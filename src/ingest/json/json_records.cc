@@ -11,19 +11,22 @@
 
 #include "base/text.h"
 #include "ingest/encoding.h"
+#include "ingest/values/byte_search.h"
 #include "ingest/values/scan.h"
 
 namespace lakana::ingest {
 namespace {
 
 constexpr int kMaxJsonDepth = 50;
-constexpr std::int64_t kMaxRecordValues = 10'000'000;  // Each is held in 100 bytes or more.
-
-bool NeedsEscape(char c) { return c == '"' || c == '\\' || static_cast<unsigned char>(c) < ' '; }
+constexpr std::int64_t kMaxRecordValues = 10'000'000;  // Each is held in 72 bytes.
 
 // Consumes the characters of a string that need no escape.
-std::string_view TakePlain(std::string_view& text) {
-  const std::string_view plain(text.begin(), std::ranges::find_if(text, NeedsEscape));
+inline std::string_view TakePlain(std::string_view& text) {
+  const auto needs_escape = [](ByteVector c) {
+    return (c == '"') | (c == '\\') | ((c >= 0) & (c < ' '));
+  };
+  const std::string_view plain(text.data(),
+                               FindByte(text.data(), text.data() + text.size(), needs_escape));
   text.remove_prefix(plain.size());
   return plain;
 }
@@ -56,8 +59,6 @@ std::optional<unsigned> TakeCodeUnit(std::string_view& text) {
   return unit;
 }
 
-}  // namespace
-
 void AppendJsonString(std::string& out, std::string_view text) {
   out += '"';
   for (out += TakePlain(text); !text.empty(); out += TakePlain(text)) {
@@ -73,6 +74,8 @@ void AppendJsonString(std::string& out, std::string_view text) {
   out += '"';
 }
 
+}  // namespace
+
 void JsonValue::AppendTo(std::string& out) const {
   if (kind == Kind::kNull) {
     out += "null";
@@ -82,8 +85,8 @@ void JsonValue::AppendTo(std::string& out) const {
     AppendJsonString(out, text);
   } else {
     out += kind == Kind::kArray ? '[' : '{';
-    for (const JsonValue& child : children) {
-      if (&child != children.data()) out += ',';
+    for (const JsonValue& child : *this) {
+      if (&child != this + 1) out += ',';
       if (kind == Kind::kObject) {
         AppendJsonString(out, child.key);
         out += ':';
@@ -94,12 +97,29 @@ void JsonValue::AppendTo(std::string& out) const {
   }
 }
 
-bool JsonReader::Next(JsonValue& record) {
+JsonReader::JsonReader(const Reading& reading, Place start, const char* end)
+    : reading_(reading), rest_(start.at, end), line_(start.line), in_array_(start.in_array) {
+  SkipToRecord();
+}
+
+inline void JsonReader::SkipSpace() {
+  Take(rest_, ' ');
+  // Whatever else is skipped starts with one of these, or with a byte that isn't ASCII.
+  if (!rest_.empty() && (static_cast<signed char>(rest_.front()) <= ' ' || rest_.front() == '/'))
+    SkipLinesAndComments();
+}
+
+void JsonReader::SkipToRecord() {
   for (SkipSpace(); Take(rest_, in_array_ ? ']' : '['); SkipSpace()) in_array_ = !in_array_;
-  if (rest_.empty() && !in_array_) return false;
+}
+
+const JsonValue& JsonReader::Next() {
   const std::string_view start = rest_;
-  values_ = 0;
-  ReadValue(record, 0);
+  values_.clear();
+  if (!unescaped_.empty()) unescaped_.clear();
+  ReadValue({}, 0);
+  last_record_end_ = rest_.data();
+  const JsonValue& record = values_.front();
   if (record.kind != JsonValue::Kind::kObject) {
     reading_.Fail(record.line,
                   fmt::format("{} is not an object, so it has no column names",
@@ -112,60 +132,67 @@ bool JsonReader::Next(JsonValue& record) {
     SkipSpace();
     Take(rest_, ',');
   }
-  return true;
+  SkipToRecord();
+  return record;
 }
 
-void JsonReader::ReadValue(JsonValue& value, int depth) {
+void JsonReader::ReadValue(std::string_view key, int depth) {
   if (depth > kMaxJsonDepth) {
     reading_.Fail(line_, fmt::format("values are nested more than {} deep", kMaxJsonDepth));
   }
-  if (++values_ > kMaxRecordValues) {
+  if (std::ssize(values_) == kMaxRecordValues) {
     reading_.Fail(
         line_, fmt::format("one record has more than {} values", WithThousands(kMaxRecordValues)),
         "write an object for each row, one a line or all in one array");
   }
+  JsonValue& value = values_.emplace_back();
   value.line = line_;
-  value.text.clear();
-  if (Take(rest_, '{')) {
+  value.key = key;
+  if (Take(rest_, '"')) {
+    value.kind = JsonValue::Kind::kString;
+    value.text = ReadString();
+    value.plain.Parse(value.text);
+  } else if (Take(rest_, '{')) {
     value.kind = JsonValue::Kind::kObject;
-    ReadChildren(value, '}', depth);
+    ReadChildren('}', depth);
   } else if (Take(rest_, '[')) {
     value.kind = JsonValue::Kind::kArray;
-    ReadChildren(value, ']', depth);
-  } else if (Take(rest_, '"')) {
-    value.kind = JsonValue::Kind::kString;
-    ReadString(value.text);
+    ReadChildren(']', depth);
   } else {
     ReadLiteral(value);
   }
 }
 
-void JsonReader::ReadChildren(JsonValue& value, char close, int depth) {
-  size_t count = 0;  // The previous record's children are written over, which saves allocations.
+void JsonReader::ReadChildren(char close, int depth) {
+  const size_t first = values_.size();
   for (SkipSpace(); !Take(rest_, close); TakeSeparator(close)) {
-    if (count == value.children.size()) value.children.emplace_back();
-    JsonValue& child = value.children[count++];
-    child.key.clear();
+    std::string_view key;
     if (close == '}') {
       if (!Take(rest_, '"')) Expected("a key in double quotes");
-      ReadString(child.key);
+      key = ReadString();
       SkipSpace();
       if (!Take(rest_, ':')) Expected("`:`");
       SkipSpace();
     }
-    ReadValue(child, depth + 1);
+    ReadValue(key, depth + 1);
   }
-  value.children.resize(count);
+  values_[first - 1].inside = static_cast<std::uint32_t>(values_.size() - first);
 }
 
-void JsonReader::TakeSeparator(char close) {
+inline void JsonReader::TakeSeparator(char close) {
   SkipSpace();
   if (!Take(rest_, ',') && !rest_.starts_with(close)) Expected(fmt::format("`,` or `{}`", close));
   SkipSpace();
 }
 
-void JsonReader::ReadString(std::string& out) {
-  for (out += TakePlain(rest_); !Take(rest_, '"'); out += TakePlain(rest_)) {
+inline std::string_view JsonReader::ReadString() {
+  const std::string_view plain = TakePlain(rest_);
+  return Take(rest_, '"') ? plain : ReadEscapedString(plain);
+}
+
+std::string_view JsonReader::ReadEscapedString(std::string_view start) {
+  std::string& out = unescaped_.emplace_back(start);
+  for (; !Take(rest_, '"'); out += TakePlain(rest_)) {
     if (Take(rest_, '\\')) {
       ReadEscape(out);
     } else if (Take(rest_, '\t')) {
@@ -174,6 +201,7 @@ void JsonReader::ReadString(std::string& out) {
       Expected("the string's closing quote");
     }
   }
+  return out;
 }
 
 void JsonReader::ReadEscape(std::string& out) {
@@ -202,12 +230,16 @@ void JsonReader::ReadEscape(std::string& out) {
 }
 
 void JsonReader::ReadLiteral(JsonValue& value) {
-  const std::string_view word(rest_.begin(), std::ranges::find_if_not(rest_, [](char c) {
-                                return IsDigit(c) || IsLetter(c) || c == '-' || c == '+' ||
-                                       c == '.';
-                              }));
-  if (!IsNumber(word) && word != "null" && word != "true" && word != "false" && word != "NaN" &&
-      word != "Infinity" && word != "-Infinity") {
+  const auto ends_word = [](ByteVector c) {
+    const ByteVector lower = c | ' ';
+    return ~(((c >= '0') & (c <= '9')) | ((lower >= 'a') & (lower <= 'z')) | (c == '-') |
+             (c == '+') | (c == '.'));
+  };
+  const std::string_view word(rest_.data(),
+                              FindByte(rest_.data(), rest_.data() + rest_.size(), ends_word));
+  value.plain.Parse(word);
+  if (!value.plain.IsNumber() && word != "null" && word != "true" && word != "false" &&
+      !IsNumber(word) && word != "NaN" && word != "Infinity" && word != "-Infinity") {
     Expected("a value");
   }
   value.kind = word == "null" ? JsonValue::Kind::kNull : JsonValue::Kind::kLiteral;
@@ -215,7 +247,7 @@ void JsonReader::ReadLiteral(JsonValue& value) {
   rest_.remove_prefix(word.size());
 }
 
-void JsonReader::SkipSpace() {
+void JsonReader::SkipLinesAndComments() {
   while (!rest_.empty()) {
     const char c = rest_.front();
     if (c == ' ' || c == '\t') {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -13,33 +14,44 @@
 
 namespace lakana::ingest {
 
-// Call Add for every value, then Learn and Settle once, then Write for every value.
 class JsonShape {
  public:
   // The shape of a whole record.
   JsonShape() = default;
 
-  void Add(Reading& reading, const JsonValue& value);
+  // In both, `paths` counts the shapes that the record has, at every depth.
+  void Add(const Reading& reading, const JsonValue& value, std::size_t& paths);
+  void Merge(const Reading& reading, const JsonShape& later, std::size_t& paths);
+
   void Learn(Conventions& conventions) const;
-  // Returns the type: for a record, a struct of the file's columns.
-  iceberg::Type Settle(Reading& reading, const Conventions& conventions);
-  // Appends JSON in which every scalar is a string that the engine casts exactly.
-  void Write(const Reading& reading, const JsonValue& value, std::string& out);
-  void AddNotes(Reading& reading) const;
+  // For a record, returns a struct of the file's columns.
+  Column Settle(Reading& reading, const Conventions& conventions) const;
+
+  std::int64_t objects() const { return objects_; }
 
  private:
-  enum class Form : std::uint8_t { kScalar, kList, kStruct, kJsonText };
+  struct Spelling {
+    std::string key;
+    std::int64_t line = 0;
+  };
 
   bool IsRecord() const { return depth_ == 0; }
-  JsonShape& Field(Reading& reading, const JsonValue& member);
-  void AddMembers(Reading& reading, const JsonValue& object);
+  JsonShape& Element();
+  // Returns the field's index. The field is added if it is new.
+  std::size_t Field(const Reading& reading, std::string_view key, std::int64_t line,
+                    std::size_t& paths);
+  void AddMembers(const Reading& reading, const JsonValue& object, std::size_t& paths);
   void CheckIsWanted(const Reading& reading, const JsonValue& value) const;
   // Returns why values that aren't all scalars can only be kept as text, or "" if they needn't be.
   std::string WhyJsonText() const;
-  iceberg::Type SettleFields(Reading& reading, const Conventions& conventions);
+  Column SettleAsWanted(Reading& reading, const Conventions& conventions,
+                        const iceberg::Type& type) const;
+  Column SettleFields(Reading& reading, const Conventions& conventions) const;
+  // Lets `parent` find its child at `index` by this field's keys.
+  void AddKeysTo(Reading& reading, Column& parent, std::size_t index) const;
 
-  std::string key_;  // The key's first spelling in the file. Settle changes it to the field's name.
-  std::string path_;  // The path that messages show, such as `address.lines[]`.
+  std::vector<Spelling> spellings_;  // The key's spellings, in the file's order.
+  std::string path_;                 // The path that messages show, such as `address.lines[]`.
   int depth_ = 0;
   std::optional<WantedType> wanted_;
 
@@ -50,15 +62,13 @@ class JsonShape {
   Profile profile_;
   std::vector<JsonShape> element_;  // Holds one shape once an array has been seen.
   std::vector<JsonShape> fields_;
-  std::unordered_map<std::string, std::size_t> by_key_;  // Has every spelling seen so far.
+  std::map<std::string, std::size_t, std::less<>> by_key_;  // Has every spelling seen so far.
   std::unordered_map<std::string, std::size_t> by_folded_key_;
-  bool too_many_keys_ = false;
+  bool too_many_keys_ = false;  // The objects are keyed by data, so no further keys are kept.
   std::int64_t objects_ = 0;
   std::int64_t last_object_ = 0;  // The parent's `objects_` when this key last came up.
-
-  Form form_ = Form::kScalar;
-  Column column_;
-  std::string value_;  // A buffer for Write.
+  // The first time that an object had this key twice. That is no fault in what stays JSON text.
+  std::optional<Spelling> repeat_;
 };
 
 }  // namespace lakana::ingest

@@ -15,14 +15,18 @@ struct Cell {
   enum class Kind : std::uint8_t {
     kBare,    // CSV without quotes: it may be anything, and padded.
     kQuoted,  // CSV in quotes: it may be anything.
-    kString,  // A JSON string. It is a number only if the user says so.
-    kLiteral  // JSON's numbers, `true` and `false`.
+    kString,  // A JSON string, or text in a sheet. It is a number only if the user says so.
+    kLiteral  // A number, `true` or `false` in JSON or in a sheet.
   };
 
   std::string_view text;
   Kind kind = Kind::kBare;
 
-  bool IsBlank() const { return Unpadded(text).empty(); }
+  bool IsBlank() const { return text.empty() || (MayPad(text.front()) && Unpadded(text).empty()); }
+  // REQUIRES: the text isn't empty.
+  bool MayBePadded() const {
+    return kind == Kind::kBare && (MayPad(text.front()) || MayPad(text.back()));
+  }
 
   // Whether it is NULL in a column of any type.
   bool IsNull(const Choices& choices) const {

@@ -1,6 +1,8 @@
 #include "ingest/values/column.h"
 
-#include <iterator>
+#include <algorithm>
+#include <limits>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -10,28 +12,28 @@ namespace lakana::ingest {
 namespace {
 
 using iceberg::TypeId;
+using Change = Column::Change;
 
 // One cell on its way into a column.
 class Conversion {
  public:
-  Conversion(Column& column, const Cell& cell, std::int64_t line, const Reading& reading,
-             std::string& out)
+  Conversion(Column& column, const Cell& cell, std::int64_t line, const Reading& reading)
       : column_(column),
         text_(cell.text),
         kind_(cell.kind),
         line_(line),
         reading_(reading),
-        out_(out) {}
+        out_(column.page) {}
 
   void ToBoolean() {
     if (IsGuessedForSource() && !ParseTrueOrFalse(text_).has_value()) {
       FailAsForeign("is neither true nor false");
     }
     for (const std::string_view word : {"true", "t", "yes", "y", "1"}) {
-      if (IsWord(text_, word)) return void(out_ += "true");
+      if (IsWord(text_, word)) return out_.Add(true);
     }
     for (const std::string_view word : {"false", "f", "no", "n", "0"}) {
-      if (IsWord(text_, word)) return void(out_ += "false");
+      if (IsWord(text_, word)) return out_.Add(false);
     }
     FailAsForeign("is neither true nor false");
   }
@@ -42,12 +44,21 @@ class Conversion {
       return shape == '-' ? c == '-' : IsDigit(c) || (Lower(c) >= 'a' && Lower(c) <= 'f');
     };
     if (!std::ranges::equal(text_, kShape, alike)) FailAsForeign("is not a UUID");
-    out_ += text_;
+    __uint128_t value = 0;
+    for (const char c : text_) {
+      if (c != '-') value = (value * 16) + (IsDigit(c) ? c - '0' : Lower(c) - 'a' + 10);
+    }
+    out_.AddBigEndian(value);
   }
 
   void ToExactNumber(DecimalMark mark) {
-    const Number number = ReadNumber(mark);
+    Number number = ReadNumber(mark);
     const iceberg::Type& type = column_.type;
+    if (reading_.is_sheet && kind_ == Cell::Kind::kLiteral && number.Places() > type.scale) {
+      // A spreadsheet shows 15 digits. The rest is the noise of its sums, as in 0.1 + 0.2.
+      const std::string shown = fmt::format("{:.14e}", number.ToDouble().value_or(0));
+      number = ParseNumber(shown, DecimalMark::kPoint).value_or(number);
+    }
     if (type.id == TypeId::kDecimal) {
       if (number.Places() > type.scale) {
         Fail(fmt::format("has more than {}", Count(type.scale, "decimal place")));
@@ -58,31 +69,46 @@ class Conversion {
     } else if (type.id == TypeId::kInt ? !number.FitsInt() : !number.FitsLong()) {
       Fail("is too large");
     }
-    number.AppendPlain(out_);
+    const __int128_t value = number.Scaled(type.scale);
+    if (type.id == TypeId::kInt) {
+      out_.Add(static_cast<std::int32_t>(value));
+    } else if (type.precision <= kLongDecimalDigits) {
+      out_.Add(static_cast<std::int64_t>(value));
+    } else {
+      out_.AddBigEndian(value);
+    }
   }
 
   void ToFloatingNumber(DecimalMark mark) {
+    const bool single = column_.type.id == TypeId::kFloat;
+    const double value = ReadFloatingNumber(mark, single);
+    single ? out_.Add(static_cast<float>(value)) : out_.Add(value);
+  }
+
+  double ReadFloatingNumber(DecimalMark mark, bool single) {
+    using Limits = std::numeric_limits<double>;
     if (const std::string_view special = NonFinite(text_); !special.empty()) {
-      out_ += special;
-      return;
+      if (special == "nan") return Limits::quiet_NaN();
+      return special == "inf" ? Limits::infinity() : -Limits::infinity();
     }
     const Number number = ReadNumber(mark);
-    const bool single = column_.type.id == TypeId::kFloat;
+    const std::optional<double> value =
+        single ? std::optional<double>(number.ToFloat()) : number.ToDouble();
+    if (!value) Fail("is out of range");
     const bool checked = column_.origin == Column::Origin::kInferred;
     if (!checked && !(single ? number.FitsFloat() : number.FitsDouble())) {
-      if (!(single ? number.InFloatRange() : number.InDoubleRange())) Fail("is out of range");
       if (column_.origin == Column::Origin::kTable) {
         Fail("has more digits than that type holds",
              column_.nested ? "" : "to round such values, " + HowToType(column_.type.ToString()));
       }
-      column_.rounded.Add(text_);
+      column_.Tally(Change::kRounded, text_);
     }
-    number.AppendShort(out_);
+    return *value;
   }
 
   void ToMoment() {
     const TypeId id = column_.type.id;
-    std::optional<Moment> moment = ParseMoment(text_, column_.order);
+    const std::optional<Moment> moment = ParseMoment(text_, column_.order);
     if (!moment || moment->has_date == (id == TypeId::kTime)) {
       FailAsForeign(id == TypeId::kTime ? "is not a time of day" : "is not a date");
     }
@@ -95,16 +121,14 @@ class Conversion {
              "say where the year is: " + reading_.HowToChoose("date_order", "dmy") +
                  " (or `mdy`, or `ymd`)");
       }
-      column_.short_years.Add(text_);
+      column_.Tally(Change::kShortYear, text_);
     }
-    if (id == TypeId::kTimestampTz && !moment->offset_minutes) {
-      moment->offset_minutes = 0;
-      column_.taken_as_utc.Add(text_);
-    }
-    if (id != TypeId::kTime) moment->AppendDate(out_);
-    if (id == TypeId::kDate) return;
-    if (id != TypeId::kTime) out_ += ' ';
-    moment->AppendTime(out_);
+    if (id == TypeId::kTimestampTz && !moment->offset_minutes)
+      column_.Tally(Change::kTakenAsUtc, text_);
+    if (id == TypeId::kDate) return out_.Add(moment->DaysSince1970());
+    constexpr std::int64_t kMicrosecondsInDay = 86'400'000'000;
+    const std::int64_t days = id == TypeId::kTime ? 0 : moment->DaysSince1970();
+    out_.Add((days * kMicrosecondsInDay) + moment->MicrosecondsSinceMidnight());
   }
 
   [[noreturn]] void Fail(std::string_view why, std::string hint = {}) const {
@@ -135,7 +159,8 @@ class Conversion {
                          !column_.type.IsFloating() && column_.origin == Column::Origin::kTable;
     if (!number.like_code && !is_code) {
       const bool watched = column_.origin == Column::Origin::kTable || reading_.part != nullptr;
-      if (watched && text_.starts_with('+') && !number.has_mark) column_.unpadded.Add(text_);
+      if (watched && text_.starts_with('+') && !number.has_mark)
+        column_.Tally(Change::kUnpadded, text_);
       return;
     }
     std::string plain;
@@ -152,7 +177,7 @@ class Conversion {
                                         HowToType("string"), column_.type.ToString()));
     }
     const bool negated = text_.starts_with('(') || text_.ends_with('-');
-    (negated ? column_.negated : column_.unpadded).Add(text_);
+    column_.Tally(negated ? Change::kNegated : Change::kUnpadded, text_);
   }
 
   Number ReadNumber(DecimalMark mark) const {
@@ -186,35 +211,61 @@ class Conversion {
   Cell::Kind kind_;
   std::int64_t line_;
   const Reading& reading_;
-  std::string& out_;
+  PageBuffer& out_;
 };
 
 }  // namespace
 
-bool Column::Convert(const Cell& cell, std::int64_t line, const Reading& reading,
-                     std::string& out) {
+Column Column::Absent(const iceberg::Type& type) {
+  Column column;
+  column.type = type;
+  if (type.id == TypeId::kMap) return column;
+  for (const iceberg::Field& field : type.fields) column.children.push_back(Absent(field.type));
+  return column;
+}
+
+void Column::AddField(std::string field_name, Column field) {
+  type.id = TypeId::kStruct;
+  type.fields.push_back({0, std::move(field_name), field.type});
+  children.push_back(std::move(field));
+}
+
+void Column::AddNull(Level level) {
+  if (children.empty()) page.AddLevel(level);
+  for (Column& child : children) child.AddNull(level);
+}
+
+bool Column::ConvertsLike(const Column& other) const {
+  const auto terms = [](const Column& c) {
+    return std::tie(c.type.id, c.type.precision, c.type.scale, c.origin, c.mark, c.order,
+                    c.empty_is_null, c.holds_json, c.key);
+  };
+  return terms(*this) == terms(other) &&
+         std::ranges::equal(children, other.children, &Column::ConvertsLike);
+}
+
+bool Column::Convert(const Cell& cell, std::int64_t line, const Reading& reading) {
+  if (empty_is_null && cell.text.empty()) {
+    if (type.id == TypeId::kString) Tally(Change::kMissing, "\"\"");
+    return false;
+  }
   if (cell.IsNull(reading.choices)) return false;
   std::string_view text = Unpadded(cell.text);
   if (type.id == TypeId::kString || type.id == TypeId::kBinary || type.id == TypeId::kFixed) {
     if (cell.kind != Cell::Kind::kBare || !reading.choices.trim) text = cell.text;
-    if (text.size() != cell.text.size()) trimmed.Add(cell.text);
-    if (type.id == TypeId::kString) {
-      out += text;
-    } else {
-      for (const unsigned char byte : text)
-        fmt::format_to(std::back_inserter(out), "\\x{:02X}", byte);
-    }
+    if (text.size() != cell.text.size()) Tally(Change::kTrimmed, cell.text);
+    page.AddText(text);
     return true;
   }
   if (text.empty()) {
-    if (cell.kind == Cell::Kind::kString) missing.Add("\"\"");
+    if (cell.kind == Cell::Kind::kString) Tally(Change::kMissing, "\"\"");
     return false;
   }
   if (IsMissingMark(text) || (!type.IsFloating() && IsWord(text, "nan"))) {
-    missing.Add(text);
+    Tally(Change::kMissing, text);
     return false;
   }
-  Conversion conversion(*this, {text, cell.kind}, line, reading, out);
+  Conversion conversion(*this, {text, cell.kind}, line, reading);
   const DecimalMark cell_mark = cell.kind == Cell::Kind::kLiteral ? DecimalMark::kPoint : mark;
   if (type.IsFloating()) {
     conversion.ToFloatingNumber(cell_mark);
@@ -230,20 +281,34 @@ bool Column::Convert(const Cell& cell, std::int64_t line, const Reading& reading
   return true;
 }
 
+void Column::Tally(Change change, std::string_view value, std::int64_t count) {
+  Changed& changed = changes_[change];
+  if (changed.count == 0) changed.first = value;
+  changed.count += count;
+}
+
+void Column::AddTallies(const Column& later) {
+  for (const auto& [change, changed] : later.changes_) Tally(change, changed.first, changed.count);
+  for (size_t i = 0; i < children.size(); ++i) children[i].AddTallies(later.children[i]);
+}
+
 void Column::AddNotes(Reading& reading) const {
-  const auto note = [&](const Tally& tally, std::string_view what) {
-    if (tally.count == 0) return;
+  for (const Column& child : children) child.AddNotes(reading);
+  if (changes_.empty()) return;
+  const auto note = [&](Change change, std::string_view what) {
+    if (!changes_.contains(change)) return;
+    const Changed& tally = changes_.at(change);
     reading.notes.push_back(fmt::format("column {}: {} like {} {}", Show(name),
                                         Count(tally.count, "value"), Show(tally.first), what));
   };
-  note(missing, "read as NULL");
-  note(trimmed, "trimmed; to keep the spaces, " + reading.HowToChoose("trim", "false"));
-  note(rounded, "rounded to the nearest " + type.ToString());
-  note(unpadded,
+  note(Change::kMissing, "read as NULL");
+  note(Change::kTrimmed, "trimmed; to keep the spaces, " + reading.HowToChoose("trim", "false"));
+  note(Change::kRounded, "rounded to the nearest " + type.ToString());
+  note(Change::kUnpadded,
        "read as the table's type, " + type.ToString() + ", which keeps no leading zero or plus");
-  note(negated, "read as negative");
-  note(taken_as_utc, "read as UTC");
-  note(short_years, "read as years from 1969 to 2068");
+  note(Change::kNegated, "read as negative");
+  note(Change::kTakenAsUtc, "read as UTC");
+  note(Change::kShortYear, "read as years from 1969 to 2068");
 }
 
 }  // namespace lakana::ingest

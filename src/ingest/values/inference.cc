@@ -260,6 +260,8 @@ class Inference {
 
 void Conventions::Learn(const Profile& profile, const std::optional<WantedType>& wanted) {
   if (wanted && wanted->type.id == TypeId::kString) return;
+  // The numbers of JSON or of a sheet say nothing about how numbers are written in its text.
+  if (profile.literal) return;
   const NumberProfile& point = profile.As(kPoint);
   const NumberProfile& comma = profile.As(kComma);
   decimal_points |= !point.misfit && comma.misfit && point.marked;
@@ -272,7 +274,9 @@ void Conventions::Learn(const Profile& profile, const std::optional<WantedType>&
 
 Column InferColumn(Reading& reading, const Conventions& conventions, const Profile& profile,
                    std::string name, const std::optional<WantedType>& wanted, bool nested) {
-  Column column{.name = std::move(name), .nested = nested};
+  Column column;
+  column.name = std::move(name);
+  column.nested = nested;
   Inference inference(reading, conventions, profile, column);
   if (wanted) {
     column.type = wanted->type;

@@ -15,7 +15,7 @@ struct Conventions {
   // Records the conventions that one column proves.
   void Learn(const Profile& profile, const std::optional<WantedType>& wanted);
 
-  char delimiter = 0;  // 0 in JSON.
+  char delimiter = 0;  // 0 in JSON and in a sheet.
   bool decimal_points = false;
   bool decimal_commas = false;
   bool day_first = false;

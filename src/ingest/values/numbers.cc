@@ -146,8 +146,15 @@ bool Number::FitsLong() const {
 }
 bool Number::FitsDouble() const { return FitsFloating<double>(*this); }
 bool Number::FitsFloat() const { return FitsFloating<float>(*this); }
-bool Number::InDoubleRange() const { return Nearest<double>(*this).has_value(); }
-bool Number::InFloatRange() const { return Nearest<float>(*this).has_value(); }
+std::optional<double> Number::ToDouble() const { return Nearest<double>(*this); }
+std::optional<float> Number::ToFloat() const { return Nearest<float>(*this); }
+
+__int128_t Number::Scaled(int places) const {
+  __int128_t value = 0;
+  for (const char digit : DigitsOf(*this)) value = (value * 10) + (digit - '0');
+  for (int zeros = exponent + places; zeros > 0; --zeros) value *= 10;
+  return negative ? -value : value;
+}
 
 void Number::AppendPlain(std::string& out) const {
   const std::string_view all = DigitsOf(*this);

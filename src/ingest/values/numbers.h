@@ -37,9 +37,11 @@ struct Number {
   // digits.
   bool FitsDouble() const;
   bool FitsFloat() const;
-  // Whether the number is within the range of a double or a float.
-  bool InDoubleRange() const;
-  bool InFloatRange() const;
+  // These return the nearest value, or nothing if the number is out of range.
+  std::optional<double> ToDouble() const;
+  std::optional<float> ToFloat() const;
+  // Returns the number times ten to the `places`. REQUIRES: that is whole, with at most 38 digits.
+  __int128_t Scaled(int places) const;
 
   // Appends the form `-1234.5`. Use it only if the exponent is known to be small.
   void AppendPlain(std::string& out) const;

@@ -43,6 +43,35 @@ void AddTo(MomentProfile& profile, const std::optional<Moment>& moment, std::str
   (moment->offset_minutes ? profile.with_offset : profile.without_offset).Keep(line, text);
 }
 
+void MergeInto(NumberProfile& profile, const NumberProfile& later) {
+  if (profile.misfit) return;
+  for (const auto example :
+       {&NumberProfile::misfit, &NumberProfile::marked, &NumberProfile::grouped,
+        &NumberProfile::code, &NumberProfile::beyond_long, &NumberProfile::beyond_double}) {
+    (profile.*example).Merge(later.*example);
+  }
+  profile.fractional |= later.fractional;
+  profile.weakly_grouped |= later.weakly_grouped;
+  profile.whole_digits = std::max(profile.whole_digits, later.whole_digits);
+  profile.places = std::max(profile.places, later.places);
+}
+
+void MergeInto(MomentProfile& profile, const MomentProfile& later, const Example& later_first) {
+  if (profile.misfit) return;
+  if ((profile.has_dates || profile.has_times) && (later.has_dates || later.has_times) &&
+      profile.has_dates != later.has_dates) {
+    profile.misfit = later_first;
+    return;
+  }
+  for (const auto example :
+       {&MomentProfile::misfit, &MomentProfile::short_year, &MomentProfile::too_fine,
+        &MomentProfile::with_offset, &MomentProfile::without_offset}) {
+    (profile.*example).Merge(later.*example);
+  }
+  profile.has_dates |= later.has_dates;
+  profile.has_times |= later.has_times;
+}
+
 }  // namespace
 
 void Example::Keep(std::int64_t at, std::string_view value) {
@@ -52,7 +81,27 @@ void Example::Keep(std::int64_t at, std::string_view value) {
   text = Prefix(value, kMaxCharacters);
 }
 
-void Profile::Add(const Cell& cell, std::int64_t line, const Choices& choices, bool declared) {
+void Profile::Merge(const Profile& later) {
+  for (size_t i = 0; i < numbers.size(); ++i) MergeInto(numbers.at(i), later.numbers.at(i));
+  for (size_t i = 0; i < moments.size(); ++i)
+    MergeInto(moments.at(i), later.moments.at(i), later.first);
+  for (const auto example :
+       {&Profile::first, &Profile::missing, &Profile::not_a_number, &Profile::infinity,
+        &Profile::not_boolean, &Profile::not_t_or_f, &Profile::literal, &Profile::string,
+        &Profile::either_mark, &Profile::either_order, &Profile::any_number}) {
+    (this->*example).Merge(later.*example);
+  }
+}
+
+bool Profile::IsText(const Choices& choices) const {
+  return not_boolean && not_t_or_f && As(DecimalMark::kPoint).misfit &&
+         As(DecimalMark::kComma).misfit &&
+         As(choices.date_order.value_or(DateOrder::kDayFirst)).misfit &&
+         As(choices.date_order.value_or(DateOrder::kMonthFirst)).misfit;
+}
+
+void Profile::AddUnusual(const Cell& cell, const Plain& plain, std::int64_t line,
+                         const Choices& choices, bool declared) {
   const std::string_view text = Unpadded(cell.text);
   if (text.empty() || cell.IsNull(choices)) return;
   if (IsMissingMark(text)) {
@@ -71,6 +120,11 @@ void Profile::Add(const Cell& cell, std::int64_t line, const Choices& choices, b
   if (!not_t_or_f && !IsWord(text, "t") && !IsWord(text, "f")) not_t_or_f.Keep(line, text);
   AddNumber(text, line, cell.kind == Cell::Kind::kLiteral, declared);
   AddMoment(text, line, choices, declared);
+  const auto is_past_double = [](const NumberProfile& as) { return as.misfit || as.beyond_double; };
+  if (plain.form == Plain::Form::kOther && !IsText(choices)) return;
+  if (plain.form == Plain::Form::kWideInteger && !std::ranges::all_of(numbers, is_past_double))
+    return;
+  known_shapes_.set(ShapeOf(cell, plain));
 }
 
 void Profile::AddNumber(std::string_view text, std::int64_t line, bool literal_cell,

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <cstdint>
 #include <string>
 #include <string_view>
 
 #include "ingest/choices.h"
 #include "ingest/values/cell.h"
+#include "ingest/values/plain.h"
 
 namespace lakana::ingest {
 
@@ -18,6 +20,9 @@ struct Example {
 
   explicit operator bool() const { return line != 0; }
   void Keep(std::int64_t at, std::string_view value);
+  void Merge(const Example& later) {
+    if (line == 0) *this = later;
+  }
 };
 
 // The column as numbers with one decimal mark.
@@ -49,7 +54,12 @@ struct MomentProfile {
 
 struct Profile {
   // `declared` is whether the column's type is known, so that `007` counts as a number.
-  void Add(const Cell& cell, std::int64_t line, const Choices& choices, bool declared);
+  void Add(const Cell& cell, const Plain& plain, std::int64_t line, const Choices& choices,
+           bool declared) {
+    if (!TellsNothingNew(cell, plain)) AddUnusual(cell, plain, line, choices, declared);
+  }
+  // Adds the profile of the rows that come next.
+  void Merge(const Profile& later);
 
   const NumberProfile& As(DecimalMark mark) const { return numbers.at(static_cast<size_t>(mark)); }
   const MomentProfile& As(DateOrder order) const { return moments.at(static_cast<size_t>(order)); }
@@ -69,8 +79,24 @@ struct Profile {
   Example any_number;    // A value that would be a number in a column of its own.
 
  private:
+  static size_t ShapeOf(const Cell& cell, const Plain& plain) {
+    return (static_cast<size_t>(cell.kind) * Plain::kShapes) + plain.shape;
+  }
+  bool TellsNothingNew(const Cell& cell, const Plain& plain) const {
+    if (!known_shapes_[ShapeOf(cell, plain)]) return cell.text.empty();
+    return plain.form != Plain::Form::kOther || any_number || cell.text.empty() ||
+           IsLetter(cell.text.front());
+  }
+  void AddUnusual(const Cell& cell, const Plain& plain, std::int64_t line, const Choices& choices,
+                  bool declared);
+  // Whether the column is text, whatever else it holds.
+  bool IsText(const Choices& choices) const;
   void AddNumber(std::string_view text, std::int64_t line, bool literal_cell, bool declared);
   void AddMoment(std::string_view text, std::int64_t line, const Choices& choices, bool declared);
+
+  // The shapes, for each kind of cell, of which another value would change nothing. That of values
+  // that aren't plain is among them once the column is text.
+  std::bitset<size_t{4} * Plain::kShapes> known_shapes_;
 };
 
 }  // namespace lakana::ingest

@@ -46,6 +46,9 @@ inline std::optional<int> TakeInteger(std::string_view& text, size_t least, size
   return value;
 }
 
+// Whether the byte may be a part of the padding that Unpadded removes.
+inline bool MayPad(char c) { return c == ' ' || c == '\t' || c == '\xc2' || c == '\xa0'; }
+
 // Returns `text` without the spaces, tabs and no-break spaces around it.
 inline std::string_view Unpadded(std::string_view text) {
   constexpr std::string_view kNoBreakSpace = "\u00a0";

@@ -159,6 +159,16 @@ void AppendField(std::string& out, char before, int value, size_t digits = 2) {
 
 }  // namespace
 
+std::int32_t Moment::DaysSince1970() const {
+  const std::chrono::sys_days date = std::chrono::year(year) / month / day;
+  return static_cast<std::int32_t>(date.time_since_epoch().count());
+}
+
+std::int64_t Moment::MicrosecondsSinceMidnight() const {
+  const std::int64_t minutes = (hour * 60) + minute - offset_minutes.value_or(0);
+  return (((minutes * 60) + second) * 1'000'000) + microsecond;
+}
+
 void Moment::AppendDate(std::string& out) const {
   AppendField(out, 0, year, 4);
   AppendField(out, '-', month);

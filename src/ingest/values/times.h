@@ -32,6 +32,10 @@ struct Moment {
 
   bool IsMidnight() const { return hour == 0 && minute == 0 && second == 0 && microsecond == 0; }
 
+  std::int32_t DaysSince1970() const;
+  // This is in UTC, and so may be negative or more than a day.
+  std::int64_t MicrosecondsSinceMidnight() const;
+
   // These append in ISO 8601. The time includes its offset.
   void AppendDate(std::string& out) const;
   void AppendTime(std::string& out) const;
