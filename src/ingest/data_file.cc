@@ -74,6 +74,7 @@ std::variant<CleanRows, std::string> PrepareContent(Reading& reading, const Cont
   std::optional<Format> format = reading.choices.format;
   if (!format) format = FormatOfName(content.name().native());
   const std::string_view bytes = content.file().bytes();
+  if (bytes.size() > kChunkSize) engine.WarmUp();
   if (IsParquet(reading, bytes, format)) {
     RefuseChoicesOtherThan(reading, "Parquet file", {});
     return PrepareParquet(reading, content.PathForEngine(), engine);

@@ -142,6 +142,12 @@ def test_formulas_errors_and_rich_text(project):
     assert "`0` in A5 may never have been computed" in loaded.said
 
 
+def test_text_that_resembles_numbers_gets_a_note(project):
+    said = read(project, by_openpyxl({"S": [["a", "b"], ["12", "$5"]]})).said
+    assert "`12` (line 2) is a string in the file" in said
+    assert "`$5` (line 2) has a unit" in said
+
+
 def test_a_formula_that_was_never_computed(project):
     message = refuse(project, by_openpyxl({"S": [["a", "b"], [1, "=A2*2"]]}))
     assert "book.xlsx:2: the formula in B2 has no stored value" in message

@@ -8,6 +8,7 @@
 #include "ingest/formats.h"
 #include "ingest/json/json_shape.h"
 #include "ingest/rows/pieces.h"
+#include "ingest/values/byte_search.h"
 
 namespace lakana::ingest {
 namespace {
@@ -75,7 +76,8 @@ class JsonConverter {
     size_t count = 0;
     size_t index = 0;  // Keys mostly come in the same order.
     for (const JsonValue& member : object) {
-      if (index == width || member.key.empty() || !member.HasKey(parent.children[index].key)) {
+      if (index == width || member.key.empty() ||
+          !AreSameBytes(member.key, parent.children[index].key)) {
         const auto found = parent.children_by_key.find(member.key);
         Require(found != parent.children_by_key.end(), member);
         index = found->second;

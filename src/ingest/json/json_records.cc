@@ -102,7 +102,7 @@ JsonReader::JsonReader(const Reading& reading, Place start, const char* end)
   SkipToRecord();
 }
 
-inline void JsonReader::SkipSpace() {
+[[gnu::always_inline]] inline void JsonReader::SkipSpace() {
   Take(rest_, ' ');
   // Whatever else is skipped starts with one of these, or with a byte that isn't ASCII.
   if (!rest_.empty() && (static_cast<signed char>(rest_.front()) <= ' ' || rest_.front() == '/'))
@@ -179,13 +179,14 @@ void JsonReader::ReadChildren(char close, int depth) {
   values_[first - 1].inside = static_cast<std::uint32_t>(values_.size() - first);
 }
 
-inline void JsonReader::TakeSeparator(char close) {
+[[gnu::always_inline]] inline void JsonReader::TakeSeparator(char close) {
   SkipSpace();
-  if (!Take(rest_, ',') && !rest_.starts_with(close)) Expected(fmt::format("`,` or `{}`", close));
+  if (!Take(rest_, ',') && !rest_.starts_with(close))
+    Expected(close == '}' ? "`,` or `}`" : "`,` or `]`");
   SkipSpace();
 }
 
-inline std::string_view JsonReader::ReadString() {
+[[gnu::always_inline]] inline std::string_view JsonReader::ReadString() {
   const std::string_view plain = TakePlain(rest_);
   return Take(rest_, '"') ? plain : ReadEscapedString(plain);
 }

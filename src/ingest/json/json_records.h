@@ -29,13 +29,6 @@ struct JsonValue {
   Iterator begin() const { return {this + 1}; }
   Iterator end() const { return {this + 1 + inside}; }
 
-  // For short keys this is faster than `==`, which calls memcmp.
-  bool HasKey(std::string_view other) const {
-    if (key.size() != other.size()) return false;
-    unsigned differences = 0;
-    for (size_t i = 0; i < key.size(); ++i) differences |= key[i] ^ other[i];
-    return differences == 0;
-  }
   bool IsScalar() const { return kind < Kind::kArray; }
   Cell AsCell() const {
     return {text, kind == Kind::kString ? Cell::Kind::kString : Cell::Kind::kLiteral};
@@ -67,13 +60,13 @@ class JsonReader {
   void SkipToRecord();
   void ReadValue(std::string_view key, int depth);
   void ReadChildren(char close, int depth);
-  std::string_view ReadString();
+  inline std::string_view ReadString();
   std::string_view ReadEscapedString(std::string_view start);
   void ReadEscape(std::string& out);
   void ReadLiteral(JsonValue& value);
   // Consumes the comma after an item, unless `close` comes next.
-  void TakeSeparator(char close);
-  void SkipSpace();
+  inline void TakeSeparator(char close);
+  inline void SkipSpace();
   void SkipLinesAndComments();
   [[noreturn]] void Expected(std::string_view what) const;
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "iceberg/schema.h"
 #include "ingest/part.h"
+#include "ingest/values/byte_search.h"
 
 namespace lakana::ingest {
 namespace {
@@ -90,7 +91,7 @@ void JsonShape::AddMembers(const Reading& reading, const JsonValue& object, size
   size_t index = 0;  // Keys mostly come in the same order.
   for (const JsonValue& member : object) {
     if (too_many_keys_) return;
-    if (index == fields_.size() || !member.HasKey(fields_[index].spellings_.front().key))
+    if (index == fields_.size() || !AreSameBytes(member.key, fields_[index].spellings_.front().key))
       index = Field(reading, member.key, member.line, paths);
     JsonShape& field = fields_[index++];
     if (std::exchange(field.last_object_, objects_) == objects_ && !field.repeat_)

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstring>
 #include <string_view>
+#include <type_traits>
 
 namespace lakana::ingest {
 
@@ -58,6 +59,21 @@ std::int64_t CountBytes(std::string_view text, const Test& test) {
   for (size_t i = 0; i < text.size(); ++i)
     count -= test(Repeated(text[i]), Repeated(i + 1 < text.size() ? text[i + 1] : '\0'))[0];
   return count;
+}
+
+// Like `==`, which calls memcmp, but faster for short texts.
+[[gnu::always_inline]] inline bool AreSameBytes(std::string_view a, std::string_view b) {
+  const size_t size = a.size();
+  if (size != b.size()) return false;
+  // The two ends may overlap.
+  const auto have_same_ends = [&](auto width) {
+    return std::memcmp(a.data(), b.data(), width) == 0 &&
+           std::memcmp(a.data() + size - width, b.data() + size - width, width) == 0;
+  };
+  if (size < 2 || size > 16) return a == b;
+  if (size >= 8) return have_same_ends(std::integral_constant<size_t, 8>());
+  if (size >= 4) return have_same_ends(std::integral_constant<size_t, 4>());
+  return have_same_ends(std::integral_constant<size_t, 2>());
 }
 
 inline const char* FindLineEnd(const char* at, const char* end) {

@@ -218,7 +218,7 @@ class Inference {
       NoteText(no_number, "is not a number like others in the column");
     } else if (!profile_.string && profile_.not_boolean.line > profile_.first.line) {
       NoteText(profile_.not_boolean, "is neither true nor false");
-    } else if (!profile_.string && IsAmount(profile_.first.text)) {
+    } else if ((!profile_.string || reading_.is_sheet) && IsAmount(profile_.first.text)) {
       NoteText(profile_.first, "has a unit");
     }
   }

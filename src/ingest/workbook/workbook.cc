@@ -43,14 +43,12 @@ Sheet ChooseSheet(Reading& reading, const ZipArchive& archive, const Book& book)
   }
   if (filled.empty()) reading.Fail(0, "the workbook is empty");
   if (filled.size() == 1) return filled.front();
-  const auto shown = std::ranges::find(filled, false, &Sheet::is_hidden);
   for (Sheet& sheet : filled) {
     if (sheet.is_hidden) sheet.name += " (hidden)";
   }
   reading.Fail(0,
                fmt::format("{} have data: {}", Count(std::ssize(filled), "sheet"), NamesOf(filled)),
-               "to choose one, " +
-                   reading.HowToChoose("sheet", shown != filled.end() ? shown->name : "NAME"));
+               "to choose one, " + reading.HowToChoose("sheet", "NAME"));
 }
 
 // A scratch file that holds what a workbook of `packed` bytes unpacks to.
