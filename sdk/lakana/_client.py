@@ -1,10 +1,14 @@
 """`Client`, and a query's result."""
 
+import html
+import importlib.util
+import itertools
 import os
 import shutil
 import socket
 import tempfile
 import weakref
+from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -20,6 +24,9 @@ from lakana.types import Column, ExportedRows, Identity
 
 if TYPE_CHECKING:
     import polars
+
+_SHOWN_ROWS = 20
+_SHOWN_CHARACTERS = 200
 
 
 class Result:
@@ -46,6 +53,31 @@ class Result:
 
         return with_intervals(pyarrow_parquet().ParquetFile(self._file.name).read())
 
+    def to_pandas(self) -> Any:
+        """A `pandas.DataFrame` whose columns keep their Arrow types, so that no value changes."""
+        return self.to_arrow().to_pandas(types_mapper=importlib.import_module("pandas").ArrowDtype)
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows: the columns, and the first rows."""
+
+        def cells(tag: str, values: Iterable[object]) -> str:
+            texts = (
+                "NULL" if value is None else str(value)[:_SHOWN_CHARACTERS] for value in values
+            )
+            return "<tr>" + "".join(f"<{tag}>{html.escape(t)}</{tag}>" for t in texts) + "</tr>"
+
+        head = "".join(cells("th", (c[key] for c in self.columns)) for key in ("name", "type"))
+        body = "".join(cells("td", row) for row in self._first_rows())
+        count = f"{self.rows:,} row{'' if self.rows == 1 else 's'}"
+        return f"<table><thead>{head}</thead><tbody>{body}</tbody></table><p>{count}</p>"
+
+    def _first_rows(self) -> Iterable[Iterable[object]]:
+        if importlib.util.find_spec("polars"):
+            polars = importlib.import_module("polars")
+            return list(polars.read_parquet(self._file.name, n_rows=_SHOWN_ROWS).iter_rows())
+        batches = pyarrow_parquet().ParquetFile(self._file.name).iter_batches(_SHOWN_ROWS)
+        return [row.values() for batch in itertools.islice(batches, 1) for row in batch.to_pylist()]
+
     def write_parquet(self, path: str | os.PathLike[str]) -> None:
         refuse_own_place(path)
         shutil.copyfile(self._file.name, path)
@@ -60,7 +92,7 @@ class Client:
         token: The token for `url`. The default is LAKANA_TOKEN.
         profile: A name from `lakana login`. By default LAKANA_PROFILE, or the default profile.
         local: Whether to use the embedded instance, whatever server is set.
-        environment: The default environment of every call. By default `dev`, or the task's.
+        environment: The default for every call. By default the task's, LAKANA_ENV, or `dev`.
         folder: The project's folder, or one inside it. By default the current folder.
     """
 
@@ -86,6 +118,8 @@ class Client:
             way = ToServer(*server)
         else:
             way = ToEmbedded(place)
+        if environment is None and not isinstance(way, ToWorker):
+            environment = os.environ.get("LAKANA_ENV") or None
         self._transport = Transport(way, environment)
         self.tables = Tables(self._transport)
         self.artifacts = Artifacts(self._transport)

@@ -33,8 +33,14 @@ def _write_parquet(data: Any, path: str) -> None:
         data.write_parquet(path)
     elif _is_a(data, "pyarrow", "Table", "RecordBatch"):
         pyarrow_parquet().write_table(sys.modules["pyarrow"].table(data), path)
+    elif _is_a(data, "pandas", "DataFrame"):
+        # An index with a name holds data. One without only numbers the rows.
+        named = [name for name in data.index.names if name is not None]
+        frame = data.reset_index(named) if named else data
+        table = importlib.import_module("pyarrow").Table.from_pandas(frame, preserve_index=False)
+        pyarrow_parquet().write_table(table, path)
     else:
-        hint = "give a Polars frame, a PyArrow table, or a data file's path"
+        hint = "give a Polars or pandas frame, a PyArrow table, or a data file's path"
         raise _error("usage", f"a {type(data).__name__} can't be written to a table", hint)
 
 
@@ -47,7 +53,7 @@ def _column(column: Any) -> str:
 
 
 class Tables:
-    """Names are `namespace.name`. `data` is a Polars frame, a PyArrow table, or a file's path."""
+    """Names are `namespace.name`. `data` is a Polars, pandas or PyArrow table, or a path."""
 
     def __init__(self, transport: Transport) -> None:
         self._call = transport.call

@@ -258,3 +258,14 @@ def test_a_tasks_query_ends_with_its_attempt(project):
     assert project.json("runs", "cancel")["state"] == "cancelled"
     server.stop()
     assert server.process.returncode == 0
+
+
+def test_pandas_frames_keep_their_values(client):
+    result = client.sql(
+        "FROM (VALUES (9007199254740993, 1.10, '<b>'), (NULL, NULL, NULL)) t(n, d, s)"
+    )
+    frame = result.to_pandas()
+    assert frame["n"][0] == 9007199254740993 and str(frame["d"][0]) == "1.10"
+    client.tables.replace("raw.frame", frame.set_index("s"))
+    assert client.sql("SELECT n, d, s FROM raw.frame").to_arrow() == result.to_arrow()
+    assert "<td>&lt;b&gt;</td>" in result._repr_html_()
