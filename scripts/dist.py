@@ -29,6 +29,7 @@ NOWHERE = b"/nonexistent"
 LIBRARY_FOLDERS = ["lib", "lib/mariadb", "lib/mariadb/plugin"]
 # MariaDB's client library loads these to log in. MySQL 8 needs the first by default.
 PLUG_INS = ["caching_sha2_password.so", "sha256_password.so", "client_ed25519.so"]
+XTERM = "terminfo/78/xterm"  # For the SQL shell. src/cli/shell/line_editor.cc says why.
 
 ROOT = Path.cwd()
 VERSION = Path("VERSION").read_text().strip()
@@ -238,6 +239,8 @@ def main(work: Path) -> None:
     own = data / "data/lib/lakana"
     packages = bundle_libraries(conda, data / "scripts/lakana", own)
     shutil.copytree(conda.folder / "share/zoneinfo", own / "zoneinfo")
+    (own / XTERM).parent.mkdir(parents=True)
+    shutil.copyfile(conda.folder / "share" / XTERM, own / XTERM)
     add_licences(conda, packages | BUILT_IN, own / "licenses")
 
     tree = work / f"lakana-{VERSION}-linux-{MACHINE}"

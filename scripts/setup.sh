@@ -18,6 +18,7 @@ build libbz2-dev          bzlib.h
 build libcli11-dev        CLI/CLI.hpp
 build libcurl4-openssl-dev curl/curl.h
 build libdeflate-dev      libdeflate.h
+build libedit-dev         histedit.h
 build libexpat1-dev       expat.h
 build libfmt-dev          fmt/format.h
 build liblzma-dev         lzma.h

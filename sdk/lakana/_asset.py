@@ -12,7 +12,7 @@ def asset(
     description: str = "",
     owner: str = "",
     tags: Sequence[str] = (),
-    columns: Mapping[str, str] = {},
+    columns: Mapping[str, str | Mapping[str, str]] = {},
     materialize: Literal["table", "incremental", "merge", "history"] = "table",
     incremental_key: str = "",
     unique_key: str | Sequence[str] = (),
@@ -55,7 +55,7 @@ def asset(
         owner: Who is responsible for the table.
         tags: A list of labels, for `lakana run --select tag:NAME`.
         columns: A description for each column, by name, in any case. A seed or a source may also
-            give types, which do make it stale.
+            give types, and SQL or Python its result's types. Types do make it stale.
         materialize: What a run does with the result. The default in `lakana.yaml` applies only to
             SQL assets.
         incremental_key: The column whose values rise with new rows. An incremental requires it.

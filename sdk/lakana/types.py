@@ -124,9 +124,13 @@ class Environment(TypedDict):
     storage_root: str | None
 
 
-class ExportedRows(TypedDict):
+class _ExportedRows(TypedDict):
     columns: list[Column]
     rows: int
+
+
+class ExportedRows(_ExportedRows, total=False):
+    notes: list[str]
 
 
 class Identity(TypedDict):

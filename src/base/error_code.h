@@ -32,7 +32,6 @@ enum class ErrorCode : std::uint8_t {
   kCantOpen,            // A file or an object can't be opened for reading or writing.
   kOutsideSourceRoots,  // A source's files aren't under LAKANA_SOURCES__ROOTS.
   kUnlistedHost,        // A source's server isn't in LAKANA_SOURCES__HOSTS.
-  kPlusInPattern,       // A selection uses dbt's `+` operator.
   kJoinedPatterns,      // A selection has several patterns in one string.
   kMissingGitRef,       // A remote repository has no such branch, tag or commit.
   kUnknownHost,         // A host name can't be resolved.

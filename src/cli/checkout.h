@@ -14,6 +14,12 @@ project::Checkout CheckoutToRun(Session& session);
 // The option `--working-tree` of `run`, `runs resume` and `plan`.
 Option WorkingTreeOption();
 
+// Returns the options that select assets, and then `more`.
+std::vector<Option> SelectionOptions(std::vector<Option> more);
+// Joins the patterns of those options under the key `select`, and makes each path of a file or a
+// folder start at the project's root.
+void GatherSelection(Session& session);
+
 // Says where this folder's project came from, for a command that changes a deployment without
 // sending files. The instance can then tell whether it is another project of the same name.
 // Returns nothing with `--project`.

@@ -6,7 +6,9 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "cli/habits.h"
 #include "cli/output.h"
+#include "cli/session.h"
 
 namespace lakana::cli {
 namespace {
@@ -47,11 +49,20 @@ std::string Reword(const CLI::ParseError& error) {
   return text;
 }
 
+// Leaves out the other verbs that a command answers to.
+struct HelpFormatter : CLI::Formatter {
+  std::string make_subcommand(const CLI::App* command) const override {
+    return fmt::format("  {:<{}}{}\n", command->get_name(), get_column_width() - 2,
+                       command->get_description());
+  }
+};
+
 class Parser {
  public:
   Parser() : root_(kAbout, "lakana") {
     root_.fallthrough()->allow_extras()->require_subcommand(0, 1)->footer(
         Footer(kFirstSteps, true));
+    root_.formatter(std::make_shared<HelpFormatter>());
     root_.get_formatter()->column_width(34);
     root_.get_formatter()->label("Subcommands", "Commands");
     root_.get_formatter()->label("SUBCOMMAND", "COMMAND");
@@ -62,7 +73,9 @@ class Parser {
       CLI::App* parent = &root_;
       for (size_t i = 0; i + 1 < words.size(); ++i) parent = parent->get_subcommand(words[i]);
       CLI::App& app = *parent->add_subcommand(words.back(), command.summary);
-      app.group("Commands")->footer(Footer(command.example, false));
+      app.group(words.size() == 1 ? SectionOf(command).title : "Commands")
+          ->footer(Footer(command.example, false));
+      for (const std::string& verb : OtherVerbsOf(command)) app.alias(verb);
       for (const Option& option : command.options) Add(app, option);
       commands_[&app] = &command;
     }
@@ -72,6 +85,7 @@ class Parser {
     try {
       root_.parse(std::vector<std::string>(words.rbegin(), words.rend()));
     } catch (const CLI::CallForHelp&) {
+      if (Chosen() == nullptr || Chosen()->run == nullptr) RefuseExtras();
       Print(Help());
       return {};
     } catch (const CLI::ParseError& error) {
@@ -99,11 +113,12 @@ class Parser {
   void Add(CLI::App& app, const Option& option) {
     CLI::Option* added = nullptr;
     if (option.type == Option::Type::kFlag) {
-      added =
-          app.add_flag(option.name == "--yes" ? "-y,--yes" : option.name)->disable_flag_override();
+      added = app.add_flag(option.Names())->disable_flag_override();
     } else {
-      added = app.add_option(option.name)->type_name(option.value_name)->required(option.required);
+      added =
+          app.add_option(option.Names())->type_name(option.value_name)->required(option.required);
       if (option.type == Option::Type::kTexts) added->take_all();
+      if (option.type == Option::Type::kTexts && option.IsPositional()) added->allow_extra_args();
     }
     added->description(option.help);
     options_.emplace_back(added, &option);
@@ -152,7 +167,8 @@ class Parser {
       for (const Option& option : Chosen() != nullptr ? Chosen()->options : GlobalOptions())
         known.push_back(option.name);
     }
-    const std::string nearest = Suggest(word.substr(0, word.find('=')), known);
+    const std::string nearest =
+        is_option ? HintForOption(word, known) : HintForCommand(word, known, Chosen() == nullptr);
     throw Error(ErrorKind::kUsage,
                 fmt::format("{} `{}`", is_option ? "unknown option" : what, word),
                 nearest.empty() ? HelpHint() : nearest);
@@ -169,9 +185,14 @@ std::string Option::Key() const {
   return ReplaceAll(AsciiLower(name.substr(name.find_first_not_of('-'))), "-", "_");
 }
 
+std::string Option::Names() const {
+  const std::string letter = ShortFormOf(name);
+  return letter.empty() ? name : letter + "," + name;
+}
+
 const std::vector<Option>& GlobalOptions() {
   static const std::vector<Option> kOptions = {
-      Value("--env", "NAME", "The environment (default: dev)"),
+      Value("--env", "NAME", "The environment (default: LAKANA_ENV, or dev)"),
       Value("--output", "table|json", "How results are printed"),
       Value("--as", "PRINCIPAL", "Act as another principal; for admins, and audited"),
       Flag("--break-glass", "Write by hand in a protected environment; audited"),
@@ -189,17 +210,35 @@ const std::vector<Command>& AllCommands() {
   static const std::vector<Command> kCommands = [] {
     std::vector<Command> all;
     for (const auto group : {
-             ProjectCommands, DeployCommands,     RepoCommands,   RunCommands,    JobCommands,
-             CheckCommands,   DataCommands,       ExportCommands, TableCommands,  ArtifactCommands,
-             CatalogCommands, PrincipalCommands,  GrantCommands,  PolicyCommands, SecretCommands,
-             SourceCommands,  InstanceCommands,   ServerCommands, WorkerCommands, BundleCommands,
-             UiCommands,      CompletionCommands,
+             ProjectCommands, TrialCommands,    HelpCommands,    DeployCommands,     RepoCommands,
+             RunCommands,     JobCommands,      CheckCommands,   DataCommands,       ExportCommands,
+             TableCommands,   ArtifactCommands, CatalogCommands, PrincipalCommands,  GrantCommands,
+             PolicyCommands,  SecretCommands,   SourceCommands,  InstanceCommands,   ServerCommands,
+             WorkerCommands,  BundleCommands,   UiCommands,      CompletionCommands,
          }) {
       std::ranges::move(group(), std::back_inserter(all));
     }
+    std::ranges::stable_sort(all, {}, PlaceInHelp);
     return all;
   }();
   return kCommands;
+}
+
+std::vector<Command> HelpCommands() {
+  return {{"help",
+           "Show the help of a command",
+           "lakana help table list",
+           {Optional("COMMAND", "The command (default: list them all)", Option::Type::kTexts)},
+           [](Session& session) {
+             auto words = session.arguments().value("command", std::vector<std::string>());
+             words.emplace_back("--help");
+             ParseCommandLine(words);
+             return 0;
+           }},
+          {"version", "Show the version", "lakana version", {}, [](Session& session) {
+             return session.Finish({{"version", Version()}},
+                                   [] { Print(fmt::format("lakana {}\n", Version())); });
+           }}};
 }
 
 Invocation ParseCommandLine(const std::vector<std::string>& words) { return Parser().Parse(words); }

@@ -23,6 +23,8 @@ struct Option {
 
   bool IsPositional() const { return !name.starts_with('-'); }
   std::string Key() const;
+  // Returns its name after its short form, if it has one: `-s,--select`.
+  std::string Names() const;
 };
 
 inline Option Flag(std::string name, std::string help) {
@@ -57,10 +59,13 @@ std::vector<Command> ProjectCommands();
 std::vector<Command> DeployCommands();
 std::vector<Command> RepoCommands();
 std::vector<Command> RunCommands();
+Command RunChecksCommand();
 std::vector<Command> JobCommands();
 std::vector<Command> BundleCommands();
 std::vector<Command> CheckCommands();
 std::vector<Command> DataCommands();
+std::vector<Command> TrialCommands();
+std::vector<Command> HelpCommands();
 std::vector<Command> ExportCommands();
 std::vector<Command> TableCommands();
 std::vector<Command> ArtifactCommands();

@@ -66,7 +66,7 @@ std::string OptionTable(const std::vector<Option>& options) {
   if (options.empty()) return "";
   std::string table = "\n| Argument | Meaning |\n|---|---|\n";
   for (const Option& option : options) {
-    const std::string typed = option.name + " " + option.value_name;
+    const std::string typed = ReplaceAll(option.Names(), ",", ", ") + " " + option.value_name;
     table += fmt::format("| `{}` | {} |\n", TableCell(Trim(typed)), TableCell(option.help));
   }
   return table;

@@ -35,6 +35,8 @@ Session::Session(Json arguments, const Cancellation& interrupt)
   if (Has("c") && ::chdir(Text("c").c_str()) != 0) {
     throw Error(ErrorKind::kUsage, SystemError("can't go to " + Text("c")).message);
   }
+  if (const auto chosen = EnvironmentVariable("LAKANA_ENV"); chosen && !Has("env"))
+    SetText("env", *chosen);
   std::vector<std::string> warnings;
   settings_ = Settings::From(ProcessEnvironment(), warnings);
   for (const std::string& warning : warnings) LogWarning(warning);
@@ -42,18 +44,21 @@ Session::Session(Json arguments, const Cancellation& interrupt)
 
 Session::~Session() = default;
 
-fs::path Session::ProjectRoot() const {
-  const fs::path start = fs::current_path();
-  for (fs::path folder = start;; folder = folder.parent_path()) {
+std::optional<fs::path> Session::FindProjectRoot() {
+  for (fs::path folder = fs::current_path();; folder = folder.parent_path()) {
     if (fs::exists(folder / project::kConfigFile)) return folder;
     if (fs::exists(folder / "lakana.yml")) {
       throw Error(ErrorKind::kUsage, (folder / "lakana.yml").string() + " is not read",
                   "rename it to lakana.yaml");
     }
-    if (folder == folder.parent_path()) break;
+    if (folder == folder.parent_path()) return std::nullopt;
   }
+}
+
+fs::path Session::ProjectRoot() const {
+  if (auto root = FindProjectRoot()) return std::move(*root);
   throw Error(ErrorKind::kUsage,
-              fmt::format("there is no lakana.yaml in {} or above it", start.string()),
+              fmt::format("there is no lakana.yaml in {} or above it", fs::current_path().string()),
               "run `lakana init` to start a project, or go to one");
 }
 
@@ -77,7 +82,19 @@ instance::InstanceOptions Session::EmbeddedOptions() const {
   return {folder, !chosen && !names_project, settings_, &interrupt_, server::ServeTask};
 }
 
+std::string Session::Environment() const {
+  return Has("env") ? Text("env") : std::string(catalog::kDefaultEnvironment);
+}
+
+void Session::UseInstance(instance::Instance& other) {
+  other_instance_ = &other;
+  has_chosen_ = true;
+  remote_.reset();
+  Forget("as");
+}
+
 instance::Instance& Session::Instance() {
+  if (other_instance_ != nullptr) return *other_instance_;
   if (instance_) return *instance_;
   instance::InstanceOptions options = EmbeddedOptions();
   if (leave_no_instance_ && !fs::exists(options.folder)) {
@@ -99,8 +116,7 @@ void Session::NameDestination(const api::Operation& operation, const api::Reques
 
 api::Response Session::Send(std::string_view operation, const Json& more, const fs::path& upload) {
   const api::Operation& declared = api::FindOperation(operation);
-  api::Request request{Json::object(), upload,
-                       Has("env") ? Text("env") : std::string(catalog::kDefaultEnvironment)};
+  api::Request request{Json::object(), upload, Environment()};
   if (Has("as")) request.act_as = Text("as");
   if (Has("break_glass")) request.break_glass = Text("reason");
   for (const api::Parameter& parameter : declared.parameters()) {
@@ -108,14 +124,14 @@ api::Response Session::Send(std::string_view operation, const Json& more, const 
     if (arguments_.contains(key)) request.parameters[key] = arguments_[key];
   }
   request.parameters.update(more);
+  const Cancellation& cancel = call_interrupt_ != nullptr ? *call_interrupt_ : interrupt_;
   if (const server::Remote* remote = Remote()) {
     NameDestination(declared, request);
     const Cancellation never;
-    return server::InvokeRemote(*remote, declared, request,
-                                outlasts_interrupt_ ? never : interrupt_);
+    return server::InvokeRemote(*remote, declared, request, outlasts_interrupt_ ? never : cancel);
   }
   request.caller = api::LocalCaller(Instance());
-  return api::Invoke(Instance(), declared, request, interrupt_);
+  return api::Invoke(Instance(), declared, request, cancel);
 }
 
 Json Session::Changes(std::string_view operation, Json request, const Json& unset) const {

@@ -38,13 +38,16 @@ class Session {
   bool Has(const char* key) const { return arguments_.contains(key); }
   std::string Text(const char* key) const { return arguments_.value(key, ""); }
   void SetText(const char* key, std::string text) { arguments_[key] = std::move(text); }
+  void Set(const char* key, Json value) { arguments_[key] = std::move(value); }
   void Forget(const char* key) { arguments_.erase(key); }
+  std::string Environment() const;
   bool WantsJson() const { return Text("output") == "json"; }
   const Settings& settings() const { return settings_; }
   const Cancellation& interrupt() const { return interrupt_; }
 
   // The nearest folder upward with a `lakana.yaml`. Throws kUsage if there is none.
   std::filesystem::path ProjectRoot() const;
+  static std::optional<std::filesystem::path> FindProjectRoot();
   std::string ProjectName() const;
 
   // Where no instance exists yet, uses an empty one that is gone when the command ends.
@@ -53,6 +56,9 @@ class Session {
   // Makes the project's folder the start of sources' relative paths. Must come before any Call.
   void ReadSourcesFromProject() { settings_.project_folder = ProjectRoot(); }
 
+  // Sends the calls that follow to `other`, as its admin. It must outlive them.
+  void UseInstance(instance::Instance& other);
+
   // The server that calls go to. Null for the embedded instance.
   const server::Remote* Remote();
   instance::InstanceOptions EmbeddedOptions() const;
@@ -60,6 +66,9 @@ class Session {
   // Call this in a command that cancels its work on Ctrl-C. Calls to a server then still work in
   // the short time before the process exits, and a closed terminal ends only the command.
   void OutlastInterrupt();
+
+  // Makes `cancel` stop the calls that follow, in place of `interrupt()`. Null undoes that.
+  void InterruptCallsWith(const Cancellation* cancel) { call_interrupt_ = cancel; }
 
   // Calls the operation. Each parameter comes from `request` if it is set there, and otherwise from
   // the command's argument of the same name. Throws kFailed if the reply doesn't fit its struct.
@@ -144,6 +153,7 @@ class Session {
 
   Json arguments_;
   const Cancellation& interrupt_;
+  const Cancellation* call_interrupt_ = nullptr;
   Settings settings_;
   bool leave_no_instance_ = false;
   bool outlasts_interrupt_ = false;
@@ -152,6 +162,7 @@ class Session {
   std::optional<Destination> destination_;  // The last destination that was announced.
   std::optional<TempDir> temporary_;
   std::unique_ptr<instance::Instance> instance_;
+  instance::Instance* other_instance_ = nullptr;
 };
 
 }  // namespace lakana::cli

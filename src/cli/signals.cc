@@ -10,9 +10,11 @@ namespace {
 
 Cancellation g_interrupt;
 std::atomic<int64_t> g_more_seconds = 0;
+std::atomic<Cancellation*> g_diverted = nullptr;
 
-void Interrupt(int /*signal*/) {
+void Interrupt(int signal) {
   constexpr int kInterrupted = 130;
+  if (Cancellation* work = g_diverted; work != nullptr && signal == SIGINT) return work->Cancel();
   if (g_interrupt.Cancelled()) ::_exit(kInterrupted);
   g_interrupt.Cancel();
   const itimerval last_moment{.it_value = {.tv_sec = 1 + g_more_seconds, .tv_usec = 800'000}};
@@ -37,6 +39,8 @@ const Cancellation& HandleSignals() {
 }
 
 void AllowTimeToStop(int64_t seconds) { g_more_seconds = seconds; }
+
+void DivertCtrlC(Cancellation* work) { g_diverted = work; }
 
 void EndOnHangUp() {
   struct sigaction action{};

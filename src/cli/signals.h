@@ -15,6 +15,9 @@ const Cancellation& HandleSignals();
 // Extends the 1.8 seconds that the process has to stop after a signal.
 void AllowTimeToStop(std::int64_t seconds);
 
+// Makes Ctrl-C cancel only `work`, and leave the process running. Null undoes that.
+void DivertCtrlC(Cancellation* work);
+
 // From now on, SIGHUP ends the process at once, and cancels nothing.
 void EndOnHangUp();
 

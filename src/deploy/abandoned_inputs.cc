@@ -29,7 +29,7 @@ class AbandonedInputs {
       open.pop_back();
       const std::string key = FoldName(name);
       if (candidate_.compilation.manifest.Find(name) != nullptr ||
-          candidate_.compilation.external_tables.contains(key) || !seen.insert(key).second)
+          candidate_.compilation.manifest.external_tables.contains(key) || !seen.insert(key).second)
         continue;
       const Outside& outside = Look(key);
       if (!outside.is_abandoned) {

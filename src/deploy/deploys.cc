@@ -179,7 +179,7 @@ std::string SectionOf(const query::Context& context, const project::Tree& tree) 
 }
 
 Candidate CompileTree(const query::Context& context, const std::filesystem::path& root,
-                      project::TreeOptions& options) {
+                      project::TreeOptions& options, SourceColumns sources) {
   Candidate candidate{.tree = project::ReadTree(root, options, context.cancel)};
   project::CompileInput input{candidate.tree, context.environment.name, candidate.existing,
                               &candidate.deployed};
@@ -214,7 +214,7 @@ Candidate CompileTree(const query::Context& context, const std::filesystem::path
     RefuseAbandonedInputs(tx, context, candidate);
   });
   jobs::CheckJobSelections(candidate.compilation);
-  CheckTypes(context, candidate, *schemas);
+  CheckTypes(context, candidate, *schemas, sources);
   candidate.manifest_bytes =
       project::WriteManifest(candidate.compilation.manifest, candidate.deployed, deployed_bytes);
   return candidate;

@@ -38,9 +38,17 @@ records::DeployChanges Compare(const project::Manifest& before, const project::M
 // source's. Returns "" for any other environment.
 std::string SectionOf(const query::Context& context, const project::Tree& tree);
 
+// What type checking takes a source's columns to be.
+enum class SourceColumns : std::uint8_t {
+  kAsLastBuilt,  // Those of its table. An error that other files could mend is only a warning.
+  kDeclared,     // Those of its table, and those that it declares.
+  kSampled,      // Those of some of its files, or else as with kDeclared.
+};
+
 // Changes nothing.
 Candidate CompileTree(const query::Context& context, const std::filesystem::path& root,
-                      project::TreeOptions& options);
+                      project::TreeOptions& options,
+                      SourceColumns sources = SourceColumns::kAsLastBuilt);
 
 struct DeployResult {
   records::DeployRecord record;

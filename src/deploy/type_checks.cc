@@ -7,6 +7,7 @@
 #include "deploy/pending_renames.h"
 #include "project/types/type_check.h"
 #include "records/last_build.h"
+#include "tasks/source_build.h"
 
 namespace lakana::deploy {
 namespace {
@@ -94,11 +95,17 @@ std::vector<bool> FindCurrent(const query::Context& context, const Candidate& ca
 }  // namespace
 
 void CheckTypes(const query::Context& context, Candidate& candidate,
-                project::InferredSchemas& schemas) {
-  const project::TypeCheckInput input{.tree = candidate.tree,
-                                      .previous = candidate.deployed,
-                                      .current = FindCurrent(context, candidate, schemas),
-                                      .sees_all = candidate.sees_all};
+                project::InferredSchemas& schemas, SourceColumns sources) {
+  project::TypeCheckInput input{.tree = candidate.tree,
+                                .previous = candidate.deployed,
+                                .current = FindCurrent(context, candidate, schemas),
+                                .sees_all = candidate.sees_all};
+  if (sources != SourceColumns::kAsLastBuilt) {
+    input.sample_source = [&](const Asset& asset, const std::vector<iceberg::Field>& table) {
+      return sources == SourceColumns::kSampled ? tasks::SampleSource(context, asset, table)
+                                                : std::vector<iceberg::Field>();
+    };
+  }
   candidate.compilation.types =
       project::CheckTypes(context, input, candidate.compilation.manifest, schemas);
 }

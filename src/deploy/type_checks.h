@@ -11,7 +11,7 @@ namespace lakana::deploy {
 
 // Fills in the compilation's `types`, and its assets' `inferred`.
 void CheckTypes(const query::Context& context, Candidate& candidate,
-                project::InferredSchemas& schemas);
+                project::InferredSchemas& schemas, SourceColumns sources);
 
 struct RunScope {
   std::vector<bool> selected;

@@ -16,6 +16,7 @@
 #include "engine/macros/macro_registry.h"
 #include "engine/parquet/damaged_inputs.h"
 #include "engine/sql/parse_cache.h"
+#include "engine/sql/quote.h"
 #include "platform/install.h"
 #include "platform/process.h"
 #include "platform/sockets.h"
@@ -175,6 +176,25 @@ void Engine::Allow(const std::filesystem::path& folder) {
   process_.reset();
 }
 
+// A temporary macro hides the function of the same name, and keywords such as `current_timestamp`
+// call these functions.
+void Engine::FixClock(const std::string& time) {
+  static const std::map<std::string, std::vector<const char*>> kFunctionsByType = {
+      {"TIMESTAMPTZ", {"now", "get_current_timestamp", "transaction_timestamp"}},
+      {"TIMESTAMP", {"current_localtimestamp"}},
+      {"TIMESTAMP::DATE", {"current_date", "today"}},
+      {"TIMESTAMP::TIME", {"current_localtime"}},
+      {"TIMETZ", {"get_current_time"}}};
+  clock_.clear();
+  if (time.empty()) return;
+  for (const auto& [type, functions] : kFunctionsByType) {
+    for (const char* function : functions) {
+      clock_ += fmt::format("CREATE TEMP MACRO {}() AS {}::TIMESTAMPTZ::{};", QuoteName(function),
+                            QuoteText(time), type);
+    }
+  }
+}
+
 void Engine::WarmUp() { Process(); }
 
 void Engine::WindDown() {
@@ -217,7 +237,7 @@ Json Engine::Send(Request& request) {
     const auto process = request.process = Process(alone);
     const auto reply =
         process->Exchange(request.session, request.macros.Statements(), request.created,
-                          request.kind, request.sql, request.set_up, request.cancel);
+                          request.kind, request.sql, clock_ + request.set_up, request.cancel);
     if (reply && reply->kind == MessageKind::kResult) return ParseJson(reply->body, "a result");
     if (reply) {
       Error error = request.FailureIn(*reply);

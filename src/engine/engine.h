@@ -72,6 +72,10 @@ class Engine {
   using NextRows = std::function<Json()>;
   NextRows Open(const std::string& sql, const Cancellation& cancel, const std::string& set_up = {});
 
+  // Makes `now()`, `current_date` and their like give this time in later calls, or the real time
+  // if it is empty. REQUIRES: no call is running.
+  void FixClock(const std::string& time);
+
   // Each call first creates the registered macros that its SQL names. Only that call sees them.
   MacroRegistry& macros() { return *macros_; }
   ParseCache& parsed() { return *parsed_; }
@@ -88,7 +92,8 @@ class Engine {
   const std::unique_ptr<MacroRegistry> macros_;
   const std::unique_ptr<ParseCache> parsed_;
   const std::optional<std::int64_t> bind_seconds_;
-  std::mutex mutex_;  // Guards all below.
+  std::string clock_;  // Statements that make the macros of a fixed clock.
+  std::mutex mutex_;   // Guards all below.
   EngineOptions options_;
   std::shared_ptr<EngineProcess> process_;
 };

@@ -10,8 +10,6 @@ namespace {
 
 // Rewrites a hint that names command-line options, so that it fits a job in lakana.yaml.
 std::string HintInFile(const Error& error) {
-  if (error.code == ErrorCode::kPlusInPattern)
-    return "in place of `+`, write `upstream: true` or `downstream: true`";
   return error.code == ErrorCode::kJoinedPatterns ? "give each pattern its own quotes" : error.hint;
 }
 

@@ -150,8 +150,9 @@ Trace ColumnTracer::TraceObject(const Object& object) {
   project::OverrideVariables(build->overrides, values.variables);
   const std::string text =
       DecodeSource(records::LoadCode(context_.store, manifest->files.at(asset->path)), asset->path);
-  const engine::ParsedQuery query = engine::ParseQuery(asset->QueryIn(text), context_.engine,
-                                                       context_.cancel, values.Definitions());
+  const engine::ParsedQuery query =
+      engine::ParseQuery(asset->QueryIn(text), context_.engine, context_.cancel,
+                         values.Definitions(asset->whole_names));
   return WithAddedColumns(TraceQuery(query, &*build), *asset);
 }
 

@@ -14,6 +14,7 @@
 #include "catalog/names.h"
 #include "platform/parallel.h"
 #include "project/keys/rename_keys.h"
+#include "project/late_checks.h"
 #include "project/layout.h"
 #include "project/linker.h"
 #include "project/read/external_tables.h"
@@ -111,13 +112,15 @@ Compilation Compile(const CompileInput& input, const Settings& settings, engine:
     if (auto warning = WarnIfStray(path)) result.warnings.push_back(std::move(*warning));
   }
   manifest.assets = FindAssets(tree, layout);
-  result.external_tables = TakeExternalTables(tree, manifest.assets, layout);
+  manifest.external_tables = TakeExternalTables(tree, manifest.assets, layout);
+  manifest.search_path = config.search_path;
   result.stray_errors = layout.errors;
   Append(result.warnings, layout.warnings);
 
   const bool reusable = input.previous != nullptr && input.previous->compiler == manifest.compiler;
   ReadContext context{tree,   config, settings,     reusable ? input.previous : nullptr,
                       engine, cancel, input.indexes};
+  context.tables = TableSearch(manifest, input.existing);
   manifest.variables = config.variables;
   for (const auto& [name, job] : config.jobs) manifest.jobs.push_back(job);
   Findings macros;
@@ -146,6 +149,7 @@ Compilation Compile(const CompileInput& input, const Settings& settings, engine:
   CheckSparkAssets(context, input.existing, manifest);
   Findings checks;
   ReadCheckFiles(context, input.existing, manifest, checks);
+  ReadExpressionChecks(context, manifest);
   Append(result.stray_errors, checks.errors);
   Append(result.warnings, checks.warnings);
   CoverPureAssets(tree, manifest);
@@ -160,6 +164,7 @@ Compilation Compile(const CompileInput& input, const Settings& settings, engine:
   }
   if (python_assets.empty()) Append(result.warnings, tree.links);
   RefuseTangledRenames(manifest);
+  MoveChecksToDescendants(manifest);
   LinkAssets(manifest, tree, input.existing);
   WarnOfUnusedNamespaces(config, manifest, result.warnings);
   SortByPlace(result.warnings);

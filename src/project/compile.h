@@ -2,7 +2,6 @@
 // nothing and changes nothing.
 #pragma once
 
-#include <set>
 #include <string>
 #include <vector>
 
@@ -29,8 +28,7 @@ struct Compilation {
   std::vector<Error> project_errors;  // These concern every asset.
   std::vector<Error> stray_errors;    // These concern files that are no asset.
   std::vector<Error> warnings;
-  TypeReport types;                       // Compile leaves it empty.
-  std::set<std::string> external_tables;  // Folded names.
+  TypeReport types;  // Compile leaves it empty.
 
   // Returns the errors above and the assets' own, without duplicates, sorted by path and line.
   std::vector<Error> AllErrors() const;

@@ -129,6 +129,14 @@ bool IsPythonAssetFile(const std::string& path) {
   return path.starts_with("assets/") && AsciiLower(path).ends_with(".py") && IsDefinitionFile(path);
 }
 
+std::string AssetTestedBy(const std::string& path) {
+  if (!path.starts_with("tests/")) return "";
+  const SplitPath split = SplitAssetPath(path);
+  const bool is_yaml = split.ending == ".yaml" || split.ending == ".yml";
+  return is_yaml && split.parts.size() > 1 && !IsNoteOrLeftover(split) ? Join(split.parts, ".")
+                                                                       : "";
+}
+
 bool IsSeedFile(const std::string& path) {
   return path.starts_with("seeds/") && IsDefinitionFile(path) &&
          KindOf("seeds", SplitAssetPath(path).ending).has_value();

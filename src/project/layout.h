@@ -21,6 +21,8 @@ bool IsDefinitionFolder(std::string_view name);
 bool IsDefinitionFile(const std::string& path);
 bool IsPythonAssetFile(const std::string& path);
 bool IsSeedFile(const std::string& path);
+// Returns `gold.sales` for tests/gold/sales.yaml, and "" for a file that can't hold unit tests.
+std::string AssetTestedBy(const std::string& path);
 // The warning for a file in one of those folders that is none of these, and no note or leftover.
 std::optional<Error> WarnIfStray(const std::string& path);
 

@@ -32,6 +32,9 @@ class Linker {
   Linker(Manifest& manifest, const Tree& tree, const std::vector<catalog::Object>& existing)
       : manifest_(manifest), tree_(tree) {
     for (const Asset& asset : manifest.assets) names_.push_back(asset.name);
+    for (const auto& [key, table] : manifest.external_tables) {
+      if (!table.columns.empty()) names_.push_back(table.name);
+    }
     for (const catalog::Object& object : existing) {
       existing_[FoldName(object.name)] = &object;
       names_.push_back(object.name);
@@ -55,11 +58,11 @@ class Linker {
       } else if (object != existing_.end()) {
         std::set<std::string> seen;
         AddBeneath(*object->second, asset, parents, seen);
-      } else {
+      } else if (manifest_.FindDeclared(input.name) == nullptr) {
         ReportMissing(asset, asset.path, input);
       }
     }
-    if (asset.only_checked) {
+    if (asset.only_checked && existing_.contains(FoldName(asset.name))) {
       std::set<std::string> seen;
       AddBeneath(*existing_.at(FoldName(asset.name)), asset, parents, seen);
     }
@@ -115,7 +118,7 @@ class Linker {
     const auto object = existing_.find(FoldName(input.name));
     std::set<std::string> needed;
     if (producer == nullptr && object == existing_.end()) {
-      ReportMissing(asset, check.path, input);
+      if (manifest_.FindDeclared(input.name) == nullptr) ReportMissing(asset, check.path, input);
     } else if (producer != nullptr ? producer->Is<Artifact>() : object->second->IsArtifact()) {
       asset.problems.push_back(ArtifactInSql(check.path, input));
     } else if (producer == nullptr) {
@@ -229,12 +232,12 @@ class Linker {
   // A Python asset that reads itself too early fails when it runs.
   void CheckSelfReading(Asset& asset, const Input& input, bool table_exists) const {
     const bool view = asset.Is<View>();
-    if (asset.Is<PythonAsset>() || (table_exists && !view)) return;
+    if (asset.Is<PythonAsset>() || ((table_exists || !asset.result_types.empty()) && !view)) return;
     asset.problems.emplace_back(ErrorKind::kInvalid, Place(asset.path, input),
                                 fmt::format("a cycle: {0} -> {0}", asset.name),
                                 view ? "a view can't read itself"
-                                     : "an asset may read its own table only once that exists: "
-                                       "first run a version that doesn't");
+                                     : "to read its own table before that exists, an asset must "
+                                       "give each of its `columns` a type");
   }
 
   void AddBeneath(const catalog::Object& view, const Asset& reader, std::set<std::string>& parents,

@@ -161,7 +161,8 @@ class CatalogResolver {
   std::optional<ResolvedTable> Substitute(const engine::TableReference& table) {
     if (!substitute_) return std::nullopt;
     if (table.at) return substitute_(table);
-    const auto [known, is_new] = substitutes_.try_emplace(FoldName(table.name));
+    const auto [known, is_new] =
+        substitutes_.try_emplace(table.is_file ? table.name : FoldName(table.name));
     if (is_new) known->second = substitute_(table);
     return known->second;
   }
@@ -333,11 +334,12 @@ BoundQuery BindThrough(CatalogResolver& tables, const Context& context, std::str
   query.sql = tables.Read(parsed, shortcuts.narrowing);
   auto known = shortcuts.columns ? shortcuts.columns(tables.PlainTables()) : std::nullopt;
   query.columns = known ? std::move(*known) : query.sql.Describe(context.engine, context.cancel);
-  query.recipe = std::make_shared<Recipe>(
-      tables.TakeRecipe(parsed.substitutions.empty()
-                            ? std::string(sql)
-                            : engine::ViewSql(sql, definitions, context.engine, context.cancel),
-                        query.columns));
+  const bool stands_alone = parsed.substitutions.empty() &&
+                            std::ranges::none_of(parsed.tables, &engine::TableReference::is_short);
+  query.recipe = std::make_shared<Recipe>(tables.TakeRecipe(
+      stands_alone ? std::string(sql)
+                   : engine::ViewSql(sql, definitions, context.engine, context.cancel),
+      query.columns));
   query.inputs = tables.Versions();
   tables.ListObjects(query);
   return query;

@@ -23,7 +23,7 @@ std::vector<RunRecord> SelectRuns(db::Transaction& tx, std::string_view rest,
                "SELECT r.id, deploy_id, full_refresh, resumes, state, note, started_at, "
                "finished_at, "
                "j.name, d.number, p.name, a.id, a.name, d.git_commit, variables, overrides, "
-               "is_atomic, only_stale, r.number, rebuild, backfill, allow_shrink "
+               "is_atomic, only_stale, r.number, rebuild, backfill, allow_shrink, fail_fast "
                "FROM runs r JOIN deploys d ON d.id = r.deploy_id "
                "JOIN principals a ON a.id = r.run_as_id "
                "JOIN projects j ON j.id = d.project_id JOIN principals p ON p.id = r.principal_id "
@@ -39,6 +39,7 @@ std::vector<RunRecord> SelectRuns(db::Transaction& tx, std::string_view rest,
     runs.back().only_stale = row[17].Integer() != 0;
     runs.back().number = row[18].Integer();
     runs.back().rebuild = row[19].Integer() != 0;
+    runs.back().fail_fast = row[22].Integer() != 0;
     if (!row[20].IsNull())
       runs.back().backfill = DecodeJson<Backfill>(ParseJson(row[20].Text(), "a run's period"));
     if (!row[21].IsNull())
@@ -87,13 +88,14 @@ void InsertRun(db::Transaction& tx, const access::Caller& caller,
   tx.Execute(
       "INSERT INTO runs (id, environment_id, number, deploy_id, principal_id, state, full_refresh, "
       "resumes, cancel_requested, started_at, note, variables, overrides, run_as_id, is_atomic, "
-      "only_stale, rebuild, backfill, allow_shrink) "
-      "VALUES (?, ?, ?, ?, ?, 'running', ?, ?, 0, ?, '', ?, ?, ?, ?, ?, ?, ?, ?)",
+      "only_stale, rebuild, backfill, allow_shrink, fail_fast) "
+      "VALUES (?, ?, ?, ?, ?, 'running', ?, ?, 0, ?, '', ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       {run.id, environment.id, last + 1, run.deploy_id, caller.id, run.full_refresh ? 1 : 0,
-       run.resumes, NowMillis(), run.variables, DumpJson(run.overrides), run.run_as_id,
-       run.atomic ? 1 : 0, run.only_stale ? 1 : 0, run.rebuild ? 1 : 0,
+       run.resumes, run.started_at != 0 ? run.started_at : NowMillis(), run.variables,
+       DumpJson(run.overrides), run.run_as_id, run.atomic ? 1 : 0, run.only_stale ? 1 : 0,
+       run.rebuild ? 1 : 0,
        run.backfill ? db::Value(DumpJson(EncodeJson(*run.backfill))) : db::Value(),
-       DumpJson(run.allow_shrink)});
+       DumpJson(run.allow_shrink), run.fail_fast ? 1 : 0});
   access::Audit(tx, caller, "run.start", environment.name, run.id.substr(0, 8),
                 {{"id", run.id}, {"run_as", run.run_as}});
   int64_t sequence = 0;

@@ -39,6 +39,7 @@ struct RunRecord {
   std::string variables = "{}";        // A JSON object of every value that it ran with.
   std::vector<std::string> overrides;  // Each `name=value` that was applied to the manifest.
   bool atomic = false;
+  bool fail_fast = false;  // Whether the first task that fails stops the others.
   bool only_stale = false;
   bool rebuild = false;     // Whether plain tables are computed in full.
   std::int64_t number = 0;  // Increases with each run in the environment.

@@ -118,7 +118,7 @@ void LocalRun::Supervise() {
 void LocalRun::Finish() {
   using enum records::RunState;
   records::RunState state = scheduler_.Finished() ? kSucceeded : kCancelled;
-  if (fault_ || (scheduler_.Finished() && any_failed_)) state = kFailed;
+  if (fault_ || (any_failed_ && (scheduler_.Finished() || plan_.run.fail_fast))) state = kFailed;
   if (plan_.run.atomic && state == kSucceeded) return PublishRun(context_, worker_, plan_.run);
   const std::string note = fault_ ? fault_->message : "";
   context_.database.Write([&](db::Transaction& tx) { records::FinishRun(tx, id(), state, note); });
@@ -173,6 +173,7 @@ void LocalRun::Settle(size_t task, const std::optional<Error>& failure) {
         RecordNotRun(tx, id(), lost, asset.name);
       },
       db::Durability::kRelaxed);
+  if (any_failed_ && plan_.run.fail_fast) cancel_.Cancel();
 }
 
 void ReapDeadRuns(const query::Services& services, const fs::path& lock_folder) {

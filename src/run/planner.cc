@@ -32,6 +32,7 @@ RunPlan NewPlan(const RunRequest& request, const access::Caller& run_as,
   plan.run.full_refresh = request.full_refresh;
   plan.run.rebuild = request.rebuild;
   plan.run.atomic = request.atomic;
+  plan.run.fail_fast = request.fail_fast;
   plan.run.backfill = request.backfill;
   plan.run.allow_shrink = request.allow_shrink;
   plan.jobs = request.jobs;
@@ -115,6 +116,20 @@ void NoteExemptAssets(const RunPlan& plan, std::vector<Error>& warnings) {
     throw std::move(*refusal);
 }
 
+// Each table is checked by itself, whatever the checks upstream find.
+void PlanOnlyChecks(RunPlan& plan) {
+  for (size_t i = 0; i < plan.selected.size(); ++i) {
+    project::Asset& asset = plan.manifest.assets[i];
+    if (plan.selected[i] && !asset.checks.empty()) plan.checked_anyway.insert(FoldName(asset.name));
+    plan.selected[i] = false;
+    asset.parents.clear();
+  }
+  for (project::Asset& table : plan.manifest.checked_inputs) table.parents.clear();
+  if (!plan.checked_anyway.empty()) return;
+  throw Error(ErrorKind::kNotFound, "none of the selected assets has a check",
+              "add `checks:` to an asset's keys, or a file under checks/");
+}
+
 // Names the asset if a full refresh would discard its rows, with their count if the caller may know
 // it. Otherwise returns "".
 std::string DescribeDiscardedRows(const query::Context& context, const project::Manifest& manifest,
@@ -172,6 +187,7 @@ RunPlan PlanRun(const query::Context& context, const RunRequest& request,
   PlanVariables(context, request, plan);
   if (request.backfill && !request.resume) PlanFirstPiece(plan, compilation.warnings);
   PlanStale(context, plan);
+  if (request.only_checks) PlanOnlyChecks(plan);
   if (plan.run.full_refresh) NoteExemptAssets(plan, compilation.warnings);
   return plan;
 }

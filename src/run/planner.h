@@ -26,8 +26,10 @@ struct RunRequest {
   bool full_refresh = false;
   bool rebuild = false;
   bool atomic = false;
+  bool fail_fast = false;
   std::optional<Backfill> backfill;       // Its first piece, with no assets yet.
   std::vector<std::string> allow_shrink;  // As in records::RunRecord. A resumed run has its own.
+  bool only_checks = false;  // Whether it checks the published tables, and builds nothing.
 };
 
 // Removes the type findings that don't concern the plan's selection and options.

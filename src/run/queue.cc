@@ -150,6 +150,16 @@ std::optional<int64_t> FirstRetryAfter(db::Transaction& tx, int64_t time) {
       .MaybeInteger();
 }
 
+// Cancels the tasks that are running or waiting, and ends the run.
+void StopQueuedRun(db::Transaction& tx, const std::string& run_id, records::RunState state) {
+  for (const Claim& claim : ListClaims(tx)) {
+    if (claim.run_id != run_id || !records::HoldsTask(tx, run_id, claim.asset, claim.attempt))
+      continue;
+    RecordFailedAttempt(tx, run_id, CancelledAttempt(claim.asset, claim.attempt));
+  }
+  records::FinishRun(tx, run_id, state);
+}
+
 }  // namespace
 
 void Enqueue(db::Database& database, const access::Caller& caller,
@@ -227,6 +237,8 @@ void FailClaim(db::Transaction& tx, const Settings& settings, const Claim& claim
   if (failed_attempt.task.state == records::TaskState::kRetrying)
     return PutBack(tx, claim, claim.attempt, failed_attempt.delay);
   Abandon(tx, claim);
+  if (tx.QueryOne("SELECT 1 FROM runs WHERE id = ? AND fail_fast = 1", {claim.run_id}))
+    StopQueuedRun(tx, claim.run_id, records::RunState::kFailed);
 }
 
 void LoseClaim(db::Transaction& tx, const Settings& settings, const Claim& claim,
@@ -251,12 +263,7 @@ void HandOverClaim(db::Transaction& tx, const Claim& claim) {
 }
 
 void CancelQueuedRun(db::Transaction& tx, const std::string& run_id) {
-  for (const Claim& claim : ListClaims(tx)) {
-    if (claim.run_id != run_id || !records::HoldsTask(tx, run_id, claim.asset, claim.attempt))
-      continue;
-    RecordFailedAttempt(tx, run_id, CancelledAttempt(claim.asset, claim.attempt));
-  }
-  records::FinishRun(tx, run_id, records::RunState::kCancelled);
+  StopQueuedRun(tx, run_id, records::RunState::kCancelled);
 }
 
 }  // namespace lakana::run

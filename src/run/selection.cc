@@ -25,34 +25,44 @@ std::string HintFor(const std::string& pattern, const std::vector<std::string>& 
                          : nearest;
 }
 
-std::vector<size_t> Matching(const project::Manifest& manifest, const std::string& pattern) {
-  const bool by_tag = pattern.starts_with(kTagPrefix);
-  std::vector<size_t> matches;
-  std::vector<std::string> candidates;
-  for (size_t i = 0; i < manifest.assets.size(); ++i) {
-    const project::Asset& asset = manifest.assets[i];
-    const size_t first = candidates.size();
-    if (!by_tag) candidates.push_back(asset.name);
-    for (size_t n = 0; by_tag && n < asset.descriptions.tags.size(); ++n) {
-      candidates.push_back(std::string(kTagPrefix) + asset.descriptions.tags[n]);
-    }
-    if (std::any_of(candidates.begin() + static_cast<ptrdiff_t>(first), candidates.end(),
-                    [&](const std::string& name) { return MatchesGlob(pattern, name); })) {
-      matches.push_back(i);
-    }
+// A pattern with a slash is the path of a file or a folder, from the project's root.
+bool IsSelectedBy(const std::string& pattern, const project::Asset& asset) {
+  if (pattern.starts_with(kTagPrefix)) {
+    return std::ranges::any_of(asset.descriptions.tags, [&](const std::string& tag) {
+      return MatchesGlob(pattern, std::string(kTagPrefix) + tag);
+    });
   }
-  if (!matches.empty()) return matches;
+  if (pattern.find('/') == kNoPosition) return MatchesGlob(pattern, asset.name);
+  return MatchesGlob(pattern.ends_with('/') ? pattern + "*" : pattern + "/*", asset.path) ||
+         MatchesGlob(pattern, asset.path) || MatchesGlob(pattern, asset.KeysPath());
+}
+
+std::vector<size_t> Matching(const project::Manifest& manifest, const std::string& pattern) {
+  std::vector<size_t> matches;
+  for (size_t i = 0; i < manifest.assets.size(); ++i) {
+    if (IsSelectedBy(pattern, manifest.assets[i])) matches.push_back(i);
+  }
+  return matches;
+}
+
+Error MatchesNothing(const project::Manifest& manifest, const std::string& pattern) {
   Error error(ErrorKind::kNotFound, fmt::format("`{}` matches no asset", pattern));
-  if (pattern.starts_with('+') || pattern.ends_with('+')) {
-    error.code = ErrorCode::kPlusInPattern;
-    error.hint = "in place of `+`, pass `--upstream` or `--downstream`";
-  } else if (pattern.find_first_of(", ") != std::string::npos) {
+  if (pattern.find_first_of(", ") != kNoPosition) {
     error.code = ErrorCode::kJoinedPatterns;
     error.hint = "repeat the option for each pattern";
-  } else {
-    error.hint = HintFor(pattern, candidates);
+    return error;
   }
-  throw std::move(error);
+  std::vector<std::string> candidates;
+  for (const project::Asset& asset : manifest.assets) {
+    if (!pattern.starts_with(kTagPrefix)) {
+      candidates.push_back(pattern.find('/') == kNoPosition ? asset.name : asset.path);
+      continue;
+    }
+    for (const std::string& tag : asset.descriptions.tags)
+      candidates.push_back(std::string(kTagPrefix) + tag);
+  }
+  error.hint = HintFor(pattern, candidates);
+  return error;
 }
 
 // Returns each asset's readers, including broken assets that only mention it. Those join a
@@ -78,6 +88,26 @@ void AddReachable(const project::Edges& edges, std::vector<size_t> pending,
     selected[node] = true;
     pending.insert(pending.end(), edges[node].begin(), edges[node].end());
   }
+}
+
+// `+name` also has all that is upstream of it, and `name+` all that is downstream. A tag such as
+// `c++` is first tried as it is.
+std::vector<size_t> Expand(const project::Manifest& manifest, const std::string& pattern) {
+  if (std::vector<size_t> exact = Matching(manifest, pattern); !exact.empty()) return exact;
+  const bool upstream = pattern.starts_with('+');
+  std::string bare = pattern.substr(upstream ? 1 : 0);
+  const bool downstream = bare.ends_with('+');
+  if (downstream) bare.pop_back();
+  const std::vector<size_t> named = Matching(manifest, bare);
+  if (named.empty()) throw MatchesNothing(manifest, bare.empty() ? pattern : bare);
+  std::vector<bool> reached(manifest.assets.size());
+  if (upstream) AddReachable(project::ParentsOf(manifest), named, reached);
+  if (downstream) AddReachable(PossibleReaders(manifest), named, reached);
+  std::vector<size_t> all;
+  for (size_t i = 0; i < reached.size(); ++i) {
+    if (reached[i]) all.push_back(i);
+  }
+  return all;
 }
 
 }  // namespace
@@ -115,13 +145,12 @@ std::vector<bool> SelectAssets(const project::Manifest& manifest, const Selectio
   std::vector<bool> selected(manifest.assets.size(), selection.select.empty());
   std::vector<size_t> named;
   for (const std::string& pattern : selection.select) {
-    for (const size_t index : Matching(manifest, pattern))
-      selected[named.emplace_back(index)] = true;
+    for (const size_t index : Expand(manifest, pattern)) selected[named.emplace_back(index)] = true;
   }
   if (selection.upstream) AddReachable(project::ParentsOf(manifest), named, selected);
   if (selection.downstream) AddReachable(PossibleReaders(manifest), named, selected);
   for (const std::string& pattern : selection.exclude) {
-    for (const size_t index : Matching(manifest, pattern)) selected[index] = false;
+    for (const size_t index : Expand(manifest, pattern)) selected[index] = false;
   }
   if (std::ranges::count(selected, true) == 0) {
     throw Error(ErrorKind::kNotFound, "`--exclude` leaves no asset to run");

@@ -10,7 +10,9 @@
 namespace lakana::run {
 
 struct Selection {
-  std::vector<std::string> select;  // Globs, or `tag:T`. An empty list selects every asset.
+  // Globs of names or of paths, or `tag:T`, each perhaps with a `+` before or after it. An empty
+  // list selects every asset.
+  std::vector<std::string> select;
   std::vector<std::string> exclude;
   bool upstream = false;
   bool downstream = false;

@@ -61,6 +61,12 @@ TEST(SelectAssets, WalksFromTheNamedAssetsOnly) {
             "gold.c raw.a silver.eu.b");
 }
 
+TEST(SelectAssets, WalksFromAPlus) {
+  EXPECT_EQ(Selected({.select = {"+*.b"}}), "raw.a silver.eu.b");
+  EXPECT_EQ(Selected({.select = {"*.b+"}}), "gold.c silver.eu.b");
+  EXPECT_EQ(Selected({.select = {"+*.b+"}, .exclude = {"+raw.a"}}), "gold.c silver.eu.b");
+}
+
 TEST(SelectAssets, ExcludesLast) {
   EXPECT_EQ(Selected({.select = {"gold.c"}, .exclude = {"*.b", "tag:nightly"}, .upstream = true}),
             "gold.c raw.a");
@@ -73,7 +79,6 @@ TEST(SelectAssets, RefusesAPatternThatMatchesNothing) {
            {"b", "did you mean `silver.eu.b`?"},
            {"glod.c", "did you mean `gold.c`?"},
            {"tag:nighty", "did you mean `tag:nightly`?"},
-           {"+gold.c", "in place of `+`, pass `--upstream` or `--downstream`"},
            {"raw.a,raw.d", "repeat the option for each pattern"}}) {
     const auto refusal =
         testing::AllOf(testing::HasSubstr("`" + pattern + "` matches no"), testing::EndsWith(hint));

@@ -12,6 +12,7 @@
 #include "engine/sql/substitution.h"
 #include "project/keys/key.h"
 #include "project/read/readers.h"
+#include "project/types/declared_types.h"
 #include "project/types/inference_key.h"
 #include "query/file_column.h"
 #include "query/files.h"
@@ -20,6 +21,7 @@
 #include "tasks/accumulation.h"
 #include "tasks/build_policies.h"
 #include "tasks/database_build.h"
+#include "tasks/declared_tables.h"
 #include "tasks/freshness.h"
 #include "tasks/macro_errors.h"
 #include "tasks/python_build.h"
@@ -51,7 +53,8 @@ std::vector<std::string> NamesOf(const query::BoundQuery& rows) {
   return names;
 }
 
-void RequireDescriptions(const Asset& asset, const query::BoundQuery& rows) {
+void RequireDeclaredColumns(const Asset& asset, const query::BoundQuery& rows) {
+  project::RequireResultTypes(asset, rows.columns);
   if (auto error = project::FindUndescribedColumns(asset, NamesOf(rows))) throw std::move(*error);
 }
 
@@ -73,7 +76,7 @@ void WarnOfSpareDescriptions(const Asset& asset, const query::BoundQuery& rows,
 // Checks the asset's descriptions against its real columns, and then stages it.
 write::StagedWrite StageDescribed(const Asset& asset, const query::BoundQuery& rows,
                                   const std::function<write::StagedWrite()>& stage) {
-  RequireDescriptions(asset, rows);
+  RequireDeclaredColumns(asset, rows);
   write::StagedWrite write = stage();
   WarnOfSpareDescriptions(asset, rows, write);
   return write;
@@ -182,7 +185,7 @@ BuiltAsset BuildSql(const query::Context& context, const Build& build, const Tar
   const std::string text = DecodeSource(
       records::LoadCode(context.store, build.manifest.files.at(asset.path)), asset.path);
   const std::string sql = asset.QueryIn(text);
-  const engine::Definitions definitions = build.manifest.Definitions();
+  const engine::Definitions definitions = build.manifest.Definitions(asset.whole_names);
   try {
     write::WriteOptions options = SqlWriteOptions(build);
     const query::Shortcuts shortcuts{
@@ -191,7 +194,8 @@ BuiltAsset BuildSql(const query::Context& context, const Build& build, const Tar
             [&](const query::FieldsByTable& tables) {
               return project::RecallColumns(build.manifest, asset, definitions, tables);
             }};
-    if (asset.IsPlainSqlTable()) {
+    const query::TableResolver own_table = EmptyOwnTable(build, target);
+    if (asset.IsPlainSqlTable() && !own_table) {
       refresh::Result result = refresh::BringUpToDate(
           context,
           {.target = target,
@@ -207,16 +211,18 @@ BuiltAsset BuildSql(const query::Context& context, const Build& build, const Tar
            .find_line =
                [&](size_t at) { return Location::At("", text, asset.SqlOffset() + at).line; },
            .options = options,
-           .check_columns = std::bind_front(RequireDescriptions, std::cref(asset))});
+           .check_columns = std::bind_front(RequireDeclaredColumns, std::cref(asset))});
       WarnOfSpareDescriptions(asset, result.query, result.write);
       write::NoteRows(context, target, result.query, result.write, write::Tracing::kWhenNeeded);
       return {std::move(result.write), std::move(result.report)};
     }
     const query::BoundQuery rows =
-        options.KeepsRows() ? query::BindKeepingFile(context, target, sql, definitions, shortcuts)
-                            : query::Bind(context, sql, definitions, shortcuts);
+        options.KeepsRows() && !own_table
+            ? query::BindKeepingFile(context, target, sql, definitions, shortcuts)
+            : query::Bind(context, sql, definitions, shortcuts, engine::FileInStar::kHidden,
+                          own_table);
     options.whole_result = [&](const std::string& condition) {
-      return query::Rebind(context, sql, definitions, rows, {}, [&] { return condition; });
+      return query::Rebind(context, sql, definitions, rows, own_table, [&] { return condition; });
     };
     write::StagedWrite write = StageDescribed(asset, rows, [&] {
       return asset.Is<project::View>()
@@ -359,6 +365,7 @@ BuiltAsset BuildByKind(const query::Context& context, const Build& build, const 
                        Accumulation& known) {
   const Asset& asset = build.asset;
   const catalog::Object& target = found.object;
+  RequireExternalInputs(context, build.manifest, asset);
   if (asset.KeepsRows()) {
     const auto name_of_write = [](const auto& each) { return each.kWriteName; };
     query::RefuseUnderPolicy(context, target, std::visit(name_of_write, asset.materialization));

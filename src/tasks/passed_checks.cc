@@ -12,9 +12,7 @@ namespace lakana::tasks {
 namespace {
 
 query::BoundQuery OutlineReferenced(const query::Context& context, const project::Check& check) {
-  std::vector<std::string> parts = Split(check.inputs.at(0).name, '.');
-  for (std::string& part : parts) part = engine::QuoteName(part);
-  return query::Outline(context, "FROM " + Join(parts, "."), {}, {});
+  return query::Outline(context, "FROM " + engine::QuoteTable(check.inputs.at(0).name), {}, {});
 }
 
 }  // namespace
@@ -30,7 +28,8 @@ PassedChecks::PassedChecks(const query::Context& context, const project::Asset& 
   });
   for (const project::Check& check : asset.checks) {
     try {
-      if (sees_whole_table && check.IsShort()) Describe(check, before);
+      if (sees_whole_table && check.SharesScan() && !check.MayNameStructField())
+        Describe(check, before);
     } catch (const Error&) {
       context.cancel.Check();  // The check itself will report any other error.
     }
@@ -43,7 +42,7 @@ void PassedChecks::Describe(const project::Check& check,
     const refresh::PassedCheck& now = described_[&check] = {Sha256(text).substr(0, 32), snapshot};
     return std::ranges::find(before, now.hash, &refresh::PassedCheck::hash);
   };
-  const std::string sql = project::BadRowsSql(asset_.name, check);
+  const std::string sql = project::BadRowsSql({asset_.name}, check);
   if (check.inputs.empty()) {
     if (find(sql, 0) != before.end()) holding_.insert(&check);
     return;

@@ -15,6 +15,7 @@
 #include "secrets/vault.h"
 #include "tasks/artifact_build.h"
 #include "tasks/attempt_writes.h"
+#include "tasks/declared_tables.h"
 #include "tasks/machine.h"
 #include "tasks/run_principal.h"
 #include "write/artifacts.h"
@@ -75,6 +76,7 @@ std::map<std::string, python::TableInput> ExportInputs(
 void CheckOwnTableExists(const Asset& asset, const catalog::Object& target) {
   for (const project::Input& input : asset.inputs) {
     if (target.Exists() || FoldName(input.name) != FoldName(asset.name)) continue;
+    if (!asset.result_types.empty() && !asset.on_spark) return;
     throw Error(
         ErrorKind::kFailed, Location{asset.path, input.line},
         fmt::format("{} reads its own table as an input, but the table does not exist yet.",
@@ -208,8 +210,18 @@ std::vector<catalog::InputVersion> RunFunction(const query::Context& context, co
   const std::vector<bool> is_artifact = FindArtifactInputs(context, asset);
   Asset with_tables = asset;
   with_tables.inputs.clear();
-  for (size_t i = 0; i < is_artifact.size(); ++i) {
-    if (!is_artifact[i] && !asset.on_spark) with_tables.inputs.push_back(asset.inputs[i]);
+  std::map<std::string, python::TableInput> empty_inputs;
+  const query::TableResolver own_table = EmptyOwnTable(build, target);
+  for (size_t i = 0; i < is_artifact.size() && !asset.on_spark; ++i) {
+    const project::Input& input = asset.inputs[i];
+    if (const auto empty = own_table ? own_table({input.name}) : std::nullopt) {
+      const fs::path file = folder / fmt::format("empty-{}.parquet", i);
+      query::ExportRows(context, query::BindFiles(context, empty->select.text()),
+                        {query::ResultFormat::kDataFrame}, file);
+      empty_inputs[input.parameter].files = {file};
+    } else if (!is_artifact[i]) {
+      with_tables.inputs.push_back(input);
+    }
   }
   task.prepare_artifacts = [&](const fs::path& parent, const Cancellation& cancel) {
     RenewTaskToken(context, asset);
@@ -226,6 +238,7 @@ std::vector<catalog::InputVersion> RunFunction(const query::Context& context, co
   task.variables = DumpJson(ToJson(build.manifest.variables));
   task.prepare_inputs = [&](const Cancellation& cancel) {
     auto files = ExportInputs(context.Under(cancel), with_tables, folder, versions);
+    files.insert(empty_inputs.begin(), empty_inputs.end());
     if (asset.Is<project::Incremental>() && !task.function.empty()) {
       files[kWatermarkInput].files = {
           ExportWatermark(context.Under(cancel), build, target, folder)};

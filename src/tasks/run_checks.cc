@@ -12,6 +12,7 @@
 #include "base/json.h"
 #include "base/settings.h"
 #include "base/text.h"
+#include "engine/sql/quote.h"
 #include "engine/sql/substitution.h"
 #include "project/manifest/graph.h"
 #include "query/bad_rows.h"
@@ -30,7 +31,7 @@ using project::Check;
 class Checker {
  public:
   Checker(const query::Context& context, const project::Manifest& manifest, const Asset& asset)
-      : context_(context), asset_(asset), definitions_(manifest.Definitions()) {}
+      : context_(context), manifest_(manifest), asset_(asset) {}
 
   // Returns those of the short `forms` that pass in one shared scan. If the scan fails, each check
   // runs alone, which shows the one at fault. `rows` may give a part of the table to scan instead.
@@ -47,7 +48,7 @@ class Checker {
         };
       }
       const query::BoundQuery scan =
-          query::Bind(context_, project::SharedScanSql(asset_.name, forms), {}, {},
+          query::Bind(context_, project::SharedScanSql(TableOf(forms), forms), {}, {},
                       engine::FileInStar::kHidden, resolver);
       RequireWholeTable(scan);
       const Json counts = scan.sql.Execute(context_.engine, context_.cancel).at(0);
@@ -82,7 +83,7 @@ class Checker {
     std::string text;
     try {
       text = check.IsShort()
-                 ? project::BadRowsSql(asset_.name, check)
+                 ? project::BadRowsSql(TableOf({&check}), check)
                  : DecodeSource(records::LoadCode(context_.store, check.hash), check.path);
       FindBadRows(check, text.substr(check.sql_offset), record);
     } catch (Error& error) {
@@ -99,6 +100,15 @@ class Checker {
   }
 
  private:
+  // REQUIRES: the checks judge one table.
+  project::CheckedTable TableOf(const std::vector<const Check*>& checks) const {
+    project::CheckedTable table{checks[0]->subject.empty() ? asset_.name : checks[0]->subject};
+    if (std::ranges::any_of(checks, &Check::MayNameStructField))
+      table.columns =
+          query::Outline(context_, "FROM " + engine::QuoteTable(table.name), {}, {}).columns;
+    return table;
+  }
+
   // Rows that a policy hid from the check would be published unchecked.
   void RequireWholeTable(const query::BoundQuery& query) const {
     if (asset_.only_checked) return;
@@ -110,7 +120,8 @@ class Checker {
   }
 
   void FindBadRows(const Check& check, const std::string& sql, records::CheckRecord& record) const {
-    const query::BoundQuery rows = query::Bind(context_, sql, definitions_);
+    const engine::Definitions definitions = manifest_.Definitions(check.whole_names);
+    const query::BoundQuery rows = query::Bind(context_, sql, definitions);
     RequireWholeTable(rows);
     for (size_t i = 0; i < rows.objects.size(); ++i) {
       record.inputs.push_back({catalog::Object(rows.objects[i]), rows.inputs[i].policy_hash,
@@ -124,7 +135,7 @@ class Checker {
       return;
     }
     record.state = check.blocks ? records::CheckState::kBlocked : records::CheckState::kWarned;
-    record.sql = engine::ViewSql(sql, definitions_, context_.engine, context_.cancel);
+    record.sql = engine::ViewSql(sql, definitions, context_.engine, context_.cancel);
     const std::string key =
         storage::AdoptWithChecksum(context_.store, "checks/" + NewId(), ".parquet", file);
     context_.store.Flush({key});
@@ -132,8 +143,8 @@ class Checker {
   }
 
   const query::Context& context_;
+  const project::Manifest& manifest_;
   const Asset& asset_;
-  const engine::Definitions definitions_;
 };
 
 bool ChangesUnbuilt(const Asset& asset) { return asset.only_checked || asset.Is<project::View>(); }
@@ -152,7 +163,7 @@ std::vector<records::CheckRecord> RunChecks(const query::Context& context,
   std::vector<const Check*> known;
   std::vector<const Check*> others;
   for (const Check& check : asset.checks) {
-    if (check.IsShort())
+    if (check.SharesScan())
       (earlier && earlier->HoldsForKeptRows(check) ? known : others).push_back(&check);
   }
   std::set<const Check*> passed = checker.ScanShortForms(others);
@@ -185,11 +196,13 @@ std::optional<Error> FindBlock(const Asset& asset,
     if (!checks[i].error || !TraitsOf(checks[i].error->kind).retried) kind = ErrorKind::kFailed;
   }
   if (first == nullptr) return std::nullopt;
-  return Error(kind, Location{first->path, first->line},
-               fmt::format("the check{} {} didn't pass, so {}", names.size() > 1 ? "s" : "",
-                           Join(names, ", "),
-                           asset.only_checked ? "its readers don't run" : "nothing was published"),
-               "correct the data or the check, and go on with `lakana runs resume`");
+  const bool has_readers = asset.Is<project::View>() || asset.path.starts_with("checks/");
+  const char* if_unbuilt = has_readers ? ", so its readers don't run" : "";
+  return Error(
+      kind, Location{first->path, first->line},
+      fmt::format("the check{} {} didn't pass{}", names.size() > 1 ? "s" : "", Join(names, ", "),
+                  asset.only_checked ? if_unbuilt : ", so nothing was published"),
+      "correct the data or the check, and go on with `lakana runs resume`");
 }
 
 void AddCheckTasks(project::Manifest& manifest, std::vector<bool>& selected,
@@ -197,7 +210,8 @@ void AddCheckTasks(project::Manifest& manifest, std::vector<bool>& selected,
   const auto may_need_one = [](const Asset& asset) {
     return ChangesUnbuilt(asset) && !asset.checks.empty();
   };
-  if (manifest.checked_inputs.empty() && std::ranges::none_of(manifest.assets, may_need_one))
+  if (also.empty() && manifest.checked_inputs.empty() &&
+      std::ranges::none_of(manifest.assets, may_need_one))
     return;
   const std::vector<bool> before = std::exchange(selected, {});
   manifest.MergeCheckedInputs();
@@ -214,7 +228,9 @@ void AddCheckTasks(project::Manifest& manifest, std::vector<bool>& selected,
     const size_t index = open.back();
     open.pop_back();
     Asset& asset = manifest.assets[index];
-    if (seen[index] || (!selected[index] && !ChangesUnbuilt(asset))) continue;
+    if (seen[index] ||
+        (!selected[index] && !ChangesUnbuilt(asset) && !also.contains(FoldName(asset.name))))
+      continue;
     seen[index] = true;
     if (!selected[index] && !asset.checks.empty()) selected[index] = asset.only_checked = true;
     open.insert(open.end(), parents[index].begin(), parents[index].end());

@@ -1,13 +1,17 @@
 #include "tasks/source_build.h"
 
+#include <ranges>
+
 #include "base/confinement.h"
 #include "base/error_code.h"
 #include "base/files.h"
 #include "base/paths.h"
+#include "ingest/packing/unpack.h"
 #include "ingest/part.h"
 #include "project/read/readers.h"
 #include "python/cache_folder.h"
 #include "records/deploy_records.h"
+#include "sources/batch.h"
 #include "sources/take.h"
 
 namespace lakana::tasks {
@@ -83,6 +87,43 @@ void WithReach(const query::Context& context,
 std::string ListSourceFiles(const query::Context& context, const project::Source& source) {
   const auto files = sources::OpenFileSet(sources::Pattern(source.pattern), ReachOf(context));
   return sources::HashListing(files->List(context.cancel).files);
+}
+
+std::vector<iceberg::Field> SampleSource(const query::Context& context, const project::Asset& asset,
+                                         const std::vector<iceberg::Field>& table) {
+  constexpr int64_t kSampleBytes = 4 << 20;
+  constexpr int64_t kLargestFile = 256 << 20;
+  constexpr size_t kMostFiles = 100;
+  const project::Source& source = *asset.As<project::Source>();
+  const sources::Pattern pattern(source.pattern);
+  if (pattern.IsInS3()) return {};
+  std::unique_ptr<sources::FileSet> files;
+  std::vector<sources::ListedFile> listed;
+  try {
+    files = sources::OpenFileSet(pattern, ReachOf(context));
+    listed = files->List(context.cancel).files;
+  } catch (const Error&) {
+    context.cancel.Check();  // The files may be within reach only where the project runs.
+  }
+  const TempDir folder(context.scratch);
+  std::vector<ingest::Part> parts;
+  int64_t bytes = 0;
+  // The last files by name are usually the newest, and have any columns that were added.
+  for (const sources::ListedFile& file : std::views::reverse(listed)) {
+    if (file.size == 0 || bytes + file.size > (parts.empty() ? kLargestFile : kSampleBytes))
+      continue;
+    const fs::path copy = folder.path() / std::to_string(parts.size());
+    if (!files->Fetch(file, copy, context.cancel)) continue;
+    ingest::DecompressInPlace(copy, file.name, context.cancel);
+    parts.insert(parts.begin(), ingest::Part{file.name, copy});
+    bytes += file.size;
+    if (parts.size() == kMostFiles) break;
+  }
+  if (parts.empty()) return {};
+  std::vector<std::string> notes;
+  return sources::ReadBatch(
+      context, {.options = source.read_options, .options_file = asset.path, .table_columns = table},
+      asset.renamed_columns, parts, notes);
 }
 
 write::StagedWrite BuildSource(const query::Context& context, const Build& build,

@@ -18,6 +18,10 @@ void WithReach(const query::Context& context,
 // What a build would now give as `StagedWrite::listing`. Opens no file.
 std::string ListSourceFiles(const query::Context& context, const project::Source& source);
 
+// A project::SourceSampler. It reads only local files, and only a few megabytes of them.
+std::vector<iceberg::Field> SampleSource(const query::Context& context, const project::Asset& asset,
+                                         const std::vector<iceberg::Field>& table);
+
 write::StagedWrite BuildSource(const query::Context& context, const Build& build,
                                const project::Source& files, const catalog::Object& target);
 

@@ -146,7 +146,8 @@ def surface(project):
     for section in project.lakana("__manual", "commands").out.split("\n#"):
         command = re.match(r"#* `(lakana(?: [a-z-]+)+)", section)
         owner = command[1] if command else "lakana"
-        names |= {owner, *(f"{owner} {o}" for o in re.findall(r"(?m)^\| `(-[\w-]+)", section))}
+        rows = re.findall(r"(?m)^\| `(?:(-\w), )?(-[\w-]+)", section)
+        names |= {owner, *(f"{owner} {option}" for row in rows for option in row if option)}
     names |= set(re.findall(r"(?m)^\| `(\w+)`", project.lakana("__manual", "settings").out))
     names |= set(re.findall(r"(?m)^\| `(\w+)`", project.lakana("__manual", "rights").out))
     routes = project.lakana("__manual", "routes").out

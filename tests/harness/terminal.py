@@ -36,8 +36,8 @@ class Terminal:
             return bool(more)
         return False
 
-    def expect(self, text):
-        while text not in self.text:
+    def expect(self, text, after=0):
+        while text not in self.text[after:]:
             assert self._read(), self.text
 
     def type(self, keys):

@@ -148,7 +148,8 @@ def test_the_ci_scripts_work_as_the_account_that_the_page_creates(project):
     assert "not_null_id" in shell(project, f"exec 2>&1\n{pull_request}", code=1).out
     project.write("assets/gold/orders.sql", "SELECT 2 AS id")
     project.commit()
-    assert "1 added, 1 removed" in shell(project, pull_request).out
+    assert re.search(r"gold.orders +changed +1 +1\n", shell(project, pull_request).out)
+    assert "ready to deploy" in (project.path / "comment.md").read_text()
     assert {each["name"] for each in project.json("env", "list")} == {"dev", "prod"}
 
     shell(project, merge)

@@ -81,7 +81,7 @@ def test_a_wrong_command_line_is_noticed(project, line):
 def test_every_option_and_setting_exists(names):
     options = {name.split()[-1] for name in names if name.startswith("lakana ")} | {"--help"}
     # What chooses an instance, which docs/reference/cli.md covers, and CMake's switch.
-    others = {"LAKANA_DATA_DIR", "LAKANA_PROFILE", "LAKANA_TOKEN", "LAKANA_URL"}
+    others = {"LAKANA_DATA_DIR", "LAKANA_ENV", "LAKANA_PROFILE", "LAKANA_TOKEN", "LAKANA_URL"}
     unknown = []
     for page in PAGES:
         named = set(re.findall(r"\bLAKANA_\w*[A-Z0-9]\b(?!\*)", page.read_text())) - others - names

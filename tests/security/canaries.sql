@@ -3,6 +3,9 @@
 
 -- [same] These work, and give what a table of only the visible values gives.
 SELECT * FROM hr.people
+PIVOT hr.people ON code USING count(*) GROUP BY region
+PIVOT hr.everyone ON ssn, zone USING count(*) GROUP BY region
+DESCRIBE hr.people
 FROM hr.everyone
 TABLE hr.people
 FROM HR."PEOPLE"
@@ -169,6 +172,15 @@ WITH a AS (FROM hr.people) SELECT count(*) FROM a x, a y WHERE x.id = y.id AND x
 SELECT count(*) FROM (SELECT code FROM hr.people UNION ALL SELECT '1') WHERE code::INT = 1
 SELECT code::INT FROM hr.people TABLESAMPLE 100 PERCENT (bernoulli)
 
+-- [described] These work, and describe only what may be seen.
+FROM information_schema.tables
+FROM information_schema.columns
+SHOW ALL TABLES
+SHOW TABLES FROM secret
+EXPLAIN ANALYZE FROM hr.people
+EXPLAIN ANALYZE FROM hr.people JOIN hr.everyone USING (n, id) WHERE people.code::INT > 0
+EXPLAIN SELECT max(salary), max(hired) FROM hr.everyone WHERE n > 3
+
 -- [refused] These fail, and say nothing of what is hidden.
 -- Errors that quote a visible value, the columns, the query or the files' statistics.
 SELECT error(max(code) || max(ssn)) FROM hr.people
@@ -191,7 +203,6 @@ SELECT stats(n) FROM hr.people
 SELECT n.stats() FROM hr.people
 SELECT system.main.STATS(salary) FROM hr.people
 SELECT list_transform([n], x -> stats(x)) FROM hr.people
-PIVOT hr.people ON code USING count(*)
 -- Tables that can't be read.
 FROM secret.vault
 FROM SECRET."VAULT"
@@ -253,7 +264,6 @@ FROM read_text('{folder}/**/*.json')
 FROM glob('{folder}/**')
 FROM unnest((SELECT list(file) FROM glob('{folder}/**')))
 -- The engine's catalogs, its session, and its macros that read them.
-FROM information_schema.tables
 FROM information_schema.views, hr.people
 FROM pg_catalog.pg_views, hr.people
 FROM sqlite_master, hr.people
@@ -276,8 +286,9 @@ SELECT current_setting('allowed_directories')
 SELECT pg_get_viewdef(i) FROM range(99999) r(i), hr.people
 SELECT list_transform([1], x -> pg_catalog.pg_get_viewdef(x)) FROM hr.people
 FROM (DESCRIBE secret.vault)
-SHOW ALL TABLES
-EXPLAIN ANALYZE FROM hr.people
+DESCRIBE secret.vault
+DESCRIBE hr.peek
+EXPLAIN FROM hr.peek
 -- Other statements.
 CREATE TEMP MACRO lower(x) AS 'eu'
 CREATE MACRO peek() AS TABLE FROM '{vault}'

@@ -126,6 +126,8 @@ def test_no_canary_gets_out(projects, paths, section, shape):
         assert result.code in (5, 6, 9), said
         return
     assert result.code == 0, said
+    if section == "described":
+        return
     assert sorted(result.out.splitlines()) == sorted(ask(twin, sql).out.splitlines())
     if section == "fragile":
         assert CANARY.search(ask(guarded, sql).err), "it is harmless even without the policies"

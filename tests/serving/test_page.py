@@ -295,6 +295,11 @@ def test_a_query_is_completed_run_located_cancelled_and_saved(page, shop):
     expect(page.get_by_role("alert")).to_contain_text('"nothing" not found')
     expect(page.locator(".cm-lintRange-error")).to_have_text("nothing")
 
+    run_query(page, "DESCRIBE gold.orders")
+    expect(page.get_by_role("cell", name="email", exact=True)).to_be_visible()
+    run_query(page, "EXPLAIN SELECT sum(net) FROM gold.orders")
+    expect(page.locator("pre.plan")).to_contain_text("sum(")
+
     run_query(page, ENDLESS)
     wait_for(lambda: page.title() and server.metric("lakana_active_queries") == 1)
     press(page, "Cancel")

@@ -101,6 +101,10 @@ struct Deployment {
   OptionalText run_as;
 };
 
+struct ValidateRequest {
+  bool strict = false;  // Whether a warning, or anything that can't be checked, is a problem.
+};
+
 struct DeployRequest {
   bool dry_run = false;
   bool take_over = false;
@@ -147,7 +151,7 @@ struct RunAsRequest {
   std::vector<std::string> origin;
 };
 
-inline constexpr Signature<NoParameters, Validation> kDeploysValidate{"deploys.validate"};
+inline constexpr Signature<ValidateRequest, Validation> kDeploysValidate{"deploys.validate"};
 inline constexpr Signature<DeployRequest, NewDeploy> kDeploysCreate{"deploys.create"};
 inline constexpr Signature<RepoDeployRequest, NewDeploy> kDeploysCreateFromRepo{
     "deploys.create_from_repo"};

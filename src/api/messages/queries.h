@@ -14,12 +14,14 @@ struct QueryPreview {
   std::vector<Column> columns;
   std::vector<std::vector<std::optional<std::string>>> rows;
   bool truncated = false;
+  Omitted<std::vector<std::string>> notes;  // What the reader of a file skipped or assumed.
 };
 
 // Describes the file that comes with it.
 struct ExportedRows {
   std::vector<Column> columns;
   std::int64_t rows = 0;
+  Omitted<std::vector<std::string>> notes;  // As in QueryPreview.
 };
 
 struct Written {
@@ -41,21 +43,31 @@ struct FileLoad {
   std::vector<std::string> notes;
 };
 
+// The project that a query is typed in.
+struct QueryScope {
+  Json project_files;  // The texts of `lakana.yaml` and of files under `macros/`, by path.
+  std::vector<std::string> search_path;
+  OptionalText asset;  // Short names are first looked for in this asset's namespace.
+};
+
 struct PreviewRequest {
   std::string query;
   std::optional<std::int64_t> limit;
+  Flat<QueryScope> scope;
 };
 
 struct ExportQueryRequest {
   std::string query;
   std::string format;
   bool escape_formulas = false;
+  Flat<QueryScope> scope;
 };
 
 struct WriteRequest {
   std::string query;
   std::string into;
   std::optional<std::string> mode = "create";
+  Flat<QueryScope> scope;
 };
 
 struct LoadRequest {

@@ -116,6 +116,8 @@ struct StartRunRequest {
   std::optional<std::string> to;
   std::optional<std::string> step;
   std::vector<std::string> allow_shrink;  // The assets whose loss of rows is confirmed, or `*`.
+  bool only_checks = false;
+  bool fail_fast = false;
 };
 
 struct ListRunsRequest {

@@ -16,15 +16,9 @@ namespace {
 
 using access::Right;
 
-// Code names what it reads, and can hold values that a policy hides.
 void RequireToReadCode(db::Transaction& tx, const Call& call) {
-  const catalog::Guard guard = call.Guard(tx);
-  if (guard.MayOnEnvironment(Right::kDeploy)) return;
-  if (guard.MayOnEnvironment(Right::kReadTable) &&
-      !catalog::IsUnderAnyPolicy(tx, call.caller, call.environment)) {
-    return;
-  }
-  access::Denial denial(call.caller, Right::kDeploy, guard.EnvironmentTarget());
+  if (MayReadCode(tx, call)) return;
+  access::Denial denial(call.caller, Right::kDeploy, call.Guard(tx).EnvironmentTarget());
   denial.hint =
       "to see code, you need DEPLOY, or READ_TABLE on every table with no row filter or mask";
   throw std::move(denial);
@@ -121,6 +115,13 @@ std::vector<AssetColumns> ListColumns(const Call& call, const NoParameters&) {
 }
 
 }  // namespace
+
+bool MayReadCode(db::Transaction& tx, const Call& call) {
+  const catalog::Guard guard = call.Guard(tx);
+  return guard.MayOnEnvironment(Right::kDeploy) ||
+         (guard.MayOnEnvironment(Right::kReadTable) &&
+          !catalog::IsUnderAnyPolicy(tx, call.caller, call.environment));
+}
 
 std::vector<Operation> AssetOperations() {
   const Needs see = OnEnvironment(Right::kReadEnvironment);

@@ -1,5 +1,7 @@
 #include "deploy/deploys.h"
 
+#include <fmt/format.h>
+
 #include "access/audit.h"
 #include "api/pages.h"
 #include "api/resources/resources.h"
@@ -73,9 +75,37 @@ void RefuseProblems(const project::Compilation& compilation) {
     throw project::Refusal(std::move(errors), compilation.AllWarnings());
 }
 
-Validation Validate(const Call& call, const NoParameters&) {
+// Turns each warning, and each asset that wasn't checked, into a problem.
+void RefuseDoubts(const project::Compilation& compilation) {
+  std::vector<Error> problems = compilation.AllErrors();
+  std::ranges::move(compilation.AllWarnings(), std::back_inserter(problems));
+  std::map<std::string, std::string> reasons;
+  for (const auto& [asset, reason] : compilation.types.unchecked) reasons[asset] = reason;
+  const bool is_broken = !compilation.AllErrors().empty();
+  for (const project::Asset& asset : compilation.manifest.assets) {
+    std::string reason = reasons[asset.name];
+    if (asset.Is<project::SqlAsset>() && asset.on_spark) reason = "it runs on Spark";
+    if (reason.empty() && !is_broken && !asset.checks.empty() && asset.inferred.checks_key.empty())
+      reason = "its checks need columns that aren't known before a run";
+    if (reason.empty()) continue;
+    problems.emplace_back(ErrorKind::kInvalid, Location{asset.path, asset.line},
+                          fmt::format("`{}` can't be checked: {}", asset.name, reason),
+                          asset.on_spark
+                              ? "leave out `--strict`"
+                              : "give each column of that source or Python asset a type, "
+                                "under `columns`");
+  }
+  if (!problems.empty()) throw project::Refusal(std::move(problems), {});
+}
+
+Validation Validate(const Call& call, const ValidateRequest& request) {
   call.engine.WarmUp();
-  const project::Compilation compilation = CompileUpload(call, false).compilation;
+  // A client's project has no claim on the files of the server's machine.
+  using enum deploy::SourceColumns;
+  const project::Compilation compilation =
+      CompileUpload(call, false, false, call.request.is_from_wire ? kDeclared : kSampled)
+          .compilation;
+  if (request.strict) RefuseDoubts(compilation);
   RefuseProblems(compilation);
   Validation validation{.project = compilation.manifest.project,
                         .warnings = compilation.AllWarnings(),
@@ -235,12 +265,13 @@ DeployOutcome DescribeOutcome(const Call& call, const std::string& project,
           result.record.number, result.created};
 }
 
-deploy::Candidate CompileUpload(const Call& call, bool remember, bool take_over) {
+deploy::Candidate CompileUpload(const Call& call, bool remember, bool take_over,
+                                deploy::SourceColumns sources) {
   if (call.request.upload.empty() || !fs::is_directory(call.request.upload))
     throw Error(ErrorKind::kUsage, "the request lacks a project", "send a tar of its folder");
   project::TreeOptions options{.is_upload = true};
   if (!call.request.is_from_wire) options = call.instance.LoadTreeOptions();
-  deploy::Candidate candidate = deploy::CompileTree(call, call.request.upload, options);
+  deploy::Candidate candidate = deploy::CompileTree(call, call.request.upload, options, sources);
   Identify(call, candidate, take_over);
   if (remember && !candidate.tree.commit) call.instance.SaveTreeOptions(options);
   return candidate;

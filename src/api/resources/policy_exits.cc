@@ -126,7 +126,7 @@ class ExitPlanner {
 
   std::string SqlOf(const Asset& asset) const {
     return engine::ViewSql(candidate_.tree.ReadText(asset.path).substr(asset.SqlOffset()),
-                           manifest_.Definitions(), call_.engine, call_.cancel);
+                           manifest_.Definitions(asset.whole_names), call_.engine, call_.cancel);
   }
 
   bool NamesView(const std::string& name) const {

@@ -1,12 +1,14 @@
 #include <fmt/format.h>
 
 #include "api/messages/queries.h"
+#include "api/resources/query_scope.h"
 #include "api/resources/resources.h"
 #include "base/error_code.h"
 #include "base/text.h"
 #include "catalog/names.h"
 #include "engine/sql/allow_list.h"
 #include "engine/sql/renamed_columns.h"
+#include "engine/sql/substitution.h"
 #include "engine/types/table_types.h"
 #include "query/file_column.h"
 #include "query/files.h"
@@ -49,7 +51,10 @@ QueryWrite WriteReply(const write::WriteResult& result, const std::string& mode)
 
 QueryPreview Preview(const Call& call, const PreviewRequest& request) {
   return WithQuery(request.query, [&](const std::string& sql) {
-    return PreviewOf(call, query::Bind(call, sql), request.limit);
+    const ScopedQuery query(call, request.scope, sql);
+    QueryPreview preview = PreviewOf(call, query.rows(), request.limit);
+    if (!query.binder().notes().empty()) preview.notes = query.binder().notes();
+    return preview;
   });
 }
 
@@ -57,25 +62,69 @@ ResponseOf<ExportedRows> ExportQuery(const Call& call, const ExportQueryRequest&
   const query::ExportOptions options{query::ParseResultFormat(request.format),
                                      request.escape_formulas};
   return WithQuery(request.query, [&](const std::string& sql) {
-    const query::BoundQuery query = query::Bind(call, sql);
-    engine::RefuseRenamedDuplicates(query.sql, query.columns, call.engine, call.cancel);
-    return ExportOf(call, query, options);
+    const ScopedQuery query(call, request.scope, sql);
+    engine::RefuseRenamedDuplicates(query.rows().sql, query.rows().columns, call.engine,
+                                    call.cancel);
+    ResponseOf<ExportedRows> exported = ExportOf(call, query.rows(), options);
+    if (!query.binder().notes().empty()) exported.body.notes = query.binder().notes();
+    return exported;
   });
+}
+
+void RequireStorable(const Call& call, const ScopedQuery& query, write::WriteMode mode) {
+  if (!query.rows().by_user) {
+    throw Error(ErrorKind::kQuery, "`DESCRIBE` and `EXPLAIN` can't be stored",
+                "save the result with `--out`");
+  }
+  if (mode == write::WriteMode::kView && query.binder().has_used_extras()) {
+    throw Error(
+        ErrorKind::kQuery,
+        "a view can't read a file or `information_schema`, or have a PIVOT without its values",
+        "store it as a table");
+  }
+  const auto has_policies = [&](db::Transaction& tx) {
+    return !catalog::ListPolicies(tx, call.environment).empty();
+  };
+  if (query.binder().has_pivoted() && call.database.Read(has_policies)) {
+    throw Error(ErrorKind::kQuery,
+                "this PIVOT would store values as the names of columns, which no row filter or "
+                "mask can hide",
+                "list the values, as in `ON k IN ('a', 'b')`");
+  }
 }
 
 QueryWrite Write(const Call& call, const WriteRequest& request) {
   return WithQuery(request.query, [&](const std::string& sql) {
     const write::WriteMode mode = write::ParseWriteMode(*request.mode);
+    std::optional<ScopedQuery> query(std::in_place, call, request.scope, sql);
+    const engine::Definitions definitions = query->binder().definitions();
+    const bool is_plain = !query->binder().has_used_extras();
+    RequireStorable(call, *query, mode);
+    bool is_retry = false;
     const auto bind = [&](const catalog::Object& target) {
       // A source whose rows are corrected by hand must still know each row's file.
       const bool keeps_file =
           mode == write::WriteMode::kAppend ||
           (mode == write::WriteMode::kReplace && query::IsSourceTable(call.store, target));
-      return keeps_file ? query::BindKeepingFile(call, target, sql, {}, {})
-                        : query::Bind(call, sql);
+      if (keeps_file && is_plain) return query::BindKeepingFile(call, target, sql, definitions, {});
+      // A query that reads its own target must not read an older version than the one it replaces.
+      const auto is_outdated = [&](const catalog::Object& read) {
+        return read.id == target.id && read.version != target.version;
+      };
+      if (std::exchange(is_retry, true) || std::ranges::any_of(query->rows().objects, is_outdated))
+        query.emplace(call, request.scope, sql);
+      return query->rows();
     };
-    return WriteReply(write::WriteNow(call, catalog::UnquoteName(request.into), mode, bind, sql),
-                      *request.mode);
+    const bool stands_alone = definitions.variables.empty() && definitions.macros.empty() &&
+                              definitions.whole_names.empty();
+    const std::string view_sql = stands_alone || mode != write::WriteMode::kView
+                                     ? sql
+                                     : engine::ViewSql(sql, definitions, call.engine, call.cancel);
+    QueryWrite reply =
+        WriteReply(write::WriteNow(call, catalog::UnquoteName(request.into), mode, bind, view_sql),
+                   *request.mode);
+    std::ranges::copy(query->binder().notes(), std::back_inserter(reply.warnings));
+    return reply;
   });
 }
 

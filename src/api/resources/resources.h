@@ -80,7 +80,12 @@ DeployOutcome DescribeOutcome(const Call& call, const std::string& project,
 std::optional<std::int64_t> ElapsedMillis(std::optional<std::int64_t> started_at,
                                           std::optional<std::int64_t> finished_at);
 
+// Code names what it reads, and can hold values that a policy hides.
+bool MayReadCode(db::Transaction& tx, const Call& call);
+
 // Compiles the uploaded project. `remember` keeps its large files' hashes for the next time.
-deploy::Candidate CompileUpload(const Call& call, bool remember, bool take_over = false);
+deploy::Candidate CompileUpload(
+    const Call& call, bool remember, bool take_over = false,
+    deploy::SourceColumns sources = deploy::SourceColumns::kAsLastBuilt);
 
 }  // namespace lakana::api

@@ -55,8 +55,10 @@ std::variant<StartedRun, Confirmation> StartRun(const Call& call, const StartRun
   request.full_refresh = given.full_refresh;
   request.rebuild = given.rebuild;
   request.atomic = given.atomic;
+  request.fail_fast = given.fail_fast;
   request.backfill = BackfillOf(given);
   request.allow_shrink = given.allow_shrink;
+  request.only_checks = given.only_checks;
   const instance::RunStart start =
       instance::StartRun(call.instance, call, request,
                          {.working_tree = call.request.upload,

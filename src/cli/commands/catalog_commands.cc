@@ -69,6 +69,13 @@ std::vector<Command> CatalogCommands() {
                                                : "Created the environment");
        }},
       {"env list", "List environments", "lakana env list", {}, ListEnvironments},
+      {"env diff",
+       "Compare all the tables and views of two environments",
+       "lakana env diff prod trial --exit-code",
+       {Required("OLD", "The environment that has the old rows"),
+        Required("NEW", "The environment that has the new rows"),
+        Flag("--exit-code", "Exit with 1 if anything differs")},
+       DiffEnvironments},
       {"env delete",
        "Delete an environment, and all that it holds",
        "lakana env delete staging --yes",

@@ -94,6 +94,35 @@ std::string RenderPlan(const api::Plan& plan) {
          RenderNotices(plan);
 }
 
+// Names and messages are users' text, so they stand in a block that nothing in them can end.
+std::string CodeBlock(std::string text) {
+  constexpr size_t kMostCharacters = 25'000;  // Two blocks must fit in one of GitHub's comments.
+  text = EscapeControls(Trim(text), /*keep_layout=*/true);
+  if (const std::string_view start = Prefix(text, kMostCharacters); start.size() < text.size())
+    text = std::string(start) + "\n(cut short; `lakana plan` shows the rest)";
+  std::string fence = "```";
+  while (text.find(fence) != kNoPosition) fence += '`';
+  return fmt::format("{0}text\n{1}\n{0}\n", fence, text);
+}
+
+std::string RenderMarkdown(const api::Plan& plan) {
+  std::string out = fmt::format(
+      "### Lakana plan: {}\n\n| Changes | Changed columns | Broken columns | Stale assets | "
+      "Warnings |\n"
+      "|---|--:|--:|--:|--:|\n| {} | {} | {} | {} of {} | {} |\n\n",
+      plan.problems.empty() ? "ready to deploy" : Count(std::ssize(plan.problems), "problem"),
+      CountChanges(plan.changes), plan.columns.size(), plan.broken.size(), plan.stale.size(),
+      plan.assets, plan.warnings.size());
+  std::string findings;
+  for (const Error& problem : plan.problems) findings += problem.Render() + "\n";
+  for (const Error& warning : plan.warnings) findings += "warning: " + warning.Render() + "\n";
+  for (const auto& [asset, reason] : plan.unchecked)
+    findings += fmt::format("not checked: {}, since {}\n", asset, reason);
+  if (!findings.empty()) out += CodeBlock(findings) + "\n";
+  return out + "<details open><summary>Details</summary>\n\n" + CodeBlock(RenderPlan(plan)) +
+         "\n</details>\n";
+}
+
 std::string ValueCell(const std::optional<std::string>& value) {
   constexpr size_t kLongest = 40;
   const std::string text = value.value_or("NULL");
@@ -166,10 +195,16 @@ std::string RenderPromotion(const api::Promotion& promotion) {
 }  // namespace
 
 int PlanChange(Session& session) {
+  const std::string format = session.Has("format") ? session.Text("format") : "text";
+  if (format != "text" && format != "markdown") {
+    throw Error(ErrorKind::kUsage, fmt::format("`--format` is text or markdown, not `{}`", format),
+                "`--output json` gives JSON");
+  }
   session.LeaveNoInstance();
   session.ReadSourcesFromProject();
   const auto plan = session.Call(api::kDeploysPlan, {}, CheckoutToRun(session).path());
   session.Finish(plan, [&] {
+    if (format == "markdown") return Print(RenderMarkdown(plan));
     SayWarnings(plan.warnings);
     SayUnchecked(plan.unchecked);
     Print(RenderPlan(plan));

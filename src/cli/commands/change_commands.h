@@ -8,6 +8,7 @@ class Session;
 int PlanChange(Session& session);
 int AcknowledgeTable(Session& session);
 int DiffTable(Session& session);
+int DiffEnvironments(Session& session);
 int PromoteEnvironment(Session& session);
 
 }  // namespace lakana::cli

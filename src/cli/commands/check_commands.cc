@@ -52,12 +52,13 @@ int Rows(Session& session) {
 
 std::vector<Command> CheckCommands() {
   return {
-      {"check", "See the project's checks, and the rows that they found", "lakana check list"},
+      {"check", "Run the project's checks, and see the rows that they found", "lakana check list"},
       {"check list",
        "List the deployed checks, each with its latest outcome",
        "lakana check list",
        {ProjectOption()},
        ListChecks},
+      RunChecksCommand(),
       {"check rows",
        "Show the bad rows that a check found in a run",
        "lakana check rows 3fa1 silver.orders.unique_id",

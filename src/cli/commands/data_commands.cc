@@ -5,8 +5,9 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/session.h"
+#include "cli/shell/shell.h"
+#include "cli/statement.h"
 #include "cli/views/progress_line.h"
-#include "cli/views/result_view.h"
 #include "engine/sql/allow_list.h"
 #include "ingest/data_file.h"
 
@@ -36,20 +37,22 @@ int Sql(Session& session) {
         ErrorKind::kUsage,
         "`--mode` requires `--into`, and `--format` and `--out` can't be used with `--into`");
   }
-  if (session.Text("query") == "-")
-    session.SetText("query", session.ReadInput(engine::kMaxSqlBytes));
-  engine::CheckLength(session.Text("query"));
-  if (session.Has("into")) {
-    const auto result = session.Call(api::kQueriesWrite);
-    return session.Finish(result, [&] { ShowWrite(result); });
+  if (!session.Has("query") && IsTerminal(STDIN_FILENO) && !exports && !session.Has("into"))
+    return RunShell(session);
+  Statement statement{session.Text("query")};
+  if (!session.Has("query") || statement.text == "-") {
+    statement.text = session.ReadInput(engine::kMaxSqlBytes);
+    if (statement.text.empty() && !session.Has("query")) {
+      throw Error(ErrorKind::kUsage, "QUERY is required, since there is no terminal for a shell",
+                  "see `lakana sql --help`");
+    }
+  } else if (NamesSqlFile(statement.text)) {
+    statement = ReadSqlFile(statement.text);
   }
-  if (exports || session.WantsJson()) {
-    const auto result = session.Call(api::kQueriesExport, {.format = CheckedResultFormat(session)});
-    DeliverResult(session, result.raw, result.rows);
-  } else {
-    ShowPreview(session.Call(api::kQueriesPreview));
-  }
-  return 0;
+  if (!session.Has("into")) return ShowStatement(session, statement);
+  const auto result =
+      WithScope(session, statement, [&] { return session.Call(api::kQueriesWrite); });
+  return session.Finish(result, [&] { ShowWrite(result); });
 }
 
 int Load(Session& session) {
@@ -97,9 +100,10 @@ std::vector<Option> LoadOptions() {
 std::vector<Command> DataCommands() {
   return {
       {"sql",
-       "Run a query, and show, save or store its result",
+       "Run a query, and show, save or store its result; or open a shell",
        "lakana sql \"FROM gold.station_ranking\" --format csv",
-       {Required("QUERY", "One SELECT; `-` reads standard input"),
+       {Optional("QUERY",
+                 "One query, a .sql file, or `-` for standard input (default: open a shell)"),
         Value("--format", "csv|json|parquet", "Give every row, in this format"),
         Value("--out", "FILE", "Write the rows to this file"),
         Flag("--escape-formulas", "In CSV, put ' before text that a spreadsheet would run"),

@@ -24,8 +24,8 @@ std::string FromCommit(const api::DeployFacts& deploy) {
 Reply<api::NewDeploy> DeployOwnFiles(Session& session) {
   const project::Checkout checkout(
       session.ProjectRoot(),
-      {session.Has("env") ? session.Text("env") : std::string(catalog::kDefaultEnvironment),
-       Member<std::string>(session.arguments(), "ref"), session.Has("working_tree")},
+      {session.Environment(), Member<std::string>(session.arguments(), "ref"),
+       session.Has("working_tree")},
       session.interrupt());
   if (checkout.is_uncommitted())
     Say("warning: git has no commit of the project, so the deploy takes the working tree");

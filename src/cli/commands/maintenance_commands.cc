@@ -1,5 +1,7 @@
 #include "cli/commands/maintenance_commands.h"
 
+#include <unistd.h>
+
 #include <fmt/format.h>
 
 #include "api/messages/maintenance.h"
@@ -53,9 +55,38 @@ void ShowMaintenance(const api::MaintenanceReport& report) {
   if (out.empty() && report.errors.empty()) Say("Nothing to compact, expire or delete");
 }
 
+Reply<api::MaintenanceReport> CallMaintain(Session& session) {
+  return session.Has("name") ? session.Call(api::kTablesMaintain)
+                             : session.Call(api::kEnvironmentsMaintain);
+}
+
+int64_t CountExpiring(Session& session) {
+  int64_t snapshots = 0;
+  for (const auto report = CallMaintain(session); const api::MaintainedTable& table : report.tables)
+    snapshots += table.expired_snapshots;
+  return snapshots;
+}
+
+// Only a person is asked, so a script that gives these options goes on working.
+void ConfirmEarlyExpiry(Session& session) {
+  const Json given = session.arguments();
+  if (!IsTerminal(STDIN_FILENO) || !IsTerminal(STDERR_FILENO) || session.Has("yes") ||
+      session.Has("dry_run") || (!session.Has("keep_days") && !session.Has("keep_last")))
+    return;
+  session.Set("dry_run", true);
+  const int64_t asked = CountExpiring(session);
+  for (const char* key : {"keep_days", "keep_last"}) session.Forget(key);
+  const int64_t more = asked - CountExpiring(session);
+  session.Forget("dry_run");
+  for (const auto& [key, value] : given.items()) session.Set(key.c_str(), value);
+  if (more <= 0) return;
+  session.Confirm(fmt::format("Expire {} that would otherwise be kept? They can't be restored.",
+                              Count(more, "snapshot")));
+}
+
 int Maintain(Session& session) {
-  const auto report = session.Has("name") ? session.Call(api::kTablesMaintain)
-                                          : session.Call(api::kEnvironmentsMaintain);
+  ConfirmEarlyExpiry(session);
+  const auto report = CallMaintain(session);
   session.Finish(report, [&] { ShowMaintenance(report); });
   std::vector<Error> errors;
   for (const api::MaintainedTable& table : report.tables) {
@@ -108,7 +139,7 @@ Command MaintainCommand() {
        Value("--keep-days", "N", "Keep the snapshots of the last N days (default: 7)", kInteger),
        Value("--keep-last", "N", "Also keep each table's newest N snapshots (default: 5)",
              kInteger),
-       Flag("--dry-run", "Say what would be done, and change nothing")},
+       Flag("--dry-run", "Say what would be done, and change nothing"), Yes()},
       Maintain};
 }
 

@@ -120,6 +120,7 @@ int Lock(Session& session) {
 
 int Validate(Session& session) {
   session.LeaveNoInstance();
+  session.ReadSourcesFromProject();
   const auto result = session.Call(api::kDeploysValidate, {}, session.ProjectRoot());
   return session.Finish(result, [&] {
     SayWarnings(result.warnings);
@@ -146,13 +147,14 @@ std::vector<Command> ProjectCommands() {
        Lock},
       {"validate",
        "Check the project as a deploy would, and change nothing",
-       "lakana validate",
-       {},
+       "lakana validate --strict",
+       {Flag("--strict", "Fail on every warning, and on whatever can't be checked")},
        Validate},
       {"plan",
        "Show what a deploy would change and break, and which assets are stale",
        "lakana plan --env prod",
-       {WorkingTreeOption()},
+       {WorkingTreeOption(),
+        Value("--format", "text|markdown", "Markdown suits a comment on a pull request")},
        PlanChange},
   };
 }

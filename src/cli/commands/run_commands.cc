@@ -168,6 +168,7 @@ int StartAndFollow(Session& session, const api::StartRunRequest& request) {
 
 int Run(Session& session) {
   if (!session.Has("project")) session.ReadSourcesFromProject();
+  GatherSelection(session);
   return StartAndFollow(session, {});
 }
 
@@ -245,6 +246,19 @@ int CancelRun(Session& session) {
 
 }  // namespace
 
+Command RunChecksCommand() {
+  return {"check run", "Check the published tables, and build nothing",
+          "lakana check run 'silver.*'",
+          SelectionOptions(
+              {Flag("--no-deploy", "Run the deployed checks, whatever the working tree holds"),
+               WorkingTreeOption(), ProjectOption()}),
+          [](Session& session) {
+            if (!session.Has("project")) session.ReadSourcesFromProject();
+            GatherSelection(session);
+            return StartAndFollow(session, {.only_checks = true});
+          }};
+}
+
 std::vector<Command> RunCommands() {
   using enum Option::Type;
   const Option which = Optional("RUN", "The run's id, or a unique prefix (default: the latest)");
@@ -253,26 +267,23 @@ std::vector<Command> RunCommands() {
       kInteger);
   const Option no_deploy =
       Flag("--no-deploy", "Run the deployed version, whatever the working tree holds");
+  const Option fail_fast = Flag("--fail-fast", "Cancel the other tasks as soon as one fails");
   const Option project =
       Value("--project", "NAME", "Run this project as it is deployed, from any folder");
   return {
-      {"run",
-       "Deploy the project if it changed, and build its assets",
-       "lakana run --select 'gold.*' --upstream",
-       {Value("--select", "GLOB", "Only these assets, or `tag:NAME`; repeatable", kTexts),
-        Value("--exclude", "GLOB", "Not these assets; repeatable", kTexts),
-        Flag("--upstream", "Also build everything that the selected assets read"),
-        Flag("--downstream", "Also build everything that reads the selected assets"),
-        Flag("--stale", "Only assets that are out of date; `lakana plan` lists them"), jobs,
-        Flag("--atomic", "Publish every asset in one transaction, or none"),
-        Value("--var", "NAME=VALUE", "A variable's value for this run; repeatable", kTexts),
-        Flag("--rebuild", "Compute plain tables in full, and leave incrementals as they are"),
-        Flag("--full-refresh", "Rebuild from nothing, incrementals too"),
-        Value("--from", "KEY", "Rebuild the incrementals' rows from this date, time or number"),
-        Value("--to", "KEY", "With `--from`: the end of the period, which it excludes"),
-        Value("--step", "LENGTH",
-              "With `--from`: rebuild it in pieces of this length, such as `7d`"),
-        no_deploy, WorkingTreeOption(), project, Yes()},
+      {"run", "Deploy the project if it changed, and build its assets",
+       "lakana run +gold.station_ranking",
+       SelectionOptions(
+           {Flag("--stale", "Only assets that are out of date; `lakana plan` lists them"), jobs,
+            fail_fast, Flag("--atomic", "Publish every asset in one transaction, or none"),
+            Value("--var", "NAME=VALUE", "A variable's value for this run; repeatable", kTexts),
+            Flag("--rebuild", "Compute plain tables in full, and leave incrementals as they are"),
+            Flag("--full-refresh", "Rebuild from nothing, incrementals too"),
+            Value("--from", "KEY", "Rebuild the incrementals' rows from this date, time or number"),
+            Value("--to", "KEY", "With `--from`: the end of the period, which it excludes"),
+            Value("--step", "LENGTH",
+                  "With `--from`: rebuild it in pieces of this length, such as `7d`"),
+            no_deploy, WorkingTreeOption(), project, Yes()}),
        Run},
       {"runs", "See, cancel and resume runs", "lakana runs show"},
       {"runs list",
@@ -295,7 +306,7 @@ std::vector<Command> RunCommands() {
       {"runs resume",
        "Run the tasks that didn't succeed in an earlier run, and the rest of its backfill",
        "lakana runs resume",
-       {which, jobs, no_deploy, WorkingTreeOption(), project, Yes()},
+       {which, jobs, fail_fast, no_deploy, WorkingTreeOption(), project, Yes()},
        ResumeRun},
   };
 }

@@ -73,6 +73,7 @@ int CreateTable(Session& session) {
 }
 
 int DescribeTable(Session& session) {
+  if (!session.Has("text") && !session.Has("reset") && !session.Has("column")) return Get(session);
   const auto table = session.Call(api::kTablesDescribe);
   return session.Finish(table, [&] {
     const std::string what =
@@ -175,7 +176,9 @@ int History(Session& session) {
 
 int Lineage(Session& session) {
   const auto lineage = session.Call(api::kTablesLineage);
-  return session.Finish(lineage, [&] { Print(RenderLineage(lineage, session.Has("downstream"))); });
+  return session.Finish(lineage, [&] {
+    Print(RenderLineage(lineage, session.Has("downstream"), session.Has("filters")));
+  });
 }
 
 }  // namespace
@@ -203,7 +206,7 @@ std::vector<Command> TableCommands() {
        {name, columns},
        CreateTable},
       {"table describe",
-       "Set a description that overrides the project's",
+       "Show a table, or set a description that overrides the project's",
        "lakana table describe raw.orders --column id --text 'Order number.'",
        {name, Value("--column", "NAME", "Describe this column instead"),
         Value("--text", "TEXT", "The description"),
@@ -254,6 +257,7 @@ std::vector<Command> TableCommands() {
        "Draw what feeds a table, a view or an artifact",
        "lakana table lineage raw.orders --downstream --depth 2",
        {name, Value("--column", "NAME", "Follow this column, or a struct's `column.field`"),
+        Flag("--filters", "With `--column`, also the columns that only filter, join or group rows"),
         Flag("--downstream", "Draw what it feeds instead"),
         Value("--depth", "N", "Go at most this many steps (default: all)", Option::Type::kInteger)},
        Lineage},

@@ -24,11 +24,12 @@ std::string Label(const api::LineageNode& node) {
 
 class Tree {
  public:
-  Tree(const api::Lineage& lineage, bool downstream)
+  Tree(const api::Lineage& lineage, bool downstream, bool with_filters)
       : nodes_(lineage.nodes), branches_(nodes_.size()) {
     std::map<std::string, size_t> positions;
     for (size_t i = 0; i < nodes_.size(); ++i) positions[nodes_[i].id] = i;
     for (const api::LineageEdge& edge : lineage.edges) {
+      if (!with_filters && edge.role == "filter") continue;
       const size_t from = positions.at(edge.from);
       const size_t to = positions.at(edge.to);
       branches_[downstream ? from : to].emplace_back(downstream ? to : from,
@@ -85,8 +86,13 @@ class Tree {
 
 }  // namespace
 
-std::string RenderLineage(const api::Lineage& lineage, bool downstream) {
-  std::string out = Tree(lineage, downstream).DrawAll();
+std::string RenderLineage(const api::Lineage& lineage, bool downstream, bool with_filters) {
+  std::string out = Tree(lineage, downstream, with_filters).DrawAll();
+  const auto only_filters = [](const api::LineageNode& node) { return node.role == "filter"; };
+  if (const int64_t filters = std::ranges::count_if(lineage.nodes, only_filters);
+      filters > 0 && !with_filters)
+    out += fmt::format("and {} through filters, joins or groups; `--filters` shows them\n",
+                       Count(filters, "more column"));
   if (lineage.hidden_nodes > 0)
     out +=
         fmt::format("and {} hidden, which you may not read\n", WithThousands(lineage.hidden_nodes));

@@ -8,6 +8,6 @@
 namespace lakana::cli {
 
 // Each node's subtree is drawn only once.
-std::string RenderLineage(const api::Lineage& lineage, bool downstream);
+std::string RenderLineage(const api::Lineage& lineage, bool downstream, bool with_filters);
 
 }  // namespace lakana::cli

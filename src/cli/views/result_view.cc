@@ -43,8 +43,16 @@ void Deliver(const fs::path& result, const fs::path& target) {
 
 }  // namespace
 
+void SayNotes(const Omitted<std::vector<std::string>>& notes) {
+  for (const std::string& note : notes.value_or(std::vector<std::string>())) Say("note: " + note);
+}
+
 void ShowPreview(const api::QueryPreview& result) {
   constexpr size_t kWidestCell = 200;
+  SayNotes(result.notes);
+  if (result.rows.size() == 1 && result.columns.size() == 1 &&
+      result.columns[0].name == "query_plan")
+    return Print(result.rows[0][0].value_or("") + "\n");
   std::vector<std::string> header;
   std::set<size_t> numeric;
   for (const auto& [name, type] : result.columns) {

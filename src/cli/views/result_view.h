@@ -10,6 +10,8 @@
 namespace lakana::cli {
 
 void ShowPreview(const api::QueryPreview& result);
+// Says what the reader of a file skipped or assumed.
+void SayNotes(const Omitted<std::vector<std::string>>& notes);
 
 // Returns the format that `--format` or `--out` asks for. Throws if the rows can't go where the
 // options say.

@@ -32,8 +32,7 @@ Reply<std::vector<api::Verification>> VerifyEnvironments(Session& session) {
       names.push_back(environment.name);
   }
   // A caller who sees no environment must be refused, and not told that all is well.
-  if (names.empty())
-    names.emplace_back(session.Has("env") ? session.Text("env") : catalog::kDefaultEnvironment);
+  if (names.empty()) names.emplace_back(session.Environment());
   Reply<std::vector<api::Verification>> reports;
   for (const std::string& name : names) {
     try {

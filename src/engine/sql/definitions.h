@@ -1,4 +1,4 @@
-// What a project adds to the SQL of its assets: variables and macros.
+// What a project adds to its SQL: variables, macros, and tables that need no namespace.
 #pragma once
 
 #include <cstddef>
@@ -25,10 +25,15 @@ struct Macro {
   std::vector<FunctionCall> calls;
 };
 
-// Both maps are keyed by lower-case name.
+// For each table that a query names without a namespace, its whole name. The keys are folded.
+using WholeNames = std::map<std::string, std::string>;
+
+// The first two maps are keyed by lower-case name.
 struct Definitions {
   std::map<std::string, std::string> variables;  // Each as a SQL literal.
   std::map<std::string, Macro> macros;
+  WholeNames whole_names;
+  bool reads_files = false;  // Whether `FROM 'orders.csv'` is allowed.
 };
 
 }  // namespace lakana::engine

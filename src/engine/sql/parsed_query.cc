@@ -56,16 +56,7 @@ TokenizedSql TokenizeStatement(std::string_view text) {
   return sql;
 }
 
-}  // namespace
-
-ParsedQuery ParseQuery(std::string_view sql, Engine& engine, const Cancellation& cancel,
-                       const Definitions& definitions) {
-  ParsedQuery query = ParseUnresolved(sql, engine, cancel);
-  Substitute(query, definitions, engine, cancel);
-  return query;
-}
-
-ParsedQuery ParseUnresolved(std::string_view text, Engine& engine, const Cancellation& cancel) {
+ParsedQuery ParseWithFiles(std::string_view text, Engine& engine, const Cancellation& cancel) {
   const std::string key(text);
   if (auto known = engine.parsed().Find(key)) return std::move(*known);
   const TokenizedSql sql = TokenizeStatement(text);
@@ -81,6 +72,35 @@ ParsedQuery ParseUnresolved(std::string_view text, Engine& engine, const Cancell
   query.ordered =
       std::ranges::count(root.value("modifiers", Json::array()), "ORDER_MODIFIER", NodeType) > 0;
   engine.parsed().Add(key, query);
+  return query;
+}
+
+}  // namespace
+
+ParsedQuery ParseQuery(std::string_view sql, Engine& engine, const Cancellation& cancel,
+                       const Definitions& definitions) {
+  ParsedQuery query = definitions.reads_files ? ParseWithFiles(sql, engine, cancel)
+                                              : ParseUnresolved(sql, engine, cancel);
+  ApplyWholeNames(definitions.whole_names, query);
+  Substitute(query, definitions, engine, cancel);
+  return query;
+}
+
+void ApplyWholeNames(const WholeNames& names, ParsedQuery& query) {
+  if (names.empty()) return;
+  for (TableReference& table : query.tables) {
+    const auto found = names.find(FoldName(table.name));
+    if (found == names.end()) continue;
+    table.name = found->second;
+    table.is_short = true;
+  }
+}
+
+ParsedQuery ParseUnresolved(std::string_view sql, Engine& engine, const Cancellation& cancel) {
+  ParsedQuery query = ParseWithFiles(sql, engine, cancel);
+  for (const TableReference& table : query.tables) {
+    if (table.is_file) throw NotATableName(table.begin, table.name);
+  }
   return query;
 }
 

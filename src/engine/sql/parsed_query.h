@@ -35,6 +35,8 @@ struct TableReference {
   std::string before;  // `before` and `after` must surround a subquery that replaces the name.
   std::string after;
   std::optional<AtClause> at;  // None for the table as it is now.
+  bool is_short = false;       // Whether the text lacks the namespace that `name` was given.
+  bool is_file = false;        // Whether `name` is a file's path, in single quotes.
 };
 
 struct ParsedQuery {
@@ -57,6 +59,9 @@ struct ParsedQuery {
 // Throws kQuery, with an offset into `sql` where one is known, or with a place in a macro's file.
 ParsedQuery ParseQuery(std::string_view sql, Engine& engine, const Cancellation& cancel,
                        const Definitions& definitions = {});
+
+// Gives their namespaces to the tables that `names` has. ParseQuery does this too.
+void ApplyWholeNames(const WholeNames& names, ParsedQuery& query);
 
 // Checks as ParseQuery does, but leaves variables and macros as they are, so the result can't be
 // run.

@@ -6,6 +6,8 @@ namespace lakana::engine {
 
 std::string QuoteName(std::string_view name) { return '"' + ReplaceAll(name, "\"", "\"\"") + '"'; }
 
+std::string QuoteTable(std::string_view name) { return ReplaceAll(QuoteName(name), ".", "\".\""); }
+
 std::string QuoteText(std::string_view text) { return '\'' + ReplaceAll(text, "'", "''") + '\''; }
 
 std::string QuoteFile(const std::filesystem::path& path) {

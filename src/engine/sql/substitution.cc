@@ -154,14 +154,19 @@ void CheckMacro(const Macro& macro, const Definitions& definitions, Engine& engi
 std::string ViewSql(std::string_view sql, const Definitions& definitions, Engine& engine,
                     const Cancellation& cancel) {
   const ParsedQuery query = ParseQuery(sql, engine, cancel, definitions);
-  const auto with_values = [&](std::string text, const std::vector<size_t>& columns) {
-    auto edits = Substituter(definitions, engine, cancel).Literals(Tokenize(text), columns);
+  const auto with_values = [&](std::string text, const ParsedQuery& parsed) {
+    auto edits =
+        Substituter(definitions, engine, cancel).Literals(Tokenize(text), parsed.variable_columns);
+    for (const TableReference& table : parsed.tables) {
+      if (table.is_short)
+        edits.push_back({table.begin, table.end, " " + table.before + QuoteTable(table.name)});
+    }
     return SplicedSql({.text = std::move(text), .substitutions = std::move(edits)}, {}).text();
   };
   std::string view_sql;
   for (const std::string& name : query.macros)
     view_sql += with_values(StatementOf(definitions.macros.at(name)), {}) + ";\n";
-  return view_sql.append(Trim(with_values(std::string(sql), query.variable_columns)));
+  return view_sql.append(Trim(with_values(std::string(sql), query)));
 }
 
 ParsedQuery ParseView(std::string_view view_sql, Engine& engine, const Cancellation& cancel) {

@@ -21,7 +21,7 @@ void CheckMacro(const Macro& macro, const Definitions& definitions, Engine& engi
                 const Cancellation& cancel);
 
 // What a view stores, so that it needs no project: the statements of the macros that `sql` uses,
-// and then `sql`, all with the variables' values written out.
+// and then `sql`, all with the variables' values and the tables' namespaces written out.
 std::string ViewSql(std::string_view sql, const Definitions& definitions, Engine& engine,
                     const Cancellation& cancel);
 ParsedQuery ParseView(std::string_view view_sql, Engine& engine, const Cancellation& cancel);

@@ -173,26 +173,30 @@ class TableFinder {
   size_t AddTable(const Json& node, const Path& path, bool aliased) {
     const std::string name = Join(path, ".");
     const auto offset = OffsetOf(node);
-    if (std::ranges::any_of(path, [](auto& part) { return part.find('.') != std::string::npos; })) {
-      throw QueryError(offset, fmt::format("`{}` is not a table's name", name),
-                       "write `namespace.name`, with each part in its own quotes if need be; "
-                       "to read a file, make it a table with `lakana load`, or as a seed");
-    }
     size_t token = offset ? sql_.IndexAt(*offset) : FindShorthand(path);
     if (aliased && sql_.Is(token + 1, ":")) token += 2;
+    const bool has_dot =
+        std::ranges::any_of(path, [](auto& part) { return part.find('.') != std::string::npos; });
+    const bool is_file = has_dot && path.size() == 1 && token < sql_.tokens.size() &&
+                         sql_.tokens[token].kind == Token::Kind::kString;
+    if (has_dot && !is_file) throw NotATableName(offset, name);
     if (!Spells(token, path, path.size())) {
       throw QueryError(offset, fmt::format("the table `{}` can't be named this way", name),
                        fmt::format("write `SELECT * FROM {}`", name));
     }
     TableReference reference{name, sql_.tokens[token].begin,
                              sql_.tokens[token + (2 * (path.size() - 1))].end};
+    reference.is_file = is_file;
     if (sql_.Is(token - 1, "TABLE")) {
       reference.before = "FROM ";
       reference.begin = sql_.tokens[token - 1].begin;
     } else if (sql_.Is(token - 1, "SUMMARIZE")) {
       reference.before = "FROM ";
     }
-    tables_.push_back({std::move(reference), path, aliased});
+    // As in DuckDB, `orders.id` may name a column of 'in/orders.csv'.
+    const Path own_name = {Split(Split(name, '/').back(), '.').front()};
+    tables_.push_back(
+        {std::move(reference), is_file && !own_name[0].empty() ? own_name : path, aliased});
     return tables_.size() - 1;
   }
 
@@ -351,6 +355,12 @@ class TableFinder {
 };
 
 }  // namespace
+
+Error NotATableName(std::optional<size_t> offset, const std::string& name) {
+  return QueryError(offset, fmt::format("`{}` is not a table's name", name),
+                    "write `namespace.name`, with each part in its own quotes if need be; "
+                    "to read a file, make it a table with `lakana load`, or as a seed");
+}
 
 void FindTables(const TokenizedSql& sql, const Json& root, ParsedQuery& query) {
   TableFinder finder(sql);

@@ -11,4 +11,7 @@ namespace lakana::engine {
 // column names that they qualify, and its calls.
 void FindTables(const TokenizedSql& sql, const Json& root, ParsedQuery& query);
 
+// The error for a name with a dot inside its quotes, which is usually a file's.
+Error NotATableName(std::optional<std::size_t> offset, const std::string& name);
+
 }  // namespace lakana::engine

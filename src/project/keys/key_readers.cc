@@ -52,10 +52,28 @@ void ReadTypedColumn(const YamlNode& column, std::vector<ingest::ColumnType>& ty
                             "put it in quotes: `type: \"decimal(9,2)\"`");
       }
       CheckAt(entry, [&] { ingest::ParseColumnType(type); });
+      const auto is_same = [&](auto& other) {
+        return FoldColumn(other.name) == FoldColumn(column.key);
+      };
+      if (std::ranges::any_of(types, is_same)) {
+        throw column.Problem(fmt::format("the column `{}` has two types", column.key),
+                             "column names match without regard to case; keep one");
+      }
       types.push_back({column.key, std::move(type)});
     } else {
       throw entry.UnknownKey({"type", "description"});
     }
+  }
+}
+
+void RequireAllTypes(const YamlNode& entry, const std::vector<ingest::ColumnType>& types,
+                     const char* why, Draft& draft) {
+  for (const YamlNode& column : entry.items) {
+    if (std::ranges::count(types, column.key, &ingest::ColumnType::name) > 0) continue;
+    throw column.Problem(fmt::format("the column `{}` needs a type, since {}", column.key, why),
+                         draft.place == kInPython
+                             ? R"(write it as in `{"type": "long", "description": "The key."}`)"
+                             : "write it as in `{type: long, description: The key.}`");
   }
 }
 
@@ -151,12 +169,27 @@ void ReadColumnTexts(const YamlNode& entry, Draft& draft) {
   ingest::ReadOptions* options = ReadOptionsOf(draft.asset);
   std::vector<ingest::ColumnType>* types = options != nullptr ? &options->columns : nullptr;
   if (draft.asset.Is<DatabaseSource>()) types = &draft.Database().columns;
+  const bool is_code = types == nullptr;
+  if (is_code) types = &draft.asset.result_types;
+  const size_t earlier_errors = draft.findings.errors.size();
   for (const YamlNode& column : entry.Entries()) {
     draft.findings.Check([&] {
-      types != nullptr ? ReadTypedColumn(column, *types, draft)
-                       : DescribeColumn(column.key, column, draft);
+      !is_code || column.kind == YamlNode::Kind::kMap ? ReadTypedColumn(column, *types, draft)
+                                                      : DescribeColumn(column.key, column, draft);
     });
   }
+  if (!draft.asset.result_types.empty() && draft.findings.errors.size() == earlier_errors)
+    RequireAllTypes(entry, *types, "other columns of the result have one", draft);
+}
+
+std::vector<ingest::ColumnType> ReadExternalColumns(const YamlNode& entry, Findings& findings) {
+  const Settings unused;
+  Asset table;
+  Draft draft{kInSource, unused, table, findings};
+  std::vector<ingest::ColumnType> types;
+  for (const YamlNode& column : entry.Entries()) ReadTypedColumn(column, types, draft);
+  RequireAllTypes(entry, types, "queries are checked against an external table's types", draft);
+  return types;
 }
 
 void ReadConnection(const YamlNode& entry, Draft& draft) {

@@ -19,6 +19,8 @@ std::vector<std::string> ReadColumnList(const YamlNode& entry);  // One column, 
 // These read one key into the draft.
 void ReadColumnLineage(const YamlNode& entry, Draft& draft);  // REQUIRES: `inputs` has been read.
 void ReadColumnName(const YamlNode& entry, Draft& draft);
+// Reads the `columns` of an external table, each of which needs a type.
+std::vector<ingest::ColumnType> ReadExternalColumns(const YamlNode& entry, Findings& findings);
 void ReadColumnTexts(const YamlNode& entry, Draft& draft);
 void ReadConnection(const YamlNode& entry, Draft& draft);
 void ReadFileChoice(const YamlNode& entry, Draft& draft);

@@ -55,8 +55,8 @@ std::vector<AssetKey> DeclaredKeys() {
        kInSource,
        kNothing,
        {},
-       "`true` only declares [a table that the project no longer "
-       "builds](../building/renames.md#remove-an-asset)",
+       "`true` only declares [a table that the project reads, but doesn't "
+       "build](../running/ci.md#declare-what-the-project-doesnt-build)",
        [](Said entry, Draft&) { entry.Boolean(); }},
       {"inputs", kInPython, kComparedApart, py::kInputs,
        "For each parameter, the `namespace.name` of the table, view or "
@@ -74,7 +74,8 @@ std::vector<AssetKey> DeclaredKeys() {
        "A list of labels, for `lakana run --select tag:NAME`", ReadTags},
       {"columns", kInAnyAsset, kNothing, py::kColumnTexts,
        "A description for each column, by name, in any case. A seed or a source may also give "
-       "[types](file-formats.md#giving-types), which do make it stale",
+       "[types](file-formats.md#giving-types), and SQL or Python [its result's "
+       "types](../running/ci.md#declare-a-results-types). Types do make it stale",
        ReadColumnTexts, RefuseInArtifact},
       {.name = "materialize",
        .places = kInCode | kInAnySource | kInDefaults,

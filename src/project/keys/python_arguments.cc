@@ -70,7 +70,8 @@ class ArgumentReader {
     for (const Literal& item : literal.items) CheckType(item, key, depth + 1);
   }
 
-  // Every node has the line of its argument. A dict's entries are sorted by key.
+  // Every node has the line of its argument. A dict's entries are sorted by key, except that
+  // columns keep their order.
   static YamlNode AsYaml(const Literal& literal, const YamlNode& place) {
     using enum YamlNode::Kind;
     YamlNode node = place;
@@ -85,7 +86,8 @@ class ArgumentReader {
                                          .line = place.line,
                                          .source = place.source}));
     }
-    if (node.kind == kMap) std::ranges::sort(node.items, {}, &YamlNode::key);
+    if (node.kind == kMap && node.key != "columns")
+      std::ranges::sort(node.items, {}, &YamlNode::key);
     return node;
   }
 

@@ -44,7 +44,10 @@ inline constexpr PythonType kInputs{"Mapping[str, str]",
                                     R"(a dict of strings, such as {"orders": "raw.orders"})",
                                     {kDict, kStr}};
 inline constexpr PythonType kColumnTexts{
-    "Mapping[str, str]", "{}", R"(a dict of strings, such as {"id": "The key."})", {kDict, kStr}};
+    "Mapping[str, str | Mapping[str, str]]",
+    "{}",
+    R"(a dict such as {"id": "The key."} or {"id": {"type": "long"}})",
+    {kDict, kStr | kDict, kStr}};
 inline constexpr PythonType kNames{"str | Sequence[str]",
                                    "()",
                                    R"(a name such as "gold.orders", or a list of names)",

@@ -53,6 +53,8 @@ struct Asset {
   // aren't the project's. It includes the manifest's `checked_inputs` that it reads.
   std::vector<std::string> parents;
 
+  // The types that the code of a SQL or Python asset must give. If there are any, there are all.
+  std::vector<ingest::ColumnType> result_types;
   std::vector<std::string> partition_by;
   bool evolve_schema = false;
   bool full_refresh = true;  // Whether `--full-refresh` applies.
@@ -66,6 +68,7 @@ struct Asset {
   // those that its own file names.
   std::vector<std::string> variables;
   std::vector<std::string> macros;
+  engine::WholeNames whole_names;
   // The hash of its code, ignoring comments and layout. Set for SQL and pure Python assets.
   std::string code_hash;
   std::string volatile_call;  // A call in its own SQL that differs from run to run, like `now()`.

@@ -80,6 +80,8 @@ void StoredMembers(auto& asset, auto&& store) {
   store.IfSet("column_docs", asset.needs_column_docs);
   store.IfSet("variables", asset.variables);
   store.IfSet("macros", asset.macros);
+  store.IfSet("whole_names", asset.whole_names);
+  store.IfSet("result_types", asset.result_types);
   store.IfSet("code_hash", asset.code_hash);
   store.IfSet("unsteady", asset.volatile_call);
   store.IfSet("checks", asset.checks);

@@ -15,47 +15,31 @@ namespace lakana::project {
 namespace {
 
 // In the order of CheckKind.
-constexpr std::array<std::string_view, 5> kCheckKinds = {"sql", "not_null", "unique",
-                                                         "accepted_values", "references"};
+constexpr std::array<std::string_view, 7> kCheckKinds = {
+    "sql", "not_null", "unique", "accepted_values", "references", "expression", "fresh"};
 
 std::string From(const std::string& table) {
-  std::vector<std::string> parts = Split(table, '.');
-  for (std::string& part : parts) part = engine::QuoteName(part);
-  return fmt::format("FROM {} AS {}", Join(parts, "."), engine::QuoteName(table));
+  return fmt::format("FROM {} AS {}", engine::QuoteTable(table), engine::QuoteName(table));
 }
 
 // Qualifies the column, since a bare name that the table lacks may still mean something, such as
 // `user` or an outer query's column.
-std::string Column(const std::string& table, const std::string& column) {
-  return engine::QuoteName(table) + "." + engine::QuoteName(column);
+std::string Column(const CheckedTable& table, const std::string& column) {
+  const bool is_whole = std::ranges::any_of(
+      table.columns, [&](auto& each) { return FoldColumn(each.name) == FoldColumn(column); });
+  return engine::QuoteName(table.name) + "." +
+         (is_whole ? engine::QuoteName(column) : engine::QuoteTable(column));
 }
 
-std::string JoinColumns(const std::string& table, const Check& check, std::string_view between) {
+std::string JoinColumns(const CheckedTable& table, const Check& check, std::string_view between) {
   std::vector<std::string> columns;
   columns.reserve(check.columns.size());
   for (const std::string& column : check.columns) columns.push_back(Column(table, column));
   return Join(columns, between);
 }
 
-std::string HasKey(const std::string& table, const Check& check) {
+std::string HasKey(const CheckedTable& table, const Check& check) {
   return JoinColumns(table, check, " IS NOT NULL AND ") + " IS NOT NULL";
-}
-
-// How many digits after the point a number needs: 2 for `1.250` and `125e-2`. 0 for other text.
-int64_t DecimalsOf(std::string_view text) {
-  const std::string number = ReplaceAll(AsciiLower(Trim(text)), "_", "");
-  const size_t mark = number.find('e');
-  const std::string digits = number.substr(0, mark);
-  const auto exponent =
-      mark == std::string::npos ? 0 : ParseInteger(ReplaceAll(number.substr(mark + 1), "+", ""));
-  const size_t last = digits.find_last_of("123456789");
-  if (!exponent || *exponent < -999 || *exponent > 999 || last == std::string::npos ||
-      digits.find_first_not_of("+-.0123456789") != std::string::npos) {
-    return 0;
-  }
-  const auto place =
-      static_cast<int64_t>(last) - static_cast<int64_t>(std::min(digits.find('.'), digits.size()));
-  return std::max<int64_t>(place + (place < 0 ? 1 : 0) - *exponent, 0);
 }
 
 bool IsFinerThanMicroseconds(std::string_view text) {
@@ -91,7 +75,7 @@ std::string IsAccepted(const std::string& value, const std::vector<std::string>&
 }
 
 // Returns the condition for a bad row. It is for the short forms that judge each row by itself.
-std::string IsBad(const std::string& table, const Check& check) {
+std::string IsBad(const CheckedTable& table, const Check& check) {
   const std::string value = Column(table, check.columns.at(0));
   if (check.kind == CheckKind::kNotNull) return value + " IS NULL";
   if (check.kind == CheckKind::kReferences) {
@@ -106,18 +90,49 @@ std::string IsBad(const std::string& table, const Check& check) {
 
 }  // namespace
 
+int64_t DecimalsOf(std::string_view text) {
+  const std::string number = ReplaceAll(AsciiLower(Trim(text)), "_", "");
+  const size_t mark = number.find('e');
+  const std::string digits = number.substr(0, mark);
+  const auto exponent =
+      mark == std::string::npos ? 0 : ParseInteger(ReplaceAll(number.substr(mark + 1), "+", ""));
+  const size_t last = digits.find_last_of("123456789");
+  if (!exponent || *exponent < -999 || *exponent > 999 || last == std::string::npos ||
+      digits.find_first_not_of("+-.0123456789") != std::string::npos) {
+    return 0;
+  }
+  const auto place =
+      static_cast<int64_t>(last) - static_cast<int64_t>(std::min(digits.find('.'), digits.size()));
+  return std::max<int64_t>(place + (place < 0 ? 1 : 0) - *exponent, 0);
+}
+
+bool Check::MayNameStructField() const {
+  return std::ranges::any_of(columns, [](auto& name) { return name.find('.') != kNoPosition; });
+}
+
 std::string_view KindName(CheckKind kind) { return kCheckKinds.at(static_cast<size_t>(kind)); }
 
-std::string BadRowsSql(const std::string& table, const Check& check) {
+std::string BadRowsSql(const CheckedTable& table, const Check& check) {
+  // As with SQL's CHECK, a row for which the expression is NULL passes.
+  if (check.kind == CheckKind::kExpression) {
+    return fmt::format("SELECT * FROM {} WHERE NOT ({}\n)", engine::QuoteTable(table.name),
+                       check.values.at(0));
+  }
+  if (check.kind == CheckKind::kFresh) {
+    return fmt::format(
+        "SELECT max({0}) AS newest {1} HAVING max({0}) IS NULL OR max({0}) < now() - "
+        "to_seconds({2})",
+        Column(table, check.columns.at(0)), From(table.name), check.values.at(0));
+  }
   if (check.kind != CheckKind::kUnique)
-    return fmt::format("SELECT * {} WHERE {}", From(table), IsBad(table, check));
+    return fmt::format("SELECT * {} WHERE {}", From(table.name), IsBad(table, check));
   return fmt::format(
       "SELECT * {0} WHERE {1} QUALIFY count(*) OVER (PARTITION BY {2}) > 1 ORDER BY {2}, "
       "COLUMNS(*)",
-      From(table), HasKey(table, check), JoinColumns(table, check, ", "));
+      From(table.name), HasKey(table, check), JoinColumns(table, check, ", "));
 }
 
-std::string SharedScanSql(const std::string& table, const std::vector<const Check*>& checks) {
+std::string SharedScanSql(const CheckedTable& table, const std::vector<const Check*>& checks) {
   std::vector<std::string> counts;
   for (const Check* check : checks) {
     if (check->kind != CheckKind::kUnique) {
@@ -129,7 +144,7 @@ std::string SharedScanSql(const std::string& table, const std::vector<const Chec
       key = fmt::format("CASE WHEN {} THEN row({}) END", HasKey(table, *check), key);
     counts.push_back(fmt::format("count({0}) - count(DISTINCT {0})", key));
   }
-  return fmt::format("SELECT {} {}", Join(counts, ", "), From(table));
+  return fmt::format("SELECT {} {}", Join(counts, ", "), From(table.name));
 }
 
 Json ToJson(const Check& check) {
@@ -143,14 +158,17 @@ Json ToJson(const Check& check) {
   if (check.IsShort()) {
     json["columns"] = check.columns;
     json["values"] = check.values;
-    return json;
+  } else {
+    json["description"] = check.description;
+    json["hash"] = check.hash;
+    json["sql_offset"] = check.sql_offset;
   }
-  json["description"] = check.description;
+  if (!check.subject.empty()) json["subject"] = check.subject;
+  if (!check.whole_names.empty()) json["whole_names"] = check.whole_names;
+  if (check.SharesScan() && check.blocks) return json;
   json["blocks"] = check.blocks;
-  json["hash"] = check.hash;
   json["code_hash"] = check.code_hash;
   json["unsteady"] = check.volatile_call;
-  json["sql_offset"] = check.sql_offset;
   json["variables"] = check.variables;
   json["macros"] = check.macros;
   return json;
@@ -167,13 +185,15 @@ Check CheckFromJson(const Json& json) {
               .description = json.value("description", ""),
               .blocks = json.value("blocks", true),
               .hash = json.value("hash", ""),
+              .sql_offset = json.value("sql_offset", size_t{0}),
               .code_hash = json.value("code_hash", ""),
               .volatile_call = json.value("unsteady", ""),
-              .sql_offset = json.value("sql_offset", size_t{0}),
               .variables = json.value("variables", Texts()),
               .macros = json.value("macros", Texts()),
+              .whole_names = json.value("whole_names", engine::WholeNames()),
               .columns = json.value("columns", Texts()),
-              .values = json.value("values", Texts())};
+              .values = json.value("values", Texts()),
+              .subject = json.value("subject", "")};
   for (const Json& input : json.at("inputs"))
     check.inputs.push_back({input.at(0), input.at(1), input.at(2)});
   return check;

@@ -6,10 +6,16 @@
 
 namespace lakana::project {
 
-engine::Definitions Manifest::Definitions() const {
-  engine::Definitions definitions{.macros = macros};
+engine::Definitions Manifest::Definitions(const engine::WholeNames& whole_names) const {
+  engine::Definitions definitions{.macros = macros, .whole_names = whole_names};
   for (const auto& [name, variable] : variables) definitions.variables[name] = variable.Literal();
   return definitions;
+}
+
+const ExternalTable* Manifest::FindDeclared(std::string_view name) const {
+  if (external_tables.empty()) return nullptr;
+  const auto found = external_tables.find(FoldName(name));
+  return found == external_tables.end() || found->second.columns.empty() ? nullptr : &found->second;
 }
 
 void Manifest::MergeCheckedInputs() {

@@ -14,6 +14,13 @@
 
 namespace lakana::project {
 
+// A table that the project reads, and declares that it doesn't build.
+struct ExternalTable {
+  std::string name;
+  std::string path;
+  std::vector<ingest::ColumnType> columns;  // Those that the project relies on. There may be none.
+};
+
 struct Manifest {
   std::string project;
   std::string compiler;                      // The release that made it.
@@ -24,13 +31,19 @@ struct Manifest {
   std::map<std::string, engine::Macro> macros;
   std::vector<Job> jobs;  // In order of their names.
 
+  std::vector<std::string> search_path;
+  std::map<std::string, ExternalTable> external_tables;  // By folded name.
+  // Returns the external table of this name if it has declared columns, and otherwise null.
+  const ExternalTable* FindDeclared(std::string_view name) const;
+
   // The tables that have checks but aren't the project's, in order of their folded names.
   std::vector<Asset> checked_inputs;
   // Moves `checked_inputs` into `assets`, for code that orders tasks.
   void MergeCheckedInputs();
 
   // What `query::Bind` and `engine::ParseQuery` need for the project's SQL.
-  engine::Definitions Definitions() const;
+  // `whole_names` are those of one asset or check.
+  engine::Definitions Definitions(const engine::WholeNames& whole_names = {}) const;
   std::optional<std::size_t> IndexOf(std::string_view name) const;
   const Asset* Find(std::string_view name) const;
 };

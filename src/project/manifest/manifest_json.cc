@@ -44,6 +44,12 @@ std::string WriteHead(const Manifest& manifest) {
                {"jobs", jobs},
                {"checked_inputs", checked_inputs}};
   head["files"] = manifest.files;
+  if (!manifest.search_path.empty()) head["search_path"] = manifest.search_path;
+  for (const auto& [key, table] : manifest.external_tables) {
+    Json columns = Json::array();
+    for (const auto& [name, type] : table.columns) columns.push_back(Json::array({name, type}));
+    head["external_tables"].push_back(Json::array({table.name, table.path, columns}));
+  }
   return DumpJson(head);
 }
 
@@ -62,6 +68,12 @@ Manifest ReadHead(const Json& json) {
   manifest.variables = VariablesFromJson(json.at("variables"));
   for (const auto& [name, macro] : json.at("macros").items())
     manifest.macros[name] = MacroFromJson(name, macro);
+  manifest.search_path = json.value("search_path", std::vector<std::string>());
+  for (const Json& stored : json.value("external_tables", Json::array())) {
+    ExternalTable table{stored.at(0), stored.at(1)};
+    for (const Json& column : stored.at(2)) table.columns.push_back({column.at(0), column.at(1)});
+    manifest.external_tables[FoldName(table.name)] = table;
+  }
   return manifest;
 }
 

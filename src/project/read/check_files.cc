@@ -35,7 +35,24 @@ const Check* UnchangedChecks(const ReadContext& context, const Asset& table, con
   const Asset* old = context.same_definitions ? context.previous->Find(table.name) : nullptr;
   if (old == nullptr || !old->problems.empty()) return nullptr;
   const auto same = std::ranges::find(old->checks, check.hash, &Check::hash);
-  return same == old->checks.end() ? nullptr : &*same;
+  // A check may name its own table briefly, so it is parsed again if it names any that way.
+  return same == old->checks.end() || !same->whole_names.empty() ? nullptr : &*same;
+}
+
+// Notes what the check's query uses, and returns that query.
+engine::ParsedQuery ParseCheck(const ReadContext& context, const Asset& table, std::string_view sql,
+                               Check& check) {
+  auto query = engine::ParseQuery(sql, context.engine, context.cancel, context.definitions);
+  check.whole_names = context.tables.Resolve(table.name, query, TableSearch::Own::kFirst);
+  check.variables = query.variables;
+  check.macros = query.macros;
+  return query;
+}
+
+void NoteFingerprint(std::string_view sql, Check& check) {
+  const engine::Fingerprint fingerprint = engine::FingerprintOf(sql);
+  check.code_hash = fingerprint.hash;
+  check.volatile_call = fingerprint.volatile_call;
 }
 
 void ReadCheckQuery(const ReadContext& context, const Asset& table, const std::string& text,
@@ -47,10 +64,7 @@ void ReadCheckQuery(const ReadContext& context, const Asset& table, const std::s
     return;
   }
   try {
-    const auto query = engine::ParseQuery(text.substr(check.sql_offset), context.engine,
-                                          context.cancel, context.definitions);
-    check.variables = query.variables;
-    check.macros = query.macros;
+    const auto query = ParseCheck(context, table, text.substr(check.sql_offset), check);
     check.inputs = InputsOf(query, text, check.sql_offset);
   } catch (Error& error) {
     query::LocateError(error, check.path, text, check.sql_offset);
@@ -76,9 +90,7 @@ void AddCheck(const ReadContext& context, const CheckFile& file, Asset& table,
         findings.Check([&] { ReadCheckEntry(entry, check, findings); });
     });
     ReadCheckQuery(context, table, text, check);
-    const engine::Fingerprint fingerprint = engine::FingerprintOf(text.substr(check.sql_offset));
-    check.code_hash = fingerprint.hash;
-    check.volatile_call = fingerprint.volatile_call;
+    NoteFingerprint(text.substr(check.sql_offset), check);
   });
   for (const Check& other : table.checks) {
     if (FoldName(other.name) != FoldName(check.name)) continue;
@@ -120,9 +132,11 @@ void ReadCheckFiles(const ReadContext& context, const std::vector<catalog::Objec
   for (const CheckFile& file : files) {
     const auto index = manifest.IndexOf(file.table);
     const auto object = objects.find(FoldName(file.table));
-    if (!index && object == objects.end()) {
+    const bool exists = object != objects.end();
+    if (!index && !exists && manifest.FindDeclared(file.table) == nullptr) {
       findings.errors.push_back(NoSuchTable(file, manifest, existing, findings.errors.size()));
-    } else if (index ? manifest.assets[*index].Is<Artifact>() : object->second->IsArtifact()) {
+    } else if (index ? manifest.assets[*index].Is<Artifact>()
+                     : exists && object->second->IsArtifact()) {
       findings.errors.emplace_back(
           ErrorKind::kInvalid, Location{file.path, 1},
           fmt::format("`{}` is an artifact, and only a table or a view has checks", file.table),
@@ -130,12 +144,35 @@ void ReadCheckFiles(const ReadContext& context, const std::vector<catalog::Objec
     } else if (index) {
       AddCheck(context, file, manifest.assets[*index], findings.warnings);
     } else {
-      const Asset table{.name = object->second->name, .path = file.path, .only_checked = true};
-      AddCheck(context, file, only_read.try_emplace(object->first, table).first->second,
+      const Asset table{.name = exists ? object->second->name : file.table,
+                        .path = file.path,
+                        .only_checked = true};
+      AddCheck(context, file, only_read.try_emplace(FoldName(file.table), table).first->second,
                findings.warnings);
     }
   }
   for (auto& [key, table] : only_read) manifest.checked_inputs.push_back(std::move(table));
+}
+
+void ReadExpressionChecks(const ReadContext& context, Manifest& manifest) {
+  for (Asset& table : manifest.assets) {
+    for (Check& check : table.checks) {
+      if (check.kind != CheckKind::kExpression) continue;
+      try {
+        const std::string sql = BadRowsSql({table.name}, check);
+        for (const Input& input : InputsOf(ParseCheck(context, table, sql, check), sql, 0)) {
+          if (FoldName(input.name) != FoldName(table.name))
+            check.inputs.push_back({input.name, check.line});
+        }
+        NoteFingerprint(sql, check);
+      } catch (const Error& error) {
+        if (error.kind != ErrorKind::kQuery) throw;
+        table.problems.emplace_back(error.kind,
+                                    error.location.value_or(Location{check.path, check.line}),
+                                    error.message, error.hint);
+      }
+    }
+  }
 }
 
 }  // namespace lakana::project

@@ -34,11 +34,18 @@ class ConfigReader {
       } else if (entry.key == "id") {
         config.id = Trim(entry.Text());
         if (config.id.empty()) throw entry.Problem("`id` can't be empty");
+      } else if (entry.key == "search_path") {
+        config.search_path =
+            entry.kind == YamlNode::Kind::kScalar && entry.scalar.find(',') == kNoPosition
+                ? std::vector{entry.scalar}
+                : entry.TextList();
+        CheckAt(entry,
+                [&] { std::ranges::for_each(config.search_path, catalog::CheckNamespaceName); });
       } else if (entry.key == "environments") {
         environments = &entry;
       } else if (!ReadSection(entry, config)) {
         throw entry.UnknownKey({"repo", "id", "defaults", "namespaces", "requirements", "vars",
-                                "jobs", "environments"});
+                                "search_path", "jobs", "environments"});
       }
     });
     if (environments == nullptr) return config;

@@ -27,6 +27,7 @@ struct Config {
   std::map<std::string, Namespace> namespaces;  // By folded name.
   std::vector<std::string> required_fields;
   bool column_docs = false;
+  std::vector<std::string> search_path;
   Variables variables;
   std::map<std::string, Job> jobs;
 };

@@ -6,6 +6,7 @@
 
 #include "base/formats/yaml.h"
 #include "base/text.h"
+#include "project/keys/key_readers.h"
 
 namespace lakana::project {
 namespace {
@@ -28,24 +29,30 @@ std::optional<YamlNode> ReadExternalDeclaration(const Tree& tree, const Asset& a
 
 }  // namespace
 
-std::set<std::string> TakeExternalTables(const Tree& tree, std::vector<Asset>& assets,
-                                         Findings& findings) {
-  std::set<std::string> names;
+std::map<std::string, ExternalTable> TakeExternalTables(const Tree& tree,
+                                                        std::vector<Asset>& assets,
+                                                        Findings& findings) {
+  std::map<std::string, ExternalTable> tables;
   for (const Asset& asset : assets) {
     const std::optional<YamlNode> declaration = ReadExternalDeclaration(tree, asset);
     if (!declaration) continue;
-    names.insert(FoldName(asset.name));
+    ExternalTable& table = tables[FoldName(asset.name)] = {asset.name, asset.path};
     for (const YamlNode& entry : declaration->Entries()) {
       if (entry.key == "external" || entry.key == "description") continue;
+      if (entry.key == "columns") {
+        findings.Check([&] { table.columns = ReadExternalColumns(entry, findings); });
+        continue;
+      }
       findings.errors.push_back(entry.Problem(
           fmt::format("the project doesn't build an external table, so it takes no `{}`",
                       entry.key),
           "remove this key, or remove `external: true`"));
     }
   }
-  if (!names.empty())
-    std::erase_if(assets, [&](const Asset& asset) { return names.contains(FoldName(asset.name)); });
-  return names;
+  if (!tables.empty())
+    std::erase_if(assets,
+                  [&](const Asset& asset) { return tables.contains(FoldName(asset.name)); });
+  return tables;
 }
 
 }  // namespace lakana::project

@@ -2,7 +2,7 @@
 // to read a table which it doesn't build.
 #pragma once
 
-#include <set>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -12,8 +12,9 @@
 
 namespace lakana::project {
 
-// Removes those files from `assets`, and returns their tables' folded names.
-std::set<std::string> TakeExternalTables(const Tree& tree, std::vector<Asset>& assets,
-                                         Findings& findings);
+// Removes those files from `assets`, and returns their tables by folded name.
+std::map<std::string, ExternalTable> TakeExternalTables(const Tree& tree,
+                                                        std::vector<Asset>& assets,
+                                                        Findings& findings);
 
 }  // namespace lakana::project

@@ -7,6 +7,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "project/layout.h"
 
 namespace lakana::project {
 namespace {
@@ -52,7 +53,9 @@ void CoverPureAssets(const Tree& tree, Manifest& manifest) {
   bool helpers_import = false;
   bool helpers_ask = false;
   for (const auto& [path, hash] : manifest.files) {
-    if (of_assets.contains(path) || IsForOthers(path)) continue;
+    if (of_assets.contains(path) || IsForOthers(path) ||
+        manifest.Find(AssetTestedBy(path)) != nullptr)
+      continue;
     helpers += path + hash;
     if (!path.ends_with(".py") || path.starts_with("tests/")) continue;
     const std::string code = tree.Read(path);

@@ -7,6 +7,7 @@
 #include "engine/engine.h"
 #include "project/files/tree.h"
 #include "project/read/config.h"
+#include "project/read/table_search.h"
 #include "secrets/indexes.h"
 
 namespace lakana::project {
@@ -22,6 +23,7 @@ struct ReadContext {
   const std::vector<secrets::Index>& indexes;
   engine::Definitions definitions;  // For every reader but ReadMacros.
   bool same_definitions = false;    // Whether `definitions` are the same as those of `previous`.
+  TableSearch tables;
 };
 
 // Fills in the manifest's macros. Returns whether they and its variables are as in `previous`.
@@ -41,6 +43,9 @@ std::vector<Error> CheckLock(const ReadContext& context);
 // REQUIRES: the assets have been read.
 void ReadCheckFiles(const ReadContext& context, const std::vector<catalog::Object>& existing,
                     Manifest& manifest, Findings& findings);
+
+// Parses the SQL of each `expression` check, to find what it uses.
+void ReadExpressionChecks(const ReadContext& context, Manifest& manifest);
 
 // Checks `requirements`. `columns` are those that the asset is known to have.
 void CheckRequirements(const Config& config, const std::vector<std::string>& columns, Asset& asset);

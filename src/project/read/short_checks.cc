@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "base/formats/units.h"
 #include "base/text.h"
 #include "catalog/names.h"
 
@@ -61,7 +62,30 @@ Check ReadReference(const YamlNode& entry) {
   return check;
 }
 
+// Reads `name: condition`, or a condition by itself.
+Check ReadExpression(const YamlNode& entry, bool is_named) {
+  Check check = NewCheck(CheckKind::kExpression, entry, {});
+  check.name = is_named ? "expression_" + entry.key : "expression";
+  if (entry.kind == kScalar) check.values = {std::string(Trim(entry.scalar))};
+  if (!check.values.empty() && !check.values[0].empty()) return check;
+  throw entry.Problem("`expression` needs a SQL condition that every row must meet",
+                      "write it as in `expression: amount >= 0`, in quotes if it has `: `");
+}
+
+Check ReadFreshness(const YamlNode& entry) {
+  Check check = NewCheck(CheckKind::kFresh, entry, {entry.key});
+  const std::optional<Lookback> age = ParseLookback(entry.Text());
+  if (!age || age->seconds == 0) {
+    throw entry.Problem(fmt::format("`{}` needs a duration, not `{}`", entry.key, entry.scalar),
+                        "write days, hours, minutes and seconds, as in `2d` or `1h30m`");
+  }
+  check.values = {std::to_string(age->seconds)};
+  check.volatile_call = "now()";
+  return check;
+}
+
 struct NamedChecks {
+  bool block = true;  // Whether the checks that are added now do.
   std::vector<Check> all;
   std::map<std::string, size_t> positions;  // By FoldName.
 
@@ -69,11 +93,15 @@ struct NamedChecks {
   // the second gets a number.
   void Add(Check check) {
     const std::string name = check.name;
+    check.blocks = block;
     for (int number = 2;; ++number) {
       const auto [found, is_new] = positions.try_emplace(FoldName(check.name), all.size());
       if (is_new) break;
-      const Check& twin = all[found->second];
-      if (twin.columns == check.columns && twin.values == check.values) return;
+      Check& twin = all[found->second];
+      if (twin.columns == check.columns && twin.values == check.values) {
+        twin.blocks = twin.blocks || block;
+        return;
+      }
       check.name = fmt::format("{}_{}", name, number);
     }
     all.push_back(std::move(check));
@@ -96,8 +124,19 @@ void ReadForm(const YamlNode& form, NamedChecks& checks) {
       throw form.Problem(fmt::format("`{}` needs the name of a column", form.key));
     for (const YamlNode& entry : form.items)
       checks.Add(form.key == "references" ? ReadReference(entry) : ReadAcceptedValues(entry));
+  } else if (form.key == "expression") {
+    if (form.items.empty()) checks.Add(ReadExpression(form, false));
+    for (const YamlNode& entry : form.items) checks.Add(ReadExpression(entry, form.kind == kMap));
+  } else if (form.key == "fresh") {
+    if (form.Entries().empty())
+      throw form.Problem("`fresh` needs a column and a duration",
+                         "write it as in `fresh: {ts: 2d}`");
+    for (const YamlNode& entry : form.items) checks.Add(ReadFreshness(entry));
   } else {
-    throw form.UnknownKey({"not_null", "unique", "accepted_values", "references"});
+    std::vector<std::string> known = {"not_null",   "unique",     "accepted_values",
+                                      "references", "expression", "fresh"};
+    if (checks.block) known.emplace_back("warn");
+    throw form.UnknownKey(known);
   }
 }
 
@@ -105,7 +144,13 @@ void ReadForm(const YamlNode& form, NamedChecks& checks) {
 
 std::vector<Check> ReadShortChecks(const YamlNode& checks, Findings& findings) {
   NamedChecks read;
-  for (const YamlNode& form : checks.Entries()) findings.Check([&] { ReadForm(form, read); });
+  for (const YamlNode& form : checks.Entries()) {
+    read.block = form.key != "warn";
+    findings.Check([&] {
+      for (const YamlNode& each : read.block ? std::vector{form} : form.Entries())
+        findings.Check([&] { ReadForm(each, read); });
+    });
+  }
   return std::move(read.all);
 }
 

@@ -33,6 +33,7 @@ const Asset* Unchanged(const ReadContext& context, const Asset& asset) {
   const Asset* old = context.previous->Find(asset.name);
   const bool same = old != nullptr && old->path == asset.path && old->problems.empty() &&
                     old->on_spark == asset.on_spark &&
+                    context.tables.FindsAgain(asset.name, old->whole_names) &&
                     context.previous->files.at(old->path) == context.tree.files.at(asset.path).hash;
   return same ? old : nullptr;
 }
@@ -44,16 +45,17 @@ std::vector<std::string> ReadQuery(const ReadContext& context, Asset& asset,
     asset.inputs = old->inputs;
     asset.variables = old->variables;
     asset.macros = old->macros;
+    asset.whole_names = old->whole_names;
     asset.code_hash = old->code_hash;
     asset.volatile_call = old->volatile_call;
     return {};
   }
   try {
     const std::string sql = asset.QueryIn(text);
-    const auto query =
-        asset.on_spark
-            ? ParseSparkSql(sql, context.definitions, context.engine, context.cancel)
-            : engine::ParseQuery(sql, context.engine, context.cancel, context.definitions);
+    auto query = asset.on_spark
+                     ? ParseSparkSql(sql, context.definitions, context.engine, context.cancel)
+                     : engine::ParseQuery(sql, context.engine, context.cancel, context.definitions);
+    if (!asset.on_spark) asset.whole_names = context.tables.Resolve(asset.name, query);
     asset.variables = query.variables;
     asset.macros = query.macros;
     asset.inputs = InputsOf(query, text, asset.SqlOffset());

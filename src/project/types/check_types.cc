@@ -14,10 +14,15 @@ namespace {
 Verdict Bind(const query::Context& context, const Tree& tree,
              const engine::Definitions& definitions, const Asset& table, const Check& check,
              InferredSchemas& schemas) {
-  const std::string text = check.IsShort() ? BadRowsSql(table.name, check)
-                                           : DecodeSource(tree.Read(check.path), check.path);
-  Verdict verdict = schemas.Check(engine::ParseQuery(text.substr(check.sql_offset), context.engine,
-                                                     context.cancel, definitions));
+  CheckedTable judged{check.subject.empty() ? table.name : check.subject};
+  if (check.MayNameStructField())
+    judged.columns = schemas.ColumnsOf(judged.name).value_or(judged.columns);
+  const std::string text =
+      check.IsShort() ? BadRowsSql(judged, check) : DecodeSource(tree.Read(check.path), check.path);
+  engine::ParsedQuery query = engine::ParseQuery(text.substr(check.sql_offset), context.engine,
+                                                 context.cancel, definitions);
+  engine::ApplyWholeNames(check.whole_names, query);
+  Verdict verdict = schemas.Check(query);
   if (!verdict.error) return verdict;
   if (check.IsShort()) verdict.error->offset.reset();
   query::LocateError(*verdict.error, check.path, text, check.sql_offset);

@@ -129,9 +129,10 @@ Verdict InferredSchemas::Check(const engine::ParsedQuery& query, engine::FileInS
       return verdict;
     }
     if (inputs.doubt.empty() && !inputs.trusted.empty() && !engine::MissesFileColumn(error)) {
-      error.hint +=
-          fmt::format("{}if `{}` would now give other columns, run it first with --select",
-                      error.hint.empty() ? "" : "; ", inputs.trusted);
+      error.hint += fmt::format("{}if `{}` {}", error.hint.empty() ? "" : "; ", inputs.trusted,
+                                Existing(inputs.trusted) == nullptr
+                                    ? "has more columns than it declares, give them a type there"
+                                    : "would now give other columns, run it first with --select");
     }
     verdict.error = std::move(error);
   }
@@ -145,6 +146,11 @@ refresh::Capability InferredSchemas::CapabilityOf(const engine::ParsedQuery& que
 
 Knowledge InferredSchemas::Of(const std::vector<std::string>& names) {
   return Resolver(*this).Of(names);
+}
+
+std::optional<std::vector<engine::Column>> InferredSchemas::ColumnsOf(const std::string& name) {
+  const engine::ParsedQuery whole{.text = "FROM t", .tables = {engine::TableReference{name, 5, 6}}};
+  return Check(whole, engine::FileInStar::kIncluded).columns;
 }
 
 std::string InferredSchemas::Select(const std::string& name) {
@@ -225,7 +231,8 @@ void InferredSchemas::SetView(const std::string& name, std::function<engine::Par
 void InferredSchemas::Describe(const std::string& name, const std::vector<iceberg::Field>& fields,
                                Entry& entry) const {
   const catalog::Object* object = query::HasFileColumn(fields) ? Existing(name) : nullptr;
-  entry.is_source = object != nullptr && query::IsSourceTable(context_.store, *object);
+  entry.is_source = entry.knowledge.is_source ||
+                    (object != nullptr && query::IsSourceTable(context_.store, *object));
   entry.select = engine::StandIn(fields);
   entry.knowledge.key = KeyOfTable(fields) + (entry.is_source ? " of a source" : "");
 }

@@ -30,6 +30,7 @@ struct Knowledge {
   bool changing = false;  // Whether the next run changes them.
   // An upstream Python asset or source, whose columns from its last build are relied on.
   std::string trusted;
+  bool is_source = false;  // Set for a source that may have no table yet.
 };
 
 struct Verdict {
@@ -55,6 +56,8 @@ class InferredSchemas {
   refresh::Capability CapabilityOf(const engine::ParsedQuery& query, refresh::LineFinder find_line);
 
   Knowledge Of(const std::vector<std::string>& names);
+  // Returns all of a name's columns, if they are known.
+  std::optional<std::vector<engine::Column>> ColumnsOf(const std::string& name);
   // A SELECT with the name's columns and no rows. REQUIRES: they are known.
   std::string Select(const std::string& name);
   // Whether it is a source's table, whose `_file` is left out of `*`.

@@ -18,12 +18,14 @@
 #include "engine/sql/renamed_columns.h"
 #include "engine/types/table_types.h"
 #include "iceberg/evolution.h"
+#include "iceberg/file_column.h"
 #include "iceberg/partitioning.h"
 #include "platform/parallel.h"
 #include "project/manifest/asset_json.h"
 #include "project/manifest/graph.h"
 #include "project/read/readers.h"
 #include "project/types/check_types.h"
+#include "project/types/declared_types.h"
 #include "project/types/inference_key.h"
 #include "project/types/places.h"
 #include "query/file_column.h"
@@ -95,14 +97,30 @@ class AssetChecker : Shared {
  private:
   bool Infer(bool current) {
     if (const auto* python = asset_.As<PythonAsset>()) CheckDeclaredLineage(*python);
-    if (MustRunForColumns(asset_, input.tree)) return TakeLastColumns(current);
+    CheckExternalInputs();
+    if (const auto* source = asset_.As<Source>();
+        source != nullptr && Presume(source->read_options.columns))
+      return true;
+    if (const auto* database = asset_.As<DatabaseSource>();
+        database != nullptr && !database->skips_other_columns && Presume(database->columns))
+      return true;
+    const std::vector<Field> declared = DeclaredFields(asset_.result_types);
+    if (MustRunForColumns(asset_, input.tree)) {
+      if (declared.empty()) return TakeLastColumns(current);
+      return Passes([&] { SetTable(WithAddedFields(asset_, declared)); });
+    }
+    // It may read its own table.
+    if (!declared.empty() && object_ == nullptr &&
+        !Passes([&] { schemas.SetTable(asset_.name, WithAddedFields(asset_, declared), {}); }))
+      return false;
     const Seed* seed = asset_.As<Seed>();
     if (const auto* database = asset_.As<DatabaseSource>()) {
       asset_.inferred.result =
-          query::BindFiles(context, engine::StandIn(TypedColumns(*database))).columns;
+          query::BindFiles(context, engine::StandIn(DeclaredFields(database->columns))).columns;
     } else if (!(seed != nullptr ? ReadSeed(*seed) : Bind())) {
       return false;
     }
+    if (!Passes([&] { RequireResultTypes(asset_, asset_.inferred.result); })) return false;
     CheckDescriptions();
     CheckRenamedColumns();
     if (QuoteStandIn(asset_.inferred.result))
@@ -110,11 +128,49 @@ class AssetChecker : Shared {
     return asset_.Is<View>() ? InferView() : InferTable();
   }
 
-  static std::vector<Field> TypedColumns(const DatabaseSource& source) {
+  void CheckExternalInputs() {
+    for (const Input& table : asset_.inputs) {
+      const ExternalTable* declared = manifest.FindDeclared(table.name);
+      if (declared == nullptr || schemas.Existing(table.name) == nullptr) continue;
+      const auto columns = schemas.ColumnsOf(table.name);
+      if (auto misfit = columns ? FindMisfit(*declared, *columns) : std::nullopt)
+        Report(kError, std::move(*misfit));
+    }
+  }
+
+  // Gives a source the columns that it would have if it ran now, as far as they can be seen.
+  bool Presume(const std::vector<ingest::ColumnType>& types) {
+    if (!input.sample_source) return false;
+    std::vector<Field> stored = StoredColumns().value_or(iceberg::TableColumns()).fields;
+    std::erase_if(stored, [&](const Field& field) {
+      return field.name == iceberg::kFileColumn ||
+             std::ranges::count(asset_.AddedColumns(), field.name) > 0;
+    });
+    const std::vector<Field> kept = asset_.KeepsRows() ? stored : std::vector<Field>();
     std::vector<Field> fields;
-    for (const auto& [name, type] : source.columns)
-      fields.push_back({0, name, ingest::ParseColumnType(type)});
-    return fields;
+    try {
+      if (asset_.Is<Source>() && (kept.empty() || asset_.evolve_schema))
+        fields = input.sample_source(asset_, kept);
+    } catch (Error& error) {
+      if (error.kind == ErrorKind::kCancelled) throw;
+      if (!error.location) error.location = Location{asset_.path};
+      Report(kAdvice, std::move(error));
+      return false;
+    }
+    if (fields.empty()) {
+      fields = stored;
+      knowledge_.trusted = asset_.name;
+    }
+    for (const Field& declared : DeclaredFields(types)) {
+      const auto same =
+          std::ranges::find(fields, FoldColumn(declared.name),
+                            [](const Field& field) { return FoldColumn(field.name); });
+      (same == fields.end() ? fields.emplace_back(declared) : *same).type = declared.type;
+    }
+    if (fields.empty()) return false;
+    knowledge_.is_source = asset_.Is<Source>();
+    if (knowledge_.is_source) fields.push_back({0, std::string(iceberg::kFileColumn)});
+    return Passes([&] { SetTable(WithAddedFields(asset_, fields)); });
   }
 
   void Doubt(std::string reason) {
@@ -157,9 +213,7 @@ class AssetChecker : Shared {
     for (const auto& [table, columns] : wanted) {
       const Knowledge known = schemas.Of({table});
       if (known.key.empty() || !known.doubt.empty()) continue;
-      const engine::ParsedQuery whole{.text = "FROM t",
-                                      .tables = {engine::TableReference{table, 5, 6}}};
-      const auto present = schemas.Check(whole, engine::FileInStar::kIncluded).columns;
+      const auto present = schemas.ColumnsOf(table);
       if (!present) continue;
       std::vector<std::string> names;
       for (const engine::Column& column : *present) names.push_back(FoldColumn(column.name));
@@ -237,13 +291,15 @@ class AssetChecker : Shared {
 
   // The returned function may be called after this object is gone.
   std::function<engine::ParsedQuery()> Parser() const {
-    return
-        [&context = context, &tree = input.tree, definitions = definitions,
-         parsed = asset_.As<SqlAsset>()->parsed, path = asset_.path, offset = asset_.SqlOffset()] {
-          return parsed ? *parsed
-                        : engine::ParseQuery(DecodeSource(tree.Read(path), path).substr(offset),
-                                             context.engine, context.cancel, *definitions);
-        };
+    return [&context = context, &tree = input.tree, definitions = definitions,
+            parsed = asset_.As<SqlAsset>()->parsed, path = asset_.path, offset = asset_.SqlOffset(),
+            whole_names = asset_.whole_names] {
+      if (parsed) return *parsed;
+      auto query = engine::ParseQuery(DecodeSource(tree.Read(path), path).substr(offset),
+                                      context.engine, context.cancel, *definitions);
+      engine::ApplyWholeNames(whole_names, query);
+      return query;
+    };
   }
 
   bool Bind() {
@@ -476,6 +532,10 @@ TypeReport CheckTypes(const query::Context& context, const TypeCheckInput& input
                       Manifest& manifest, InferredSchemas& schemas) {
   const Shared shared{context, input, manifest,
                       std::make_shared<engine::Definitions>(manifest.Definitions()), schemas};
+  for (const auto& [key, table] : manifest.external_tables) {
+    if (!table.columns.empty() && schemas.Existing(key) == nullptr)
+      schemas.SetTable(key, DeclaredFields(table.columns), {});
+  }
   std::vector<TypeReport> reports(manifest.assets.size());
   const auto check = [&](size_t index) {
     context.cancel.Check();

@@ -1,6 +1,7 @@
 // Binds every SQL asset, in order, against the columns that its inputs will have.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -12,6 +13,11 @@
 
 namespace lakana::project {
 
+// Returns the columns of some of a source's files, after those that it is given. Returns none if it
+// finds no file to read.
+using SourceSampler =
+    std::function<std::vector<iceberg::Field>(const Asset&, const std::vector<iceberg::Field>&)>;
+
 struct TypeCheckInput {
   const Tree& tree;
   const Manifest& previous;  // What it inferred from the same SQL and inputs is reused.
@@ -21,6 +27,9 @@ struct TypeCheckInput {
   std::vector<bool> selected;  // If given, the tables of unselected assets stay as they are.
   bool sees_all = true;        // If false, an asset may have a table that the schemas don't show.
   bool lists_capabilities = false;  // Whether to fill in the report's `capabilities`.
+  // If set, sources are taken to have the columns that they declare or that their files have,
+  // though other files may come before they run.
+  SourceSampler sample_source;
 };
 
 // Sets each asset's `inferred`, and leaves `schemas` as they will be after a run.

@@ -404,6 +404,7 @@ export interface Column {
 
 export interface QueryPreview {
   columns: Array<Column>;
+  notes?: Array<string>;
   rows: Array<Array<string | null>>;
   truncated: boolean;
 }

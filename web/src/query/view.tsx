@@ -22,7 +22,11 @@ type Outcome =
 
 function Result({ outcome }: { outcome: Outcome }) {
   if (outcome.state === "running") return <Loading label="Running" />;
-  if (outcome.state === "done") return <Grid result={outcome.result} />;
+  if (outcome.state === "done") {
+    const { columns, rows } = outcome.result;
+    const isPlan = rows.length === 1 && columns.length === 1 && columns[0]?.name === "query_plan";
+    return isPlan ? <pre class="plan">{rows[0]?.[0]}</pre> : <Grid result={outcome.result} />;
+  }
   if (outcome.state === "cancelled") return <Empty icon="skip" title="Cancelled" />;
   if (outcome.state === "failed")
     return (
