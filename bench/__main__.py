@@ -22,6 +22,7 @@ from bench import (
     scale,
     spark,
     start_up,
+    unit_tests,
     workers,
 )
 from bench.contenders import HERE
@@ -46,6 +47,7 @@ OTHERS: dict[str, tuple[int, int, Callable[[int, int, Path], Iterator[str]]]] = 
     "load-json": (loading.JSON_ROWS, 5, loading.Loading("jsonl").report),
     "load-gzip": (loading.CSV_ROWS, 5, loading.Loading("csv.gz").report),
     "load-source": (loading.CSV_ROWS, 5, loading.Loading("csv", files=200).report),
+    "unit-tests": (unit_tests.CASES, ROUNDS, unit_tests.report),
     "new-file": (new_file.SIZE, ROUNDS, new_file.report),
     "clone": (clone.SIZE, ROUNDS, clone.report),
     "appends": (appends.SIZE, ROUNDS, appends.report),
@@ -91,6 +93,8 @@ def report(name: str, options: argparse.Namespace) -> Iterator[str]:
             run = functools.partial(refresh_dbt.report, peers=())
         if name == "database" and options.peer:
             run = functools.partial(database.report, peers=())
+        if name == "unit-tests" and "dbt" not in (options.peer or PEERS):
+            run = functools.partial(unit_tests.report, with_peers=False)
     else:
         peers = {peer: tool for peer, tool in PEERS.items() if peer in (options.peer or PEERS)}
         work = SideBySide(WORKLOADS[name], peers, options.floor_codec)
