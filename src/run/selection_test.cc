@@ -74,12 +74,12 @@ TEST(SelectAssets, ExcludesLast) {
 }
 
 TEST(SelectAssets, RefusesAPatternThatMatchesNothing) {
-  for (const auto& [pattern, hint] : std::map<std::string, std::string>{
-           {"raw", "did you mean `raw.*`?"},
-           {"b", "did you mean `silver.eu.b`?"},
-           {"glod.c", "did you mean `gold.c`?"},
-           {"tag:nighty", "did you mean `tag:nightly`?"},
-           {"raw.a,raw.d", "repeat the option for each pattern"}}) {
+  for (const auto& [pattern, hint] :
+       std::map<std::string, std::string>{{"raw", "did you mean `raw.*`?"},
+                                          {"b", "did you mean `silver.eu.b`?"},
+                                          {"glod.c", "did you mean `gold.c`?"},
+                                          {"tag:nighty", "did you mean `tag:nightly`?"},
+                                          {"raw.a,raw.d", "repeat the option for each pattern"}}) {
     const auto refusal =
         testing::AllOf(testing::HasSubstr("`" + pattern + "` matches no"), testing::EndsWith(hint));
     EXPECT_THAT(Selected({.select = {"raw.a", pattern}}), refusal);
