@@ -46,7 +46,7 @@ std::string QueryOfListing(const engine::TokenizedSql& sql) {
     return "SELECT schema_name AS name FROM information_schema.schemata";
   const size_t word = sql.Is(1, "ALL") ? 2 : 1;
   if (!sql.Is(word, "TABLES")) return "";
-  const std::string all =
+  std::string all =
       "SELECT table_schema || '.' || table_name AS name FROM information_schema.tables";
   if (NameFrom(sql, word) == sql.Name(word)) return all;
   const std::string space = NameFrom(sql, word + 2);
