@@ -13,6 +13,7 @@ from openpyxl.utils.datetime import CALENDAR_MAC_1904
 from python_calamine import CalamineWorkbook
 
 from harness.loading import load, refusal
+from harness.served import Served
 
 FORMATS = {date: "dd.mm.yyyy", datetime: "m/d/yy h:mm AM/PM", time: "h:mm", timedelta: "[h]:mm"}
 
@@ -235,3 +236,10 @@ def test_seeds_and_sources(project):
     assert project.iceberg("ref.sales").scan().to_arrow().to_pydict() == SALES
     assert project.rows("FROM ref.saved") == [(1,)]
     assert project.rows("SELECT n FROM raw.t ORDER BY n") == [(1,), (2.5,)]
+
+
+def test_a_server_reads_an_uploaded_workbook(project):
+    Served(project)
+    project.write("book.xlsx", report())
+    project.lakana("load", "book.xlsx", "raw.t", "--sheet", "Report", "--range", "B4:D7")
+    assert project.rows("FROM raw.t") == list(zip(*SALES.values(), strict=True))

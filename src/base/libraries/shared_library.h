@@ -4,9 +4,10 @@
 #include <string>
 
 // Declares a member that holds the function `name` of `library`, with the type of its declaration.
-// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a member's name.
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a member's name.
 #define LAKANA_LOADED(library, name) \
   decltype(&::name) name = (library).Get<decltype(&::name)>(#name)
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace lakana {
 

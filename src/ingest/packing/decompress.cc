@@ -78,11 +78,13 @@ class ZstdCodec {
 
  private:
   SharedLibrary library_{"libzstd.so.1", "libzstd", "install it: Debian's package is libzstd1"};
+  // NOLINTBEGIN(readability-identifier-naming): these are the library's names.
   LAKANA_LOADED(library_, ZSTD_createDStream);
   LAKANA_LOADED(library_, ZSTD_freeDStream);
   LAKANA_LOADED(library_, ZSTD_decompressStream);
   LAKANA_LOADED(library_, ZSTD_isError);
   LAKANA_LOADED(library_, ZSTD_getErrorName);
+  // NOLINTEND(readability-identifier-naming)
   std::unique_ptr<ZSTD_DStream, size_t (*)(ZSTD_DStream*)> stream_{ZSTD_createDStream(),
                                                                    ZSTD_freeDStream};
 };

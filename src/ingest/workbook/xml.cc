@@ -14,6 +14,7 @@ namespace {
 
 struct Libexpat {
   SharedLibrary library{"libexpat.so.1", "Expat", "install it: Debian's package is libexpat1"};
+  // NOLINTBEGIN(readability-identifier-naming): these are the library's names.
   LAKANA_LOADED(library, XML_ParserCreate);
   LAKANA_LOADED(library, XML_ParserFree);
   LAKANA_LOADED(library, XML_SetUserData);
@@ -22,6 +23,7 @@ struct Libexpat {
   LAKANA_LOADED(library, XML_SetStartDoctypeDeclHandler);
   LAKANA_LOADED(library, XML_Parse);
   LAKANA_LOADED(library, XML_StopParser);
+  // NOLINTEND(readability-identifier-naming)
 };
 
 const Libexpat& Expat() {
