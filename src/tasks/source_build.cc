@@ -121,9 +121,14 @@ std::vector<iceberg::Field> SampleSource(const query::Context& context, const pr
   }
   if (parts.empty()) return {};
   std::vector<std::string> notes;
-  return sources::ReadBatch(
-      context, {.options = source.read_options, .options_file = asset.path, .table_columns = table},
-      asset.renamed_columns, parts, notes);
+  ingest::DataFile like{.options = source.read_options, .options_file = asset.path};
+  if (asset.KeepsRows()) like.table_columns = table;
+  // A table that lacks a folder's column usually goes on without it.
+  const auto may_add_folder = [&](const std::string& name) {
+    return table.empty() || iceberg::FindField(table, name) != nullptr;
+  };
+  return sources::ReadBatch(context, std::move(like), asset.renamed_columns, parts, notes,
+                            may_add_folder);
 }
 
 write::StagedWrite BuildSource(const query::Context& context, const Build& build,

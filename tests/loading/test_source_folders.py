@@ -37,6 +37,13 @@ def test_the_folders_that_duckdb_writes(project, extension):
     ]
 
 
+def test_validate_knows_the_columns_before_the_first_run(project):
+    source(project)
+    project.write("drops/region=eu/a.csv", "n\n1\n")
+    project.write("assets/gold/own.sql", "SELECT *, 'eu' AS region FROM raw.t")
+    assert "two columns named `region`" in project.lakana("validate", code=None).err
+
+
 def test_a_files_own_column_wins(project):
     source(project)
     project.write("drops/region=eu/a.csv", "n,Region\n1,Europe\n")
@@ -80,6 +87,9 @@ def test_a_table_source_keeps_its_columns_until_it_is_asked(project):
     source(project)
     assert "no column for the folders `region=...`" in run(project)
     assert rows(project) == [{"n": 1}]
+    reader = project.write("assets/gold/own.sql", "SELECT *, _file[14:15] AS region FROM raw.t")
+    assert "two columns" not in project.lakana("validate").err
+    reader.unlink()
     source(project, "columns: {region: {type: string}}\n")
     run(project)
     assert rows(project) == [{"n": 1, "region": "eu"}]

@@ -146,11 +146,10 @@ class AssetChecker : Shared {
       return field.name == iceberg::kFileColumn ||
              std::ranges::count(asset_.AddedColumns(), field.name) > 0;
     });
-    const std::vector<Field> kept = asset_.KeepsRows() ? stored : std::vector<Field>();
     std::vector<Field> fields;
     try {
-      if (asset_.Is<Source>() && (kept.empty() || asset_.evolve_schema))
-        fields = input.sample_source(asset_, kept);
+      if (asset_.Is<Source>() && (stored.empty() || !asset_.KeepsRows() || asset_.evolve_schema))
+        fields = input.sample_source(asset_, stored);
     } catch (Error& error) {
       if (error.kind == ErrorKind::kCancelled) throw;
       if (!error.location) error.location = Location{asset_.path};

@@ -13,8 +13,8 @@
 
 namespace lakana::project {
 
-// Returns the columns of some of a source's files, after those that it is given. Returns none if it
-// finds no file to read.
+// Is given the columns of a source's table. Returns those that the source keeps, and then those of
+// some of its files. Returns none if it finds no file to read.
 using SourceSampler =
     std::function<std::vector<iceberg::Field>(const Asset&, const std::vector<iceberg::Field>&)>;
 
