@@ -391,7 +391,7 @@ BuiltAsset BuildByKind(const query::Context& context, const Build& build, const 
       },
       [&](const project::DatabaseSource& source) {
         return BuiltAsset{
-            BuildDatabaseSource(timed, build, source, target, SqlWriteOptions(build))};
+            BuildDatabaseSource(timed, build, source, target, SqlWriteOptions(build), known)};
       });
 }
 

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "engine/sql/quote.h"
@@ -21,13 +22,30 @@ using sources::RemoteColumn;
 
 // A transaction's rows may appear well after the time or the number that it gave them.
 constexpr const char* kTimeLookback = "1h";
-constexpr const char* kNumberLookback = "1000";
+constexpr int64_t kNumberLookback = 1000;
+// The present Unix time, divided by this, is about an hour in any unit.
+constexpr int64_t kHoursOfUnixTime = 500'000;
+
+void RefuseLostZone(const RemoteColumn& column) {
+  const auto leaf = [](const iceberg::Type& type) {
+    return type.id == iceberg::TypeId::kList ? type.fields[0].type.id : type.id;
+  };
+  if (leaf(column.natural) != iceberg::TypeId::kTimestampTz ||
+      leaf(column.type) != iceberg::TypeId::kTimestamp)
+    return;
+  throw Error(
+      ErrorKind::kInvalid,
+      fmt::format("column `{}` has a time zone in the database, which the type {} would lose",
+                  column.name, column.type.ToString()),
+      fmt::format("give it the type {} under `columns`, or convert it in a `query`",
+                  column.natural.ToString()));
+}
 
 class DatabaseBuild {
  public:
   DatabaseBuild(const query::Context& context, const Build& build,
                 const project::DatabaseSource& source, const catalog::Object& target,
-                write::WriteOptions options, sources::Snapshot& snapshot)
+                write::WriteOptions options, const Accumulation& known, sources::Snapshot& snapshot)
       : context_(context),
         build_(build),
         source_(source),
@@ -36,6 +54,7 @@ class DatabaseBuild {
         snapshot_(snapshot),
         scratch_(context, target),
         has_old_rows_(options_.KeepsRows() && scratch_.table.Rows() > 0),
+        is_redefined_(known.last_code != CodeOfRows(build.manifest, build.asset)),
         selection_{sources::Relation{source.table, source.query}} {}
 
   write::StagedWrite Run() {
@@ -100,6 +119,7 @@ class DatabaseBuild {
       }
       RemoteColumn& column = columns[field - present.data()];
       column.type = ingest::ParseColumnType(type);
+      RefuseLostZone(column);
       declared.push_back(column);
     }
     if (source_.skips_other_columns) columns = std::move(declared);
@@ -127,11 +147,23 @@ class DatabaseBuild {
     return text.substr(0, text.find('+'));
   }
 
-  // One wrong date would otherwise hide every change until that day.
-  bool IsMarkInFuture(const iceberg::Field& key) {
-    const auto mark = write::LowestWantedKey(context_, scratch_.table, key, "");
-    if (!mark || key.type.IsNumeric() ||
-        scratch_.Query(fmt::format("SELECT {} > now() + INTERVAL 1 DAY", *mark))[0][0] == false)
+  // Returns when the table last took rows. Compaction doesn't count.
+  int64_t LastWrittenAt() const {
+    const iceberg::Snapshot* last = scratch_.table.CurrentSnapshot();
+    while (last->summary.at("operation") == "replace") {
+      const iceberg::Snapshot* parent = scratch_.table.FindSnapshot(last->parent_id.value_or(0));
+      if (parent == nullptr) break;
+      last = parent;
+    }
+    return last->timestamp_ms;
+  }
+
+  // One wrong date would otherwise hide every change until then. A local time may be ahead of UTC.
+  bool StartsInFuture(const iceberg::Field& key, const std::string& lowest) {
+    if (key.type.IsNumeric() ||
+        scratch_.Query(fmt::format(
+            "SELECT {} > TIMESTAMPTZ '{}' + INTERVAL {} HOUR", lowest, FormatTime(LastWrittenAt()),
+            key.type.id == iceberg::TypeId::kTimestampTz ? 0 : 14))[0][0] == false)
       return false;
     warnings_.push_back(fmt::format(
         "the table's highest `{}` lies in the future, so {}; correct that row in the database",
@@ -142,19 +174,44 @@ class DatabaseBuild {
     return true;
   }
 
+  // Whether the rows below the cursor may differ from the table's, since the source has changed.
+  bool MayDifferBelowCursor(const project::Incremental& keys) {
+    const auto added = std::ranges::find_if(selection_.columns, [&](const RemoteColumn& column) {
+      return iceberg::FindField(scratch_.old_fields, column.name) == nullptr;
+    });
+    if (added == selection_.columns.end() && !is_redefined_) return false;
+    if (keys.unique_key.empty()) {
+      warnings_.push_back(fmt::format(
+          "{}, but only recent rows were read; `lakana run --full-refresh` reads the older ones",
+          is_redefined_ ? "the source's definition has changed"
+                        : fmt::format("the column `{}` is new", added->name)));
+    }
+    return true;
+  }
+
+  std::string DefaultLookback(const RemoteColumn& column, const iceberg::Field* stored) const {
+    if (!column.type.IsNumeric()) return kTimeLookback;
+    const auto mark = has_old_rows_ && stored != nullptr && stored->type.IsNumeric()
+                          ? write::LowestWantedKey(context_, scratch_.table, *stored, "")
+                          : std::nullopt;
+    return scratch_.Query(fmt::format("SELECT greatest({}, TRY_CAST({} / {} AS BIGINT))::VARCHAR",
+                                      kNumberLookback, mark.value_or("0"), kHoursOfUnixTime))[0][0];
+  }
+
   void FollowCursor(const project::Incremental& keys) {
     const RemoteColumn& column = ColumnNamed(keys.incremental_key, "incremental_key");
     write::Cursor cursor{keys.incremental_key, keys.lookback};
-    if (cursor.lookback.empty())
-      cursor.lookback = column.type.IsNumeric() ? kNumberLookback : kTimeLookback;
-    cursor.Check(sources::FieldsOf(selection_.columns));
     const iceberg::Field* stored = iceberg::FindField(scratch_.old_fields, cursor.key);
+    if (cursor.lookback.empty()) cursor.lookback = DefaultLookback(column, stored);
+    cursor.Check(sources::FieldsOf(selection_.columns));
     const bool continues = has_old_rows_ && !build_.terms.period && stored != nullptr &&
                            iceberg::IsSameOrWider(stored->type, column.type);
     std::optional<std::string> lowest;
     if (continues)
       lowest = write::LowestWantedKey(context_, scratch_.table, *stored, cursor.lookback);
-    if (continues && IsMarkInFuture(*stored) && !keys.unique_key.empty()) lowest.reset();
+    if (lowest && (StartsInFuture(*stored, *lowest) || MayDifferBelowCursor(keys)) &&
+        !keys.unique_key.empty())
+      lowest.reset();
     if (lowest) selection_.range = sources::CursorRange{column, TextOf(*lowest)};
     keys.unique_key.empty() ? AppendRecent(cursor, lowest) : MergeRecent(keys, cursor, continues);
   }
@@ -248,6 +305,7 @@ class DatabaseBuild {
   sources::Snapshot& snapshot_;
   write::TableWrite scratch_;  // It is never staged. It has the old table, and keeps saved rows.
   const bool has_old_rows_;
+  const bool is_redefined_;  // Whether its table, its query or its types have changed.
   sources::Selection selection_;
   std::optional<std::pair<std::string, int64_t>> all_keys_;  // As Save returns them.
   std::vector<std::string> warnings_;
@@ -257,13 +315,15 @@ class DatabaseBuild {
 
 write::StagedWrite BuildDatabaseSource(const query::Context& context, const Build& build,
                                        const project::DatabaseSource& source,
-                                       const catalog::Object& target, write::WriteOptions options) {
+                                       const catalog::Object& target, write::WriteOptions options,
+                                       const Accumulation& known) {
   write::StagedWrite staged;
   WithReach(context, [&](const sources::Reach& reach) {
     sources::Snapshot::Read(
         context, {source.connection, source.file}, reach, [&](sources::Snapshot& snapshot) {
           staged =
-              DatabaseBuild(context, build, source, target, std::move(options), snapshot).Run();
+              DatabaseBuild(context, build, source, target, std::move(options), known, snapshot)
+                  .Run();
         });
   });
   return staged;

@@ -421,3 +421,68 @@ def test_required_tls_is_not_waived(project, remote):
     option = "sslmode=require" if isinstance(remote, PostgresApp) else "ssl-mode=required"
     remote.store_url(f"{remote.url}?{option}")
     assert "can't connect" in project.lakana("run", code=1).err
+
+
+def test_a_changed_source_reads_its_older_rows_again(project, app):
+    make_table(app, (1, "a", "08:00"), (2, "b", "12:00"))
+    keys = CURSOR + "unique_key: [id]\nevolve_schema: true\n"
+    app.source(keys)
+    run(project)
+    app.sql("ALTER TABLE t ADD status varchar(9) NOT NULL DEFAULT 'active'")
+    run(project)
+    assert project.rows("SELECT DISTINCT status FROM raw.t") == [("active",)]
+    app.sql("CREATE VIEW u AS SELECT * FROM t; UPDATE t SET v = 'x'")
+    app.source(keys.replace("table: t", "table: u"))
+    run(project)
+    assert values(project) == [(1, "x"), (2, "x")]
+    assert "read 1 row" in run(project)
+
+
+def test_a_time_some_hours_ahead_hides_no_new_row(project, postgres):
+    app = PostgresApp(project, postgres)
+    make_table(app)
+    app.sql("INSERT INTO t VALUES (1, 'a', now() + interval '5 hours')")
+    app.source(CURSOR + "unique_key: [id]\n")
+    run(project)
+    app.sql("INSERT INTO t VALUES (2, 'b', now())")
+    run(project)
+    assert values(project) == [(1, "a"), (2, "b")]
+
+
+def test_a_unix_time_looks_back_about_an_hour(project):
+    app, now = SqliteApp(project), 1_800_000_000_000
+    app.sql(f"CREATE TABLE t (id int, v text, seen int); INSERT INTO t VALUES (1, 'a', {now})")
+    app.source(CURSOR + "unique_key: [id]\n")
+    run(project)
+    app.sql(f"INSERT INTO t VALUES (2, 'b', {now - 3_000_000}), (3, 'c', {now - 4_000_000})")
+    run(project)
+    assert values(project) == [(1, "a"), (2, "b")]
+
+
+def test_a_user_may_have_only_some_columns(project, remote):
+    make_table(remote, (1, "secret", "12:00"))
+    user = remote.name[:20]
+    login = "PASSWORD" if isinstance(remote, PostgresApp) else "IDENTIFIED BY"
+    remote.sql(f"CREATE USER {user} {login} 'ab&hush=1'; GRANT SELECT (id, seen) ON t TO {user}")
+    start, rest = remote.url.split("://")
+    url = f"{start}://{rest.split('@')[-1]}?user={user}&password="
+    remote.store_url(url + "ab&hush=1")
+    assert "hush" not in project.lakana("source", "add", "shop", code=None).err
+    remote.store_url(url + "ab%26hush=1")
+    project.lakana("source", "add", "shop")
+    run(project)
+    assert project.iceberg("raw.t").schema().column_names == ["id", "seen"]
+
+
+def test_source_add_writes_a_project_that_runs(project, postgres):
+    app = PostgresApp(project, postgres)
+    app.sql(
+        'CREATE TABLE "User" (n int); CREATE TABLE "user" (n int); '
+        "CREATE TABLE t (n int PRIMARY KEY); CREATE TABLE child () INHERITS (t); "
+        "INSERT INTO t VALUES (1); INSERT INTO child VALUES (1)"
+    )
+    added = project.lakana("source", "add", "shop", "--tables", "*", "--tables", "typo")
+    assert "no table matches `typo`" in added.err
+    run(project)
+    assert len(project.json("table", "list")) == 4
+    assert project.rows("FROM raw.t") == [(1,), (1,)]

@@ -43,6 +43,8 @@ POSTGRES = [
     ("timestamp", f"'{MOMENT}'", "timestamp", MOMENT),
     ("timestamptz", "'2024-03-01 12:00+02'", "timestamptz", datetime(2024, 3, 1, 10, tzinfo=UTC)),
     ("interval", "'1 mon -2 days 3.5 s'", "string", "P1M-2DT3.5S"),
+    ("inet", "'10.0.0.1'", "string", "10.0.0.1"),
+    ("inet[]", "'{10.0.0.1,10.1.0.0/16}'", "list<string>", ["10.0.0.1", "10.1.0.0/16"]),
     ("int4range", "'[1,5)'", "string", "[1,5)"),
     ("int[]", "'{1,NULL,3}'", "list<int>", [1, None, 3]),
     ("text[]", "'{}'", "list<string>", []),
@@ -71,6 +73,7 @@ MARIADB = [
     ("json", """'{"b": 1.10}'""", "string", '{"b": 1.10}'),
     ("enum('ok')", "'ok'", "string", "ok"),
     ("set('a', 'b')", "'a,b'", "string", "a,b"),
+    ("int invisible", "3", "int", 3),
     ("year", "2024", "int", 2024),
     ("date", "'1000-01-01'", "date", date(1000, 1, 1)),
     ("time(6)", "'23:59:59.999999'", "time", MOMENT.time()),
@@ -91,6 +94,7 @@ SQLITE = [
     ("time", "'08:30'", "time", time(8, 30)),
     ("datetime", "'1969-12-31T23:59:59.999999Z'", "timestamp", MOMENT),
     ("timestamptz", "'2024-03-01 12:00+02'", "timestamptz", datetime(2024, 3, 1, 10, tzinfo=UTC)),
+    ("timestamp", "'1969-12-31 23:59:59.999999 +00:00'", "timestamp", MOMENT),
 ]
 
 
@@ -120,9 +124,11 @@ def stored(project):
 )
 def test_values_arrive_exactly(project, app, cases, first):
     columns = ", ".join(f"c{i} {case[0]}" for i, case in enumerate(cases))
+    names = ", ".join(f"c{i}" for i in range(len(cases)))
     literals = ", ".join(case[1] for case in cases)
     app.sql(
-        f"{first}; CREATE TABLE t (n int, {columns}); INSERT INTO t VALUES (1, {literals}); "
+        f"{first}; CREATE TABLE t (n int, {columns}); "
+        f"INSERT INTO t (n, {names}) VALUES (1, {literals}); "
         "INSERT INTO t (n) VALUES (2)"
     )
     app.source("table: t\n")
@@ -212,3 +218,38 @@ def test_many_blocks_of_lists_and_large_values_arrive_whole(project, postgres):
         }
         for n in range(10000)
     ]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "fits", "misfit", "better"),
+    [
+        ("real", "float8", "0.1", "123456789.123", "double"),
+        ("float8", "numeric(30,20)", "0.1", "0.12345678901234567891", '"decimal(30,20)"'),
+        ("int", "bigint", "7", "3000000000", "long"),
+    ],
+)
+def test_a_column_that_grew_is_never_rounded(
+    project, postgres, before, after, fits, misfit, better
+):
+    app = PostgresApp(project, postgres)
+    app.sql(f"CREATE TABLE t (n int PRIMARY KEY, v {before}); INSERT INTO t VALUES (1, {fits})")
+    project.lakana("source", "add", "shop")
+    app.sql(f"ALTER TABLE t ALTER v TYPE {after}")
+    project.lakana("run")
+    app.sql(f"INSERT INTO t VALUES (2, {misfit})")
+    assert f"`v: {{type: {better}}}`" in project.lakana("run", code=1).err
+    app.source(
+        "table: t\nmaterialize: merge\nunique_key: [n]\nother_columns: skip\n"
+        f"columns: {{n: {{type: int}}, v: {{type: {better}}}}}\n"
+    )
+    assert "full-refresh" in project.lakana("run", code=None).err
+    project.lakana("run", "--full-refresh", "--yes")
+    assert str(stored(project)[1]["v"]) == misfit
+
+
+def test_a_time_does_not_lose_its_zone(project, postgres):
+    app = PostgresApp(project, postgres)
+    app.sql("CREATE TABLE t (n int, at timestamp)")
+    project.lakana("source", "add", "shop")
+    app.sql("ALTER TABLE t ALTER at TYPE timestamptz")
+    assert "column `at` has a time zone in the database" in project.lakana("run", code=1).err

@@ -44,7 +44,13 @@ SourceCatalog ReadSourceCatalog(const Call& call, const SourceCatalogRequest& re
   const query::Context timed = call.Under(timer);
   SourceCatalog catalog;
   const auto describe = [&](sources::Snapshot& snapshot) {
-    for (const sources::RemoteTable& table : snapshot.ListTables()) {
+    const std::vector<sources::RemoteTable> tables = snapshot.ListTables();
+    for (const std::string& pattern : request.tables) {
+      const auto matches = [&](const auto& table) { return IsWantedTable(table, {pattern}); };
+      if (request.tables.size() > 1 && std::ranges::none_of(tables, matches))
+        catalog.warnings.push_back(fmt::format("no table matches `{}`", pattern));
+    }
+    for (const sources::RemoteTable& table : tables) {
       if (!IsWantedTable(table, request.tables)) continue;
       try {
         catalog.tables.push_back(DescribeRemoteTable(snapshot, table));

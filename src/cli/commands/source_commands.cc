@@ -102,10 +102,13 @@ int AddSources(Session& session) {
   fs::create_directories(root / folder);
   std::vector<std::string> written;
   std::vector<std::string> kept;
+  std::map<std::string, int> stems;
   for (const api::SourceTable& table : catalog.tables) {
     const bool is_ambiguous = !table.schema.empty() && uses[FoldName(FileStemOf(table.name))] > 1;
-    const std::string stem =
-        FileStemOf(is_ambiguous ? table.schema + "_" + table.name : table.name);
+    std::string stem = FileStemOf(is_ambiguous ? table.schema + "_" + table.name : table.name);
+    // Assets' names ignore case.
+    if (const int repeats = ++stems[FoldName(stem)]; repeats > 1)
+      stem += fmt::format("_{}", repeats);
     const fs::path path = folder / (stem + ".yaml");
     if (fs::exists(fs::symlink_status(root / path)) ||
         fs::exists(root / folder / (stem + ".yml"))) {

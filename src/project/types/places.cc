@@ -23,17 +23,20 @@ std::vector<size_t> FindWord(std::string_view text, std::string_view word, size_
   return offsets;
 }
 
+// Other assets than SQL ones name their columns among their keys.
+size_t CodeOffset(const Asset& asset) { return asset.Is<SqlAsset>() ? asset.SqlOffset() : 0; }
+
 }  // namespace
 
 Location QueryStart(const Asset& asset, std::string_view text) {
   return Location::At(asset.path, text,
-                      std::min(text.find_first_not_of(" \t\n", asset.SqlOffset()), text.size()));
+                      std::min(text.find_first_not_of(" \t\n", CodeOffset(asset)), text.size()));
 }
 
 Location PlaceOfColumn(const Asset& asset, std::string_view text, const std::string& column) {
-  std::vector<size_t> offsets = FindWord(text, column, asset.SqlOffset());
+  std::vector<size_t> offsets = FindWord(text, column, CodeOffset(asset));
   if (offsets.empty())  // `a.b` or `a[]`, inside the column `a`
-    offsets = FindWord(text, column.substr(0, column.find_first_of(".[")), asset.SqlOffset());
+    offsets = FindWord(text, column.substr(0, column.find_first_of(".[")), CodeOffset(asset));
   if (offsets.empty()) return QueryStart(asset, text);
   size_t best = offsets.front();
   for (const size_t at : offsets) {

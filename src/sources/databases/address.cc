@@ -31,7 +31,7 @@ Address Address::Parse(std::string_view url, const std::string& secret) {
     return Error(ErrorKind::kInvalid,
                  fmt::format("the secret `{}` isn't a database's URL: {}", secret, why),
                  "write postgresql://USER:PASSWORD@HOST:PORT/DATABASE or mysql://..., with `@`, "
-                 "`/`, `?` and `%` in the password as %40, %2F, %3F and %25");
+                 "`/`, `?`, `&` and `%` in the password as %40, %2F, %3F, %26 and %25");
   };
   const auto decode = [&](std::string_view text) {
     std::string plain;
@@ -78,6 +78,7 @@ Address Address::Parse(std::string_view url, const std::string& secret) {
   while (!rest.empty()) {
     std::string_view option = TakeUntil(rest, '&');
     const std::string name = decode(TakeUntil(option, '='));
+    if (address.options.contains("password")) address.after_password.push_back(name);
     address.options[name] = decode(option);
   }
   for (const auto& [name, member] : {std::pair("host", &address.host),

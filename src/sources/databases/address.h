@@ -6,6 +6,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/clock.h"
 
@@ -24,6 +25,8 @@ struct Address {
   int port = 0;
   std::string database;
   std::map<std::string, std::string> options;
+  // The names of the options after `password`, which are parts of it if it has a bare `&`.
+  std::vector<std::string> after_password;
   // If true, the connection must use none of the worker's own credentials, files or variables.
   bool is_restricted = false;
 

@@ -296,8 +296,17 @@ class MysqlDatabase final : public RemoteDatabase {
   std::vector<RemoteColumn> Describe(const Relation& relation) override {
     using enum iceberg::TypeId;
     std::vector<RemoteColumn> columns;
-    for (const MYSQL_FIELD& field : link_.Start(fmt::format(
-             "SELECT * FROM ({}\n) AS source LIMIT 0", kMysqlDialect.Whole(relation)))) {
+    // `*` would leave out invisible columns, and fail on those that the user may not read.
+    std::vector<std::vector<std::string>> listed;
+    if (!relation.table.empty())
+      listed = link_.Rows("SHOW FULL COLUMNS FROM " + kMysqlDialect.From(relation));
+    std::erase_if(listed, [](const auto& row) { return row.at(7).find("select") == kNoPosition; });
+    std::vector<std::string> names;
+    names.reserve(listed.size());
+    for (const auto& row : listed) names.push_back(kMysqlDialect.Quote(row.at(0)));
+    for (const MYSQL_FIELD& field : link_.Start(fmt::format("SELECT {} FROM {} LIMIT 0",
+                                                            names.empty() ? "*" : Join(names, ", "),
+                                                            kMysqlDialect.From(relation)))) {
       RemoteColumn& column = columns.emplace_back();
       column.name = field.name;
       column.code = field.type;
@@ -314,14 +323,9 @@ class MysqlDatabase final : public RemoteDatabase {
         column.order = RemoteColumn::Order::kNumber;
     }
     link_.ForEachRow([](MYSQL_ROW, const auto*) {});
-    if (relation.table.empty()) return columns;
-    std::vector<std::string> parts = SplitTableName(relation.table);
-    for (std::string& part : parts) part = kMysqlDialect.Quote(part);
-    for (const auto& row : link_.Rows("SHOW FULL COLUMNS FROM " + Join(parts, "."))) {
-      const auto column = std::ranges::find(columns, row.at(0), &RemoteColumn::name);
-      if (column == columns.end()) continue;
-      column->type_name = row.at(1);
-      column->comment = row.at(8);
+    for (size_t i = 0; i < listed.size(); ++i) {
+      columns.at(i).type_name = listed[i].at(1);
+      columns.at(i).comment = listed[i].at(8);
     }
     return columns;
   }
@@ -336,9 +340,8 @@ class MysqlDatabase final : public RemoteDatabase {
       for (size_t i = 0; i < width; ++i) {
         if (values[i] == nullptr) {
           pipe[i].AddNull();
-        } else if (const std::string_view text(values[i], lengths[i]);
-                   !AddFromText(pipe[i], text)) {
-          throw UnreadableText(selection.columns[i], text);
+        } else {
+          AddFromText(pipe[i], selection.columns[i], {values[i], lengths[i]});
         }
       }
       pipe.EndRow();

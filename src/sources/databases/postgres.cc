@@ -115,15 +115,18 @@ class PostgresDatabase final : public RemoteDatabase {
     pq_.PQfreeCancel(request);
   }
 
+  // A parent's primary key doesn't hold for the rows of the tables that inherit from it.
   std::vector<RemoteTable> ListTables() override {
     std::vector<RemoteTable> tables;
     for (const auto& row : Rows(
              "SELECT nspname, relname, obj_description(c.oid, 'pg_class'), attname FROM pg_class c "
              "JOIN pg_namespace n ON n.oid = relnamespace LEFT JOIN pg_constraint k ON conrelid = "
-             "c.oid AND contype = 'p' LEFT JOIN pg_attribute ON attrelid = c.oid AND attnum = "
+             "c.oid AND contype = 'p' AND NOT (relkind = 'r' AND relhassubclass) LEFT JOIN "
+             "pg_attribute ON attrelid = c.oid AND attnum = "
              "ANY(conkey) WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition AND "
              "relispopulated AND nspname !~ '^pg_' AND nspname <> 'information_schema' AND "
-             "has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT') ORDER "
+             "has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT') "
+             "ORDER "
              "BY nspname, relname, array_position(conkey, attnum)"))
       AddListedTable(row, tables);
     return tables;
@@ -131,7 +134,9 @@ class PostgresDatabase final : public RemoteDatabase {
 
   // The query is prepared alone, which proves that it is one statement with balanced parentheses.
   std::vector<RemoteColumn> Describe(const Relation& relation) override {
-    Await(pq_.PQsendPrepare(link_, "", Dialect().Whole(relation).c_str(), 0, nullptr));
+    const std::string sql =
+        relation.table.empty() ? relation.Statement() : "SELECT * FROM " + Dialect().From(relation);
+    Await(pq_.PQsendPrepare(link_, "", sql.c_str(), 0, nullptr));
     const Result result = Await(pq_.PQsendDescribePrepared(link_, ""));
     const PGresult* shape = result.get();
     std::vector<std::string> entries;
@@ -141,10 +146,11 @@ class PostgresDatabase final : public RemoteDatabase {
                                     pq_.PQftablecol(shape, i)));
     }
     std::vector<RemoteColumn> columns;
+    std::vector<RemoteColumn> readable;
     if (entries.empty()) return columns;
     for (const auto& row : Rows(fmt::format(
              "SELECT format_type(type, modifier), col_description(source, place), typcategory = "
-             "'A' "
+             "'A', has_column_privilege(nullif(source, 0), place::int2, 'SELECT') "
              "FROM (VALUES {}) c(number, type, modifier, source, place) JOIN pg_type t ON t.oid = "
              "type ORDER BY number",
              Join(entries, ", ")))) {
@@ -154,8 +160,10 @@ class PostgresDatabase final : public RemoteDatabase {
       column.type_name = row[0];
       column.comment = row[1];
       SetPostgresType(column, pq_.PQftype(shape, i), pq_.PQfmod(shape, i), row[2] == "t");
+      if (row[3] != "f" || relation.table.empty()) readable.push_back(column);
     }
-    return columns;
+    // A table gives the columns that the user may read. If there are none, the read says so.
+    return readable.empty() ? columns : readable;
   }
 
   void Read(const Selection& selection, engine::RowPipe& pipe) override {

@@ -26,6 +26,8 @@ enum PgOid : unsigned {
   kPgFloat4 = 700,
   kPgFloat8 = 701,
   kPgMoney = 790,
+  kPgInet = 869,
+  kPgInetArray = 1041,
   kPgBpchar = 1042,
   kPgVarchar = 1043,
   kPgDate = 1082,
@@ -132,8 +134,7 @@ void DecodeScalar(unsigned oid, std::string_view value, const RemoteColumn& colu
                   engine::PipedColumn& out) {
   switch (oid) {
     case kPgAsText:
-      if (!AddFromText(out, value)) throw UnreadableText(column, value);
-      return;
+      return AddFromText(out, column, value);
     case kPgBool:
       return out.Add<bool>(TakeCopyBytes(value, 1)[0] != 0);
     case kPgInt2:
@@ -208,6 +209,10 @@ void SetPostgresType(RemoteColumn& column, unsigned oid, int modifier, bool is_a
 
 std::string PostgresValueSql(const RemoteColumn& column, const std::string& quoted_name) {
   if (WireTypeOf(column) != kPgAsText) return quoted_name;
+  // A cast would add `/32` to an address.
+  if (column.code == kPgInet) return fmt::format("pg_catalog.abbrev({})", quoted_name);
+  if (column.code == kPgInetArray && column.type.IsNested())
+    return quoted_name + "::pg_catalog.text::pg_catalog.text[]";
   // Money's own text has a currency sign.
   return fmt::format("{}{}::pg_catalog.text{}", quoted_name,
                      column.code == kPgMoney ? "::numeric" : "",

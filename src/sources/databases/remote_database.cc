@@ -45,12 +45,12 @@ std::string Dialect::Quote(const std::string& name) const {
   return mark + ReplaceAll(name, mark, mark + mark) + mark;
 }
 
-std::string Dialect::Whole(const Relation& relation) const {
-  if (relation.table.empty())
-    return relation.query.substr(0, relation.query.find_last_not_of("; \t\n") + 1);
+std::string Dialect::From(const Relation& relation) const {
+  // The query may end in a comment.
+  if (relation.table.empty()) return fmt::format("({}\n) AS source", relation.Statement());
   std::vector<std::string> parts = SplitTableName(relation.table);
   for (std::string& part : parts) part = Quote(part);
-  return "SELECT * FROM " + Join(parts, ".");
+  return Join(parts, ".");
 }
 
 std::string Dialect::Select(
@@ -60,9 +60,8 @@ std::string Dialect::Select(
   items.reserve(selection.columns.size());
   for (const RemoteColumn& column : selection.columns)
     items.push_back(value(column, Quote(column.name)));
-  // The query may end in a comment.
-  return fmt::format("SELECT {} FROM ({}\n) AS source{}{}", Join(items, ", "),
-                     Whole(selection.relation), condition.empty() ? "" : " WHERE ", condition);
+  return fmt::format("SELECT {} FROM {}{}{}", Join(items, ", "), From(selection.relation),
+                     condition.empty() ? "" : " WHERE ", condition);
 }
 
 std::string Dialect::InRange(const std::optional<CursorRange>& range) const {

@@ -25,6 +25,9 @@ struct Address;
 struct Relation {
   std::string table;  // Names joined by dots, each in its exact case, and perhaps in double quotes.
   std::string query;
+
+  // Returns the query without its final semicolon.
+  std::string Statement() const { return query.substr(0, query.find_last_not_of("; \t\n") + 1); }
 };
 
 struct RemoteColumn {
@@ -98,8 +101,8 @@ struct Dialect {
   char quote = '"';
 
   std::string Quote(const std::string& name) const;
-  // Returns a statement that gives all of the relation.
-  std::string Whole(const Relation& relation) const;
+  // Returns what follows FROM in a statement that reads the relation.
+  std::string From(const Relation& relation) const;
   // `value` returns the SQL that reads a column, given its quoted name.
   std::string Select(
       const Selection& selection, const std::string& condition,

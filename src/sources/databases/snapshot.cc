@@ -61,8 +61,10 @@ void Snapshot::Read(const query::Context& context, const Connection& connection,
     snapshot.database_ = open(address, snapshot.stop_);
     use(snapshot);
   } catch (Error& error) {
-    if (!address.password.empty())
-      secrets::Redactor({{"password", address.password}}).Redact(error);
+    address.after_password.push_back(address.password);
+    for (const std::string& text : address.after_password) {
+      if (!text.empty()) secrets::Redactor({{"password", text}}).Redact(error);
+    }
     throw;
   }
 }

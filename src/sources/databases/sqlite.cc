@@ -78,8 +78,7 @@ class SqliteDatabase final : public RemoteDatabase {
 
   std::vector<RemoteColumn> Describe(const Relation& relation) override {
     // Even preparing a PRAGMA may change a setting, so the query is only ever a subquery.
-    const Statement statement =
-        Prepare(fmt::format("SELECT * FROM ({}\n)", Dialect().Whole(relation)));
+    const Statement statement = Prepare("SELECT * FROM " + Dialect().From(relation));
     std::vector<RemoteColumn> columns(sqlite3_column_count(statement.get()));
     for (int i = 0; i < std::ssize(columns); ++i) {
       RemoteColumn& column = columns[i];
@@ -141,7 +140,7 @@ class SqliteDatabase final : public RemoteDatabase {
           kind == SQLITE_TEXT ? sqlite3_value_text(value) : sqlite3_value_blob(value);
       text = {static_cast<const char*>(bytes), static_cast<size_t>(sqlite3_value_bytes(value))};
     }
-    if (!AddFromText(out, text)) throw UnreadableText(column, text);
+    AddFromText(out, column, text);
   }
 
   // Gives each column without a declared type the narrowest one that holds all its values.

@@ -116,6 +116,7 @@ class TimeText {
   }
 
   int64_t OffsetMicros() {
+    Skip(' ');
     const bool is_west = Skip('-');
     if (!is_west && !Skip('+')) {
       Skip('Z');
@@ -183,9 +184,26 @@ bool IsUtf8Text(std::string_view text) {
   return all < 0x80 || !FindInvalidUtf8(text);
 }
 
-}  // namespace
+std::string SignificantDigits(std::string_view number) {
+  std::string digits(number.substr(0, number.find_first_of("eE")));
+  std::erase_if(digits, [](char c) { return !IsDecimalDigit(c); });
+  digits.erase(digits.find_last_not_of('0') + 1);
+  return digits.erase(0, digits.find_first_not_of('0'));
+}
 
-bool AddFromText(engine::PipedColumn& column, std::string_view text) {
+// A number of another type fits if it would be printed with the same digits again.
+template <typename T>
+std::optional<T> ParseFloating(std::string_view text, bool is_converted) {
+  const auto value = ParseWhole<T>(text);
+  if (!value || !is_converted) return value;
+  const std::string digits = SignificantDigits(text);
+  const auto prints_alike = [&](auto number) {
+    return SignificantDigits(fmt::format("{}", number)) == digits;
+  };
+  return prints_alike(*value) || prints_alike(double{*value}) ? value : std::nullopt;
+}
+
+bool AddIfExact(engine::PipedColumn& column, std::string_view text, bool is_converted) {
   using enum iceberg::TypeId;
   const iceberg::Type& type = column.type();
   switch (type.id) {
@@ -198,9 +216,9 @@ bool AddFromText(engine::PipedColumn& column, std::string_view text) {
     case kLong:
       return AddIfAny(column, ParseExactInteger<int64_t>(text));
     case kFloat:
-      return AddIfAny(column, ParseWhole<float>(text));
+      return AddIfAny(column, ParseFloating<float>(text, is_converted));
     case kDouble:
-      return AddIfAny(column, ParseWhole<double>(text));
+      return AddIfAny(column, ParseFloating<double>(text, is_converted));
     case kDecimal: {
       const auto unscaled = ParseScaled(text, type.precision, type.scale);
       if (unscaled) column.AddDecimal(*unscaled);
@@ -223,14 +241,24 @@ bool AddFromText(engine::PipedColumn& column, std::string_view text) {
   }
 }
 
+}  // namespace
+
+void AddFromText(engine::PipedColumn& out, const RemoteColumn& column, std::string_view text) {
+  if (!AddIfExact(out, text, out.type().id != column.natural.id))
+    throw UnreadableText(column, text);
+}
+
 Error UnreadableValue(const RemoteColumn& column, std::string_view what) {
-  const bool is_text = column.type.id == iceberg::TypeId::kString;
+  std::string better = column.natural.ToString();
+  if (better == column.type.ToString())
+    better = column.type.id == iceberg::TypeId::kString ? "binary" : "string";
+  if (better.find(',') != kNoPosition) better = '"' + better + '"';
   return {ErrorKind::kInvalid,
           fmt::format("column `{}` holds {}, which the type {} can't hold", column.name, what,
                       column.type.ToString()),
           fmt::format("to keep every value, put `{}: {{type: {}}}` under `columns`; or convert the "
                       "column in a `query`",
-                      column.name, is_text ? "binary" : "string")};
+                      column.name, better)};
 }
 
 Error UnreadableText(const RemoteColumn& column, std::string_view text) {

@@ -8,9 +8,9 @@
 
 namespace lakana::sources {
 
-// Returns false, and adds nothing, unless the column's type holds the value exactly. Only a float
-// or a double may round it. A time without a zone counts as UTC.
-bool AddFromText(engine::PipedColumn& column, std::string_view text);
+// Throws UnreadableText unless the column's type holds the value exactly. A time without a zone
+// counts as UTC.
+void AddFromText(engine::PipedColumn& out, const RemoteColumn& column, std::string_view text);
 
 // The errors for a value that can't be read. `what` describes it, and `text` is it.
 Error UnreadableValue(const RemoteColumn& column, std::string_view what);
