@@ -194,7 +194,7 @@ BuiltAsset BuildSql(const query::Context& context, const Build& build, const Tar
             [&](const query::FieldsByTable& tables) {
               return project::RecallColumns(build.manifest, asset, definitions, tables);
             }};
-    const query::TableResolver own_table = EmptyOwnTable(build, target);
+    const query::TableResolver own_table = EmptyOwnTable(context, build, target);
     if (asset.IsPlainSqlTable() && !own_table) {
       refresh::Result result = refresh::BringUpToDate(
           context,

@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "catalog/tables/table_files.h"
 #include "engine/parquet/scan.h"
 #include "engine/sql/quote.h"
 #include "project/types/declared_types.h"
+#include "query/context.h"
 
 namespace lakana::tasks {
 
@@ -20,16 +22,21 @@ void RequireExternalInputs(const query::Context& context, const project::Manifes
   }
 }
 
-query::TableResolver EmptyOwnTable(const Build& build, const catalog::Object& target) {
+query::TableResolver EmptyOwnTable(const query::Context& context, const Build& build,
+                                   const catalog::Object& target) {
   const project::Asset& asset = build.asset;
   const bool has_rows = target.Exists() && !(build.full_refresh && asset.KeepsRows());
   const auto is_own = [key = FoldName(asset.name)](const auto& table) {
     return FoldName(table.name) == key;
   };
-  if (has_rows || asset.result_types.empty() || std::ranges::none_of(asset.inputs, is_own))
+  const bool is_declared = !asset.result_types.empty();
+  if (has_rows || std::ranges::none_of(asset.inputs, is_own) ||
+      (!is_declared && (!target.Exists() || target.IsView())))
     return {};
   const engine::SplicedSql no_rows(engine::ScanFiles(
-      project::WithAddedFields(asset, project::DeclaredFields(asset.result_types)), {}));
+      is_declared ? project::WithAddedFields(asset, project::DeclaredFields(asset.result_types))
+                  : catalog::LoadColumns(context.store, target).fields,
+      {}));
   return [=](const engine::TableReference& table) {
     return is_own(table) ? std::optional(query::ResolvedTable{no_rows}) : std::nullopt;
   };

@@ -12,8 +12,9 @@ void RequireExternalInputs(const query::Context& context, const project::Manifes
                            const project::Asset& asset);
 
 // If the asset reads its own table, and that doesn't exist yet or a full refresh discards its rows,
-// returns a resolver that gives it the declared columns and no rows. Otherwise returns an empty
-// one.
-query::TableResolver EmptyOwnTable(const Build& build, const catalog::Object& target);
+// returns a resolver that gives it no rows, and the declared columns or else the table's.
+// Otherwise, or if neither is known, returns an empty one.
+query::TableResolver EmptyOwnTable(const query::Context& context, const Build& build,
+                                   const catalog::Object& target);
 
 }  // namespace lakana::tasks

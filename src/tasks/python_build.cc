@@ -211,7 +211,7 @@ std::vector<catalog::InputVersion> RunFunction(const query::Context& context, co
   Asset with_tables = asset;
   with_tables.inputs.clear();
   std::map<std::string, python::TableInput> empty_inputs;
-  const query::TableResolver own_table = EmptyOwnTable(build, target);
+  const query::TableResolver own_table = EmptyOwnTable(context, build, target);
   for (size_t i = 0; i < is_artifact.size() && !asset.on_spark; ++i) {
     const project::Input& input = asset.inputs[i];
     if (const auto empty = own_table ? own_table({input.name}) : std::nullopt) {
