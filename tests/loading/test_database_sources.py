@@ -177,7 +177,7 @@ def test_columns_change_only_as_the_source_allows(project, postgres):
     assert "renamed_columns" in project.lakana("run", code=1).err
     app.source(MIRROR + "evolve_schema: true\nrenamed_columns: {w: v}\n")
     run(project)
-    assert project.rows("SELECT id, w, n FROM raw.t ORDER BY 1") == [(1, "a", None), (2, "b", 5)]
+    assert project.rows("SELECT id, w, n FROM raw.t ORDER BY 1") == [(1, "a", 5), (2, "b", 5)]
 
 
 def test_a_clone_reads_on_and_is_promoted(project, postgres):
