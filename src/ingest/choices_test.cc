@@ -7,9 +7,9 @@
 namespace lakana::ingest {
 namespace {
 
-TEST(Choices, EveryOneButTheNullTextRefusesNonsense) {
+TEST(Choices, EveryOneThatIsNotFreeTextRefusesNonsense) {
   for (const ChoiceSpec& spec : AllChoices()) {
-    if (spec.key == "null_text") continue;
+    if (spec.key == "null_text" || spec.key == "sheet") continue;
     EXPECT_THROW(CheckChoice(spec.key, {"nonsense"}), Error) << spec.key;
   }
   EXPECT_THROW(CheckChoice("trim", {"true", "false"}), Error);

@@ -274,8 +274,10 @@ class Taking {
     };
     if (std::ranges::count_if(before_, lacked_by(given)) == 1 &&
         std::ranges::count_if(given, lacked_by(before_)) == 1) {
-      std::ranges::find_if(given, lacked_by(before_))->type =
-          std::ranges::find_if(before_, lacked_by(given))->type;
+      iceberg::Type& found = std::ranges::find_if(given, lacked_by(before_))->type;
+      const iceberg::Type& stored = std::ranges::find_if(before_, lacked_by(given))->type;
+      if (stored.id == iceberg::TypeId::kString || (stored.IsNumeric() && found.IsNumeric()))
+        found = stored;
     }
     const std::string offer = write::OfferRenames(before_, given, write::RenameSyntax::kYaml);
     if (!offer.empty()) error.hint = offer + "; otherwise, " + error.hint;
