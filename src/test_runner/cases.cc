@@ -143,6 +143,12 @@ std::vector<Case> ReadCases(const project::Tree& tree, const project::Manifest& 
   std::vector<Case> cases;
   for (const std::string& path : ListTestFolder(tree)) {
     const std::string name = project::AssetTestedBy(path);
+    if (name.empty() && std::ranges::count(path, '/') == 1 &&
+        (path.ends_with(".yaml") || path.ends_with(".yml")) && HoldsCases(tree, path)) {
+      findings.errors.emplace_back(ErrorKind::kInvalid, Location{path, 1},
+                                   "these cases aren't in the folder of a namespace",
+                                   "an asset's cases go in tests/NAMESPACE/NAME.yaml");
+    }
     if (name.empty()) continue;
     if (const auto index = manifest.IndexOf(name)) {
       if (selected[*index])

@@ -58,8 +58,15 @@ std::string ValueAs(const YamlNode* value, const TypedColumn& column) {
   return fmt::format("CAST({} AS {})", literal, column.type);
 }
 
-bool WouldBeRounded(const std::string& text, const std::string& type) {
-  if (type == "DATE") return text.find(':') != kNoPosition;
+// Whether a cast to the type would round the value, or drop its time or its zone.
+bool WouldChange(const std::string& text, const std::string& type) {
+  const size_t time = text.find(':');
+  if (type == "DATE") return time != kNoPosition;
+  if (type == "TIME" ||
+      (type.starts_with("TIMESTAMP") && !type.ends_with('Z') && !type.ends_with("ZONE"))) {
+    const size_t offset = text.find_first_of("+-", time);
+    return offset != kNoPosition && text.find_first_of("123456789", offset) != kNoPosition;
+  }
   if (type.ends_with("INT") || type == "INTEGER") return project::DecimalsOf(text) > 0;
   if (!type.starts_with("DECIMAL") || !type.ends_with(')')) return false;
   const size_t comma = type.find(',');
@@ -70,6 +77,21 @@ Error DoesNotFit(const YamlNode& value, const TypedColumn& column) {
   return value.Problem(
       fmt::format("`{}` is {}, which can't hold {}", column.name, column.type,
                   value.kind == kScalar ? "`" + value.scalar + "`" : JsonOf(value)));
+}
+
+void CheckValue(const YamlNode& value, const TypedColumn& column) {
+  if (value.kind == kScalar && WouldChange(value.scalar, column.type))
+    throw DoesNotFit(value, column);
+  const std::vector<engine::Column>& parts = column.parts.children;
+  for (const YamlNode& item : value.items) {
+    const bool is_field = column.parts.name == "STRUCT";
+    const auto part = std::ranges::find_if(parts, [&](const engine::Column& each) {
+      return is_field ? FoldColumn(each.name) == FoldColumn(item.key) : &each == &parts.back();
+    });
+    if (part == parts.end()) continue;
+    CheckValue(item, {column.name + (is_field ? "." + part->name : "[]"), part->type.ToString(),
+                      part->type});
+  }
 }
 
 void CheckRow(const YamlNode& row, const TypedColumns& columns, const std::string& table) {
@@ -86,14 +108,14 @@ void CheckRow(const YamlNode& row, const TypedColumns& columns, const std::strin
     }
     if (FindValue(row, value.key) != &value)
       throw value.Problem(fmt::format("the row has `{}` twice", value.key), "keep one");
-    if (value.kind == kScalar && WouldBeRounded(value.scalar, column->type))
-      throw DoesNotFit(value, *column);
+    CheckValue(value, *column);
   }
 }
 
 // The rows of a file all have the place of the `node` that names it.
 Rows RowsOfFile(const query::Context& context, ingest::DataFile file, const YamlNode& node,
                 const TypedColumns& columns) {
+  const std::string table = node.key == "expect" ? "the result" : "`" + node.key + "`";
   // Values of known columns stay as they are written, and are cast as those of YAML are.
   const std::string ending = AsciiLower(fs::path(file.name).extension().string());
   for (size_t i = 0; (ending == ".csv" || ending == ".tsv") && i < columns.size(); ++i)
@@ -102,6 +124,11 @@ Rows RowsOfFile(const query::Context& context, ingest::DataFile file, const Yaml
   std::vector<std::string> notes;
   const query::BoundQuery bound = query::BindDataFile(context, file, folder.path(), notes);
   const YamlNode place{.line = node.line, .column = node.column, .source = node.source};
+  // The header is checked by itself, since there may be no rows.
+  YamlNode header = place;
+  for (const engine::Column& column : bound.columns)
+    header.items.emplace_back(place).key = column.name;
+  if (!columns.empty()) CheckRow(header, columns, table);
   Rows rows;
   for (const Json& values : query::PreviewRows(context, bound, INT32_MAX)) {
     YamlNode& row = rows.emplace_back(place);
@@ -147,7 +174,7 @@ Rows ReadRows(const query::Context& context, const fs::path& root, const YamlNod
   try {
     return RowsOfFile(context, {folder.path() / "rows", "rows.csv"}, node, columns);
   } catch (const Error& error) {
-    if (!error.location) throw;
+    if (!error.location || error.location->path == node.source->path) throw;
     throw Error(
         error.kind,
         Location::Line(node.source->path, node.source->text, node.line + error.location->line),

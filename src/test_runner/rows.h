@@ -14,7 +14,7 @@ namespace lakana::test_runner {
 struct TypedColumn {
   std::string name;
   std::string type;       // As in SQL.
-  engine::SqlType parts;  // The same type, taken apart. It is needed only if it holds a struct.
+  engine::SqlType parts;  // The same type, taken apart. It is needed only if it is nested.
 };
 
 using TypedColumns = std::vector<TypedColumn>;

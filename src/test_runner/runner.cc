@@ -13,6 +13,7 @@
 #include "iceberg/file_column.h"
 #include "platform/parallel.h"
 #include "project/refusal.h"
+#include "project/types/declared_types.h"
 #include "test_runner/cases.h"
 #include "test_runner/comparison.h"
 
@@ -28,7 +29,7 @@ TypedColumns WithSqlTypes(const query::Context& context, const ShownColumns& sho
     // A view may have a type that no table does, and that is shown as in SQL.
     project::Findings().Check(
         [&] { column.type = engine::SqlTypeName(ingest::ParseColumnType(column.type)); });
-    if (column.type.find("STRUCT(") != kNoPosition)
+    if (column.type.find("STRUCT(") != kNoPosition || column.type.ends_with(']'))
       column.parts = query::BindFiles(context, "SELECT NULL::" + column.type).columns.at(0).type;
   }
   return columns;
@@ -163,6 +164,7 @@ class CaseRunner {
       return query;
     }
     query.columns = query.sql.Describe(context_.engine, context_.cancel);
+    project::RequireResultTypes(asset, query.columns);
     const std::scoped_lock lock(mutex_);
     results_[key] = query.columns;
     return query;

@@ -107,14 +107,14 @@ int RunTests(Session& session) {
   if (session.Has("junit")) WriteFile(session.Text("junit"), test_runner::JunitXml(report));
   if (report.cases.empty() && !selection.select.empty()) {
     throw Error(ErrorKind::kNotFound, "none of the selected assets has a unit test",
-                "those of `gold.sales` are in tests/gold/sales.yaml");
+                "an asset's cases go in tests/NAMESPACE/NAME.yaml");
   }
   session.Finish(EncodeJson(report), [&] {
     for (const test_runner::CaseResult& result : report.cases) {
       if (result.state != "passed") SayError(test_runner::FailureOf(result));
     }
     if (report.cases.empty())
-      return Say("There are no unit tests. Those of `gold.sales` go in tests/gold/sales.yaml");
+      return Say("There are no unit tests. An asset's cases go in tests/NAMESPACE/NAME.yaml");
     Say(fmt::format(
         "{} in {}: {} passed, {} failed", Count(std::ssize(report.cases), "case"),
         FormatElapsed(std::chrono::duration_cast<Millis>(SteadyClock::now() - start).count()),

@@ -79,6 +79,20 @@ std::vector<std::string> ReadQuery(const ReadContext& context, Asset& asset,
   }
 }
 
+// A new asset may take a short name over, with no edit to the files that use it.
+void WarnOfNewMeanings(const ReadContext& context, const Asset& asset, Findings& findings) {
+  const Asset* old = context.previous != nullptr ? context.previous->Find(asset.name) : nullptr;
+  if (old == nullptr) return;
+  for (const auto& [name, whole] : asset.whole_names) {
+    const auto before = old->whole_names.find(name);
+    if (before == old->whole_names.end() || FoldName(before->second) == FoldName(whole)) continue;
+    findings.warnings.emplace_back(
+        ErrorKind::kInvalid, Location{asset.path, asset.line},
+        fmt::format("`{}` now means `{}`, and no longer `{}`", name, whole, before->second),
+        "if that isn't meant, write the whole name");
+  }
+}
+
 }  // namespace
 
 std::vector<Error> ReadSqlAsset(const ReadContext& context, Asset& asset) {
@@ -104,6 +118,7 @@ std::vector<Error> ReadSqlAsset(const ReadContext& context, Asset& asset) {
                 "keep `*/` out of the block's text; write `* /`")};
     }
   });
+  WarnOfNewMeanings(context, asset, findings);
   asset.problems = std::move(findings.errors);
   if (metadata_known) CheckRequirements(context.config, columns, asset);
   return findings.warnings;

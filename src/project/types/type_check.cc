@@ -169,6 +169,12 @@ class AssetChecker : Shared {
     if (fields.empty()) return false;
     knowledge_.is_source = asset_.Is<Source>();
     if (knowledge_.is_source) fields.push_back({0, std::string(iceberg::kFileColumn)});
+    Passes([&] {
+      // An incremental of files has no key columns.
+      if (asset_.Is<DatabaseSource>() || !asset_.Is<Incremental>())
+        asset_.WriteStrategy().table_fields(fields);
+      iceberg::ResolvePartitionBy(asset_.partition_by, WithAddedFields(asset_, fields));
+    });
     return Passes([&] { SetTable(WithAddedFields(asset_, fields)); });
   }
 
