@@ -151,6 +151,27 @@ void Convert(const Reading& reading, MappedFile& file, const std::string& encodi
                fmt::format("is followed by bytes that are not {}", encoding));
 }
 
+// Files with these labels nearly always come from Windows, so browsers too read them as its
+// supersets. Strictly, Latin-1 has control characters for the euro sign and curly quotes, and
+// Shift JIS has no backslash or tilde.
+std::string UsualMeaningOf(Reading& reading, MappedFile& file, const std::string& encoding) {
+  std::string label = AsciiLower(encoding);
+  std::erase_if(label, [](char c) { return c == '-' || c == '_'; });
+  if (label == "shiftjis" || label == "sjis" || label == "mskanji" || label == "csshiftjis")
+    return "cp932";
+  const bool is_turkish = label == "latin5" || label == "l5" || label == "iso88599";
+  if (!is_turkish && label != "latin1" && label != "l1" && label != "iso88591") return encoding;
+  std::string windows = is_turkish ? "windows-1254" : "windows-1252";
+  // A few bytes mean nothing on Windows.
+  const auto pass = [&](std::string_view, std::string_view unread) { file.Reached(unread.data()); };
+  if (ConvertToUtf8(file.bytes(), windows, pass)) return windows;
+  reading.notes.push_back(fmt::format(
+      "the file has bytes that {} lacks, so it is read strictly as {}, with control characters; if "
+      "its text looks wrong, {} with another encoding",
+      windows, encoding, reading.HowToChoose("encoding", "NAME")));
+  return encoding;
+}
+
 }  // namespace
 
 Text DecodeText(Reading& reading, MappedFile& file) {
@@ -162,7 +183,7 @@ Text DecodeText(Reading& reading, MappedFile& file) {
   } else {
     if (!marked) CheckIsNotUtf8(reading, file, encoding);
     const fs::path path = reading.ScratchFile("text");
-    Convert(reading, file, encoding, path);
+    Convert(reading, file, UsualMeaningOf(reading, file, encoding), path);
     text.converted = std::make_unique<MappedFile>(path, reading.cancel);
     text.file = text.converted.get();
     fs::remove(path);

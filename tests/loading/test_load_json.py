@@ -86,7 +86,7 @@ def test_an_object_keyed_by_data_stays_json(project):
         ('{"a": 1}\n{"a": 1, "a": 2}', ["data.json:2", "`a` twice"]),
         ('{"o": {"a": 1,\n"A": 2}}', ["data.json:2", "`A` twice"]),
         ('[{"a": 1},\n{"a": 2}', ["data.json:2", "cut short"]),
-        ('{"a": 1}\n{"a": 2\n{"a": 3}', ["data.json:3", "expected `,` or `}`"]),
+        ('{"a": 1}\n{"a": 2\n{"a": 3}', ["data.json:2", "is never closed"]),
         ("{'a': 1}", ["data.json:1", "double quotes"]),
         ('{"a": 007}', ["data.json:1", "`007}`"]),
         ('{"a": "\\ud83d"}', ["half of a UTF-16 surrogate pair"]),

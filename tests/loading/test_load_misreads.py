@@ -206,3 +206,67 @@ def test_an_encrypted_parquet_file_is_called_that(project, plaintext_footer):
     assert said in project.lakana("load", NAME, TABLE, code=8).err
     project.write("sources/raw/t.yaml", f"path: {NAME}\n")
     assert said in project.lakana("run", code=1).err
+
+
+FIGURES = "k,n,v\na,1,2\nb,3,4\n"
+
+
+def test_a_total_above_footnotes(project):
+    content = FIGURES + "Total,4,6\n,,\nSource: ERP,,\n"
+    message = refusal(project, content)
+    assert "data.csv:4: this row looks like a total" in message
+    assert "--footer-rows 2" in message
+    assert "--footer-rows 3" in refusal(project, content + "Printed:,2024-01-01,\n")
+    assert "--footer-rows 2" in load(project, content, "--footer-rows", "1").said
+    loaded = load(project, content, "--footer-rows", "2", "--mode", "replace")
+    assert loaded.columns["n"] == [1, 3]
+    assert "total" not in loaded.said
+
+
+@pytest.mark.parametrize(
+    "content, is_noted",
+    [
+        (FIGURES + ",4,6\n", True),
+        ("k;n\na;0,1\nb;0,2\n;0,3\n", True),
+        (FIGURES + ",4,7\n", False),
+        (FIGURES + "c,4,6\n", False),
+    ],
+)
+def test_an_unlabelled_total_gets_a_note(project, content, is_noted):
+    loaded = load(project, content)
+    assert len(loaded.columns["k"]) == 3
+    assert ("line 4 is loaded as a row, but looks like a total" in loaded.said) == is_noted
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Customer:,Acme,\nRegion:,EU,\n,,\n",
+        "Customer:,Acme,\n",
+        "Sales,,\nAs of,2024-01-01,\n,,\n",
+        "Sales,,\n,,\nCustomer,Acme,\n,,\n",
+    ],
+)
+def test_labels_and_values_above_the_header(project, title):
+    assert load(project, title + FIGURES).columns == {"k": ["a", "b"], "n": [1, 3], "v": [2, 4]}
+
+
+def test_a_doubtful_header_names_the_way_out(project):
+    assert "--skip-lines 1" in refusal(project, "As of,2024-01-01,\n" + FIGURES)
+    content = "name,,\na,b,c\nd,e,f\n"
+    assert "if the header is line 1, pass `--skip-lines 0`" in load(project, content).said
+    loaded = load(project, content, "--skip-lines", "0", "--mode", "replace")
+    assert loaded.columns["name"] == ["a", "d"]
+
+
+@pytest.mark.parametrize("cut", ['{"a":', '{"a":2', '{"a":2,', '{"a":[1,', '{"a":{"b"'])
+@pytest.mark.parametrize("later", [1, 3])
+def test_a_json_line_that_is_cut_off(project, cut, later):
+    content = f'{{"a":1}}\n{cut}\n' + '{"a":3}\n' * later
+    assert "data.jsonl:2: the JSON is cut short" in refusal(project, content, name="data.jsonl")
+
+
+def test_a_json_error_names_where_its_object_begins(project):
+    message = refusal(project, '[\n {\n  "a": 1\n  "b": 2\n }\n]', name="data.json")
+    assert "data.json:4: this is not JSON: expected `,` or `}`" in message
+    assert "in the object that begins on line 2" in message

@@ -7,6 +7,7 @@ import zipfile
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from zstandard import ZstdCompressionParameters, ZstdCompressor, get_frame_parameters
 from zstandard import compress as zstd
 
 from harness.loading import load, refusal
@@ -115,3 +116,27 @@ def test_a_source_refuses_a_utf8_file_among_others(project):
     project.write("drops/c.csv", "name\nZoë\n")
     assert "drops/c.csv:2: the file seems to be UTF-8" in project.lakana("run", code=1).err
     assert project.rows("SELECT name FROM raw.t") == [("Zoë",), ("Zoë",)]
+
+
+def test_zstd_with_the_longest_window(project):
+    parameters = ZstdCompressionParameters(window_log=31, hash_log=10, chain_log=10)
+    stream = ZstdCompressor(compression_params=parameters).compressobj()
+    content = stream.compress(CSV) + stream.flush()
+    assert get_frame_parameters(content).window_size == 2**31
+    assert load(project, content, name="data.csv.zst").columns == {"n": [1, 2]}
+
+
+@pytest.mark.parametrize(
+    "label, written_as, text",
+    [
+        ("Shift_JIS", "cp932", "C:\\x~表①"),
+        ("latin1", "cp1252", "€ “é”"),
+        ("ISO-8859-1", "cp1252", "€ “é”"),
+        ("iso-8859-9", "cp1254", "€ ğ"),
+        ("latin1", "latin1", "é \x81"),
+    ],
+)
+def test_labels_mean_what_they_do_in_browsers(project, label, written_as, text):
+    loaded = load(project, f"t\n{text}\n".encode(written_as), "--encoding", label)
+    assert loaded.columns == {"t": [text]}
+    assert ("read strictly" in loaded.said) == (written_as == "latin1")

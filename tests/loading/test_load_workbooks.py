@@ -243,3 +243,87 @@ def test_a_server_reads_an_uploaded_workbook(project):
     project.write("book.xlsx", report())
     project.lakana("load", "book.xlsx", "raw.t", "--sheet", "Report", "--range", "B4:D7")
     assert project.rows("FROM raw.t") == list(zip(*SALES.values(), strict=True))
+
+
+@pytest.mark.parametrize(
+    "stored, value, is_noted",
+    [
+        (b"1.23456789012345E+18", 1234567890123450000, True),
+        (b"-9.1234567890123448E+18", -9123456789012345000, True),
+        (b"1234567890123450", 1234567890123450, True),
+        (b"1234567890123456789", 1234567890123456789, False),
+        (b"12345678901234567891", Decimal(12345678901234567891), False),
+        (b"1.23456789012345E+14", 123456789012345, False),
+        (b"1E+300", 1e300, False),
+    ],
+)
+def test_a_long_number_keeps_its_stored_digits(project, stored, value, is_noted):
+    content = by_xlsxwriter({"S": [["id"], [77]]})
+    loaded = read(
+        project, edited(content, "sheet1.xml", lambda xml: xml.replace(b">77<", b">%s<" % stored))
+    )
+    assert loaded.columns == {"id": [value]}
+    assert ("in A2 may have been rounded" in loaded.said) == is_noted
+
+
+@pytest.mark.parametrize("names", ["a", "ab"])
+def test_rows_of_errors_stay(project, names):
+    rows = [list(names), *([value] * len(names) for value in [1, "#REF!", 3, "#N/A"])]
+    loaded = read(project, by_openpyxl({"S": rows}))
+    assert loaded.columns == {name: [1, None, 3, None] for name in names}
+    assert "empty" not in loaded.said
+
+
+FIGURES = [["k", "n"], ["a", 1], ["b", 3]]
+
+
+def test_totals_that_the_workbook_shows(project):
+    def table(book, sheet):
+        columns = [{"header": "k", "total_string": "Ergebnis"}, {"header": "n"}]
+        sheet.add_table("A1:B4", {"total_row": True, "columns": columns})
+        sheet.write("B4", 2)
+
+    def formula(text):
+        return lambda book, sheet: sheet.write_formula("B4", text, None, 4)
+
+    for edit in [table, formula("=SUM(B2:B3)"), formula("=SUBTOTAL(9,$B$2:$B$3)")]:
+        content = by_xlsxwriter({"S": FIGURES}, edit=edit)
+        assert "book.xlsx:4: the last row looks like a total" in refuse(
+            project, content, "--mode", "replace"
+        )
+        loaded = read(project, content, "--footer-rows", "1", "--mode", "replace")
+        assert loaded.columns == {"k": ["a", "b"], "n": [1, 3]}
+    content = by_xlsxwriter({"S": [*FIGURES, ["c"]]}, edit=formula("=SUM(D2:D3)"))
+    assert read(project, content, "--mode", "replace").columns["n"] == [1, 3, 4]
+    content = by_xlsxwriter({"S": [*FIGURES, [], ["c", 5]]}, edit=table)
+    assert "--range 1:3" in read(project, content, "--mode", "replace").said
+
+
+def test_a_total_above_a_footnote(project):
+    content = by_openpyxl({"S": [*FIGURES, ["Total", 4], [], ["Source: ERP"]]})
+    assert "--footer-rows 2" in refuse(project, content)
+
+
+@pytest.mark.parametrize(
+    "title", [[["Customer:", "Acme"], ["Region:", "EU"]], [["Sales"], ["As of", date(2024, 1, 1)]]]
+)
+def test_labels_and_values_above_the_header(project, title):
+    content = by_openpyxl({"S": [*title, [], ["k", "n", "v"], ["a", 1, 2]]})
+    assert read(project, content).columns == {"k": ["a"], "n": [1], "v": [2]}
+
+
+def test_a_time_of_24_hours(project):
+    def as_time(sheet):
+        sheet["A2"].number_format = sheet["A3"].number_format = "h:mm"
+
+    content = by_openpyxl({"S": [["t"], [0.5], [1]]}, edit=as_time)
+    assert read(project, content).columns == {"t": ["12:00:00", "24:00:00"]}
+
+
+def test_messages_name_what_is_in_the_workbook(project):
+    stray = by_xlsxwriter({"S": FIGURES}, edit=lambda book, sheet: sheet.write("XFD9", "x"))
+    assert "cell XFD9 makes the sheet" in refuse(project, stray)
+    hidden = by_xlsxwriter({"S": FIGURES, "Hid": FIGURES}, edit=lambda book, sheet: sheet.hide())
+    assert "`S`, `Hid` (hidden)" in refuse(project, hidden)
+    mixed = by_xlsxwriter({"S": [["d"], [date(2024, 1, 1)], [5]]})
+    assert "is text or a date, and `5`" in read(project, mixed).said

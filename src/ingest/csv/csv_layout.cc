@@ -30,6 +30,17 @@ struct Row {
   size_t filled = 0;  // Cells that aren't empty.
   size_t data = 0;    // Cells that look like data.
 
+  // The number of cells up to the last that isn't empty.
+  size_t Extent() const {
+    size_t extent = cells.size();
+    while (extent > 0 && cells[extent - 1].empty()) --extent;
+    return extent;
+  }
+  // Whether it is such as `Customer:,Acme`. In the header `Name:,Age:`, no label has a value.
+  bool IsLabelAndValue() const {
+    const auto label = std::ranges::find_if_not(cells, &std::string::empty);
+    return filled > 1 && label->ends_with(':') && !cells[Extent() - 1].ends_with(':');
+  }
   bool IsComment() const { return source.starts_with('#') || source.starts_with("//"); }
   // `#,name` and `# of seats` are headers, if they are as wide as the table.
   bool IsCommentAmong(size_t width) const {
@@ -91,6 +102,32 @@ bool HasDataIn(std::span<const Row> rows, size_t column) {
   });
 }
 
+bool HasData(std::span<const Row> rows) {
+  return std::ranges::any_of(rows, [](const Row& row) { return row.data > 0; });
+}
+
+// Whether the rows above `index` are a block of labels and values, and that row has the names.
+// Empty cells don't count, since a sheet pads such a block to the width of its table.
+bool FollowsDetails(const Sample& sample, size_t index) {
+  const Row& names = sample.rows[index];
+  const std::span<const Row> block = std::span(sample.rows).first(index);
+  const std::span<const Row> below = sample.Below(index);
+  if (names.data > 0 || names.IsLabelAndValue() || below.empty() ||
+      std::ranges::any_of(below, [&](const Row& row) { return row.Extent() > names.Extent(); }))
+    return false;
+  const auto has_at_most = [&](size_t cells) {
+    return std::ranges::all_of(
+        block, [&](const Row& row) { return row.filled <= cells || row.IsLabelAndValue(); });
+  };
+  const bool is_narrower = std::ranges::all_of(block, [&](const Row& row) {
+    return row.filled < names.filled && row.Extent() < names.Extent();
+  });
+  const bool is_set_apart = names.after_gap && HasData(below);
+  if (has_at_most(1) && std::ranges::any_of(block, &Row::IsLabelAndValue))
+    return is_narrower || is_set_apart;
+  return has_at_most(2) && is_narrower && is_set_apart;
+}
+
 // Returns the header's index. That is 0 unless the first rows are clearly a title: narrower than
 // the table, and followed by a row of names.
 size_t FindHeader(const Sample& sample) {
@@ -106,6 +143,9 @@ size_t FindHeader(const Sample& sample) {
     // Rows may end in a delimiter that the header lacks.
     return sparse || row.cells.size() < std::min(fullest, width);
   };
+  for (size_t i = 1; i < rows.size(); ++i) {
+    if (!is_title(rows[i]) && FollowsDetails(sample, i)) return i;
+  }
   const auto found = std::ranges::find_if_not(rows, is_title);
   if (found == rows.begin() || found == rows.end()) return 0;
   const auto index = static_cast<size_t>(found - rows.begin());
@@ -118,10 +158,8 @@ size_t FindHeader(const Sample& sample) {
   if (has_names && heads_rows && !found->after_gap) return 0;
   if (found->after_gap && !LooksLikeData(found->cells.front())) return index;
   if (found->data > 0) return 0;
-  const bool typed_below =
-      std::ranges::any_of(sample.Below(index), [](const Row& row) { return row.data > 0; });
   const bool lone_cell = rows.front().filled == 1 && first_width > 2;
-  return typed_below || lone_cell ? index : 0;
+  return HasData(sample.Below(index)) || lone_cell ? index : 0;
 }
 
 // Returns a score that is greater for a likelier delimiter. Its first part is false if the
@@ -243,6 +281,12 @@ bool IsAlmostNumber(std::string_view text) {
          std::ranges::all_of(letters, [](char c) { return c >= 'a' && c <= 'z'; });
 }
 
+// Returns the end of a hint, for a row that may be the true header.
+std::string HowToStartAt(const Reading& reading, const Row& row) {
+  return fmt::format("; if the header is line {}, {}", row.line,
+                     reading.HowToChoose("skip_lines", std::to_string(row.line - 1)));
+}
+
 // Refuses to turn what seems to be the first row of data into names. A word above numbers doesn't
 // prove a header, since it may be one odd value: the house number `15A` above `16` and `17`.
 void CheckIsHeader(const Reading& reading, const Sample& sample) {
@@ -282,12 +326,16 @@ void CheckIsHeader(const Reading& reading, const Sample& sample) {
   if (found == filled.end() && (has_name || (odd.empty() && gaps.empty()))) return;
   const std::vector<size_t>& doubtful = odd.empty() ? gaps : odd;
   const std::string& cell = header.cells[found != filled.end() ? *found : doubtful.front()];
-  reading.Fail(header.line,
-               fmt::format("the first row has {}, which looks like data and not a column's name",
-                           cell.empty() ? "an empty cell" : Show(cell)),
-               fmt::format("if the file has no header, {}; if these are the names, {}",
-                           reading.HowToChoose("header_rows", "0"),
-                           reading.HowToChoose("header_rows", "1")));
+  const auto names = std::ranges::find_if(below, [&](const Row& row) {
+    return row.data == 0 && row.filled >= header.filled + (row.after_gap ? 0 : 1);
+  });
+  reading.Fail(
+      header.line,
+      fmt::format("the first row has {}, which looks like data and not a column's name",
+                  cell.empty() ? "an empty cell" : Show(cell)),
+      fmt::format("if the file has no header, {}; if these are the names, {}{}",
+                  reading.HowToChoose("header_rows", "0"), reading.HowToChoose("header_rows", "1"),
+                  names != below.end() ? HowToStartAt(reading, *names) : ""));
 }
 
 // A row of words between the names and the figures is loaded, as it may be data.
@@ -372,10 +420,13 @@ CsvLayout FindLayout(Reading& reading, std::string_view text, char usual) {
     const Row& header = sample.rows[sample.header];
     text.remove_prefix(header.source.data() - text.data());
     line = header.line;
-    reading.notes.push_back(
-        fmt::format("skipped {} above the header, from {}; if the header is elsewhere, {}",
-                    Count(line - 1, "line"), Show(sample.rows.front().source),
-                    reading.HowToChoose("skip_lines", "N")));
+    // A title that is padded to the table's width may be a header with blank names.
+    const Row& above = sample.rows[sample.header - 1];
+    const bool may_be_names = !header.after_gap && above.cells.size() == header.cells.size();
+    reading.notes.push_back(fmt::format(
+        "skipped {} above the header, from {}; if the header is elsewhere, {}{}",
+        Count(line - 1, "line"), Show(sample.rows.front().source),
+        reading.HowToChoose("skip_lines", "N"), may_be_names ? HowToStartAt(reading, above) : ""));
   }
   if (!choices.header_rows && !sample.rows.empty()) {
     CheckIsHeader(reading, sample);

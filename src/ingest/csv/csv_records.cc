@@ -11,7 +11,7 @@
 namespace lakana::ingest {
 
 bool Record::HasOnlyBlankCells() const {
-  if (!std::ranges::all_of(cells, &Cell::IsBlank)) return false;
+  if (has_errors || !std::ranges::all_of(cells, &Cell::IsBlank)) return false;
   // `""` is a value, unless the row's several cells are all quoted alike.
   const auto quoted = std::ranges::count(cells, Cell::Kind::kQuoted, &Cell::kind);
   return quoted == 0 || (quoted > 1 && quoted == std::ssize(cells));
@@ -32,6 +32,8 @@ Record* RecordReader::Next() {
   if (!unescaped_.empty()) unescaped_.clear();
   record_.line = line_;
   const char* const start = at_;
+  record_.is_marked_total = reading_.is_sheet && *at_ == kSheetTotal;
+  if (record_.is_marked_total) ++at_;
   ReadCell();
   while (at_ != end_ && *at_ == delimiter_) {
     // The header has a stricter limit of its own. A wrong guess at the delimiter may give more
@@ -54,7 +56,12 @@ Record* RecordReader::Next() {
 
 void RecordReader::RestoreSheetCells() {
   constexpr std::array kBreaks = {kSheetLineFeed, kSheetReturn};
+  record_.has_errors = false;
   for (Cell& cell : record_.cells) {
+    if (cell.text.starts_with(kSheetError)) {
+      cell.text.remove_prefix(1);
+      record_.has_errors = true;
+    }
     if (cell.text.empty()) continue;
     cell.kind = cell.kind == Cell::Kind::kQuoted ? Cell::Kind::kString : Cell::Kind::kLiteral;
     if (std::ranges::find_first_of(cell.text, kBreaks) == cell.text.end()) continue;

@@ -17,11 +17,17 @@ namespace lakana::ingest {
 // These bytes, which UTF-8 never has, stand for the line breaks in its cells.
 inline constexpr char kSheetLineFeed = '\xff';
 inline constexpr char kSheetReturn = '\xfe';
+// This one is a whole cell, which has an error such as `#DIV/0!`.
+inline constexpr char kSheetError = '\xfd';
+// This one starts the line of a row that the workbook itself shows to be a total.
+inline constexpr char kSheetTotal = '\xfc';
 
 struct Record {
   std::vector<Cell> cells;
   std::string_view source;  // The record's text, without its line end.
   std::int64_t line = 0;    // The line on which the record begins.
+  bool has_errors = false;  // Some of its empty cells are a sheet's errors, so it isn't blank.
+  bool is_marked_total = false;
 
   bool IsBlank() const { return cells.front().IsBlank() && HasOnlyBlankCells(); }
   bool HasOnlyBlankCells() const;

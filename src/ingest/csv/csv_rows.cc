@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <deque>
+#include <optional>
 #include <span>
+#include <vector>
 
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "ingest/values/numbers.h"
 
 namespace lakana::ingest {
 namespace {
@@ -15,8 +19,9 @@ namespace {
 constexpr auto kTotalWords = std::to_array<std::string_view>(
     {"total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "totaal", "totale"});
 
-// Whether the row has a label such as `Total`, and otherwise only figures.
+// Whether its workbook says so, or the row has a label such as `Total`, and otherwise only figures.
 bool LooksLikeTotal(const Record& row) {
+  if (row.is_marked_total) return true;
   const std::string_view start = row.cells.front().text;
   if (!start.empty() && IsDigit(start.front())) return false;
   const auto label = std::ranges::find_if_not(row.cells, &Cell::IsBlank);
@@ -28,6 +33,60 @@ bool LooksLikeTotal(const Record& row) {
          !std::ranges::all_of(rest, &Cell::IsBlank) &&
          std::ranges::all_of(rest, [](const Cell& cell) {
            return cell.IsBlank() || LooksLikeData(Unpadded(cell.text));
+         });
+}
+
+// Whether the row is one text in a wider table, or a label such as `Printed:` and its value.
+bool LooksLikeFootnote(const Record& row) {
+  if (row.cells.size() < 2) return false;
+  const bool has_label = row.cells[0].text.ends_with(':');
+  if (!has_label && !row.cells[0].IsBlank() && !row.cells[1].IsBlank()) return false;
+  const auto text = std::ranges::find_if_not(row.cells, &Cell::IsBlank);
+  if (text == row.cells.end()) return false;
+  const std::span<const Cell> rest = std::span(row.cells).subspan(text - row.cells.begin() + 1);
+  return std::ranges::all_of(rest.subspan(has_label ? 1 : 0), &Cell::IsBlank) &&
+         !LooksLikeData(Unpadded(text->text));
+}
+
+std::optional<double> FigureIn(const Cell& cell, DecimalMark mark) {
+  const std::optional<Number> number = ParseNumber(Unpadded(cell.text), mark);
+  return number ? number->ToDouble() : std::nullopt;
+}
+
+// Whether `last` alone lacks a first cell, and has only the sums of the rows above it.
+bool IsUnlabelledTotal(const Reading& reading, const CsvLayout& layout, std::string_view last,
+                       DecimalMark mark) {
+  struct Sum {
+    size_t column = 0;
+    double stated = 0;
+    double found = 0;
+  };
+  RecordReader last_reader(reading, last, layout.body_line, layout.delimiter);
+  const Record* const total = last_reader.Next();
+  if (total == nullptr || !total->cells.front().IsBlank()) return false;
+  std::vector<Sum> sums;
+  for (size_t i = 1; i < total->cells.size(); ++i) {
+    if (total->cells[i].IsBlank()) continue;
+    const std::optional<double> figure = FigureIn(total->cells[i], mark);
+    if (!figure) return false;
+    sums.push_back({i, *figure});
+  }
+  if (std::ranges::all_of(sums, [](const Sum& sum) { return sum.stated == 0; })) return false;
+  RecordReader reader(reading, {layout.body.data(), last.data()}, layout.body_line,
+                      layout.delimiter);
+  std::int64_t rows = 0;
+  while (const Record* row = reader.Next()) {
+    if (row->IsBlank()) continue;
+    if (row->cells.front().IsBlank()) return false;
+    ++rows;
+    for (Sum& sum : sums) {
+      if (sum.column < row->cells.size())
+        sum.found += FigureIn(row->cells[sum.column], mark).value_or(0);
+    }
+  }
+  constexpr double kTolerance = 1e-9;
+  return rows > 1 && std::ranges::all_of(sums, [](const Sum& sum) {
+           return std::abs(sum.found - sum.stated) <= kTolerance * (1 + std::abs(sum.stated));
          });
 }
 
@@ -103,7 +162,12 @@ const char* EndOfData(std::string_view body, char delimiter) {
 }  // namespace
 
 void RowCounts::Merge(const RowCounts& next) {
-  if (next.rows > 0) last_total = next.last_total;
+  if (next.rows > next.footnotes) {
+    last = next.last;
+    footnotes = 0;
+  }
+  footnotes += next.footnotes;
+  if (first_marked_total == 0) first_marked_total = next.first_marked_total;
   rows += next.rows;
   totals += next.totals;
   blanks += next.blanks;
@@ -145,8 +209,16 @@ bool RowRules::Admit(Record& record, RowCounts& counts) const {
     reading_.Fail(record.line, "this row repeats the header, as when files are joined end to end",
                   "remove it; or, if it is data, " + reading_.HowToChoose("header_rows", "1"));
   }
-  counts.last_total = LooksLikeTotal(record) ? record.line : 0;
-  counts.totals += counts.last_total != 0 ? 1 : 0;
+  const bool is_total = LooksLikeTotal(record);
+  if (!is_total && LooksLikeFootnote(record)) {
+    ++counts.footnotes;
+  } else {
+    counts.footnotes = 0;
+    counts.last = {record.source, record.line, is_total};
+  }
+  if (record.is_marked_total && counts.first_marked_total == 0)
+    counts.first_marked_total = record.line;
+  counts.totals += is_total ? 1 : 0;
   ++counts.rows;
   return true;
 }
@@ -169,13 +241,41 @@ void RowRules::CheckWidth(const Record& row) const {
   FailAsRagged(reading_, layout_, row, row.line == first_line_, Trim(rest).empty());
 }
 
-void RowRules::Finish(Reading& reading, const RowCounts& counts) const {
-  if (counts.last_total != 0 && counts.totals < counts.rows && !reading.choices.footer_rows) {
-    reading.Fail(
-        counts.last_total, "the last row looks like a total of the rows above it",
-        fmt::format("to leave it out, {}; to load it, {}", reading.HowToChoose("footer_rows", "1"),
-                    reading.HowToChoose("footer_rows", "0")));
+void RowRules::CheckTotals(Reading& reading, const RowCounts& counts) const {
+  const auto& last = counts.last;
+  if (counts.first_marked_total != 0 && counts.first_marked_total < last.line) {
+    reading.notes.push_back(fmt::format(
+        "line {} is a total of rows above it, and is loaded as a row; to end the table there, {}",
+        counts.first_marked_total,
+        reading.HowToChoose(
+            "range", fmt::format("{}:{}", layout_.header_line, counts.first_marked_total - 1))));
   }
+  const std::optional<std::int64_t> chosen = reading.choices.footer_rows;
+  if (chosen == 0) return;
+  const std::string leave_out = fmt::format(
+      "to leave {} out, {}",
+      counts.footnotes == 0 ? "it" : "it and the " + Count(counts.footnotes, "row") + " below it",
+      reading.HowToChoose("footer_rows",
+                          std::to_string(chosen.value_or(0) + counts.footnotes + 1)));
+  const bool is_total = last.is_total && counts.totals < counts.rows - counts.footnotes;
+  if (is_total && !chosen) {
+    reading.Fail(
+        last.line,
+        fmt::format("{} looks like a total of the rows above it",
+                    counts.footnotes == 0 ? "the last row" : "this row"),
+        fmt::format("{}; to load it, {}", leave_out, reading.HowToChoose("footer_rows", "0")));
+  }
+  // Sums may agree by chance, so they get only a note.
+  if (is_total || IsUnlabelledTotal(reading, layout_, last.source, DecimalMark::kPoint) ||
+      IsUnlabelledTotal(reading, layout_, last.source, DecimalMark::kComma)) {
+    reading.notes.push_back(
+        fmt::format("line {} is loaded as a row, but looks like a total of the rows above it; {}",
+                    last.line, leave_out));
+  }
+}
+
+void RowRules::Finish(Reading& reading, const RowCounts& counts) const {
+  CheckTotals(reading, counts);
   const bool has_one_column = layout_.header.size() == 1;
   if (counts.blanks > 0) {
     reading.notes.push_back(has_one_column ? Count(counts.blanks, "empty line") +

@@ -17,8 +17,15 @@ struct RowCounts {
   void Merge(const RowCounts& next);
 
   std::int64_t rows = 0;
-  std::int64_t totals = 0;      // Rows that look like a total.
-  std::int64_t last_total = 0;  // The last row's line, if it is one of those.
+  std::int64_t totals = 0;              // Rows that look like a total.
+  std::int64_t first_marked_total = 0;  // The line of the first that its workbook marks as one.
+  std::int64_t footnotes = 0;           // Rows at the end such as `Source: the till`.
+  // The last row above the footnotes.
+  struct {
+    std::string_view source;
+    std::int64_t line = 0;
+    bool is_total = false;
+  } last;
   std::int64_t blanks = 0;
   std::int64_t blanks_at_end = 0;
 };
@@ -41,6 +48,7 @@ class RowRules {
 
  private:
   void CheckWidth(const Record& row) const;
+  void CheckTotals(Reading& reading, const RowCounts& counts) const;
 
   const Reading& reading_;
   const CsvLayout& layout_;

@@ -117,7 +117,9 @@ const JsonValue& JsonReader::Next() {
   const std::string_view start = rest_;
   values_.clear();
   if (!unescaped_.empty()) unescaped_.clear();
+  record_start_ = place();
   ReadValue({}, 0);
+  record_start_.at = nullptr;
   last_record_end_ = rest_.data();
   const JsonValue& record = values_.front();
   if (record.kind != JsonValue::Kind::kObject) {
@@ -268,14 +270,28 @@ void JsonReader::SkipLinesAndComments() {
 }
 
 void JsonReader::Expected(std::string_view what) const {
+  std::string within;
+  if (record_start_.at != nullptr && record_start_.line < line_) {
+    std::string_view below(record_start_.at, rest_.data() + rest_.size());
+    const std::string_view first_line = TakeLine(below);
+    // A line that is cut off swallows at most the next record, as a value.
+    if (!in_array_ && below.starts_with('{') && line_ <= record_start_.line + 2 &&
+        (rest_.empty() || (rest_.starts_with('{') && CountLineEnds({rest_.data() - 1, 1}) == 1))) {
+      reading_.Fail(
+          record_start_.line,
+          fmt::format("the JSON is cut short: the object {} is never closed", Show(first_line)),
+          "complete the line, or remove it");
+    }
+    within = fmt::format(", in the object that begins on line {}", record_start_.line);
+  }
   if (rest_.empty()) {
-    reading_.Fail(line_, fmt::format("the JSON is cut short: expected {}", what),
+    reading_.Fail(line_, fmt::format("the JSON is cut short: expected {}{}", what, within),
                   "check that the export that made the file ran to its end");
   }
   std::string_view rest = rest_;
   const std::string_view found = TakeLine(rest);
-  reading_.Fail(line_, fmt::format("this is not JSON: expected {}, but found {}", what,
-                                   found.empty() ? "the end of the line" : Show(found)));
+  reading_.Fail(line_, fmt::format("this is not JSON: expected {}, but found {}{}", what,
+                                   found.empty() ? "the end of the line" : Show(found), within));
 }
 
 }  // namespace lakana::ingest

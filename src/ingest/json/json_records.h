@@ -75,6 +75,7 @@ class JsonReader {
   std::int64_t line_;
   bool in_array_;
   const char* last_record_end_ = nullptr;
+  Place record_start_;                 // Its `at` is null between records.
   std::vector<JsonValue> values_;      // The current record.
   std::deque<std::string> unescaped_;  // The text of its strings that had escapes.
 };

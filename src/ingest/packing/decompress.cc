@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <memory>
 #include <string>
@@ -66,11 +67,18 @@ class ZstdCodec {
  public:
   static constexpr std::string_view kData = "the zstd data";
 
-  Unpacked Unpack(std::string_view& packed, std::string& buffer) {
+  ZstdCodec() {
     if (!stream_) throw std::bad_alloc();
+    // `zstd --long=31` needs more than the default. Only as much as is unpacked takes up memory.
+    constexpr int kLargestWindowLog = 31;
+    ZSTD_DCtx_setParameter(stream_.get(), ZSTD_d_windowLogMax, kLargestWindowLog);
+  }
+
+  Unpacked Unpack(std::string_view& packed, std::string& buffer) {
     ZSTD_inBuffer input{packed.data(), packed.size(), 0};
     ZSTD_outBuffer output{buffer.data(), buffer.size(), 0};
     const size_t status = ZSTD_decompressStream(stream_.get(), &output, &input);
+    if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation) throw std::bad_alloc();
     packed.remove_prefix(input.pos);
     return {output.pos, status == 0,
             ZSTD_isError(status) != 0 ? ZSTD_getErrorName(status) : nullptr};
@@ -82,7 +90,9 @@ class ZstdCodec {
   LAKANA_LOADED(library_, ZSTD_createDStream);
   LAKANA_LOADED(library_, ZSTD_freeDStream);
   LAKANA_LOADED(library_, ZSTD_decompressStream);
+  LAKANA_LOADED(library_, ZSTD_DCtx_setParameter);
   LAKANA_LOADED(library_, ZSTD_isError);
+  LAKANA_LOADED(library_, ZSTD_getErrorCode);
   LAKANA_LOADED(library_, ZSTD_getErrorName);
   // NOLINTEND(readability-identifier-naming)
   std::unique_ptr<ZSTD_DStream, size_t (*)(ZSTD_DStream*)> stream_{ZSTD_createDStream(),

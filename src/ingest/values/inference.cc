@@ -47,7 +47,8 @@ class Inference {
         Note("has no values, so it is string" + Otherwise("TYPE"));
       }
     } else if (profile_.literal && profile_.string) {
-      NoteText(profile_.string, fmt::format("is a string, and {} (line {}) is not",
+      NoteText(profile_.string, fmt::format("is {}, and {} (line {}) is not",
+                                            reading_.is_sheet ? "text or a date" : "a string",
                                             Show(profile_.literal.text), profile_.literal.line));
     } else if (!profile_.not_boolean && !profile_.string && !profile_.infinity) {
       column_.type.id = TypeId::kBoolean;

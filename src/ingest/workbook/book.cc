@@ -13,6 +13,10 @@
 namespace lakana::ingest {
 namespace {
 
+std::string RelationshipsEntry(const fs::path& from) {
+  return (from.parent_path() / "_rels" / from.filename()).native() + ".rels";
+}
+
 // The entries that one entry links to.
 struct Relationships : XmlHandler {
   struct Link {
@@ -22,7 +26,7 @@ struct Relationships : XmlHandler {
 
   Relationships(const Reading& reading, const ZipArchive& archive, const fs::path& from)
       : folder(from.parent_path()) {
-    ReadXml(reading, archive, (folder / "_rels" / from.filename()).native() + ".rels", *this);
+    ReadXml(reading, archive, RelationshipsEntry(from), *this);
   }
 
   void Open(std::string_view name, XmlAttributes attributes) override {
@@ -96,6 +100,16 @@ struct SharedTexts : XmlHandler {
   RichText text;
 };
 
+struct TotalsRows : XmlHandler {
+  void Open(std::string_view name, XmlAttributes attributes) override {
+    if (name != "table" || ParseInteger(attributes["totalsRowCount"]).value_or(0) < 1) return;
+    if (const auto table = ParseCellRange(attributes["ref"]))
+      rows.push_back({{table->last.row, table->first.column}, table->last});
+  }
+
+  std::vector<CellRange> rows;
+};
+
 }  // namespace
 
 Book ReadBook(const Reading& reading, const ZipArchive& archive) {
@@ -116,6 +130,18 @@ Book ReadBook(const Reading& reading, const ZipArchive& archive) {
   if (const std::string entry = links.EntryOf("sharedStrings"); archive.Find(entry) != nullptr)
     ReadXml(reading, archive, entry, texts);
   return book;
+}
+
+std::vector<CellRange> ReadTotalsRows(const Reading& reading, const ZipArchive& archive,
+                                      const Sheet& sheet) {
+  if (archive.Find(RelationshipsEntry(sheet.entry)) == nullptr) return {};
+  const Relationships links(reading, archive, sheet.entry);
+  TotalsRows totals;
+  for (const auto& [id, link] : links.by_id) {
+    if (link.kind == "table" && archive.Find(link.entry) != nullptr)
+      ReadXml(reading, archive, link.entry, totals);
+  }
+  return totals.rows;
 }
 
 std::string UnescapeCellText(std::string_view text) {

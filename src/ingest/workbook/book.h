@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ingest/packing/zip_archive.h"
+#include "ingest/workbook/cell_range.h"
 #include "ingest/workbook/serial_dates.h"
 
 namespace lakana::ingest {
@@ -46,6 +47,10 @@ struct RichText {
 };
 
 Book ReadBook(const Reading& reading, const ZipArchive& archive);
+
+// Returns the totals row of each of the sheet's tables that has one.
+std::vector<CellRange> ReadTotalsRows(const Reading& reading, const ZipArchive& archive,
+                                      const Sheet& sheet);
 
 // Undoes escapes such as `_x000D_`, which stand for characters that XML can't hold.
 std::string UnescapeCellText(std::string_view text);

@@ -78,12 +78,15 @@ std::optional<std::string> SerialToText(double serial, NumberFormat format, Epoc
   constexpr double kPastAllDates = 4e6;
   if (format == NumberFormat::kNumber || !(std::abs(serial) < kPastAllDates)) return std::nullopt;
   const std::int64_t millis = std::llround(serial * kMillisInDay);
-  if (format == NumberFormat::kDuration || (format == NumberFormat::kTime && millis < 0))
+  // A time such as 24:00 is a duration, and not a moment in the epoch's first year.
+  constexpr std::int64_t kMillisInYear = 366 * kMillisInDay;
+  if (format == NumberFormat::kDuration ||
+      (format == NumberFormat::kTime && millis < kMillisInYear))
     return (millis < 0 ? "-" : "") + ClockText(std::abs(millis));
   const std::int64_t time = ((millis % kMillisInDay) + kMillisInDay) % kMillisInDay;
   const std::int64_t days = (millis - time) / kMillisInDay;
   // In the epoch of 1900, day 0 isn't in the calendar.
-  if (days == 0 && (format == NumberFormat::kTime || epoch == Epoch::k1900)) return ClockText(time);
+  if (days == 0 && epoch == Epoch::k1900) return ClockText(time);
   std::optional<std::string> date = DayText(days, epoch);
   if (!date || (format == NumberFormat::kDate && time == 0)) return date;
   return *date + " " + ClockText(time);

@@ -7,10 +7,27 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "ingest/values/numbers.h"
+#include "ingest/values/scan.h"
 #include "ingest/workbook/xml.h"
 
 namespace lakana::ingest {
 namespace {
+
+// Whether the formula in `place` adds up several cells of its own column, just above it.
+bool SumsCellsAbove(std::string_view formula, CellPlace place) {
+  if (Take(formula, "SUBTOTAL(")) {
+    formula.remove_prefix(formula.find(',') + 1);
+  } else if (!Take(formula, "SUM(")) {
+    return false;
+  }
+  if (!formula.ends_with(')')) return false;
+  const std::optional<CellRange> range = ParseCellRange(formula.substr(0, formula.size() - 1));
+  if (!range) return false;
+  const auto& [first, last] = *range;
+  return first.column == place.column && last.column == place.column && first.row < last.row &&
+         last.row < place.row && last.row + 2 >= place.row;
+}
 
 class CellReader : public XmlHandler {
  public:
@@ -26,8 +43,10 @@ class CellReader : public XmlHandler {
       style_ = ParseInteger(attributes["s"]).value_or(0);
       value_.content.clear();
       is_formula_ = false;
+      formula_.clear();
     } else if (name == "f") {
       is_formula_ = true;
+      in_formula_ = true;
     } else if (name == "row") {
       MoveTo(attributes["r"], {place_.row + 1, 0});
     } else if (name == "mergeCell" && attributes["ref"].find(':') != kNoPosition) {
@@ -35,10 +54,14 @@ class CellReader : public XmlHandler {
     }
   }
 
-  void Characters(std::string_view text) override { value_.Characters(text); }
+  void Characters(std::string_view text) override {
+    value_.Characters(text);
+    if (in_formula_) formula_ += text;
+  }
 
   void Close(std::string_view name) override {
     value_.Close(name);
+    in_formula_ = false;
     if (name == "c") EndCell();
   }
 
@@ -96,20 +119,38 @@ class CellReader : public XmlHandler {
     if (const auto moment = SerialToText(number, format, book_.epoch))
       return Visit(Kind::kText, *moment);
     // Some writers store a whole number exactly, and others a double with surplus digits.
-    constexpr double kPastLong = 9e18;
-    std::optional<std::int64_t> whole = ParseInteger(written);
-    if (!whole && std::abs(number) < kPastLong && number == std::trunc(number))
-      whole = static_cast<std::int64_t>(number);
-    Visit(Kind::kLiteral, whole ? fmt::to_string(*whole) : fmt::to_string(number));
+    constexpr double kPastKeptDigits = 1e15;
+    if (std::isfinite(number) && std::abs(number) >= kPastKeptDigits)
+      return VisitLongNumber(written, number);
+    Visit(Kind::kLiteral, number == std::trunc(number) && std::isfinite(number)
+                              ? fmt::to_string(static_cast<std::int64_t>(number))
+                              : fmt::to_string(number));
   }
 
-  void Visit(Kind kind, std::string_view text) {
+  // Such a double's exact value has digits that nobody typed, so its shortest decimal form counts.
+  void VisitLongNumber(std::string_view written, double number) {
+    constexpr int kKeptDigits = 15;
+    constexpr int kLongestId = 30;
+    const std::string shortest = fmt::to_string(number);
+    std::optional<Number> digits = ParseNumber(written, DecimalMark::kPoint);
+    const bool is_exact = digits && !digits->has_mark && !digits->has_exponent;
+    if (!is_exact) digits = ParseNumber(shortest, DecimalMark::kPoint);
+    if (!digits || digits->Places() > 0 || digits->WholeDigits() > kLongestId)
+      return Visit(Kind::kLiteral, shortest);
+    std::string plain;
+    digits->AppendPlain(plain);
+    const bool may_be_rounded = !is_exact || digits->size <= kKeptDigits;
+    Visit(Kind::kLiteral, digits->FitsLong() || !may_be_rounded ? plain : shortest, may_be_rounded);
+  }
+
+  void Visit(Kind kind, std::string_view text, bool may_be_rounded = false) {
     if (place_.row == 0 || place_.column == 0 ||
         std::pair(place_.row, place_.column) <= std::pair(visited_.row, visited_.column)) {
       FailAsDamagedWorkbook(reading_, fmt::format("cell {} is out of order", place_.Name()));
     }
     visited_ = place_;
-    has_enough_ = has_enough_ || !visit_({place_, kind, is_formula_, text});
+    has_enough_ = has_enough_ || !visit_({place_, kind, is_formula_, text,
+                                          SumsCellsAbove(formula_, place_), may_be_rounded});
   }
 
   const Reading& reading_;
@@ -123,6 +164,8 @@ class CellReader : public XmlHandler {
   std::string type_;
   size_t style_ = 0;
   bool is_formula_ = false;
+  bool in_formula_ = false;
+  std::string formula_;
   RichText value_;
 };
 

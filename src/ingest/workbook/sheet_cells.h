@@ -23,6 +23,8 @@ struct SheetCell {
   Kind kind = Kind::kText;
   bool is_formula = false;
   std::string_view text;
+  bool sums_cells_above = false;  // Its formula is such as `SUM(B2:B6)`, in B7.
+  bool may_be_rounded = false;    // It is a whole number with more digits than a sheet keeps.
 };
 
 // Calls `visit` row by row, from left to right, for as long as it returns true. Returns the ranges

@@ -5,11 +5,13 @@
 #include <cstring>
 #include <map>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "iceberg/schema.h"
 #include "ingest/csv/csv_records.h"
 #include "ingest/formats.h"
 #include "ingest/packing/unpacked_size.h"
@@ -21,7 +23,8 @@ namespace {
 std::string NamesOf(const std::vector<Sheet>& sheets) {
   std::vector<std::string> names;
   names.reserve(sheets.size());
-  for (const Sheet& sheet : sheets) names.push_back(Show(sheet.name));
+  for (const Sheet& sheet : sheets)
+    names.push_back(Show(sheet.name) + (sheet.is_hidden ? " (hidden)" : ""));
   return Join(names, ", ");
 }
 
@@ -43,9 +46,6 @@ Sheet ChooseSheet(Reading& reading, const ZipArchive& archive, const Book& book)
   }
   if (filled.empty()) reading.Fail(0, "the workbook is empty");
   if (filled.size() == 1) return filled.front();
-  for (Sheet& sheet : filled) {
-    if (sheet.is_hidden) sheet.name += " (hidden)";
-  }
   reading.Fail(0,
                fmt::format("{} have data: {}", Count(std::ssize(filled), "sheet"), NamesOf(filled)),
                "to choose one, " + reading.HowToChoose("sheet", "NAME"));
@@ -88,6 +88,7 @@ class SheetFile {
 
 std::string AsCsvCell(const SheetCell& cell) {
   if (cell.kind == SheetCell::Kind::kLiteral) return std::string(cell.text);
+  if (cell.kind == SheetCell::Kind::kError) return {kSheetError};
   std::string text = '"' + ReplaceAll(cell.text, "\"", "\"\"") + '"';
   std::ranges::replace(text, '\n', kSheetLineFeed);
   std::ranges::replace(text, '\r', kSheetReturn);
@@ -103,6 +104,7 @@ struct StoredCells {
 
   std::unique_ptr<MappedFile> file;  // Has each cell's Header, and then its text in CSV.
   std::vector<CellRange> merged;
+  std::set<int> totals;  // The rows that a table's definition or a formula shows to be totals.
   int first_column = kMostSheetColumns;
   int last_column = 0;
 };
@@ -124,6 +126,11 @@ StoredCells StoreCells(Reading& reading, const ZipArchive& archive, const Book& 
   StoredCells stored;
   NotedCells errors;
   NotedCells zeros;
+  NotedCells rounded;
+  CellPlace rightmost;
+  std::multimap<int, CellRange> totals;  // By row.
+  for (const CellRange& row : ReadTotalsRows(reading, archive, sheet))
+    totals.emplace(row.last.row, row);
   stored.merged = ReadSheetCells(reading, archive, book, sheet, [&](const SheetCell& cell) {
     if (!range.Contains(cell.place)) return true;
     if (cell.kind == SheetCell::Kind::kUncomputed) {
@@ -133,17 +140,38 @@ StoredCells StoreCells(Reading& reading, const ZipArchive& archive, const Book& 
     }
     if (cell.is_formula && cell.text == "0" && book.wants_recalculation) zeros.Add(cell);
     if (cell.kind == SheetCell::Kind::kError) errors.Add(cell);
-    const std::string text = cell.kind == SheetCell::Kind::kError ? "" : AsCsvCell(cell);
+    if (cell.may_be_rounded) rounded.Add(cell);
+    const auto [begin, end] = totals.equal_range(cell.place.row);
+    if (cell.sums_cells_above || std::any_of(begin, end, [&](const auto& total) {
+          return total.second.Contains(cell.place);
+        }))
+      stored.totals.insert(cell.place.row);
+    if (cell.place.column > rightmost.column) rightmost = cell.place;
+    const std::string text = AsCsvCell(cell);
     const StoredCells::Header header{cell.place, text.size()};
     output.Write({reinterpret_cast<const char*>(&header), sizeof header});
     output.Write(text);
     stored.first_column = std::min(stored.first_column, cell.place.column);
-    stored.last_column = std::max(stored.last_column, cell.place.column);
     return true;
   });
+  stored.last_column = rightmost.column;
   if (stored.last_column == 0) {
     reading.Fail(0, fmt::format("sheet {} has no data{}", Show(sheet.name),
                                 reading.choices.range ? " in that range" : ""));
+  }
+  if (const int width = stored.last_column - stored.first_column + 1;
+      std::cmp_greater(width, iceberg::kMaxColumns)) {
+    reading.Fail(
+        rightmost.row,
+        fmt::format("cell {} makes the sheet {} wide, and at most {} can be loaded",
+                    rightmost.Name(), Count(width, "column"), WithThousands(iceberg::kMaxColumns)),
+        "clear that cell, or " + reading.HowToChoose("range", "A:F") + " with the table's columns");
+  }
+  if (rounded.count > 0) {
+    reading.notes.push_back(fmt::format(
+        "{} like {} may have been rounded in the workbook, since Excel keeps only 15 digits; if "
+        "these are identifiers, export them again as text",
+        Count(rounded.count, "long number"), rounded.first));
   }
   if (errors.count > 0) {
     reading.notes.push_back(
@@ -206,6 +234,7 @@ std::unique_ptr<MappedFile> WriteLines(Reading& reading, const StoredCells& stor
       rest.remove_prefix(sizeof header + header.size);
       has_cells = true;
     }
+    if (stored.totals.contains(row)) output.Write({&kSheetTotal, 1});
     for (int column = stored.first_column; has_cells && column <= stored.last_column; ++column) {
       if (column > stored.first_column) output.Write(",");
       output.Write(merged.Shown({row, column}, std::exchange(cells[column], {})));
