@@ -112,7 +112,7 @@ class MariaDb(Server):
         subprocess.run(install, check=True, capture_output=True)
         (self.folder / "init.sql").write_text(
             f"CREATE USER IF NOT EXISTS lakana IDENTIFIED BY '{self.password}';\n"
-            "GRANT ALL ON *.* TO lakana;\n"
+            "GRANT ALL ON *.* TO lakana WITH GRANT OPTION;\n"
         )
 
     def start(self, *more):

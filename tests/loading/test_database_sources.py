@@ -424,7 +424,8 @@ def test_required_tls_is_not_waived(project, remote):
 
 
 def test_a_changed_source_reads_its_older_rows_again(project, app):
-    make_table(app, (1, "a", "08:00"), (2, "b", "12:00"))
+    make_table(app, (2, "b", "12:00"))
+    app.sql("INSERT INTO t VALUES (1, 'a', '2020-01-01')")
     keys = CURSOR + "unique_key: [id]\nevolve_schema: true\n"
     app.source(keys)
     run(project)
