@@ -152,7 +152,15 @@ std::string KeyRange::Describe() const {
   return fmt::format("`{}` within the lookback", key_.name);
 }
 
-void KeyRange::WeighLoss(int64_t lost, const std::string& new_rows) const {
+KeyRange::NewRows KeyRange::Survey(std::string select) const {
+  const Json found = write_.Query(
+      fmt::format("SELECT count(*) FILTER ({}), (min({}) FILTER ({}))::VARCHAR FROM ({})",
+                  IsReached(), column_, Holds(column_), select))[0];
+  return {std::move(select), found.at(0),
+          found.at(1).is_null() ? std::nullopt : std::optional(Constant(found.at(1)))};
+}
+
+void KeyRange::WeighLoss(int64_t lost, const NewRows& new_rows) const {
   write_.staged.lost_rows = std::max<int64_t>(lost, 0);
   if (run_.shrinking == Shrinking::kConfirmed) return;
   const auto ask = [&](int64_t rows, std::string_view why) {
@@ -167,9 +175,10 @@ void KeyRange::WeighLoss(int64_t lost, const std::string& new_rows) const {
   if (lost > 0 && run_.shrinking == Shrinking::kAskAlways)
     throw ask(lost, ", and the asset says `full_refresh: false`");
   // An input that forgets loses its oldest rows first, and new rows may hide that in the total.
-  const Json head = write_.Query(fmt::format(
-      "SELECT count(*), count(*) FILTER ({0} = {1}) {2} AND {0} < (SELECT min({0}) FROM ({3}))",
-      column_, run_.period ? "NULL" : from_.value_or("NULL"), OldRows(), new_rows))[0];
+  const Json head =
+      write_.Query(fmt::format("SELECT count(*), count(*) FILTER ({0} = {1}) {2} AND {0} < {3}",
+                               column_, run_.period ? "NULL" : from_.value_or("NULL"), OldRows(),
+                               new_rows.first.value_or("NULL")))[0];
   if (head.at(0) > few || head.at(1) > 0) throw ask(head.at(0), ", since the result starts later");
 }
 
@@ -199,17 +208,13 @@ std::optional<std::string> KeyRange::FindKeyBefore() const {
   return key.is_null() ? std::nullopt : std::optional(Constant(key));
 }
 
-void KeyRange::WeighStart(const std::string& replaced, const std::string& new_rows) const {
-  if (run_.shrinking == Shrinking::kConfirmed || !write_.whole_result) return;
-  const Json first = write_.Query(
-      fmt::format("SELECT min({})::VARCHAR FROM ({}) WHERE {}", column_, new_rows, Holds(column_)));
-  if (first[0][0].is_null()) return;
+void KeyRange::WeighStart(const std::string& replaced, const NewRows& new_rows) const {
+  if (run_.shrinking == Shrinking::kConfirmed || !write_.whole_result || !new_rows.first) return;
   const auto count_gone = [&](std::string_view comparison) {
     const auto head = [&](const std::string& rows) {
-      return fmt::format("FROM ({}) WHERE {} {} {}", rows, column_, comparison,
-                         Constant(first[0][0]));
+      return fmt::format("FROM ({}) WHERE {} {} {}", rows, column_, comparison, *new_rows.first);
     };
-    return CountRowsNotIn(write_, head(replaced), head(new_rows), Compared::kByHashes);
+    return CountRowsNotIn(write_, head(replaced), head(new_rows.select), Compared::kByHashes);
   };
   int64_t rows = count_gone("<=");
   if (rows == 0) return;

@@ -53,13 +53,21 @@ class KeyRange {
   const std::vector<std::int64_t>& rows_by_file() const { return rows_by_file_; }
   std::int64_t old_rows() const { return old_rows_; }
 
-  // Call it before the range loses `lost` of its old rows to the SELECT `new_rows`. Throws the
-  // error of Unconfirmed if that needs a confirmation.
-  void WeighLoss(std::int64_t lost, const std::string& new_rows) const;
+  // The rows that a write puts in the range's place.
+  struct NewRows {
+    std::string select;
+    std::int64_t reached = 0;          // How many meet IsReached.
+    std::optional<std::string> first;  // Their lowest key in the range, as a SQL constant.
+  };
+  NewRows Survey(std::string select) const;
+
+  // Call it before the range loses `lost` of its old rows. Throws the error of Unconfirmed if that
+  // needs a confirmation.
+  void WeighLoss(std::int64_t lost, const NewRows& new_rows) const;
   // Like WeighLoss, for the first of `replaced`, a SELECT of the old rows that `new_rows` replace.
   // An input that has forgotten the rows before the range may also lack a part of theirs, so that a
   // total is too low while no row is missing.
-  void WeighStart(const std::string& replaced, const std::string& new_rows) const;
+  void WeighStart(const std::string& replaced, const NewRows& new_rows) const;
   // Returns the range for a message, as in "`day` from 2026-03-01 to 2026-04-01".
   std::string Describe() const;
 

@@ -278,14 +278,15 @@ class Merger {
     const KeyRange range(write_, options_.cursor.value().key, options_.run);
     range.WeighStart(
         fmt::format("FROM ({}) WHERE {}", JoinOldRows(range, "SEMI", "="), range.IsPassed()),
-        Batch());
+        range.Survey(Batch()));
   }
 
   // `missing` counts the period's keys that the batch lacks.
   void WeighBackfill(int64_t missing) const {
     const KeyRange& range = range_.value();
-    if (missing > 0) range.WeighLoss(missing, Batch());
-    range.WeighStart(JoinOldRows(range, "ANTI", "IS DISTINCT FROM"), Batch());
+    const KeyRange::NewRows batch = range.Survey(Batch());
+    if (missing > 0) range.WeighLoss(missing, batch);
+    range.WeighStart(JoinOldRows(range, "ANTI", "IS DISTINCT FROM"), batch);
     if (missing == 0 || write_.whole_result || options_.run.shrinking == Shrinking::kConfirmed)
       return;
     throw Unconfirmed(

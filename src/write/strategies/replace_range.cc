@@ -76,7 +76,8 @@ void ReplaceRange::Write(TableWrite& write, const query::BoundQuery& rows) const
   const std::string batch = ScanWritten(write, staged.update.files);
   // Rows above the table's highest key are new, so they make up for no lost ones.
   const std::string again = fmt::format("FROM ({}) WHERE {}", batch, range.IsReached());
-  const int64_t rows_again = write.Query(fmt::format("SELECT count(*) {}", again))[0][0];
+  const KeyRange::NewRows new_rows = range.Survey(batch);
+  const int64_t rows_again = new_rows.reached;
   const std::string old_rows = range.OldRows();
   const int64_t lost = range.old_rows() - rows_again;
   const std::optional<int64_t> gone = CountGoneRows(write, range, key, old_rows, again, lost);
@@ -89,8 +90,8 @@ void ReplaceRange::Write(TableWrite& write, const query::BoundQuery& rows) const
     staged.leaves_no_other_rows = range.old_rows() == write.table.Rows();
     return;
   }
-  range.WeighLoss(lost, batch);
-  range.WeighStart(old_rows, batch);
+  range.WeighLoss(lost, new_rows);
+  range.WeighStart(old_rows, new_rows);
   RemoveRange(write, range, key);
   if (lost <= 0 && (gone == 0 || !run.period)) return;
   staged.warnings.push_back(fmt::format(
