@@ -77,6 +77,7 @@ def test_time_zones_and_encodings(bare):
 
 
 def test_workbooks_and_zstd(bare):
+    bare.write("lakana.yaml", "repo: project\n")
     with xlsxwriter.Workbook(bare.path / "book.xlsx") as book:
         book.add_worksheet().write_column(0, 0, ["n", 1])
     bare.write("more.csv.zst", zstandard.compress(b"n\n2\n"))
