@@ -40,9 +40,9 @@ std::string SectionOf(const query::Context& context, const project::Tree& tree);
 
 // What type checking takes a source's columns to be.
 enum class SourceColumns : std::uint8_t {
-  kAsLastBuilt,  // Those of its table. An error that other files could mend is only a warning.
-  kDeclared,     // Those of its table, and those that it declares.
-  kSampled,      // Those of some of its files, or else as with kDeclared.
+  kAsLastBuilt,  // Its table's columns. A missing one only warns, as new files may bring it.
+  kDeclared,     // Its table's columns, and the columns that its YAML file declares.
+  kSampled,      // The columns in a sample of its files. With no files, it acts as kDeclared.
 };
 
 // Changes nothing.

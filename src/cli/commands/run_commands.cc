@@ -166,11 +166,13 @@ int StartAndFollow(Session& session, const api::StartRunRequest& request) {
       kind, fmt::format("run {} {}: {}", run.id, EnumName(run.state), CountStates(details.tasks)));
 }
 
-int Run(Session& session) {
+int RunSelection(Session& session, const api::StartRunRequest& request) {
   if (!session.Has("project")) session.ReadSourcesFromProject();
   GatherSelection(session);
-  return StartAndFollow(session, {});
+  return StartAndFollow(session, request);
 }
+
+int Run(Session& session) { return RunSelection(session, {}); }
 
 int ResumeRun(Session& session) {
   if (!session.Has("project")) session.ReadSourcesFromProject();
@@ -252,11 +254,7 @@ Command RunChecksCommand() {
           SelectionOptions(
               {Flag("--no-deploy", "Run the deployed checks, whatever the working tree holds"),
                WorkingTreeOption(), ProjectOption()}),
-          [](Session& session) {
-            if (!session.Has("project")) session.ReadSourcesFromProject();
-            GatherSelection(session);
-            return StartAndFollow(session, {.only_checks = true});
-          }};
+          [](Session& session) { return RunSelection(session, {.only_checks = true}); }};
 }
 
 std::vector<Command> RunCommands() {

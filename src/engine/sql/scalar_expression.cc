@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "engine/sql/allow_list.h"
+#include "engine/sql/with_clause.h"
 
 namespace lakana::engine {
 namespace {
@@ -106,7 +107,7 @@ class Reader {
 
     const size_t token = TokenOf(node, name);
     if (!sql_.Is(token + 1, "(") || arguments != (name == "has_group" ? 1 : 0)) RefuseForm(node);
-    const size_t closing = Closing(token + 1);
+    const size_t closing = FindClosing(sql_, token + 1);
     if (name == "current_user") {
       gaps_[token] = {closing, {{ExpressionPart::Kind::kUser}}};
     } else if (closing == token + 3 && sql_.Text(token + 2).starts_with('\'')) {
@@ -151,14 +152,6 @@ class Reader {
     if (FoldColumn(sql_.Name(token)) == FoldColumn(name)) return token;
     throw QueryError(OffsetOf(node), fmt::format("`{}` can't be written this way here", name),
                      "write it alone, without a qualifier");
-  }
-
-  size_t Closing(size_t token) const {
-    for (int depth = 0; token + 1 < sql_.tokens.size(); ++token) {
-      if (sql_.Is(token, "(")) ++depth;
-      if (sql_.Is(token, ")") && --depth == 0) break;
-    }
-    return token;
   }
 
   [[noreturn]] static void RefuseForm(const Json& node) {

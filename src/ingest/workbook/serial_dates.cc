@@ -41,7 +41,7 @@ NumberFormat BuiltInFormat(std::int64_t id) {
   if (id == 22) return NumberFormat::kDateAndTime;
   if (id == 46) return NumberFormat::kDuration;
   if (in(18, 21) || in(32, 35) || in(45, 47)) return NumberFormat::kTime;
-  // Those from 27 up are for East Asia and Thailand.
+  // The ids from 27 up are Excel's built-in date formats for East Asia and Thailand.
   return in(14, 17) || in(27, 36) || in(50, 58) || in(71, 81) ? NumberFormat::kDate
                                                               : NumberFormat::kNumber;
 }

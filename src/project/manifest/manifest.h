@@ -18,7 +18,7 @@ namespace lakana::project {
 struct ExternalTable {
   std::string name;
   std::string path;
-  std::vector<ingest::ColumnType> columns;  // Those that the project relies on. There may be none.
+  std::vector<ingest::ColumnType> columns;  // The columns that its YAML file declares, if any.
 };
 
 struct Manifest {

@@ -23,32 +23,35 @@
 namespace lakana::sources {
 namespace {
 
-// clang-format off
-#define LAKANA_MYSQL_FUNCTIONS(X)                                                                  \
-  X(mysql_close) X(mysql_errno) X(mysql_error) X(mysql_fetch_fields) X(mysql_fetch_lengths)        \
-  X(mysql_fetch_row_cont) X(mysql_fetch_row_start) X(mysql_free_result) X(mysql_get_socket)        \
-  X(mysql_get_ssl_cipher) X(mysql_init) X(mysql_num_fields) X(mysql_options) X(mysql_server_init)  \
-  X(mysql_real_connect_cont) X(mysql_real_connect_start) X(mysql_real_query_cont)                  \
-  X(mysql_real_query_start) X(mysql_thread_id) X(mysql_use_result) X(mariadb_field_attr)
-// clang-format on
-
 struct Libmariadb {
-// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a member's name.
-#define LAKANA_DECLARE(name) decltype(&::name) name = nullptr;
-  LAKANA_MYSQL_FUNCTIONS(LAKANA_DECLARE)
-#undef LAKANA_DECLARE
+  SharedLibrary file{"libmariadb.so.3", "MariaDB's client library",
+                     "install it: Debian's package is libmariadb3"};
+  LAKANA_LOADED(file, mysql_close);
+  LAKANA_LOADED(file, mysql_errno);
+  LAKANA_LOADED(file, mysql_error);
+  LAKANA_LOADED(file, mysql_fetch_fields);
+  LAKANA_LOADED(file, mysql_fetch_lengths);
+  LAKANA_LOADED(file, mysql_fetch_row_cont);
+  LAKANA_LOADED(file, mysql_fetch_row_start);
+  LAKANA_LOADED(file, mysql_free_result);
+  LAKANA_LOADED(file, mysql_get_socket);
+  LAKANA_LOADED(file, mysql_get_ssl_cipher);
+  LAKANA_LOADED(file, mysql_init);
+  LAKANA_LOADED(file, mysql_num_fields);
+  LAKANA_LOADED(file, mysql_options);
+  LAKANA_LOADED(file, mysql_server_init);
+  LAKANA_LOADED(file, mysql_real_connect_cont);
+  LAKANA_LOADED(file, mysql_real_connect_start);
+  LAKANA_LOADED(file, mysql_real_query_cont);
+  LAKANA_LOADED(file, mysql_real_query_start);
+  LAKANA_LOADED(file, mysql_thread_id);
+  LAKANA_LOADED(file, mysql_use_result);
+  LAKANA_LOADED(file, mariadb_field_attr);
+
+  Libmariadb() { mysql_server_init(0, nullptr, nullptr); }
 
   static const Libmariadb& Get() {
-    static const Libmariadb kLibrary = [] {
-      const SharedLibrary file("libmariadb.so.3", "MariaDB's client library",
-                               "install it: Debian's package is libmariadb3");
-      Libmariadb library;
-#define LAKANA_LOAD(name) file.Load(#name, library.name);
-      LAKANA_MYSQL_FUNCTIONS(LAKANA_LOAD)
-#undef LAKANA_LOAD
-      library.mysql_server_init(0, nullptr, nullptr);
-      return library;
-    }();
+    static const Libmariadb kLibrary;
     return kLibrary;
   }
 };

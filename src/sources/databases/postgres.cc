@@ -16,34 +16,45 @@
 namespace lakana::sources {
 namespace {
 
-// clang-format off
-#define LAKANA_LIBPQ_FUNCTIONS(X)                                                                  \
-  X(PQcancel) X(PQclear) X(PQconnectPoll) X(PQconnectStart) X(PQconsumeInput) X(PQerrorMessage)    \
-  X(PQfinish) X(PQfmod) X(PQfname) X(PQfreeCancel) X(PQfreemem) X(PQftable) X(PQftablecol)         \
-  X(PQftype) X(PQgetCancel) X(PQgetCopyData) X(PQgetResult) X(PQgetvalue) X(PQisBusy) X(PQnfields) \
-  X(PQntuples) X(PQresultErrorField) X(PQresultStatus) X(PQsendDescribePrepared) X(PQsendPrepare)  \
-  X(PQsendQuery) X(PQsendQueryParams) X(PQsetNoticeProcessor) X(PQsocket) X(PQstatus)              \
-  X(PQtransactionStatus)
-// clang-format on
-
 struct Libpq {
-// NOLINTBEGIN(readability-identifier-naming): these are libpq's names.
-// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a member's name.
-#define LAKANA_DECLARE(name) decltype(&::name) name = nullptr;
-  LAKANA_LIBPQ_FUNCTIONS(LAKANA_DECLARE)
-#undef LAKANA_DECLARE
+  SharedLibrary file{"libpq.so.5", "PostgreSQL's client library",
+                     "install it: Debian's package is libpq5"};
+  // NOLINTBEGIN(readability-identifier-naming): these are libpq's names.
+  LAKANA_LOADED(file, PQcancel);
+  LAKANA_LOADED(file, PQclear);
+  LAKANA_LOADED(file, PQconnectPoll);
+  LAKANA_LOADED(file, PQconnectStart);
+  LAKANA_LOADED(file, PQconsumeInput);
+  LAKANA_LOADED(file, PQerrorMessage);
+  LAKANA_LOADED(file, PQfinish);
+  LAKANA_LOADED(file, PQfmod);
+  LAKANA_LOADED(file, PQfname);
+  LAKANA_LOADED(file, PQfreeCancel);
+  LAKANA_LOADED(file, PQfreemem);
+  LAKANA_LOADED(file, PQftable);
+  LAKANA_LOADED(file, PQftablecol);
+  LAKANA_LOADED(file, PQftype);
+  LAKANA_LOADED(file, PQgetCancel);
+  LAKANA_LOADED(file, PQgetCopyData);
+  LAKANA_LOADED(file, PQgetResult);
+  LAKANA_LOADED(file, PQgetvalue);
+  LAKANA_LOADED(file, PQisBusy);
+  LAKANA_LOADED(file, PQnfields);
+  LAKANA_LOADED(file, PQntuples);
+  LAKANA_LOADED(file, PQresultErrorField);
+  LAKANA_LOADED(file, PQresultStatus);
+  LAKANA_LOADED(file, PQsendDescribePrepared);
+  LAKANA_LOADED(file, PQsendPrepare);
+  LAKANA_LOADED(file, PQsendQuery);
+  LAKANA_LOADED(file, PQsendQueryParams);
+  LAKANA_LOADED(file, PQsetNoticeProcessor);
+  LAKANA_LOADED(file, PQsocket);
+  LAKANA_LOADED(file, PQstatus);
+  LAKANA_LOADED(file, PQtransactionStatus);
   // NOLINTEND(readability-identifier-naming)
 
   static const Libpq& Get() {
-    static const Libpq kLibrary = [] {
-      const SharedLibrary file("libpq.so.5", "PostgreSQL's client library",
-                               "install it: Debian's package is libpq5");
-      Libpq library;
-#define LAKANA_LOAD(name) file.Load(#name, library.name);
-      LAKANA_LIBPQ_FUNCTIONS(LAKANA_LOAD)
-#undef LAKANA_LOAD
-      return library;
-    }();
+    static const Libpq kLibrary;
     return kLibrary;
   }
 };

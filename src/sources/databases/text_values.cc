@@ -39,8 +39,8 @@ std::optional<Int128> ParseScaled(std::string_view text, int precision, int scal
   const bool is_negative = text.starts_with('-');
   if (is_negative) text.remove_prefix(1);
   Int128 value = 0;
-  int64_t digits = 0;  // Those in `value`.
-  int64_t zeros = 0;   // Those that follow it.
+  int64_t digits = 0;  // How many significant digits `value` has so far.
+  int64_t zeros = 0;   // How many zeros were read after them, which `value` doesn't have yet.
   int64_t shift = scale;
   bool has_point = false;
   size_t at = 0;
