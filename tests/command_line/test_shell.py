@@ -38,7 +38,7 @@ def test_a_shell_completes_cancels_and_remembers(project, on_server):
     shell.expect("Cancelled")
     shell.expect("dev> ", after=shell.text.index("Cancelled"))
     assert "777" in answer(shell, "SELECT 7 * 111 AS n;\n")
-    shell.type("\x04")
+    shell.type_at_line_editor("\x04")
     shell.finish()
 
     again = Terminal(project, "sql")

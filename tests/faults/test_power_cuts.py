@@ -19,13 +19,21 @@ def on_disk():
         yield lambda *args: stack.enter_context(contextlib.closing(ProjectOnDisk(*args)))
 
 
-def numbers_of(project, commit, fault, pattern):
-    """Rehearses the commit, and gives the numbers of the calls that match."""
+def count_calls(project, commit, fault, pattern):
+    """Rehearses the commit, and counts the calls that match."""
     start = read_tree(project.path)
     commit.make(project, fault=fault, at=math.inf)
     project.disk.replace(start)
     exposed = [call for call in project.calls if call.effect in STRIKES_AT[fault]]
-    return [number for number, call in enumerate(exposed, 1) if re.search(pattern, str(call))]
+    return sum(bool(re.search(pattern, str(call))) for call in exposed)
+
+
+def full_disk_at_the_commit(project, commit):
+    """The options that fail the commit's sync. Only the log's syncs are counted, since a slow run
+    writes its progress more often. The last of them is the checkpoint's."""
+    syncs = "sync .*-wal$"
+    at = count_calls(project, commit, "full disk", syncs) - 1
+    return {"fault": "full disk", "at": at, "among": syncs}
 
 
 def test_each_kind_of_stored_thing_survives(project, on_disk):
@@ -84,13 +92,12 @@ def test_a_commit_whose_sync_failed_is_called_unknown(project, on_disk):
     commit = Append()
     commit.prepare(project)
     project = on_disk(project)
-    # The log's last sync is the checkpoint's, and the one before it the commit's.
-    at = numbers_of(project, commit, "full disk", "sync .*-wal$")[-2]
+    fault = full_disk_at_the_commit(project, commit)
     log = project.path / ".lakana/lakana.db-wal"
     log.touch()
     kept = project.path / "log"
     kept.hardlink_to(log)
-    error = commit.make(project, code=1, fault="full disk", at=at).err
+    error = commit.make(project, code=1, **fault).err
     # The command deleted the log as it ended, but a power cut could bring it back.
     kept.replace(log)
     assert commit.read(project) == commit.new
@@ -102,8 +109,7 @@ def test_a_run_does_not_recover_its_own_unsynced_commit(project, on_disk):
     commit = AtomicRun()
     commit.prepare(project)
     project = on_disk(project)
-    at = numbers_of(project, commit, "full disk", "sync .*-wal$")[-2]
-    commit.make(project, code=1, fault="full disk", at=at)
+    commit.make(project, code=1, **full_disk_at_the_commit(project, commit))
     assert sum("open" in call.name and "-shm" in call.path for call in project.calls) == 1
     project.disk.cut_power()
     assert commit.read(project) == commit.old
@@ -113,9 +119,9 @@ def test_maintenance_removes_what_a_killed_deploy_was_writing(project, on_disk):
     commit = Deploy()
     commit.prepare(project)
     project = on_disk(project)
-    # Threads shift the numbers a little from the rehearsal's, so the first and last may miss.
-    numbers = numbers_of(project, commit, "kill", r"/code/\.partial-")
-    commit.make(project, code=None, fault="kill", at=numbers[len(numbers) // 2])
+    partial = r"/code/\.partial-"
+    middle = count_calls(project, commit, "kill", partial) // 2 + 1
+    commit.make(project, code=None, fault="kill", at=middle, among=partial)
     # The manifest and the two new files are written side by side, so any of them may be done.
     assert len(list(project.path.rglob(".partial-*"))) in (1, 2, 3)
     sweep(project)

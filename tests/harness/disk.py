@@ -4,6 +4,7 @@ import contextlib
 import errno
 import functools
 import os
+import re
 import shutil
 import stat
 import tempfile
@@ -106,8 +107,9 @@ class ProjectOnDisk(Project):
         self.calls = []
         self.struck = None  # The call at which the last command's fault began.
 
-    def lakana(self, *args, code=0, stdin="", env=None, fault=None, at=0):
-        """`fault` strikes at the call number `at`, from 1, among those of its STRIKES_AT."""
+    def lakana(self, *args, code=0, stdin="", env=None, fault=None, at=0, among=""):
+        """`fault` strikes at the call number `at`, from 1, among those of its STRIKES_AT that
+        match the pattern `among`."""
         self.calls, self.struck = [], None
         with contextlib.ExitStack() as stack:
             given, out, err = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(3))
@@ -117,26 +119,27 @@ class ProjectOnDisk(Project):
             )
             effects = {"write", "remove", "sync", *STRIKES_AT[fault]} if fault else {"sync"}
             with contextlib.closing(HeldCommand(start, self.disk.folder, effects)) as command:
-                self._judge_calls(command, fault, at)
+                self._judge_calls(command, fault, at, among)
                 result = Result(command.process.wait(), text_of(out), text_of(err))
         assert code in (None, result.code), f"{args} exited {result.code}:\n{result.err}"
         if self.struck and fault == "power cut":
             self.disk.cut_power()
         return result
 
-    def _judge_calls(self, command, fault, at):
+    def _judge_calls(self, command, fault, at, among):
         count = 0
         for call in command:
             self.calls.append(call)
             is_exposed = call.effect in STRIKES_AT.get(fault, ())
-            count += is_exposed
-            if is_exposed and count == at:
+            is_counted = is_exposed and bool(re.search(among, str(call)))
+            count += is_counted
+            if is_counted and count == at:
                 self.struck = call
                 if fault in ("kill", "power cut"):
                     command.process.kill()
                     return
                 command.answer(errno.EIO if fault == "error" else errno.ENOSPC)
-            elif is_exposed and count > at and fault == "full disk":
+            elif is_exposed and self.struck and fault == "full disk":
                 command.answer(errno.ENOSPC)
             elif call.effect == "sync":
                 self.disk.sync(call.path)

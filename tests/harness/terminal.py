@@ -5,7 +5,9 @@ import fcntl
 import os
 import select
 import termios
+import tty
 
+from harness.live import wait_for
 from harness.project import HANG_SECONDS
 
 
@@ -42,6 +44,12 @@ class Terminal:
 
     def type(self, keys):
         os.write(self._master, keys.encode())
+
+    def type_at_line_editor(self, keys):
+        """The editor shows its prompt before it takes over the terminal, and until then the
+        terminal itself would act on a key such as Ctrl-D."""
+        wait_for(lambda: not termios.tcgetattr(self._master)[tty.LFLAG] & termios.ICANON)
+        self.type(keys)
 
     def finish(self, code=0):
         """Returns all that the command showed."""
