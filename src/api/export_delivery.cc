@@ -56,7 +56,7 @@ std::string ResolveTarget(const query::Context& context, const ExportOrder& orde
 Json DeliverExport(instance::Instance& instance, const query::Context& context,
                    const ExportOrder& order) {
   const std::string format = storage::ExportFormatOf(order.to, order.format);
-  storage::CheckExportTarget(ResolveTarget(context, order), format != "duckdb", context.settings,
+  storage::CheckExportTarget(ResolveTarget(context, order), format, context.settings,
                              context.cancel);
   Request request;
   request.parameters = EncodeJson(
@@ -66,8 +66,8 @@ Json DeliverExport(instance::Instance& instance, const query::Context& context,
   Response response = Invoke(instance, FindOperation(kExportsCreate.name), request, context.cancel);
   if (order.lock != nullptr) order.lock->Check();
   // Resolve the target again, since a symlink may have appeared during the export.
-  storage::ReplaceExportTarget(response.download, ResolveTarget(context, order), context.settings,
-                               context.cancel);
+  storage::ReplaceExportTarget(response.download, ResolveTarget(context, order), format,
+                               context.settings, context.cancel);
   response.body["path"] = order.to;
   return response.body;
 }

@@ -27,7 +27,7 @@ Session::Session(Json arguments, const Cancellation& interrupt)
   if (Has("output") && !WantsJson() && Text("output") != "table") {
     throw Error(ErrorKind::kUsage,
                 fmt::format("`--output` is table or json, not `{}`", Text("output")),
-                "`lakana sql` takes `--format csv|json|parquet` and `--out FILE`");
+                "`lakana sql` takes `--format csv|json|parquet|xlsx` and `--out FILE`");
   }
   if (Has("reason") && !Has("break_glass"))
     throw Error(ErrorKind::kUsage, "`--reason` requires `--break-glass`");

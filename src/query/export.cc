@@ -13,6 +13,7 @@
 #include "engine/sql/quote.h"
 #include "engine/types/export_casts.h"
 #include "query/context.h"
+#include "query/workbook/workbook_writer.h"
 
 namespace lakana::query {
 namespace {
@@ -102,6 +103,11 @@ void WriteDatabase(const Context& context, std::vector<ExportedTable>& tables,
   own.Execute(fmt::format("{0} CHECKPOINT {1}; DETACH {1}", attach, database), context.cancel);
 }
 
+const char* EndingOf(ResultFormat format) {
+  if (format == ResultFormat::kCsv) return ".csv";
+  return format == ResultFormat::kWorkbook ? ".xlsx" : ".parquet";
+}
+
 }  // namespace
 
 void ExportToDatabase(const Context& context, std::vector<ExportedTable>& tables,
@@ -118,12 +124,20 @@ void ExportToDatabase(const Context& context, std::vector<ExportedTable>& tables
   MoveFile(folder.path() / "export", path);
 }
 
+void ExportToWorkbook(const Context& context, std::vector<ExportedTable>& tables,
+                      const fs::path& path) {
+  WorkbookWriter workbook(context);
+  ForEachTable(context, tables, [&](ExportedTable& table, const BoundQuery& query) {
+    table.rows = workbook.AddSheet(table.name, query.sql);
+  });
+  workbook.Save(path);
+}
+
 void ExportToFolder(const Context& context, std::vector<ExportedTable>& tables,
-                    const ExportOptions& options, const fs::path& path) {
+                    ExportOptions options, const fs::path& path) {
   ForEachTable(context, tables, [&](ExportedTable& table, const BoundQuery& query) {
     const std::string escaped = ReplaceAll(ReplaceAll(table.name, "%", "%25"), "/", "%2F");
-    table.file = ReplaceAll(escaped, ".", "/") +
-                 (options.format == ResultFormat::kCsv ? ".csv" : ".parquet");
+    table.file = ReplaceAll(escaped, ".", "/") + EndingOf(options.format);
     for (const fs::path& part : fs::path(table.file)) {
       if (part.native().size() <= NAME_MAX) continue;
       throw Error(ErrorKind::kInvalid,
@@ -134,6 +148,7 @@ void ExportToFolder(const Context& context, std::vector<ExportedTable>& tables,
     // meaning.
     const fs::path plain = path / ".next";
     fs::create_directories((path / table.file).parent_path());
+    options.sheet = table.name;
     table.rows = ExportRows(context, query, options, plain);
     MoveFile(plain, path / table.file);
   });

@@ -19,10 +19,12 @@ struct ExportedTable {
   std::string file;  // Set only by an export to a folder.
 };
 
-// Both make `path`, which lies in the scratch folder.
+// Each makes `path`, which lies in the scratch folder.
 void ExportToDatabase(const Context& context, std::vector<ExportedTable>& tables,
                       const std::filesystem::path& path);
+void ExportToWorkbook(const Context& context, std::vector<ExportedTable>& tables,
+                      const std::filesystem::path& path);
 void ExportToFolder(const Context& context, std::vector<ExportedTable>& tables,
-                    const ExportOptions& options, const std::filesystem::path& path);
+                    ExportOptions options, const std::filesystem::path& path);
 
 }  // namespace lakana::query

@@ -12,6 +12,7 @@
 #include "engine/types/export_casts.h"
 #include "engine/types/table_types.h"
 #include "query/context.h"
+#include "query/workbook/workbook_writer.h"
 
 namespace lakana::query {
 namespace {
@@ -61,9 +62,10 @@ ResultFormat ParseResultFormat(std::string_view name) {
   if (name == "csv") return ResultFormat::kCsv;
   if (name == "json") return ResultFormat::kJson;
   if (name == "parquet") return ResultFormat::kParquet;
+  if (name == "xlsx") return ResultFormat::kWorkbook;
   if (name == "dataframe") return ResultFormat::kDataFrame;
   throw Error(ErrorKind::kUsage, fmt::format("there is no format `{}`", name),
-              "the formats are csv, json and parquet");
+              "the formats are csv, json, parquet and xlsx");
 }
 
 int64_t ExportRows(const Context& context, const BoundQuery& query, const ExportOptions& options,
@@ -74,7 +76,15 @@ int64_t ExportRows(const Context& context, const BoundQuery& query, const Export
   for (size_t i = 0; i < query.columns.size(); ++i)
     items.push_back(ExportedColumn(query.columns[i], i, options));
   const std::string limit = options.row_limit ? fmt::format(" LIMIT {}", *options.row_limit) : "";
-  return engine::SelectFrom(query.sql, query.columns.size(), Join(items, ", "))
+  const engine::SplicedSql rows =
+      engine::SelectFrom(query.sql, query.columns.size(), Join(items, ", "));
+  if (options.format == ResultFormat::kWorkbook) {
+    WorkbookWriter workbook(context);
+    const int64_t count = workbook.AddSheet(options.sheet, rows.Wrap("", limit));
+    workbook.Save(file);
+    return count;
+  }
+  return rows
       .Wrap("COPY (", fmt::format("{}) TO {} ({}, USE_TMP_FILE false)", limit,
                                   engine::QuoteText(file.native()), CopyOptions(options.format)))
       .Execute(context.engine, context.cancel)

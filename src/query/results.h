@@ -15,7 +15,7 @@ namespace lakana::query {
 Json PreviewRows(const Context& context, const BoundQuery& query, std::size_t limit);
 
 // kDataFrame is Parquet for Polars and PyArrow, as our Python package reads it.
-enum class ResultFormat : std::uint8_t { kCsv, kJson, kParquet, kDataFrame };
+enum class ResultFormat : std::uint8_t { kCsv, kJson, kParquet, kDataFrame, kWorkbook };
 
 // Throws kUsage.
 ResultFormat ParseResultFormat(std::string_view name);
@@ -25,6 +25,7 @@ struct ExportOptions {
   // In CSV, puts `'` before text that a spreadsheet would take for a formula.
   bool escape_formulas = false;
   std::optional<std::int64_t> row_limit;
+  std::string sheet = "Result";  // The name of a workbook's sheet.
 };
 
 // Writes the rows to `file` in the scratch folder, with no value changed. Returns their number.

@@ -27,6 +27,17 @@ constexpr size_t kHeadersSize = size_t{3} * 4096;  // The size of a DuckDB file'
 constexpr const char* kFolderHint =
     "an export replaces its whole folder, so export to a new or empty one";
 
+// An exported workbook ends with this, as its zip archive's comment. A spreadsheet program drops
+// the comment when it saves the file.
+constexpr std::string_view kWorkbookSeal = "\n.lakana-export\n";
+
+enum class ExportShape : std::uint8_t { kFolder, kDatabase, kWorkbook };
+
+ExportShape ShapeOf(const std::string& format) {
+  if (format == "duckdb") return ExportShape::kDatabase;
+  return format == "workbook" ? ExportShape::kWorkbook : ExportShape::kFolder;
+}
+
 // Follows symbolic links, so that a link to the export stays a link.
 fs::path Resolve(const std::string& target) { return ResolveLinks(fs::absolute(target)); }
 
@@ -72,11 +83,31 @@ std::string ReadAt(const fs::path& path, uintmax_t offset, size_t size) {
   return bytes;
 }
 
+// Marks a file as an export, which a later one may replace.
+void SealExport(const fs::path& file, ExportShape shape, const std::string& target) {
+  std::string seal;
+  if (shape == ExportShape::kWorkbook) {
+    // An archive without a comment ends with the comment's length, in two bytes.
+    fs::resize_file(file, fs::file_size(file) - 2);
+    seal = {static_cast<char>(kWorkbookSeal.size()), '\0'};
+    seal += kWorkbookSeal;
+  } else {
+    seal = SealFor(ReadAt(file, 0, kHeadersSize));
+  }
+  WriteAll(OpenFile(file, O_WRONLY | O_APPEND).get(), seal, target);
+}
+
 // `read_end(n)` returns the last n bytes of the file.
-void CheckDatabase(const std::string& headers, const std::function<std::string(size_t)>& read_end,
-                   const std::string& target) {
+void CheckSeal(ExportShape shape, const std::string& headers,
+               const std::function<std::string(size_t)>& read_end, const std::string& target) {
   constexpr size_t kMagicOffset = 8;
   const std::string hint = "remove it, or give another name";
+  if (shape == ExportShape::kWorkbook) {
+    if (headers.size() > kWorkbookSeal.size() && read_end(kWorkbookSeal.size()) == kWorkbookSeal)
+      return;
+    throw Error(ErrorKind::kConflict,
+                target + " isn't an earlier export, or was changed after the export", hint);
+  }
   if (headers.find("DUCK", kMagicOffset) != kMagicOffset)
     throw Error(ErrorKind::kConflict, target + " is not a DuckDB file", hint);
   const std::string seal = SealFor(headers);
@@ -87,17 +118,17 @@ void CheckDatabase(const std::string& headers, const std::function<std::string(s
       hint);
 }
 
-void CheckLocal(const std::string& target, bool is_folder) {
+void CheckLocal(const std::string& target, ExportShape shape) {
   RefuseOwnPlace(target);
   const fs::path path = Resolve(target);
   // DuckDB would apply an existing write-ahead log to the new file.
-  if (!is_folder && fs::exists(path.native() + ".wal")) {
+  if (shape == ExportShape::kDatabase && fs::exists(path.native() + ".wal")) {
     throw Error(ErrorKind::kConflict,
                 fmt::format("a program is writing to {0}, or left {0}.wal behind", target),
                 "close it, or remove that file; a dashboard should open the export read-only");
   }
   if (!fs::exists(path)) return;
-  if (is_folder) {
+  if (shape == ExportShape::kFolder) {
     if (!fs::is_directory(path))
       throw Error(ErrorKind::kConflict, target + " is not a folder", kFolderHint);
     if (fs::is_empty(path)) return;
@@ -106,24 +137,24 @@ void CheckLocal(const std::string& target, bool is_folder) {
   }
   const bool is_file = fs::is_regular_file(path);
   if (is_file && fs::is_empty(path)) return;
-  CheckDatabase(
-      is_file ? ReadAt(path, 0, kHeadersSize) : "",
+  CheckSeal(
+      shape, is_file ? ReadAt(path, 0, kHeadersSize) : "",
       [&](size_t size) { return ReadAt(path, fs::file_size(path) - size, size); }, target);
 }
 
 // If the target is a folder, returns the files in it.
-std::set<std::string> CheckInS3(S3Client& s3, const S3Path& place, bool is_folder,
+std::set<std::string> CheckInS3(S3Client& s3, const S3Path& place, ExportShape shape,
                                 const Cancellation& cancel) {
   const std::string target = place.Url();
   const bool is_object = !place.key.empty() && s3.Exists(place, cancel);
   RefuseStorageRoot(s3, place, cancel);
-  if (!is_folder) {
+  if (shape != ExportShape::kFolder) {
     const std::string headers =
         is_object ? s3.GetRange(place, fmt::format("0-{}", kHeadersSize - 1), cancel) : "";
     if (headers.empty()) return {};
-    CheckDatabase(
-        headers, [&](size_t size) { return s3.GetRange(place, fmt::format("-{}", size), cancel); },
-        target);
+    CheckSeal(
+        shape, headers,
+        [&](size_t size) { return s3.GetRange(place, fmt::format("-{}", size), cancel); }, target);
     return {};
   }
   std::set<std::string> files = KeysBelow(s3, place, cancel);
@@ -155,7 +186,8 @@ void MoveDurably(const fs::path& from, const fs::path& to) {
   Sync(to);
 }
 
-void ReplaceLocal(const fs::path& result, const std::string& target, bool is_folder) {
+void ReplaceLocal(const fs::path& result, const std::string& target, ExportShape shape) {
+  const bool is_folder = shape == ExportShape::kFolder;
   const fs::path path = Resolve(target);
   if (is_folder) {
     std::string listing;
@@ -168,7 +200,7 @@ void ReplaceLocal(const fs::path& result, const std::string& target, bool is_fol
   const TempDir staging(path.parent_path(), std::string(kExportMarker) + "-");
   const fs::path staged = staging.path() / "new";
   MoveDurably(result, staged);
-  CheckLocal(target, is_folder);
+  CheckLocal(target, shape);
   const bool exists = fs::exists(path);
   if (exists) fs::permissions(staged, fs::status(path).permissions());
   if (is_folder && exists ? !SwapPaths(staged, path)
@@ -194,13 +226,19 @@ std::string ExportFormatOf(const std::string& target, const std::string& format)
                 "give a local path, or s3://BUCKET/PATH");
   }
   const std::string ending = AsciiLower(fs::path(place ? place->key : target).extension().native());
+  if (ending == ".xlsx" && format != "duckdb") {
+    if (format.empty() || format == "xlsx" || format == "workbook") return "workbook";
+    throw Error(ErrorKind::kUsage, "`--format` is for a folder, and `--to` names a workbook",
+                "leave it out");
+  }
   const bool is_database = ending == ".duckdb";
   if (!is_database && format != "duckdb" &&
-      (ending == ".csv" || ending == ".parquet" || ending == ".json" || ending == ".xlsx" ||
-       ending == ".db" || ending == ".ddb")) {
-    throw Error(ErrorKind::kUsage,
-                fmt::format("`--to` is a folder or a .duckdb file, not a {} file", ending),
-                "for one table as one file, use `lakana sql \"FROM ns.name\" --out FILE`");
+      (ending == ".csv" || ending == ".parquet" || ending == ".json" || ending == ".db" ||
+       ending == ".ddb")) {
+    throw Error(
+        ErrorKind::kUsage,
+        fmt::format("`--to` is a folder, a .duckdb file or an .xlsx file, not a {} file", ending),
+        "for one table as one file, use `lakana sql \"FROM ns.name\" --out FILE`");
   }
   if (format.empty()) return is_database ? "duckdb" : "parquet";
   if (is_database && format != "duckdb") {
@@ -210,31 +248,29 @@ std::string ExportFormatOf(const std::string& target, const std::string& format)
   return format;
 }
 
-void CheckExportTarget(const std::string& target, bool is_folder, const Settings& settings,
-                       const Cancellation& cancel) {
+void CheckExportTarget(const std::string& target, const std::string& format,
+                       const Settings& settings, const Cancellation& cancel) {
   if (const auto place = ParseS3Place(target)) {
     S3Client s3(settings.s3_addressing, settings.s3_retries);
-    CheckInS3(s3, *place, is_folder, cancel);
+    CheckInS3(s3, *place, ShapeOf(format), cancel);
   } else {
-    CheckLocal(target, is_folder);
+    CheckLocal(target, ShapeOf(format));
   }
 }
 
 void ReplaceExportTarget(const fs::path& result, const std::string& target,
-                         const Settings& settings, const Cancellation& cancel) {
-  const bool is_folder = fs::is_directory(result);
-  if (!is_folder) {
-    WriteAll(OpenFile(result, O_WRONLY | O_APPEND).get(), SealFor(ReadAt(result, 0, kHeadersSize)),
-             target);
-  }
+                         const std::string& format, const Settings& settings,
+                         const Cancellation& cancel) {
+  const ExportShape shape = ShapeOf(format);
+  if (shape != ExportShape::kFolder) SealExport(result, shape, target);
   const auto place = ParseS3Place(target);
   if (!place) {
-    ReplaceLocal(result, target, is_folder);
+    ReplaceLocal(result, target, shape);
     return;
   }
   S3Client s3(settings.s3_addressing, settings.s3_retries);
-  const std::set<std::string> earlier = CheckInS3(s3, *place, is_folder, cancel);
-  if (is_folder) {
+  const std::set<std::string> earlier = CheckInS3(s3, *place, shape, cancel);
+  if (shape == ExportShape::kFolder) {
     ReplaceS3Folder(s3, result, FilesBelow(result), *place, earlier, cancel);
   } else {
     s3.Upload(result, *place, cancel);

@@ -4,6 +4,7 @@ import contextlib
 import re
 import zipfile
 
+import openpyxl
 import pytest
 import xlsxwriter
 import zstandard
@@ -84,6 +85,12 @@ def test_workbooks_and_zstd(bare):
     bare.lakana("load", "book.xlsx", "raw.t")
     bare.lakana("load", "more.csv.zst", "raw.t", "--mode", "append")
     assert bare.rows("FROM raw.t ORDER BY n") == [(1,), (2,)]
+    bare.lakana("sql", "FROM raw.t ORDER BY n", "--out", "out.xlsx")
+    assert list(openpyxl.load_workbook(bare.path / "out.xlsx").active.values) == [
+        ("n",),
+        (1,),
+        (2,),
+    ]
 
 
 def test_a_server_on_postgresql_and_s3(bare, shared_storage, s3):

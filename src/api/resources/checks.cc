@@ -86,7 +86,7 @@ records::CheckRecord GetCheck(db::Transaction& tx, const Call& call,
 
 ResponseOf<ExportedRows> ExportNoRows(const Call& call, const records::CheckRecord& check,
                                       query::ResultFormat format) {
-  if (format == query::ResultFormat::kParquet) {
+  if (format == query::ResultFormat::kParquet || format == query::ResultFormat::kWorkbook) {
     throw Error(ErrorKind::kNotFound,
                 fmt::format("`{}` passed, so it has no bad rows", check.FullName()));
   }

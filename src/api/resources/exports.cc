@@ -96,10 +96,11 @@ std::vector<ExportedTable> Select(const Call& call, const ExportRequest& request
 
 ResponseOf<ExportReport> Export(const Call& call, const ExportRequest& request) {
   const std::string& format = request.format;
-  if (format != "duckdb" && format != "parquet" && format != "csv") {
-    throw Error(
-        ErrorKind::kUsage, fmt::format("an export has no format `{}`", format),
-        "a folder's files are parquet or csv; for DuckDB, export to a name that ends in .duckdb");
+  if (format != "duckdb" && format != "workbook" && format != "parquet" && format != "csv" &&
+      format != "xlsx") {
+    throw Error(ErrorKind::kUsage, fmt::format("an export has no format `{}`", format),
+                "a folder's files are parquet, csv or xlsx; for one file, export to a name that "
+                "ends in .duckdb or .xlsx");
   }
   if (request.escape_formulas && format != "csv") {
     throw Error(ErrorKind::kUsage, "`--escape-formulas` requires `--format csv`");
@@ -112,6 +113,8 @@ ResponseOf<ExportReport> Export(const Call& call, const ExportRequest& request) 
     lineage::ColumnTracer tracer(call);
     for (ExportedTable& table : tables) tracer.InheritDescriptions(table.name, table.descriptions);
     query::ExportToDatabase(call, tables, response.download);
+  } else if (format == "workbook") {
+    query::ExportToWorkbook(call, tables, response.download);
   } else {
     query::ExportToFolder(call, tables, {query::ParseResultFormat(format), request.escape_formulas},
                           response.download);

@@ -64,7 +64,7 @@ std::vector<Command> CheckCommands() {
        "lakana check rows 3fa1 silver.orders.unique_id",
        {Optional("RUN", "The run's id, or a unique prefix (default: the latest)"),
         Optional("CHECK", "`namespace.table.name`, or the name alone if that is unique"),
-        Value("--format", "csv|json|parquet", "Give every row, in this format"),
+        Value("--format", "csv|json|parquet|xlsx", "Give every row, in this format"),
         Value("--out", "FILE", "Write the rows to this file"),
         Flag("--escape-formulas", "In CSV, put ' before text that a spreadsheet would run")},
        Rows},

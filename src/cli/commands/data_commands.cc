@@ -104,7 +104,7 @@ std::vector<Command> DataCommands() {
        "lakana sql \"FROM gold.station_ranking\" --format csv",
        {Optional("QUERY",
                  "One query, a .sql file, or `-` for standard input (default: open a shell)"),
-        Value("--format", "csv|json|parquet", "Give every row, in this format"),
+        Value("--format", "csv|json|parquet|xlsx", "Give every row, in this format"),
         Value("--out", "FILE", "Write the rows to this file"),
         Flag("--escape-formulas", "In CSV, put ' before text that a spreadsheet would run"),
         Value("--into", "TABLE", "Store the result as this table or view"),

@@ -37,10 +37,10 @@ int Export(Session& session) {
   }
   const std::string target = session.Text("to");
   const std::string format = storage::ExportFormatOf(target, session.Text("format"));
-  storage::CheckExportTarget(target, format != "duckdb", session.settings(), session.interrupt());
+  storage::CheckExportTarget(target, format, session.settings(), session.interrupt());
   auto report = session.Call(api::kExportsCreate, {.format = format});
   session.interrupt().Check();
-  storage::ReplaceExportTarget(report.raw.download, target, session.settings(),
+  storage::ReplaceExportTarget(report.raw.download, target, format, session.settings(),
                                session.interrupt());
   if (format == "duckdb") WarnOfAmbiguousName(target, report);
   report.raw.body.update({{"path", target}, {"warnings", report.warnings}});
@@ -58,14 +58,14 @@ int Export(Session& session) {
 std::vector<Command> ExportCommands() {
   return {
       {"export",
-       "Write tables and views, as of one moment, to a DuckDB file or a folder",
+       "Write tables and views, as of one moment, to a DuckDB file, a workbook or a folder",
        "lakana export --select 'gold.*' --to shop.duckdb",
        {Value("--select", "GLOB", "The tables and views, by name or as `tag:NAME`",
               Option::Type::kTexts),
         Value("--exclude", "GLOB", "Leave these out", Option::Type::kTexts),
         Value("--to", "PATH",
-              "A .duckdb file, or a folder, here or in s3://. It is replaced whole"),
-        Value("--format", "parquet|csv", "The format of a folder's files (default: parquet)"),
+              "A .duckdb or .xlsx file, or a folder, here or in s3://. It is replaced whole"),
+        Value("--format", "parquet|csv|xlsx", "The format of a folder's files (default: parquet)"),
         Flag("--escape-formulas", "In CSV, put ' before text that a spreadsheet would run")},
        Export},
   };

@@ -210,7 +210,7 @@ std::vector<Command> TrialCommands() {
        {Required("ASSET", "Its name, or its file's path"),
         Value("--cte", "NAME", "Preview this step of its query"),
         Flag("--explain", "Run the query, and show where the time goes"),
-        Value("--format", "csv|json|parquet", "Give every row, in this format"),
+        Value("--format", "csv|json|parquet|xlsx", "Give every row, in this format"),
         Value("--out", "FILE", "Write the rows to this file")},
        ShowAsset}};
 }

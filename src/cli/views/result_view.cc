@@ -17,9 +17,10 @@ std::string FormatOf(const Session& session) {
   if (session.Has("format")) return session.Text("format");
   if (!session.Has("out")) return "json";
   const std::string ending = AsciiLower(fs::path(session.Text("out")).extension().string());
-  if (ending == ".csv" || ending == ".json" || ending == ".parquet") return ending.substr(1);
+  if (ending == ".csv" || ending == ".json" || ending == ".parquet" || ending == ".xlsx")
+    return ending.substr(1);
   throw Error(ErrorKind::kUsage, "the name after `--out` doesn't tell the format",
-              "add `--format csv|json|parquet`");
+              "add `--format csv|json|parquet|xlsx`");
 }
 
 // A regular file is replaced whole, or not at all.
@@ -92,8 +93,9 @@ std::string CheckedResultFormat(const Session& session) {
                 fmt::format("`--output json` and `--format {}` both want standard output", format),
                 "add `--out FILE`");
   }
-  if (!to_file && format == "parquet" && IsTerminal(STDOUT_FILENO)) {
-    throw Error(ErrorKind::kUsage, "Parquet isn't text",
+  if (!to_file && (format == "parquet" || format == "xlsx") && IsTerminal(STDOUT_FILENO)) {
+    throw Error(ErrorKind::kUsage,
+                format == "xlsx" ? "a workbook isn't text" : "Parquet isn't text",
                 "add `--out FILE`, or redirect the output");
   }
   if (const fs::path folder = fs::path(session.Text("out")).parent_path();

@@ -1,46 +1,15 @@
 #include "ingest/packing/zip_archive.h"
 
-#include <zip.h>
-
 #include <algorithm>
 
 #include <fmt/format.h>
 
-#include "base/libraries/shared_library.h"
+#include "base/libraries/libzip.h"
 #include "base/text.h"
 #include "ingest/packing/unpacked_size.h"
 
 namespace lakana::ingest {
 namespace {
-
-SharedLibrary OpenLibzip() {
-  const char* const hint = "install it: Debian's package is libzip4 or libzip5";
-  try {
-    return {"libzip.so.5", "libzip", hint};
-  } catch (const Error&) {
-    // Debian 12 calls it this. The name is in two parts, so that `make dist` doesn't look for it.
-    return {std::string("libzip.so.") + "4", "libzip", hint};
-  }
-}
-
-struct Libzip {
-  SharedLibrary library = OpenLibzip();
-  LAKANA_LOADED(library, zip_source_buffer_create);
-  LAKANA_LOADED(library, zip_source_free);
-  LAKANA_LOADED(library, zip_open_from_source);
-  LAKANA_LOADED(library, zip_discard);
-  LAKANA_LOADED(library, zip_stat_index);
-  LAKANA_LOADED(library, zip_get_num_entries);
-  LAKANA_LOADED(library, zip_fopen_index);
-  LAKANA_LOADED(library, zip_fread);
-  LAKANA_LOADED(library, zip_fclose);
-  LAKANA_LOADED(library, zip_strerror);
-};
-
-const Libzip& Zip() {
-  static const Libzip kLibrary;
-  return kLibrary;
-}
 
 [[noreturn]] void FailAsDamagedZip(const Reading& reading) {
   reading.Fail(0, "the workbook or zip archive is damaged or cut short",

@@ -161,8 +161,9 @@ class JobReader {
 
   static std::string ReadExportFormat(const YamlNode& entry) {
     std::string format = entry.Text();
-    if (format == "parquet" || format == "csv" || format == "duckdb") return format;
-    throw entry.Problem("`format` is `parquet`, `csv` or `duckdb`");
+    if (format == "parquet" || format == "csv" || format == "xlsx" || format == "duckdb")
+      return format;
+    throw entry.Problem("`format` is `parquet`, `csv`, `xlsx` or `duckdb`");
   }
 
   static std::string ReadTarget(const YamlNode& entry) {
