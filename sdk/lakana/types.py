@@ -241,6 +241,12 @@ class CheckOutcome(TypedDict):
     state: CheckState
 
 
+class FailedTry(TypedDict):
+    attempt: int
+    finished_at: str
+    started_at: str
+
+
 Method = Literal["unchanged", "append", "keys", "merge", "full"]
 TaskState = Literal[
     "pending",
@@ -258,7 +264,7 @@ WaitReason = Literal["upstream", "retry", "jobs", "free_worker", "worker"]
 Waiting = TypedDict("Waiting", {"for": WaitReason, "message": str})
 
 
-class Task(TypedDict):
+class _Task(TypedDict):
     asset: str
     attempt: int
     checks: list[CheckOutcome]
@@ -273,6 +279,10 @@ class Task(TypedDict):
     waiting: Waiting | None
     warnings: list[str]
     worker: str | None
+
+
+class Task(_Task, total=False):
+    earlier_attempts: list[FailedTry]
 
 
 class Run(RunSummary):

@@ -252,7 +252,7 @@ struct Trial {
 
 bool IsOpenToAll(const Operation& operation) {
   return operation.name == "principals.whoami" || operation.name == "environments.list" ||
-         operation.name == "instance.status";
+         operation.name == "instance.pulse" || operation.name == "instance.status";
 }
 
 TEST(EveryOperation, RefusesWhoLacksItsRightAndAuditsThat) {

@@ -99,6 +99,10 @@ TableNotice MissingRowsNotice(const catalog::Environment& environment, const pro
       fmt::format("{} gets them; {} accepts the table as it is",
                   RepairCommand(environment, asset, sees_keys ? missing.period : std::nullopt),
                   AcknowledgeCommand(environment, asset))};
+  if (sees_keys && missing.period && asset.IsBackfilled()) {
+    notice.from = missing.period->from.Text();
+    notice.to = missing.period->to.Text();
+  }
   if (missing.at_least == 0) return notice;
   if (may_count) notice.rows = missing.at_least;
   notice.message = fmt::format("it lacks {} that runs passed over",

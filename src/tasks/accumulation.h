@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/reflection/json_codec.h"
 #include "records/build_records.h"
 #include "records/last_build.h"
 #include "write/passed_over.h"
@@ -89,6 +90,9 @@ struct TableNotice {
   std::string hint;
   // Set if the count is known and the caller may count the table's rows.
   std::optional<std::int64_t> rows;
+  // The period whose backfill gets the missing rows, if the hint names one.
+  Omitted<std::string> from;
+  Omitted<std::string> to;
 };
 
 std::vector<TableNotice> FindTableNotices(const query::Context& context,

@@ -3,6 +3,7 @@
 
 #include "api/messages/tables.h"
 #include "records/states.h"
+#include "tasks/accumulation.h"
 #include "tasks/freshness.h"
 
 namespace lakana::api {
@@ -25,6 +26,8 @@ struct GraphAsset {
   std::vector<tasks::StaleReason> reasons;
   OptionalText run;
   std::optional<Time> updated_at;
+  bool can_backfill = false;
+  std::vector<tasks::TableNotice> notices;
 };
 
 struct Graph {
@@ -58,6 +61,10 @@ struct BuildsRequest {
   std::optional<std::int64_t> limit;
 };
 
+struct ColumnsRequest {
+  bool inherit = false;  // Whether a copied column gets its input's description, which is slower.
+};
+
 struct AssetColumns {
   std::string id;
   std::string table;
@@ -68,6 +75,6 @@ struct AssetColumns {
 inline constexpr Signature<NoParameters, Graph> kGraphGet{"graph.get"};
 inline constexpr Signature<CodeRequest, Code> kDeploysCode{"deploys.code"};
 inline constexpr Signature<BuildsRequest, std::vector<AssetBuild>> kAssetsBuilds{"assets.builds"};
-inline constexpr Signature<NoParameters, std::vector<AssetColumns>> kColumnsList{"columns.list"};
+inline constexpr Signature<ColumnsRequest, std::vector<AssetColumns>> kColumnsList{"columns.list"};
 
 }  // namespace lakana::api

@@ -10,11 +10,19 @@ struct Column {
   std::string type;
 };
 
+// What the caller's policies hide of a table that a query read.
+struct Restriction {
+  std::string table;
+  bool filtered = false;
+  std::vector<std::string> masked;
+};
+
 struct QueryPreview {
   std::vector<Column> columns;
   std::vector<std::vector<std::optional<std::string>>> rows;
   bool truncated = false;
   Omitted<std::vector<std::string>> notes;  // What the reader of a file skipped or assumed.
+  Omitted<std::vector<Restriction>> restrictions;
 };
 
 // Describes the file that comes with it.

@@ -42,6 +42,12 @@ struct Waiting {
   std::string message;
 };
 
+struct FailedTry {
+  int attempt = 0;
+  Time started_at;
+  Time finished_at;
+};
+
 struct Task {
   std::string asset;
   records::TaskState state = {};
@@ -57,6 +63,7 @@ struct Task {
   OptionalText worker;
   std::optional<refresh::Method> refresh;
   OptionalText refresh_reason;
+  Omitted<std::vector<FailedTry>> earlier_attempts;
 };
 
 // A request with `cursor` as its `after` gets only the tasks that have changed since.

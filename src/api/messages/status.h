@@ -45,6 +45,37 @@ struct Worker {
   std::vector<WorkerTask> tasks;
 };
 
+// Each member changes when its subject does. Compare them only for equality.
+struct Revisions {
+  std::string access;   // The caller's grants, groups and policies.
+  std::string catalog;  // The tables, descriptions, deployments and policies that the caller sees.
+  OptionalText runs;    // Which runs exist, and which of them are active.
+  OptionalText tasks;   // The states of the active runs' tasks.
+  OptionalText audit;
+};
+
+struct Pulse {
+  struct VisibleEnvironment {
+    std::string name;
+    bool protected_ = false;
+  };
+  struct KnownProject {
+    std::string name;
+    bool deployed = false;  // False after an undeploy.
+  };
+  std::vector<VisibleEnvironment> environments;
+  // The members below describe `env`. This one is null unless the caller sees that environment.
+  std::optional<Revisions> revisions;
+  // These two are empty unless the caller has READ_ENVIRONMENT.
+  std::vector<std::string> active_runs;
+  std::vector<KnownProject> projects;
+};
+
+struct PulseRequest {
+  std::optional<std::string> env;
+};
+
+inline constexpr Signature<PulseRequest, Pulse> kInstancePulse{"instance.pulse"};
 inline constexpr Signature<NoParameters, InstanceStatus> kInstanceStatus{"instance.status"};
 inline constexpr Signature<NoParameters, std::vector<Worker>> kWorkersList{"workers.list"};
 

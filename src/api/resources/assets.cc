@@ -3,12 +3,14 @@
 
 #include "api/messages/assets.h"
 #include "api/resources/resources.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "catalog/descriptions.h"
 #include "catalog/names.h"
 #include "catalog/security/policies.h"
 #include "catalog/tables/table_files.h"
 #include "engine/types/table_types.h"
+#include "lineage/column_tracer.h"
 #include "records/code_store.h"
 
 namespace lakana::api {
@@ -96,7 +98,7 @@ std::optional<std::vector<DescribedColumn>> ReadColumns(const Call& call,
   return columns;
 }
 
-std::vector<AssetColumns> ListColumns(const Call& call, const NoParameters&) {
+std::vector<AssetColumns> ListColumns(const Call& call, const ColumnsRequest& request) {
   std::vector<std::pair<catalog::Object, catalog::Descriptions>> found;
   call.database.Read([&](db::Transaction& tx) {
     const catalog::Guard guard = call.Guard(tx);
@@ -106,9 +108,16 @@ std::vector<AssetColumns> ListColumns(const Call& call, const NoParameters&) {
         found.emplace_back(object, catalog::GetDescriptions(tx, call.environment, object));
     }
   });
+  std::optional<lineage::ColumnTracer> tracer;
+  if (request.inherit) tracer.emplace(call);
   std::vector<AssetColumns> listed;
   for (auto& [object, descriptions] : found) {
     call.cancel.Check();
+    try {
+      if (tracer) tracer->InheritDescriptions(object.name, descriptions);
+    } catch (const Error& error) {
+      LogDebug(error.message);  // A table that can't be traced keeps its own descriptions.
+    }
     listed.push_back({object.id, object.name, ReadColumns(call, object, descriptions)});
   }
   return listed;

@@ -23,6 +23,7 @@ struct Node {
   std::set<std::string> inputs;  // Folded names.
   std::optional<int64_t> updated_at;
   std::vector<tasks::StaleReason> reasons;
+  std::vector<tasks::TableNotice> notices;
   // Set for a task that hasn't ended, or for a failure with no success since.
   std::string task_state;
   std::string run_id;
@@ -68,6 +69,8 @@ void AddAssets(const Call& call, const Project& project, Nodes& nodes) {
     node.reasons = std::move(reasons[i]);
     for (const project::Input& input : assets[i].inputs) node.inputs.insert(FoldName(input.name));
   }
+  for (const tasks::TableNotice& notice : tasks::FindTableNotices(call, project.manifest))
+    nodes[FoldName(notice.asset)].notices.push_back(notice);
 }
 
 void AddObjects(db::Transaction& tx, const Call& call, Nodes& nodes) {
@@ -151,15 +154,24 @@ GraphAsset DescribeNode(const Node& node, const Nodes& nodes) {
     shown.kind = std::string(asset->KindName());
     shown.on_spark = asset->on_spark;
     shown.materialize = asset->MaterializationName();
-    const char* freshness = node.reasons.empty() ? "fresh" : "stale";
-    shown.state = node.task_state.empty() ? freshness : node.task_state;
-    shown.run = node.run_id;
+    shown.can_backfill = asset->IsBackfilled();
+    shown.state = node.reasons.empty() ? "fresh" : "stale";
+    // A failure is history once the table is what the deployed code would build.
+    const bool is_past =
+        node.reasons.empty() && node.task_state == EnumName(records::TaskState::kFailed);
+    if (!node.task_state.empty() && !is_past) {
+      shown.state = node.task_state;
+      shown.run = node.run_id;
+    }
   }
   if (node.is_visible) {
     shown.exists = node.object.has_value();
     shown.description = node.descriptions.description;
   }
-  if (node.is_readable) shown.updated_at = node.updated_at;
+  if (node.is_readable) {
+    shown.updated_at = node.updated_at;
+    shown.notices = node.notices;
+  }
   return shown;
 }
 

@@ -41,6 +41,22 @@ std::vector<Column> ResultColumns(const query::BoundQuery& query) {
   return columns;
 }
 
+Omitted<std::vector<Restriction>> RestrictionsOf(const query::BoundQuery& query) {
+  std::vector<Restriction> all;
+  for (size_t i = 0; i < query.policies.size(); ++i) {
+    const catalog::CallerPolicies& policies = query.policies[i];
+    if (!policies.Any()) continue;
+    std::set<std::string> masked;
+    for (const catalog::Policy& policy : policies.list) {
+      if (policy.kind == catalog::PolicyKind::kColumnMask) masked.insert(policy.column_name);
+    }
+    all.push_back({query.objects.at(i).name, policies.HidesRows(),
+                   std::vector(masked.begin(), masked.end())});
+  }
+  if (all.empty()) return {};
+  return all;
+}
+
 QueryWrite WriteReply(const write::WriteResult& result, const std::string& mode) {
   Written written{result.object.name, result.write.rows};
   for (const iceberg::Field& field : result.write.update.fields)
@@ -182,7 +198,7 @@ QueryPreview PreviewOf(const Call& call, const query::BoundQuery& query,
   auto rows = DecodeJson<decltype(QueryPreview::rows)>(query::PreviewRows(call, query, limit + 1));
   const bool truncated = std::ssize(rows) > limit;
   if (truncated) rows.pop_back();
-  return {ResultColumns(query), std::move(rows), truncated};
+  return {ResultColumns(query), std::move(rows), truncated, {}, RestrictionsOf(query)};
 }
 
 ResponseOf<ExportedRows> ExportOf(const Call& call, const query::BoundQuery& query,

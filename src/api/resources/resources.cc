@@ -13,15 +13,15 @@ const std::vector<Operation>& AllOperations() {
   static const std::vector<Operation> kOperations = [] {
     std::vector<Operation> all;
     for (const auto resource : {
-             ArtifactOperations,     AssetOperations,   CheckOperations,
-             DeployOperations,       DiffOperations,    EnvironmentOperations,
-             GrantOperations,        GraphOperations,   ExportOperations,
-             JobOperations,          LineageOperations, MaintenanceOperations,
-             NamespaceOperations,    PlanOperations,    PolicyOperations,
-             PrincipalOperations,    QueryOperations,   RepoOperations,
-             RunOperations,          SecretOperations,  SourceOperations,
-             StatusOperations,       TableOperations,   TableRemovalOperations,
-             VerificationOperations, WorkerOperations,
+             ArtifactOperations,     AssetOperations,        CheckOperations,
+             DeployOperations,       DiffOperations,         EnvironmentOperations,
+             GrantOperations,        GraphOperations,        ExportOperations,
+             JobOperations,          LineageOperations,      MaintenanceOperations,
+             NamespaceOperations,    PlanOperations,         PolicyOperations,
+             PrincipalOperations,    PulseOperations,        QueryOperations,
+             RepoOperations,         RunOperations,          SecretOperations,
+             SourceOperations,       StatusOperations,       TableOperations,
+             TableRemovalOperations, VerificationOperations, WorkerOperations,
          }) {
       std::ranges::move(resource(), std::back_inserter(all));
     }

@@ -29,6 +29,7 @@ std::vector<Operation> NamespaceOperations();
 std::vector<Operation> PlanOperations();
 std::vector<Operation> PolicyOperations();
 std::vector<Operation> PrincipalOperations();  // Includes groups and tokens.
+std::vector<Operation> PulseOperations();
 std::vector<Operation> QueryOperations();
 std::vector<Operation> RepoOperations();
 std::vector<Operation> RunOperations();

@@ -114,6 +114,24 @@ void AddPlacesInQueue(db::Transaction& tx, RunDetails& details) {
     details.waiting = {stalled->kind, stalled->message};
 }
 
+// A task's record has the times of its last attempt only. But each attempt logs its start and end.
+void AddEarlierAttempts(db::Transaction& tx, RunDetails& details) {
+  if (std::ranges::none_of(details.tasks, [](const Task& task) { return task.attempt > 1; }))
+    return;
+  std::map<std::string, std::vector<FailedTry>> tries;
+  for (const db::Row& row :
+       tx.Query("SELECT t.name, l.attempt, min(logged_at), max(logged_at) FROM task_logs l JOIN "
+                "tasks t ON t.run_id = l.run_id AND t.name_key = l.name_key WHERE l.run_id = ? AND "
+                "l.attempt > 0 AND l.attempt < t.attempt GROUP BY 1, 2 ORDER BY 2",
+                {details.run.id})) {
+    tries[row[0].Text()].push_back(
+        {static_cast<int>(row[1].Integer()), row[2].Integer(), row[3].Integer()});
+  }
+  for (Task& task : details.tasks) {
+    if (task.attempt > 1) task.earlier_attempts = std::move(tries[task.asset]);
+  }
+}
+
 void WithholdOutput(records::TaskRecord& task) {
   task.rows.reset();
   task.refresh.reset();
@@ -158,6 +176,7 @@ RunDetails GetRun(const Call& call, const GetRunRequest& request) {
       details.cursor = task.sequence;
     }
     AddPlacesInQueue(tx, details);
+    AddEarlierAttempts(tx, details);
     return details;
   });
 }
