@@ -6,14 +6,18 @@
 #include "access/sessions.h"
 #include "base/hash.h"
 #include "base/ids.h"
+#include "base/text.h"
 #include "catalog/clones.h"
 #include "instance/instance.h"
+#include "platform/install.h"
+#include "platform/subprocess.h"
 #include "project/compile.h"
 #include "project/files/checkout.h"
 #include "server/json_reply.h"
 #include "server/page.h"
 #include "server/requests.h"
 #include "server/service.h"
+#include "server/tree_watch.h"
 
 namespace lakana::server {
 namespace {
@@ -37,6 +41,26 @@ bool IsUnprotectedClone(instance::Instance& instance, const std::string& name) {
                !catalog::IsProtected(tx, *environment);
   });
   return is_clone;
+}
+
+// The tests run as `lakana test`, in our own working folder, which sets up an instance for them.
+HttpReply AnswerUnitTests(const std::string& body, const Cancellation& cancel) {
+  UnitTestRequest request;
+  try {
+    request = DecodeJson<UnitTestRequest>(ParseJson(body, "the request"));
+  } catch (const Error& error) {
+    throw Error(ErrorKind::kUsage, error.message, "send an `environment` and an `asset`");
+  }
+  const Captured ran = Capture({{kRunningProgram, "--local", "--output=json", "test",
+                                 "--env=" + request.environment, "--select=" + request.asset}},
+                               "", cancel);
+  if (const Json report = Json::parse(ran.out, nullptr, false); report.contains("cases"))
+    return JsonReply(report);
+  for (const std::string& line : Split(ran.err, '\n')) {
+    if (const Json failure = Json::parse(line, nullptr, false); failure.contains("error"))
+      return JsonReply(failure, TraitsOf(ErrorFromJson(failure["error"]).kind).http_status);
+  }
+  throw Error(ErrorKind::kInternal, "`lakana test` " + DescribeExit(ran.status));
 }
 
 }  // namespace
@@ -85,6 +109,7 @@ struct LocalPage::Parts {
   Parts(instance::Instance& instance, Fd listener, fs::path project)
       : instance(instance),
         project(std::move(project)),
+        watch(this->project, instance.LoadTreeOptions()),
         service(instance, api::LocalCaller(instance), std::string(catalog::kDefaultEnvironment)),
         page(instance.services().settings, sign_in,
              [this](HttpHead head) { return Open(std::move(head)); }),
@@ -94,9 +119,13 @@ struct LocalPage::Parts {
   // Called only for a browser that is signed in.
   std::unique_ptr<Exchange> Open(HttpHead head) {
     if (head.path == "/working-tree") {
-      const WorkingTree tree{project.empty() ? "" : project::ProjectName(project)};
-      return AnswerWith([tree](auto&, auto&) { return JsonReply(EncodeJson(tree)); });
+      return AnswerWith([this](auto&, const Cancellation& cancel) {
+        if (project.empty()) return JsonReply(EncodeJson(WorkingTree()));
+        const std::string revision = watch.Revision(cancel);
+        return JsonReply(EncodeJson(WorkingTree{project::ProjectName(project), revision}));
+      });
     }
+    if (head.path == "/unit-tests" && head.method == "POST") return AnswerWith(AnswerUnitTests);
     if (!head.headers.contains(kWorkingTreeHeader)) return service.Open(std::move(head));
     return AnswerWith([this, head](const std::string& body, const Cancellation& cancel) {
       RoutedRequest routed = ReadTarget(head.method, head.path, head.query);
@@ -116,6 +145,7 @@ struct LocalPage::Parts {
 
   instance::Instance& instance;
   const fs::path project;
+  TreeWatch watch;
   LinkSignIn sign_in;
   Service service;
   Page page;

@@ -8,6 +8,7 @@
 #include "base/version.h"
 #include "server/replies.h"
 #include "server/wire.h"
+#include "test_runner/runner.h"
 
 namespace lakana::server {
 namespace {
@@ -127,6 +128,9 @@ void AddOtherRoutes(Json& paths, JsonSchemas& schemas) {
       DescribeContent("A token, or a link's code.", JsonSchemas::OfType("string"), "text/plain");
   add("delete", "/session", signed_in, JsonSchemaOf<SessionEnded>(schemas));
   add("get", "/working-tree", signed_in, JsonSchemaOf<WorkingTree>(schemas));
+  add("post", "/unit-tests", signed_in, JsonSchemaOf<test_runner::TestReport>(schemas));
+  paths["/unit-tests"]["post"]["requestBody"] =
+      DescribeContent("Only `lakana ui` has this route.", JsonSchemaOf<UnitTestRequest>(schemas));
 }
 
 }  // namespace

@@ -34,6 +34,12 @@ struct SessionEnded {};
 
 struct WorkingTree {
   OptionalText project;
+  OptionalText revision;  // It changes when a file of the project does.
+};
+
+struct UnitTestRequest {
+  std::string environment;
+  std::string asset;
 };
 
 }  // namespace lakana::server

@@ -49,6 +49,7 @@ lakana runs show
 lakana check list
 lakana check rows gold.orders.unique_id
 GET {dev}/runs/-/checks/gold.orders.unique_id/rows
+GET /api/v1/pulse?env=dev
 GET {dev}/graph
 GET {dev}/columns
 GET {dev}/assets/gold.orders/builds
@@ -226,8 +227,14 @@ def test_the_replies_to_the_page_fit_their_schemas(project):
     }
     document = local.request("GET", "/openapi.json", headers=session).json()
     check_reply(document, "POST", "/session", started)
-    for method, path in [("GET", "/working-tree"), ("DELETE", "/session")]:
-        reply = local.request(method, path, headers=session)
+    project.write("assets/gold/one.sql", "SELECT 1 AS n")
+    project.write("tests/gold/one.yaml", "- {name: two, given: {}, expect: [{n: 2}]}")
+    for method, path, body in [
+        ("GET", "/working-tree", None),
+        ("POST", "/unit-tests", {"environment": "dev", "asset": "gold.one"}),
+        ("DELETE", "/session", None),
+    ]:
+        reply = local.request(method, path, body, session)
         assert reply.status == 200
         check_reply(document, method, path, reply)
 
