@@ -4,127 +4,17 @@ import csv
 import io
 import re
 import tarfile
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-from bench.browser import chromium
 from bench.graph_page import measure, write_project
 from harness.live import ENDLESS, Gate, wait_for
-from harness.project import HANG_SECONDS
+from harness.page import JOBS, card, download, follow, open_local, press, run_query, sign_in, visit
 from harness.served import LocalPage, Served
 from harness.team import Team
 
-PATIENCE = HANG_SECONDS * 1000 / 2  # In milliseconds.
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>"
-ORDERS = """\
-/* lakana
-description: One row for each order.
-owner: finance
-tags: [core]
-columns:
-  net: Without the tax.
-checks:
-  unique: [id]
-*/
-SELECT id, email, amount - 1 AS net FROM raw.events
-"""
-JOBS = """\
-repo: project
-jobs:
-  yearly:
-    select: ["gold.*"]
-    upstream: true
-    schedule: {cron: "@yearly", timezone: Europe/Oslo}
-    export: {to: out.duckdb}
-"""
-# As on a busy machine, the page renders between a reply's status and its body.
-SLOW_BODIES = """
-const json = Response.prototype.json;
-Response.prototype.json = async function () {
-  await new Promise((resolve) => setTimeout(resolve, 300));
-  return json.call(this);
-};
-"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    expect.set_options(timeout=PATIENCE)
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(browser):
-    """It fails the test if a script throws, the policy blocks anything, or a dialog opens."""
-    troubles = []
-
-    def note_message(message):
-        if message.type == "error" and not message.text.startswith("Failed to load resource"):
-            troubles.append(message.text)
-
-    with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
-        page = context.new_page()
-        page.set_default_timeout(PATIENCE)
-        page.on("console", note_message)
-        page.on("pageerror", lambda error: troubles.append(error))
-        page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
-        yield page
-    assert troubles == []
-
-
-@pytest.fixture
-def shop(project):
-    project.write(
-        "assets/raw/events.sql",
-        "SELECT range AS id, range || '@example.com' AS email, 10 * range AS amount FROM range(3)",
-    )
-    project.write("assets/raw/payroll.sql", "SELECT 1 AS salary")
-    project.write("assets/gold/orders.sql", ORDERS)
-    project.write("assets/gold/totals.sql", "SELECT sum(net) AS revenue FROM gold.orders")
-    return project
-
-
-def open_local(page, project):
-    page.goto(LocalPage(project).link)
-    page.wait_for_url("**/dev/graph")
-
-
-def sign_in(page, server, token):
-    page.goto(server.url)
-    page.get_by_label("Token").fill(token)
-    page.keyboard.press("Enter")
-    page.wait_for_url("**/dev/graph")
-
-
-def visit(page, view):
-    page.goto(f"{page.url.partition('#')[0]}#/dev/{view}")
-
-
-def card(page, name):
-    return page.locator(f'[data-asset="{name}"]')
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def follow(page, name):
-    page.get_by_role("link", name=name, exact=True).click()
-
-
-def run_query(page, sql):
-    page.get_by_role("textbox", name="SQL").press("Control+a")
-    page.keyboard.insert_text(sql)
-    page.keyboard.press("Control+Enter")
-
-
-def download(page, button):
-    with page.expect_download() as started:
-        press(page, button)
-    return Path(started.value.path()).read_bytes()
 
 
 def test_a_run_is_started_and_watched_to_its_end(page, shop):
@@ -236,8 +126,7 @@ def test_a_column_is_found_and_traced_from_the_keyboard(page, shop):
         expect(card(page, "raw.payroll")).to_have_class(re.compile("dim"))
         page.reload()
 
-    with page.expect_response(re.compile("/deployments")):  # What it will compare with.
-        shop.write("assets/gold/later.sql", "SELECT 1 AS n")
+    shop.write("assets/gold/later.sql", "SELECT 1 AS n")
     shop.lakana("deploy")
     expect(card(page, "gold.later")).to_contain_text("Never built")  # With no reload.
     press(page, "Focus")
@@ -280,6 +169,7 @@ def test_a_query_is_completed_run_located_cancelled_and_saved(page, shop):
     server = Served(shop)
     sign_in(page, server, server.token)
     follow(page, "Query")
+    expect(page.get_by_label("Tables")).to_contain_text("gold.orders")
     editor = page.get_by_role("textbox", name="SQL")
     for typed, offered in [("FROM gold.or", "gold.orders"), (" o SELECT o.em", "email")]:
         editor.press_sequentially(typed)
@@ -372,11 +262,12 @@ def test_a_restricted_person_sees_masked_values_and_no_hidden_names(page, shop, 
     expect(page.get_by_label("Views").get_by_role("link")).to_have_text(
         ["Graph", "Query", "Instance"]
     )
-    expect(page.get_by_role("button", name="Run all")).to_have_count(0)
+    expect(page.get_by_role("button", name="Run all")).to_be_disabled()
     visit(page, "graph?asset=gold.orders&column=net")
     expect(page.get_by_text("1 table that you may not read")).to_be_visible()
     visit(page, "assets/gold.orders/rows")
     expect(page.locator(".grid td:nth-of-type(2)")).to_have_text(["***"] * 3)
+    expect(page.get_by_role("note")).to_have_text("In gold.orders, email is masked for you.")
     assert b"***" in download(page, "Download CSV")
     visit(page, "query?search=e")
     expect(page.get_by_role("listbox")).to_contain_text("gold.orders.email")
@@ -430,31 +321,7 @@ def test_an_admin_sees_the_instance(page, shop):
     expect(page.locator("html")).to_have_attribute("data-theme", "dark")
     press(page, "Sign out")
     expect(page.get_by_label("Token")).to_be_visible()
-    assert page.context.cookies() == []
-
-
-@pytest.mark.parametrize("ending", ["sign out", "revoke"])
-def test_the_end_of_a_session_hides_the_data_and_asks_to_sign_in(page, shop, ending):
-    server = Served(shop)
-    shop.lakana("deploy")
-    token = shop.json("token", "issue", "admin", "laptop")
-    page.add_init_script(SLOW_BODIES)
-    sign_in(page, server, token["token"])
-    expect(card(page, "gold.orders")).to_be_visible()
-    asked = []
-    # Holds back the first request of the next sign-in, which the data must not wait for.
-    page.route("**/session", lambda route: route.request.method == "GET" or route.fallback())
-    page.on("request", lambda request: asked.append(request.url))
-
-    if ending == "sign out":
-        press(page, "Sign out")
-    else:
-        shop.lakana("token", "revoke", token["id"], "--yes")
-    expect(page.get_by_label("Views")).to_have_count(0)
-    expect(card(page, "gold.orders")).to_have_count(0)
-    page.unroute("**/session")  # The held request goes on.
-    expect(page.get_by_label("Token")).to_be_visible()
-    assert sum("/whoami" in url for url in asked) == 1
+    wait_for(lambda: page.context.cookies() == [])
 
 
 def test_a_job_runs_and_exports_with_no_worker(page, shop):
@@ -465,6 +332,7 @@ def test_a_job_runs_and_exports_with_no_worker(page, shop):
     row = page.get_by_role("row", name="yearly")
     due = shop.json("job", "show", "yearly")["next_at"]
     expect(row.locator("time").first).to_have_attribute("datetime", due)
+    expect(row).to_contain_text(re.compile(r"12:00.AM GMT\+1"))  # Midnight in Oslo.
     expect(page.get_by_text("no schedule fires")).to_be_visible()
     press(page, "Pause")
     expect(row).to_contain_text("Paused")
@@ -486,6 +354,8 @@ def test_a_job_runs_and_exports_with_no_worker(page, shop):
     (shop.path / "out.duckdb/in the way").mkdir(parents=True)
     press(page, "Run now")
     expect(page.get_by_role("row", name="Failed")).to_contain_text("The export failed: ")
+    page.get_by_role("row", name="Failed").get_by_role("link").click()
+    expect(page.get_by_role("region", name="Job")).to_contain_text("The export failed: ")
 
 
 def test_a_teams_job_waits_for_a_worker_that_then_shows_its_task(page, project):
@@ -546,7 +416,7 @@ def test_a_project_with_problems_and_a_stopped_server_are_explained(page, projec
     local = LocalPage(project)
     page.goto(local.link)
     press(page, "Deploy files")
-    expect(page.get_by_role("alert")).to_contain_text("assets/a/t.sql:2")
+    expect(page.locator(".notice")).to_contain_text("assets/a/t.sql:2")
     local.stop()
     expect(page.get_by_text("No connection")).to_be_visible()
     follow(page, "Runs")

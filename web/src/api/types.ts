@@ -51,6 +51,13 @@ export interface AuditEntry {
   sequence: number;
 }
 
+export interface BackfillPiece {
+  from: string;
+  piece: number;
+  pieces: number;
+  to: string;
+}
+
 export interface Code {
   path: string;
   text: string;
@@ -135,13 +142,6 @@ export interface DeployedCheck {
   table: string;
 }
 
-export interface Deployment {
-  environment: string;
-  project: string;
-  run_as: string | null;
-  version: number | null;
-}
-
 export interface Environment {
   cloned_from: string | null;
   id: string;
@@ -163,18 +163,30 @@ export interface Grant {
   table: string | null;
 }
 
+export interface TableNotice {
+  asset: string;
+  from?: string;
+  hint: string;
+  kind: string;
+  message: string;
+  rows: number | null;
+  to?: string;
+}
+
 export interface StaleReason {
   kind: string;
   message: string;
 }
 
 export interface GraphAsset {
+  can_backfill: boolean;
   description: string | null;
   exists: boolean | null;
   inputs: Array<string>;
   kind: string | null;
   materialize: string;
   name: string;
+  notices: Array<TableNotice>;
   on_spark: boolean;
   owner: string | null;
   path: string | null;
@@ -319,13 +331,6 @@ export interface TaskSummary {
   first: Array<string>;
 }
 
-export interface BackfillPiece {
-  from: string;
-  piece: number;
-  pieces: number;
-  to: string;
-}
-
 export type RunState = "running" | "succeeded" | "failed" | "cancelled";
 
 export interface Run {
@@ -383,6 +388,70 @@ export interface NewDeploy {
   warnings: Array<ErrorObject>;
 }
 
+export interface Break {
+  column: string;
+  needs: string;
+  table: string;
+}
+
+export interface PlannedColumn {
+  after: string | null;
+  before: string | null;
+  change: string;
+  column: string;
+  table: string;
+}
+
+export interface PolicyExit {
+  columns: Array<string>;
+  environment?: string;
+  input: string | null;
+  input_column: string | null;
+  kind: string;
+  table: string;
+}
+
+export type Method = "unchanged" | "append" | "keys" | "merge" | "full";
+
+export interface RefreshCapability {
+  asset: string;
+  methods: Array<Method>;
+  reason: string | null;
+}
+
+export interface PlannedRename {
+  from: string;
+  kind: string;
+  table: string;
+  to: string;
+}
+
+export interface StaleAsset {
+  asset: string;
+  reasons: Array<StaleReason>;
+}
+
+export interface Plan {
+  added: Array<string>;
+  assets: number;
+  broken: Array<Break>;
+  changed: Array<string>;
+  changed_files: Array<string>;
+  columns: Array<PlannedColumn>;
+  deployed_version: number | null;
+  environment: string;
+  notices: Array<TableNotice>;
+  policy_exits: Array<PolicyExit>;
+  problems: Array<ErrorObject>;
+  project: string;
+  refresh: Array<RefreshCapability>;
+  removed: Array<string>;
+  renames?: Array<PlannedRename>;
+  stale: Array<StaleAsset>;
+  unchecked: Array<UncheckedAsset>;
+  warnings: Array<ErrorObject>;
+}
+
 export interface Problem {
   column?: number;
   hint?: string;
@@ -397,14 +466,46 @@ export interface Problem {
   warnings?: Array<ErrorObject>;
 }
 
+export interface VisibleEnvironment {
+  name: string;
+  protected: boolean;
+}
+
+export interface KnownProject {
+  deployed: boolean;
+  name: string;
+}
+
+export interface Revisions {
+  access: string;
+  audit: string | null;
+  catalog: string;
+  runs: string | null;
+  tasks: string | null;
+}
+
+export interface Pulse {
+  active_runs: Array<string>;
+  environments: Array<VisibleEnvironment>;
+  projects: Array<KnownProject>;
+  revisions: Revisions | null;
+}
+
 export interface Column {
   name: string;
   type: string;
 }
 
+export interface Restriction {
+  filtered: boolean;
+  masked: Array<string>;
+  table: string;
+}
+
 export interface QueryPreview {
   columns: Array<Column>;
   notes?: Array<string>;
+  restrictions?: Array<Restriction>;
   rows: Array<Array<string | null>>;
   truncated: boolean;
 }
@@ -417,7 +518,11 @@ export interface CheckOutcome {
   state: CheckState;
 }
 
-export type Method = "unchanged" | "append" | "keys" | "merge" | "full";
+export interface FailedTry {
+  attempt: number;
+  finished_at: string;
+  started_at: string;
+}
 
 export type WaitReason = "upstream" | "retry" | "jobs" | "free_worker" | "worker";
 
@@ -430,6 +535,7 @@ export interface Task {
   asset: string;
   attempt: number;
   checks: Array<CheckOutcome>;
+  earlier_attempts?: Array<FailedTry>;
   elapsed_ms: number | null;
   error: ErrorObject | null;
   finished_at: string | null;
@@ -447,6 +553,11 @@ export interface RunDetails extends Run {
   cursor: number;
   tasks: Array<Task>;
   waiting: Waiting | null;
+}
+
+export interface RunLog extends Run {
+  cursor: number;
+  entries: Array<LogEntry>;
 }
 
 export interface SessionKey {
@@ -507,6 +618,23 @@ export interface Table {
   tags: Array<string>;
 }
 
+export interface CaseResult {
+  asset: string;
+  differences: Array<string>;
+  elapsed_ms: number;
+  error: ErrorObject | null;
+  line: number;
+  name: string;
+  path: string;
+  state: string;
+}
+
+export interface TestReport {
+  cases: Array<CaseResult>;
+  failed: number;
+  passed: number;
+}
+
 export type WorkerState = "active" | "draining" | "lost";
 
 export interface WorkerTask {
@@ -532,4 +660,5 @@ export interface Worker {
 
 export interface WorkingTree {
   project: string | null;
+  revision: string | null;
 }

@@ -1,11 +1,11 @@
-import { call, download, list, path } from "../api/client";
-import { useLoad } from "../api/load";
+import { call, list, path } from "../api/client";
+import { useLive, useOnce } from "../api/live";
 import type { DeployedCheck, GraphAsset, QueryPreview } from "../api/types";
+import { CsvButton } from "../query/csv";
 import { href } from "../shell/router";
 import { useWorkspace } from "../shell/workspace";
 import { count, digits } from "../ui/format";
 import { Grid } from "../ui/grid";
-import { Action } from "../ui/notices";
 import { Listing, RunLink, Time } from "../ui/parts";
 import { Empty, ProblemBox, Prose, Show } from "../ui/states";
 import { Status } from "../ui/status";
@@ -17,9 +17,7 @@ export function hasBadRows(state: string | undefined): boolean {
 export function BadRows({ run, check }: { run: string; check: string }) {
   const { root } = useWorkspace();
   const source = root + path`/runs/${run}/checks/${check}/rows`;
-  const rows = useLoad((signal) => call<QueryPreview>(source, { signal }), [source]);
-  const save = () =>
-    download(`${check}.csv`, source, { query: { format: "csv", escape_formulas: true } });
+  const rows = useOnce((signal) => call<QueryPreview>(source, { signal }), [source]);
   return (
     <Show loaded={rows}>
       {(result) => (
@@ -29,9 +27,7 @@ export function BadRows({ run, check }: { run: string; check: string }) {
               {result.truncated && "The first "}
               {count(result.rows.length, "bad row")} of <code>{check}</code>
             </span>
-            <Action icon="download" act={save}>
-              Download CSV
-            </Action>
+            <CsvButton name={check} source={source} options={(query) => ({ query })} />
           </div>
           <Grid result={result} />
         </div>
@@ -40,14 +36,23 @@ export function BadRows({ run, check }: { run: string; check: string }) {
   );
 }
 
+/** A project may also check a table that it only reads, so every project is asked. */
 export function Checks({ asset, chosen }: { asset: GraphAsset; chosen: string | null }) {
-  const { env, root, epoch } = useWorkspace();
-  const source = root + path`/projects/${asset.project ?? ""}/checks`;
-  const loaded = useLoad((signal) => list<DeployedCheck>(source, { signal }), [source], epoch);
+  const { env, root, pulse } = useWorkspace();
+  const projects = pulse.projects.filter(({ deployed }) => deployed).map(({ name }) => name);
+  const loaded = useLive(
+    async (signal) => {
+      const checksOf = (project: string) =>
+        list<DeployedCheck>(root + path`/projects/${project}/checks`, { signal });
+      return (await Promise.all(projects.map(checksOf))).flat();
+    },
+    [projects.join()],
+    { follows: ["catalog", "runs", "tasks"] },
+  );
   return (
     <Show loaded={loaded}>
       {(all) => {
-        const checks = all.filter(({ table }) => table === asset.name);
+        const checks = all.filter(({ table }) => table.toLowerCase() === asset.name.toLowerCase());
         if (checks.length === 0) {
           return (
             <Empty icon="check" title="It has no checks">

@@ -1,5 +1,5 @@
 import { list, path } from "../api/client";
-import { useLoad } from "../api/load";
+import { useLive } from "../api/live";
 import type { AssetBuild, GraphAsset, Snapshot } from "../api/types";
 import { useWorkspace } from "../shell/workspace";
 import { digits, duration, localTime } from "../ui/format";
@@ -44,9 +44,9 @@ function Charts({ entries }: { entries: Entry[] }) {
   );
 }
 
-export function History({ asset: { name, updated_at } }: { asset: GraphAsset }) {
+export function History({ asset: { name } }: { asset: GraphAsset }) {
   const { root, may } = useWorkspace();
-  const history = useLoad(
+  const history = useLive(
     async (signal) => {
       const [snapshots, builds] = await Promise.all([
         list<Snapshot>(root + path`/tables/${name}/history`, { signal }),
@@ -60,7 +60,6 @@ export function History({ asset: { name, updated_at } }: { asset: GraphAsset }) 
       return snapshots.map((snapshot) => withBuild(snapshot, builds));
     },
     [name],
-    updated_at,
   );
   return (
     <Show loaded={history}>

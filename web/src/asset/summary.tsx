@@ -1,6 +1,6 @@
 /** What both the graph's panel and an asset's own page say of it. */
 import { call, path } from "../api/client";
-import { useLoad } from "../api/load";
+import { useLive } from "../api/live";
 import type { GraphAsset, Table } from "../api/types";
 import { href } from "../shell/router";
 import { useWorkspace } from "../shell/workspace";
@@ -9,11 +9,24 @@ import { Facts, Tags, Time } from "../ui/parts";
 import { Prose } from "../ui/states";
 import { kindOf, lookOf, Status, stateOf } from "../ui/status";
 
-export function useTable({ name, readable, exists, materialize, updated_at }: GraphAsset) {
+export function useTable({ name, readable, exists, materialize }: GraphAsset) {
   const { root } = useWorkspace();
   const hasTable = readable && exists === true && materialize !== "artifact";
   const load = (signal: AbortSignal) => call<Table>(root + path`/tables/${name}`, { signal });
-  return { hasTable, table: useLoad(hasTable && load, [name], updated_at) };
+  return { hasTable, table: useLive(hasTable && load, [name]) };
+}
+
+/** It changes when the asset's rows may have. Those of a view change with what it reads. */
+export function useContentVersion({ name }: GraphAsset): string {
+  const { assets } = useWorkspace();
+  const names = new Set([name]);
+  const times = [];
+  for (const each of names) {
+    const { materialize, inputs = [], updated_at } = assets.get(each) ?? {};
+    times.push(updated_at);
+    if (materialize === "view") for (const input of inputs) names.add(input);
+  }
+  return times.join();
 }
 
 export function AssetState({ asset }: { asset: GraphAsset }) {
@@ -31,12 +44,19 @@ export function AssetState({ asset }: { asset: GraphAsset }) {
           </a>
         )}
       </div>
-      {(state === "stale" || state === "unsure") && (
+      {["stale", "unsure", "broken"].includes(state) && (
         <ul>
           {asset.reasons.map(({ message }) => (
             <li key={message}>
               <Prose text={message} />
             </li>
+          ))}
+        </ul>
+      )}
+      {state === "incomplete" && (
+        <ul>
+          {asset.notices.map(({ kind, message }) => (
+            <li key={kind}>{message}</li>
           ))}
         </ul>
       )}

@@ -1,5 +1,5 @@
 import { download, list, path } from "../api/client";
-import { useLoad } from "../api/load";
+import { useLive } from "../api/live";
 import type { ArtifactVersion, GraphAsset } from "../api/types";
 import { useWorkspace } from "../shell/workspace";
 import { bytes, count } from "../ui/format";
@@ -8,13 +8,12 @@ import { Action } from "../ui/notices";
 import { Listing, RunLink, Time } from "../ui/parts";
 import { Empty, Show } from "../ui/states";
 
-export function Versions({ asset: { name, updated_at } }: { asset: GraphAsset }) {
+export function Versions({ asset: { name } }: { asset: GraphAsset }) {
   const { root } = useWorkspace();
   const artifact = root + path`/artifacts/${name}`;
-  const loaded = useLoad(
+  const loaded = useLive(
     (signal) => list<ArtifactVersion>(`${artifact}/versions`, { signal }),
     [name],
-    updated_at,
   );
   const save = (version: number) =>
     download(`${name}-${version}.tar`, `${artifact}/content`, { query: { version } });

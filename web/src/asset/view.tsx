@@ -1,7 +1,7 @@
 import { call } from "../api/client";
-import { type Loaded, useLoad } from "../api/load";
+import { type Loaded, useLive } from "../api/live";
 import type { GraphAsset, QueryPreview, Table } from "../api/types";
-import { CsvButton } from "../query/csv";
+import { QueryCsvButton } from "../query/csv";
 import { RunButton } from "../runs/start";
 import { href } from "../shell/router";
 import { useWorkspace } from "../shell/workspace";
@@ -12,10 +12,13 @@ import { Icon } from "../ui/icons";
 import { AssetLink, Listing, Tabs } from "../ui/parts";
 import { Empty, NeedsRight, ProblemBox, Prose, Show } from "../ui/states";
 import { iconOf, Status, stateOf } from "../ui/status";
+import { BackfillForm, TableNotices } from "./backfill";
 import { Checks } from "./checks";
 import { useCode } from "./code";
 import { History } from "./history";
-import { AssetFacts, AssetState, useTable } from "./summary";
+import { Profile } from "./profile";
+import { AssetFacts, AssetState, useContentVersion, useTable } from "./summary";
+import { UnitTests } from "./unit-tests";
 import { Versions } from "./versions";
 
 function Columns({ asset, table }: { asset: GraphAsset; table: Loaded<Table> }) {
@@ -79,6 +82,7 @@ function Overview({ asset, table }: { asset: GraphAsset; table: Loaded<Table> })
             <Prose text={asset.description} />
           </p>
         )}
+        <TableNotices asset={asset} />
         <Columns asset={asset} table={table} />
       </div>
       <aside class="stack">
@@ -86,6 +90,7 @@ function Overview({ asset, table }: { asset: GraphAsset; table: Loaded<Table> })
         <AssetFacts asset={asset} table={table.data} />
         <Neighbours title="Reads" names={asset.inputs} />
         <Neighbours title="Read by" names={readers.map(({ name }) => name)} />
+        {asset.can_backfill && <BackfillForm asset={asset} />}
       </aside>
     </div>
   );
@@ -94,10 +99,11 @@ function Overview({ asset, table }: { asset: GraphAsset; table: Loaded<Table> })
 function Preview({ asset }: { asset: GraphAsset }) {
   const { root } = useWorkspace();
   const query = `FROM ${quoteTable(asset.name)}`;
-  const rows = useLoad(
+  const rows = useLive(
     (signal) =>
       call<QueryPreview>(`${root}/queries/preview`, { body: { query, limit: 200 }, signal }),
-    [query, asset.updated_at],
+    [query],
+    { follows: [], version: useContentVersion(asset) },
   );
   return (
     <Show loaded={rows}>
@@ -108,7 +114,7 @@ function Preview({ asset }: { asset: GraphAsset }) {
               {result.truncated && "The first "}
               {count(result.rows.length, "row")}
             </span>
-            <CsvButton name={asset.name} query={query} />
+            <QueryCsvButton name={asset.name} query={query} />
           </div>
           <Grid result={result} />
         </div>
@@ -141,19 +147,31 @@ function Source({ asset, table }: { asset: GraphAsset; table: Loaded<Table> }) {
 }
 
 function Found({ asset, tab, query }: { asset: GraphAsset; tab?: string; query: URLSearchParams }) {
-  const { env } = useWorkspace();
+  const { env, tree, may } = useWorkspace();
   const { table, hasTable } = useTable(asset);
   const [namespace, own] = splitName(asset.name);
   const state = stateOf(asset);
+  const isCode =
+    (asset.kind === "sql" || asset.kind === "python") &&
+    !asset.on_spark &&
+    asset.materialize !== "artifact";
   const sections = {
     overview: <Overview asset={asset} table={table} />,
     rows: hasTable && <Preview asset={asset} />,
+    profile: hasTable && (
+      <Show loaded={table}>
+        {({ columns, error }) =>
+          error ? <ProblemBox problem={error} /> : <Profile asset={asset} columns={columns} />
+        }
+      </Show>
+    ),
     source: (asset.path ? asset.kind !== "seed" : table.data?.sql) && (
       <Source asset={asset} table={table} />
     ),
-    checks: asset.project && asset.materialize !== "artifact" && (
+    checks: may("READ_ENVIRONMENT") && asset.materialize !== "artifact" && (
       <Checks asset={asset} chosen={query.get("check")} />
     ),
+    tests: tree !== null && asset.project === tree && isCode && <UnitTests asset={asset} />,
     history: hasTable && asset.materialize !== "view" && <History asset={asset} />,
   };
   const tabs = Object.entries(sections).filter(([, content]) => content);
@@ -184,7 +202,7 @@ function Found({ asset, tab, query }: { asset: GraphAsset; tab?: string; query: 
               Query
             </a>
           )}
-          {asset.project && <RunButton names={[asset.name]} />}
+          <RunButton names={[asset.name]} />
         </div>
         <Tabs
           base={[env, "assets", asset.name]}

@@ -14,6 +14,31 @@ interface Props {
   steps?: Step[];
 }
 
+const LONGEST_ON_ONE_LINE = 18;
+const LONGEST_SHOWN = 60;
+
+/** Long names often differ only at their ends, so they wrap, and then lose their middles. */
+function Title({ asset }: { asset: GraphAsset }) {
+  const [, own] = splitName(asset.name);
+  if (own.length <= LONGEST_ON_ONE_LINE) {
+    return (
+      <span>
+        <b>{own}</b>
+        <small>{kindOf(asset)}</small>
+      </span>
+    );
+  }
+  const half = LONGEST_SHOWN / 2;
+  const text = own.length > LONGEST_SHOWN ? `${own.slice(0, half - 1)}…${own.slice(-half)}` : own;
+  // A line may break after an underscore, if the lines still suffice.
+  const parts = text.length > 40 ? [text] : text.split(/(?<=_)/);
+  return (
+    <span class="long">
+      <b>{parts.flatMap((part, i) => [part, <wbr key={i} />])}</b>
+    </span>
+  );
+}
+
 function Traced({ steps }: { steps: Step[] }) {
   const makers = steps.filter(({ role }) => role !== "filter");
   const names = (makers.length > 0 ? makers : steps).map(({ column }) => column ?? "any column");
@@ -47,10 +72,7 @@ export class Card extends Component<Props> {
       >
         <span class="head">
           <Icon name={iconOf(asset)} />
-          <span>
-            <b>{splitName(asset.name)[1]}</b>
-            <small>{kindOf(asset)}</small>
-          </span>
+          <Title asset={asset} />
         </span>
         {steps ? (
           <Traced steps={steps} />

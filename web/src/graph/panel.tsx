@@ -1,6 +1,6 @@
 /** The chosen asset, beside the graph. */
 import { useEffect, useRef } from "preact/hooks";
-import type { Loaded } from "../api/load";
+import type { Loaded } from "../api/live";
 import type { GraphAsset } from "../api/types";
 import { AssetFacts, AssetState, useTable } from "../asset/summary";
 import { amend, href } from "../shell/router";
@@ -83,7 +83,13 @@ export function Panel({ asset, column, trace, isFocused }: Props) {
   const { env } = useWorkspace();
   const { table, hasTable } = useTable(asset);
   const chosen = useRef<HTMLLIElement>(null);
-  useEffect(() => chosen.current?.scrollIntoView({ block: "nearest" }), [table.data, trace.data]);
+  // A struct's field is traced under its column.
+  const names = table.data?.columns.map(({ name }) => name) ?? [];
+  const traced =
+    names.find((name) => name === column) ?? names.find((name) => column?.startsWith(`${name}.`));
+  useEffect(() => {
+    chosen.current?.scrollIntoView({ block: "nearest" });
+  }, [traced, trace.data?.outline]);
   const [namespace, own] = splitName(asset.name);
   return (
     <aside class="panel" aria-label={asset.name}>
@@ -135,17 +141,17 @@ export function Panel({ asset, column, trace, isFocused }: Props) {
             {({ columns }) => (
               <ul class="columns">
                 {columns.map(({ name, type, description }) => (
-                  <li key={name} ref={name === column ? chosen : undefined}>
+                  <li key={name} ref={name === traced ? chosen : undefined}>
                     <button
                       type="button"
-                      aria-pressed={name === column}
+                      aria-pressed={name === traced}
                       title={description ?? undefined}
-                      onClick={() => amend({ column: name === column ? null : name })}
+                      onClick={() => amend({ column: name === traced ? null : name })}
                     >
-                      <span class="mono">{name}</span>
+                      <span class="mono">{name === traced ? column : name}</span>
                       <small>{type}</small>
                     </button>
-                    {name === column && (
+                    {name === traced && (
                       <div class="steps">
                         <Show loaded={trace}>{(found) => <TraceSteps trace={found} />}</Show>
                       </div>

@@ -1,6 +1,6 @@
 /** One column's lineage, both ways. */
 import { call, path } from "../api/client";
-import { type Loaded, useLoad } from "../api/load";
+import { type Loaded, useLive } from "../api/live";
 import type { Lineage } from "../api/types";
 import { useWorkspace } from "../shell/workspace";
 import { groupBy } from "../ui/format";
@@ -20,6 +20,8 @@ export interface Trace {
   /** For a table, those that pass the column to it. */
   links: Map<string, Set<string>>;
   hidden: number;
+  /** It stays the same when a reload finds the same columns. */
+  outline: string;
 }
 
 function stepsOf({ nodes }: Lineage): Step[] {
@@ -44,12 +46,13 @@ function join(up: Lineage, down: Lineage): Trace {
     steps: groupBy([...stepsOf(up), ...downstream], ({ table }) => table),
     links,
     hidden: up.hidden_nodes + down.hidden_nodes,
+    outline: [...up.nodes, ...down.nodes].map(({ id }) => id).join(),
   };
 }
 
 export function useTrace(table: string | undefined, column: string | null): Loaded<Trace> {
   const { root } = useWorkspace();
-  return useLoad(
+  return useLive(
     table !== undefined &&
       column !== null &&
       (async (signal) => {

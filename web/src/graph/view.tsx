@@ -1,7 +1,8 @@
 import { useMemo, useRef } from "preact/hooks";
-import { useLoad } from "../api/load";
+import { useLive } from "../api/live";
 import type { GraphAsset } from "../api/types";
 import { DeployButton, RunButton } from "../runs/start";
+import { fold, parseTerms, passes, type Terms } from "../search/rank";
 import { amend, go, href } from "../shell/router";
 import { useWorkspace } from "../shell/workspace";
 import { count, digits, groupBy } from "../ui/format";
@@ -9,6 +10,7 @@ import { Icon } from "../ui/icons";
 import { TextFilter } from "../ui/parts";
 import { Empty, Show } from "../ui/states";
 import { lookOf, Status, stateOf } from "../ui/status";
+import { Edits } from "./edits";
 import { narrow, reach, readersOf, type Shape } from "./geometry";
 import { layOut } from "./layout";
 import { Panel } from "./panel";
@@ -16,10 +18,11 @@ import { useTrace } from "./trace";
 import { Viewport } from "./viewport";
 
 const STATE_ORDER = [
+  "broken",
   "failed",
   "running",
   "pending",
-  "succeeded",
+  "incomplete",
   "stale",
   "unsure",
   "unbuilt",
@@ -73,10 +76,12 @@ function StateFilter({ assets, current }: { assets: GraphAsset[]; current: strin
   );
 }
 
-function matches(asset: GraphAsset, text: string, state: string | null): boolean {
-  const words = [asset.name, asset.owner ?? "", ...asset.tags].join(" ").toLowerCase();
+function matches(asset: GraphAsset, terms: Terms, state: string | null): boolean {
+  const text = fold([asset.name, asset.owner ?? "", ...asset.tags].join(" "));
   return (
-    (!state || stateOf(asset) === state) && text.split(" ").every((word) => words.includes(word))
+    (!state || stateOf(asset) === state) &&
+    passes(asset, terms) &&
+    terms.words.every((word) => text.includes(word))
   );
 }
 
@@ -84,7 +89,8 @@ export function GraphView({ query }: { query: URLSearchParams }) {
   const { env, graph, assets, tree } = useWorkspace();
   const viewport = useRef<Viewport>(null);
   const focus = assets.get(query.get("focus") ?? "")?.name;
-  const text = query.get("filter")?.trim().toLowerCase() ?? "";
+  const text = query.get("filter")?.trim() ?? "";
+  const terms = parseTerms(text);
   const state = query.get("state");
   const column = query.get("column");
   const names = query.getAll("asset").filter((name) => assets.has(name));
@@ -102,7 +108,10 @@ export function GraphView({ query }: { query: URLSearchParams }) {
     if (!focus) return all;
     return narrow(all, new Set([...reach(all, [focus]), ...reach(readersOf(all), [focus])]));
   }, [outline, focus]);
-  const layout = useLoad(shape.size > 0 && (() => layOut(shape)), [], shape);
+  const layout = useLive(shape.size > 0 && (() => layOut(shape)), [], {
+    follows: [],
+    version: shape,
+  });
   const shown = useMemo(
     () => [...shape.keys()].flatMap((name) => assets.get(name) ?? []),
     [shape, assets],
@@ -110,7 +119,7 @@ export function GraphView({ query }: { query: URLSearchParams }) {
   const found = useMemo(
     () =>
       text || state
-        ? shown.filter((asset) => matches(asset, text, state)).map(({ name }) => name)
+        ? shown.filter((asset) => matches(asset, terms, state)).map(({ name }) => name)
         : undefined,
     [shown, text, state],
   );
@@ -118,7 +127,14 @@ export function GraphView({ query }: { query: URLSearchParams }) {
     () => (trace.data ? new Set(trace.data.steps.keys()) : found && new Set(found)),
     [trace.data, found],
   );
-  if (assets.size === 0) return <NoAssets />;
+  if (assets.size === 0) {
+    return (
+      <>
+        <Edits />
+        <NoAssets />
+      </>
+    );
+  }
 
   const select = (picked: string[], adds: boolean) => {
     const others = names.filter((name) => !picked.includes(name));
@@ -164,6 +180,7 @@ export function GraphView({ query }: { query: URLSearchParams }) {
         {tree && <DeployButton />}
         <RunButton names={toRun} />
       </div>
+      <Edits />
       <div class="split">
         <Show loaded={layout}>
           {(placed) => (

@@ -56,7 +56,7 @@ export class Viewport extends Component<Props, { cards: string[] }> {
   componentDidUpdate(before: Props) {
     if (before === this.props) return;
     if (before.layout !== this.props.layout) this.frameAll();
-    else if (before.trace !== this.props.trace && this.props.lit)
+    else if (before.trace?.outline !== this.props.trace?.outline && this.props.lit)
       this.frameAssets([...this.props.lit]);
     else if (before.selected !== this.props.selected) this.revealSelected();
     this.redraw();

@@ -1,12 +1,13 @@
 /** What admins see. The commands change it. */
 import { useState } from "preact/hooks";
 import { list } from "../api/client";
-import { useLoad } from "../api/load";
+import { useLive } from "../api/live";
 import type { AuditEntry, Grant, ListedPolicy } from "../api/types";
 import { useWorkspace } from "../shell/workspace";
 import { localTime } from "../ui/format";
 import { AssetLink, Listing, TextFilter, Time } from "../ui/parts";
-import { Empty, Show } from "../ui/states";
+import { Empty, Prose, Show } from "../ui/states";
+import { Status } from "../ui/status";
 
 const PAGE = 100;
 
@@ -19,7 +20,10 @@ function Subject({ principal, group }: Grant | ListedPolicy) {
 }
 
 export function Grants() {
-  const loaded = useLoad((signal) => list<Grant>("grants", { signal }), []);
+  const { mayOnInstance } = useWorkspace();
+  const loaded = useLive((signal) => list<Grant>("grants", { signal }), [], {
+    follows: [mayOnInstance("READ_AUDIT") ? "audit" : "beat"],
+  });
   return (
     <Show loaded={loaded}>
       {(grants) => (
@@ -44,7 +48,7 @@ export function Grants() {
 
 export function Policies() {
   const { env, root } = useWorkspace();
-  const loaded = useLoad(
+  const loaded = useLive(
     async (signal) => {
       const lists = ["row-filters", "column-masks"].map((kind) =>
         list<ListedPolicy>(`${root}/${kind}`, { signal }),
@@ -78,6 +82,15 @@ export function Policies() {
                 ),
               For: Subject,
               Expression: ({ expression }) => <span class="mono description">{expression}</span>,
+              Problem: ({ broken }) =>
+                broken && (
+                  <>
+                    <Status state="broken" label="Broken" />
+                    <div class="muted description">
+                      <Prose text={broken} />
+                    </div>
+                  </>
+                ),
               "#Made": ({ created_at }) => <Time at={created_at} />,
             }}
           />
@@ -99,10 +112,10 @@ export function Audit({ query }: { query: URLSearchParams }) {
   const filters = Object.fromEntries(
     ["principal", "action", "object"].map((key) => [key, query.get(key) ?? ""]),
   );
-  const loaded = useLoad(
+  const loaded = useLive(
     (signal) => list<AuditEntry>("audit", { query: { ...filters, limit }, signal }),
     [],
-    JSON.stringify([filters, limit]),
+    { follows: ["audit"], version: JSON.stringify([filters, limit]) },
   );
   return (
     <>
@@ -122,11 +135,15 @@ export function Audit({ query }: { query: URLSearchParams }) {
               rows={entries}
               columns={{
                 When: ({ logged_at }) => <time dateTime={logged_at}>{localTime(logged_at)}</time>,
-                Who: ({ principal, impersonator }) =>
-                  impersonator ? `${impersonator}, as ${principal}` : principal,
+                Who: ({ principal, impersonator }) => (
+                  <span class="name">
+                    {impersonator ? `${impersonator}, as ${principal}` : principal}
+                  </span>
+                ),
                 Action: ({ action }) => <span class="mono">{action}</span>,
-                Environment: ({ environment }) => environment,
-                Object: ({ object }) => object,
+                Environment: ({ environment }) =>
+                  environment && <span class="name">{environment}</span>,
+                Object: ({ object }) => object && <span class="name">{object}</span>,
                 Detail: (entry) => <span class="muted description">{detailOf(entry)}</span>,
               }}
             />

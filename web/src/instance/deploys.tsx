@@ -1,41 +1,20 @@
 import { useState } from "preact/hooks";
 import { list, path } from "../api/client";
-import { useLoad } from "../api/load";
-import type { Deploy, Deployment } from "../api/types";
+import { useLive } from "../api/live";
+import type { AuditEntry, Deploy } from "../api/types";
 import { useWorkspace } from "../shell/workspace";
-import { count, digits, localTime } from "../ui/format";
+import { describeChanges, localTime } from "../ui/format";
 import { Icon } from "../ui/icons";
-import { AssetLink, Facts } from "../ui/parts";
+import { ChangeFacts } from "../ui/parts";
 import { Empty, Show } from "../ui/states";
 import { Status } from "../ui/status";
 
 const PAGE = 50;
 
 function Entry({ deploy, isFirst }: { deploy: Deploy; isFirst: boolean }) {
-  const {
-    project,
-    version,
-    current,
-    created_at,
-    created_by,
-    added,
-    changed,
-    removed,
-    changed_files,
-  } = deploy;
+  const { project, version, current, purged, created_at, created_by } = deploy;
   const [isOpen, setOpen] = useState(isFirst);
-  const counts = Object.entries({ added, changed, removed })
-    .filter(([, names]) => names.length > 0)
-    .map(([verb, names]) => `${digits(names.length)} ${verb}`);
-  if (changed_files.length > 0) counts.push(count(changed_files.length, "other file"));
-  const links = (names: string[]) =>
-    names.length > 0 && (
-      <span class="row">
-        {names.map((name) => (
-          <AssetLink key={name} name={name} />
-        ))}
-      </span>
-    );
+  const changes = describeChanges(deploy);
   return (
     <details
       class="box deploy"
@@ -48,58 +27,99 @@ function Entry({ deploy, isFirst }: { deploy: Deploy; isFirst: boolean }) {
           {project} v{version}
         </b>
         {current && <Status state="active" label="Current" pill />}
-        <span class="muted">{counts.join(", ") || "No change to its assets"}</span>
+        {purged && <Status state="purged" pill />}
+        <span class="muted">{changes || "No change to its assets"}</span>
         <span class="spacer" />
         {deploy.commit && <code title={deploy.commit}>{deploy.commit.slice(0, 8)}</code>}
         <span class="muted">
           {localTime(created_at)}, by {created_by}
         </span>
       </summary>
-      {isOpen && counts.length > 0 && (
-        <Facts
-          facts={{
-            Added: links(added),
-            Changed: links(changed),
-            Removed: removed.join(", "),
-            Files: changed_files.length > 0 && <span class="mono">{changed_files.join(", ")}</span>,
-          }}
-        />
-      )}
+      {isOpen && changes && <ChangeFacts changes={deploy} />}
     </details>
   );
 }
 
+/** A rollback or an undeploy makes no version, so only the audit log has it. */
+function Reversal({ entry }: { entry: AuditEntry }) {
+  const { action, object, detail, logged_at, principal } = entry;
+  const verb = action === "deployment.rollback" ? "was rolled back to" : "was undeployed at";
+  return (
+    <div class="reversal row muted">
+      <Icon name="refresh" />
+      {object} {verb} v{String(detail.version)}
+      <span class="spacer" />
+      {localTime(logged_at)}, by {principal}
+    </div>
+  );
+}
+
+/** `deploys` are one project's, newest first. */
+function Standing({ deploys }: { deploys: Deploy[] }) {
+  const [latest] = deploys;
+  const current = deploys.find((deploy) => deploy.current);
+  if (!latest || current === latest) return null;
+  return (
+    <div class="verdict warn">
+      <b>{latest.project}</b>{" "}
+      {current
+        ? `is rolled back to v${current.version}. Its newest version is v${latest.version}.`
+        : "is undeployed. Its tables are still there, but no run builds them."}
+    </div>
+  );
+}
+
 export function Deploys() {
-  const { env, root, graph } = useWorkspace();
+  const { env, root, pulse, mayOnInstance } = useWorkspace();
   const [most, setMost] = useState(PAGE);
-  const loaded = useLoad(
+  const names = pulse.projects.map(({ name }) => name);
+  const loaded = useLive(
     async (signal) => {
-      const projects = await list<Deployment>(`${root}/deployments`, { signal });
-      const lists = projects.map(({ project }) =>
-        list<Deploy>(root + path`/projects/${project}/deploys`, { signal }),
-      );
-      return (await Promise.all(lists))
-        .flat()
-        .sort((a, b) => b.created_at.localeCompare(a.created_at));
+      const actions = mayOnInstance("READ_AUDIT") ? ["rollback", "undeploy"] : [];
+      const deploysOf = (name: string) =>
+        list<Deploy>(root + path`/projects/${name}/deploys`, { signal });
+      const entriesOf = (action: string) =>
+        list<AuditEntry>("audit", { query: { env, action: `deployment.${action}` }, signal });
+      const [projects, reversals] = await Promise.all([
+        Promise.all(names.map(deploysOf)),
+        Promise.all(actions.map(entriesOf)),
+      ]);
+      return { projects, reversals: reversals.flat() };
     },
     [root],
-    graph.data,
+    { follows: ["catalog", "audit"], version: names.join() },
   );
   return (
     <Show loaded={loaded}>
-      {(deploys) => (
-        <>
-          {deploys.slice(0, most).map((deploy, i) => (
-            <Entry key={`${deploy.project} ${deploy.version}`} deploy={deploy} isFirst={i === 0} />
-          ))}
-          {deploys.length > most && (
-            <button type="button" class="button more" onClick={() => setMost(most + PAGE)}>
-              Show older
-            </button>
-          )}
-          {deploys.length === 0 && <Empty icon="server" title={`Nothing is deployed to ${env}`} />}
-        </>
-      )}
+      {({ projects, reversals }) => {
+        const timeOf = (each: Deploy | AuditEntry) =>
+          "logged_at" in each ? each.logged_at : each.created_at;
+        const events = [...projects.flat(), ...reversals].sort((a, b) =>
+          timeOf(b).localeCompare(timeOf(a)),
+        );
+        return (
+          <>
+            {projects.map((deploys, i) => (
+              <Standing key={i} deploys={deploys} />
+            ))}
+            {events
+              .slice(0, most)
+              .map((each, i) =>
+                "logged_at" in each ? (
+                  <Reversal key={each.sequence} entry={each} />
+                ) : (
+                  <Entry key={each.id} deploy={each} isFirst={i === 0} />
+                ),
+              )}
+            {events.length > most && (
+              <button type="button" class="button more" onClick={() => setMost(most + PAGE)}>
+                Show older
+              </button>
+            )}
+            {events.length === 0 && <Empty icon="server" title={`Nothing is deployed to ${env}`} />}
+          </>
+        );
+      }}
     </Show>
   );
 }

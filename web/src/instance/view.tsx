@@ -1,5 +1,5 @@
 import { list } from "../api/client";
-import { useLoad, usePoll } from "../api/load";
+import { useLive } from "../api/live";
 import type { Environment, Worker } from "../api/types";
 import { href } from "../shell/router";
 import { useWorkspace } from "../shell/workspace";
@@ -10,8 +10,11 @@ import { Audit, Grants, Policies } from "./access";
 import { Deploys } from "./deploys";
 
 function Environments() {
-  const { env } = useWorkspace();
-  const loaded = useLoad((signal) => list<Environment>("environments", { signal }), []);
+  const { env, pulse } = useWorkspace();
+  const loaded = useLive((signal) => list<Environment>("environments", { signal }), [], {
+    follows: [],
+    version: JSON.stringify(pulse.environments),
+  });
   return (
     <Show loaded={loaded}>
       {(environments) => (
@@ -36,7 +39,9 @@ function Environments() {
 
 function Workers() {
   const { isLocal } = useWorkspace();
-  const loaded = usePoll((signal) => list<Worker>("workers", { signal }), [], 2000);
+  const loaded = useLive((signal) => list<Worker>("workers", { signal }), [], {
+    follows: ["beat"],
+  });
   return (
     <Show loaded={loaded}>
       {(workers) =>

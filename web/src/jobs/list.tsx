@@ -1,15 +1,14 @@
 import { list } from "../api/client";
-import { usePoll } from "../api/load";
+import { useLive } from "../api/live";
 import type { Job } from "../api/types";
 import { useWorkspace } from "../shell/workspace";
-import { localTime } from "../ui/format";
 import { JobLink, Listing, RunLink, Time } from "../ui/parts";
 import { Empty, Prose, Show } from "../ui/states";
 import { Status } from "../ui/status";
 import { unfinished, useAttendance } from "./attendance";
-import { Builds, Controls, NoWorkerWarning, Problems, Remarks, Schedule } from "./parts";
+import { Builds, Controls, NextTime, NoWorkerWarning, Problems, Remarks, Schedule } from "./parts";
 
-function JobTable({ jobs, reload }: { jobs: Job[]; reload: () => void }) {
+function JobTable({ jobs }: { jobs: Job[] }) {
   return (
     <Listing
       rows={jobs}
@@ -29,15 +28,7 @@ function JobTable({ jobs, reload }: { jobs: Job[]; reload: () => void }) {
         State: ({ state }) => <Status state={state} />,
         Builds: (job) => <Builds job={job} />,
         Schedule: (job) => <Schedule job={job} />,
-        Next: ({ next_at }) =>
-          next_at && (
-            <>
-              <Time at={next_at} />
-              <div class="muted">
-                <time dateTime={next_at}>{localTime(next_at)}</time>
-              </div>
-            </>
-          ),
+        Next: (job) => job.next_at && <NextTime job={job} />,
         "Last run": ({ last_run: last }) =>
           last && (
             <>
@@ -48,7 +39,7 @@ function JobTable({ jobs, reload }: { jobs: Job[]; reload: () => void }) {
               <Remarks run={last} />
             </>
           ),
-        "#": (job) => <Controls job={job} reload={reload} />,
+        "#": (job) => <Controls job={job} />,
       }}
     />
   );
@@ -56,7 +47,9 @@ function JobTable({ jobs, reload }: { jobs: Job[]; reload: () => void }) {
 
 export function JobsView() {
   const { root } = useWorkspace();
-  const loaded = usePoll((signal) => list<Job>(`${root}/jobs`, { signal }), [root], 2000);
+  const loaded = useLive((signal) => list<Job>(`${root}/jobs`, { signal }), [root], {
+    follows: ["beat"],
+  });
   useAttendance(unfinished(loaded.data?.map(({ last_run }) => last_run)));
   return (
     <div class="page">
@@ -68,7 +61,7 @@ export function JobsView() {
         <Show loaded={loaded}>
           {(jobs) =>
             jobs.length > 0 ? (
-              <JobTable jobs={jobs} reload={loaded.reload} />
+              <JobTable jobs={jobs} />
             ) : (
               <Empty icon="clock" title="No jobs yet">
                 <p>

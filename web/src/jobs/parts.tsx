@@ -1,21 +1,20 @@
 /** What both the list of jobs and a job's own page show. */
 import { call, list, path } from "../api/client";
-import { usePoll } from "../api/load";
+import { useLive } from "../api/live";
 import type { Job, JobRun, Worker } from "../api/types";
 import { useWorkspace } from "../shell/workspace";
+import { localTime, zonedTime } from "../ui/format";
 import { Action, notify } from "../ui/notices";
-import { JobLink, Tags } from "../ui/parts";
+import { JobLink, Tags, Time } from "../ui/parts";
 import { ProblemBox, Prose } from "../ui/states";
 import { attend } from "./attendance";
 
-export function Controls({ job, reload }: { job: Job; reload: () => void }) {
+export function Controls({ job }: { job: Job }) {
   const workspace = useWorkspace();
   const { name, project, state, schedule } = job;
-  if (!workspace.may("RUN")) return null;
+  const whyNot = workspace.whyNot("RUN");
   const send = <T,>(method: string, action: string) =>
-    call<T>(workspace.root + path`/jobs/${name}/${action}`, { method, query: { project } }).finally(
-      reload,
-    );
+    call<T>(workspace.root + path`/jobs/${name}/${action}`, { method, query: { project } });
   const run = async () => {
     if (job.full_refresh && !confirm(`The job ${name} rebuilds its tables from nothing. Run it?`))
       return;
@@ -25,21 +24,20 @@ export function Controls({ job, reload }: { job: Job; reload: () => void }) {
         Queued the job <JobLink name={name} project={project} />
       </p>,
     );
-    workspace.refresh();
   };
   return (
     <span class="row end">
       {schedule && state === "active" && (
-        <Action icon="pause" act={() => send("PUT", "pause")}>
+        <Action icon="pause" whyNot={whyNot} act={() => send("PUT", "pause")}>
           Pause
         </Action>
       )}
       {state !== "active" && (
-        <Action icon="clock" act={() => send("DELETE", "pause")}>
+        <Action icon="clock" whyNot={whyNot} act={() => send("DELETE", "pause")}>
           Resume
         </Action>
       )}
-      <Action icon="play" act={run}>
+      <Action icon="play" whyNot={whyNot} act={run}>
         Run now
       </Action>
     </span>
@@ -74,6 +72,20 @@ export function Schedule({ job: { schedule } }: { job: Job }) {
   );
 }
 
+export function NextTime({ job: { next_at, schedule } }: { job: Job }) {
+  if (!next_at) return null;
+  return (
+    <>
+      <Time at={next_at} />
+      <div class="muted">
+        <time dateTime={next_at} title={`${localTime(next_at)}, in your time`}>
+          {zonedTime(next_at, schedule?.timezone)}
+        </time>
+      </div>
+    </>
+  );
+}
+
 export function Problems({ job }: { job: Job }) {
   return (
     <>
@@ -86,7 +98,7 @@ export function Problems({ job }: { job: Job }) {
   );
 }
 
-/** What the run's own page can't tell: why it waits, didn't start or didn't export. */
+/** Why a job's run waits, didn't start or didn't export. */
 export function Remarks({ run: { note, error, run } }: { run: JobRun }) {
   const lead = run ? "The export failed" : "It couldn't start";
   return (
@@ -105,7 +117,9 @@ export function Remarks({ run: { note, error, run } }: { run: JobRun }) {
 export function NoWorkerWarning({ jobs }: { jobs: Job[] }) {
   const { mayOnInstance } = useWorkspace();
   const matters = mayOnInstance("READ_ENVIRONMENT") && jobs.some(({ next_at }) => next_at);
-  const workers = usePoll(matters && ((signal) => list<Worker>("workers", { signal })), [], 5000);
+  const workers = useLive(matters && ((signal) => list<Worker>("workers", { signal })), [], {
+    follows: ["beat"],
+  });
   if (!workers.data || workers.data.some(({ state }) => state === "active")) return null;
   return (
     <div class="verdict warn">

@@ -1,19 +1,19 @@
 import { call, path } from "../api/client";
-import { usePoll } from "../api/load";
+import { useLive } from "../api/live";
 import type { JobDetails, JobRun } from "../api/types";
 import { href } from "../shell/router";
 import { useWorkspace } from "../shell/workspace";
 import { duration, localTime } from "../ui/format";
 import { Action } from "../ui/notices";
-import { Facts, Listing, RunLink, Time } from "../ui/parts";
+import { Facts, Listing, RunLink } from "../ui/parts";
 import { Empty, Prose, Show } from "../ui/states";
 import { Status } from "../ui/status";
 import { unfinished, useAttendance } from "./attendance";
-import { Builds, Controls, NoWorkerWarning, Problems, Remarks, Schedule } from "./parts";
+import { Builds, Controls, NextTime, NoWorkerWarning, Problems, Remarks, Schedule } from "./parts";
 
 const MOST_RUNS = 100;
 
-function Notes({ run }: { run: JobRun }) {
+export function Notes({ run }: { run: JobRun }) {
   const { exported_to, notification } = run;
   return (
     <>
@@ -33,10 +33,9 @@ function Notes({ run }: { run: JobRun }) {
   );
 }
 
-function JobRuns({ runs, reload }: { runs: JobRun[]; reload: () => void }) {
-  const { root, may } = useWorkspace();
-  const cancel = (id: string) =>
-    call(root + path`/job-runs/${id}/cancel`, { body: {} }).finally(reload);
+function JobRuns({ runs }: { runs: JobRun[] }) {
+  const { root, whyNot } = useWorkspace();
+  const cancel = (id: string) => call(root + path`/job-runs/${id}/cancel`, { body: {} });
   if (runs.length === 0) return <Empty icon="timeline" title="It hasn't run yet" />;
   return (
     <Listing
@@ -49,19 +48,19 @@ function JobRuns({ runs, reload }: { runs: JobRun[]; reload: () => void }) {
         Notes: (run) =>
           (run.note || run.error || run.exported_to || run.notification) && <Notes run={run} />,
         "#Ended after": ({ id, due_at, finished_at }) =>
-          finished_at
-            ? duration(Date.parse(finished_at) - Date.parse(due_at))
-            : may("RUN") && (
-                <Action icon="stop" act={() => cancel(id)}>
-                  Cancel
-                </Action>
-              ),
+          finished_at ? (
+            duration(Date.parse(finished_at) - Date.parse(due_at))
+          ) : (
+            <Action icon="stop" whyNot={whyNot("RUN")} act={() => cancel(id)}>
+              Cancel
+            </Action>
+          ),
       }}
     />
   );
 }
 
-function Found({ job, reload }: { job: JobDetails; reload: () => void }) {
+function Found({ job }: { job: JobDetails }) {
   const { env } = useWorkspace();
   return (
     <div class="page">
@@ -75,7 +74,7 @@ function Found({ job, reload }: { job: JobDetails; reload: () => void }) {
           </h1>
           <Status state={job.state} pill />
           <span class="spacer" />
-          <Controls job={job} reload={reload} />
+          <Controls job={job} />
         </div>
         {job.description && (
           <p class="muted description lead">
@@ -87,12 +86,7 @@ function Found({ job, reload }: { job: JobDetails; reload: () => void }) {
             Project: job.project,
             Builds: <Builds job={job} />,
             Schedule: <Schedule job={job} />,
-            Next: job.next_at && (
-              <>
-                <Time at={job.next_at} />
-                <div class="muted">{localTime(job.next_at)}</div>
-              </>
-            ),
+            Next: job.next_at && <NextTime job={job} />,
             "Runs as": job.run_as,
             "Exports to": job.export && <span class="mono">{job.export.to}</span>,
             Notifies: job.notify && `${job.notify.webhook} (${job.notify.format})`,
@@ -102,7 +96,7 @@ function Found({ job, reload }: { job: JobDetails; reload: () => void }) {
       <div class="content">
         <NoWorkerWarning jobs={[job]} />
         <Problems job={job} />
-        <JobRuns runs={job.runs} reload={reload} />
+        <JobRuns runs={job.runs} />
       </div>
     </div>
   );
@@ -111,15 +105,15 @@ function Found({ job, reload }: { job: JobDetails; reload: () => void }) {
 export function JobView({ name, query }: { name: string; query: URLSearchParams }) {
   const { root } = useWorkspace();
   const project = query.get("project") ?? undefined;
-  const loaded = usePoll(
+  const loaded = useLive(
     (signal) =>
       call<JobDetails>(root + path`/jobs/${name}`, {
         query: { project, limit: MOST_RUNS },
         signal,
       }),
     [root, name, project],
-    2000,
+    { follows: ["beat"] },
   );
   useAttendance(unfinished(loaded.data?.runs));
-  return <Show loaded={loaded}>{(job) => <Found job={job} reload={loaded.reload} />}</Show>;
+  return <Show loaded={loaded}>{(job) => <Found job={job} />}</Show>;
 }

@@ -1,20 +1,17 @@
-import type { Completion, CompletionContext, CompletionResult } from "@codemirror/autocomplete";
+import {
+  type Completion,
+  type CompletionContext,
+  type CompletionResult,
+  insertCompletionText,
+} from "@codemirror/autocomplete";
 import { syntaxTree } from "@codemirror/language";
 import type { AssetColumns } from "../api/types";
 import { quoteName } from "../ui/format";
 import { KEYWORDS } from "../ui/highlight";
+import { spell, spellTable } from "./names";
 
-const NAME = /[\p{L}\p{N}_.]*$/u;
-
-function spell(name: string): string {
-  return /^[\p{L}_][\p{L}\p{N}_]*$/u.test(name) && !KEYWORDS.includes(name.toLowerCase())
-    ? name
-    : quoteName(name);
-}
-
-export function spellTable(name: string): string {
-  return name.split(".").map(spell).join(".");
-}
+/** A string, or a dotted name whose last quote may still be open. */
+const TOKEN = /'[^']*'?|(?:"[^"]*"?|[\p{L}\p{N}_.])+/gu;
 
 /** The tables that the query names, each with what its columns may be qualified by. */
 function tablesIn(text: string, tables: AssetColumns[]) {
@@ -30,34 +27,58 @@ function tablesIn(text: string, tables: AssetColumns[]) {
   });
 }
 
+/** The name that ends at the cursor, as what comes before its last part, and that part. */
+function nameBefore({ state, pos }: CompletionContext): { head: string; part: string } | null {
+  const line = state.sliceDoc(state.doc.lineAt(pos).from, pos);
+  const token = [...line.matchAll(TOKEN)].at(-1);
+  const name = token && token.index + token[0].length === line.length ? token[0] : "";
+  const isOpen = name.split('"').length % 2 === 0;
+  const pattern = isOpen ? /^((?:(?:"[^"]*"|[^".])*\.)*)(".*)$/u : /^(.*\.|)([\p{L}\p{N}_]*)$/u;
+  const [, head, part] = name.match(pattern) ?? [];
+  return head === undefined || part === undefined || /^['\d]/.test(name) ? null : { head, part };
+}
+
 /** Offers tables, and the columns of those that the query names, also after an alias and a dot. */
 export function complete(
   context: CompletionContext,
   tables: AssetColumns[],
 ): CompletionResult | null {
-  const word = context.matchBefore(NAME);
+  const name = nameBefore(context);
   const isText = /String|Comment/.test(
     syntaxTree(context.state).resolveInner(context.pos, -1).name,
   );
-  if (!word || isText || /^\d/.test(word.text) || (!word.text && !context.explicit)) return null;
-  const named = tablesIn(context.state.doc.toString(), tables);
-  const columnsOf = (some: AssetColumns[]): Completion[] =>
-    some
-      .flatMap(({ columns }) => columns ?? [])
-      .map(({ name, type }) => ({ label: name, apply: spell(name), detail: type, boost: 2 }));
-  const dot = word.text.lastIndexOf(".");
-  const qualifier = word.text.slice(0, dot).toLowerCase();
-  const qualified = dot > 0 ? named.filter(({ qualifiers }) => qualifiers.includes(qualifier)) : [];
-  if (qualified.length > 0) return { from: word.from + dot + 1, options: columnsOf(qualified) };
-  const options: Completion[] = tables.map(({ table }) => ({
-    label: table,
-    apply: spellTable(table),
-    detail: "table",
+  if (!name || isText || (!name.head && !name.part && !context.explicit)) return null;
+  const { head, part } = name;
+  const quote = part.startsWith('"') ? 1 : 0;
+  // It replaces `before` characters too, and the closing quote that the editor added.
+  const writing =
+    (text: string, before: number): Completion["apply"] =>
+    (view, _, from, to) => {
+      const closing = quote && view.state.sliceDoc(to, to + 200).match(/^[\p{L}\p{N}_]*"/u);
+      const end = to + (closing ? closing[0].length : 0);
+      view.dispatch(insertCompletionText(view.state, text, from - before, end));
+    };
+  const prefix = head.replaceAll('"', "").toLowerCase();
+  const named = tablesIn(context.state.doc.toString(), tables).filter(
+    ({ qualifiers }) => !prefix || qualifiers.includes(prefix.slice(0, -1)),
+  );
+  const columns = new Map(named.flatMap((each) => each.columns ?? []).map((c) => [c.name, c.type]));
+  const options: Completion[] = [...columns].map(([label, type]) => ({
+    label,
+    apply: writing(quote ? quoteName(label) : spell(label), quote),
+    detail: type,
+    boost: 2,
   }));
-  if (dot < 0)
-    options.push(
-      ...columnsOf(named),
-      ...KEYWORDS.map((each) => ({ label: each.toUpperCase(), boost: 1 })),
-    );
-  return { from: word.from, options };
+  for (const { table } of tables) {
+    if (!table.toLowerCase().startsWith(prefix)) continue;
+    options.push({
+      label: table.slice(prefix.length),
+      ...(prefix && { displayLabel: table }),
+      apply: writing(spellTable(table), head.length + quote),
+      detail: "table",
+    });
+  }
+  if (!head && !quote)
+    options.push(...KEYWORDS.map((each) => ({ label: each.toUpperCase(), boost: 1 })));
+  return { from: context.pos - part.length + quote, options };
 }

@@ -3,7 +3,10 @@ import {
   acceptCompletion,
   autocompletion,
   closeBrackets,
+  currentCompletions,
   insertBracket,
+  selectedCompletionIndex,
+  setSelectedCompletion,
 } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { bracketMatching, HighlightStyle, syntaxHighlighting } from "@codemirror/language";
@@ -11,7 +14,8 @@ import { setDiagnostics } from "@codemirror/lint";
 import { EditorView, keymap, lineNumbers, placeholder } from "@codemirror/view";
 import type { AssetColumns, Problem } from "../api/types";
 import { duckdb, TOKENS } from "../ui/highlight";
-import { complete, spellTable } from "./completion";
+import { complete } from "./completion";
+import { spellTable } from "./names";
 
 const THEME = EditorView.theme({
   "&": { height: "100%", fontSize: "13px" },
@@ -78,9 +82,16 @@ const TYPING_OVER_SELECTION = EditorView.domEventHandlers({
   },
 });
 
+/** Takes the suggestion that the user chose, or else the first. */
+function acceptAny(view: EditorView): boolean {
+  if (currentCompletions(view.state).length > 0 && selectedCompletionIndex(view.state) === null)
+    view.dispatch({ effects: setSelectedCompletion(0) });
+  return acceptCompletion(view);
+}
+
 interface Options {
   text: string;
-  tables: () => Promise<AssetColumns[]>;
+  tables: () => AssetColumns[];
   onChange: (text: string) => void;
   onRun: () => void;
 }
@@ -103,13 +114,14 @@ export class Editor {
       extensions: [
         keymap.of([
           { key: "Mod-Enter", run },
-          { key: "Tab", run: acceptCompletion },
+          { key: "Tab", run: acceptAny },
           ...defaultKeymap,
           ...historyKeymap,
         ]),
         autocompletion({
           icons: false,
-          override: [async (context) => complete(context, await tables().catch(() => []))],
+          selectOnOpen: false, // So Enter makes a new line, unless the user chose a suggestion.
+          override: [(context) => complete(context, tables())],
         }),
         duckdb.language,
         syntaxHighlighting(HighlightStyle.define(colours)),

@@ -1,8 +1,7 @@
 /** What can be queried, beside the editor. */
 import { useState } from "preact/hooks";
-import { useLoad } from "../api/load";
+import type { Loaded } from "../api/live";
 import type { AssetColumns } from "../api/types";
-import { useWorkspace } from "../shell/workspace";
 import { digits } from "../ui/format";
 import { Icon } from "../ui/icons";
 import { Show } from "../ui/states";
@@ -37,9 +36,12 @@ function Entry({ table, columns, onPick }: AssetColumns & { onPick: (name: strin
   );
 }
 
-export function Tables({ onPick }: { onPick: (name: string) => void }) {
-  const { columns } = useWorkspace();
-  const loaded = useLoad(columns, [], columns);
+interface Props {
+  loaded: Loaded<AssetColumns[]>;
+  onPick: (name: string) => void;
+}
+
+export function Tables({ loaded, onPick }: Props) {
   const [text, setText] = useState("");
   return (
     <aside class="tables" aria-label="Tables">

@@ -1,24 +1,27 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { call, problemOf } from "../api/client";
-import { useLoad } from "../api/load";
+import { useOnce } from "../api/live";
+import { currentMarks } from "../api/pulse";
 import type { Problem, QueryPreview } from "../api/types";
 import { amend } from "../shell/router";
-import { useWorkspace } from "../shell/workspace";
+import { useColumns, useWorkspace } from "../shell/workspace";
 import { count, duration } from "../ui/format";
 import { Grid } from "../ui/grid";
 import { Icon } from "../ui/icons";
+import { isRepeat } from "../ui/notices";
 import { Empty, Failed, Loading, ProblemBox } from "../ui/states";
-import { CsvButton } from "./csv";
+import { Status } from "../ui/status";
+import { QueryCsvButton } from "./csv";
+import { draftOf, saveDraft } from "./drafts";
 import type { Editor } from "./editor";
 import { Tables } from "./tables";
 
-const DRAFT = "lakana-query";
 const MOST_ROWS = 1000;
 
 type Outcome =
   | { state: "idle" | "running" | "cancelled" }
   | { state: "failed"; problem: Problem }
-  | { state: "done"; sql: string; result: QueryPreview; millis: number };
+  | { state: "done"; sql: string; result: QueryPreview; millis: number; catalog: unknown };
 
 function Result({ outcome }: { outcome: Outcome }) {
   if (outcome.state === "running") return <Loading label="Running" />;
@@ -45,17 +48,17 @@ function Result({ outcome }: { outcome: Outcome }) {
 }
 
 /** A query in the address is only put in the editor: following a link runs nothing. */
-export function QueryView({ query }: { query: URLSearchParams }) {
+export function QueryView({ query, entry }: { query: URLSearchParams; entry: string }) {
   const workspace = useWorkspace();
-  const latest = useRef(workspace);
-  latest.current = workspace;
+  const tables = useColumns(false);
+  const latest = useRef({ tables, entry });
+  latest.current = { tables, entry };
   const host = useRef<HTMLDivElement>(null);
   const editor = useRef<Editor>();
   const request = useRef<AbortController>();
   const [outcome, setOutcome] = useState<Outcome>({ state: "idle" });
-  const library = useLoad(() => import("./editor"), []);
-  const linked = query.get("sql");
-  const ran = useRef(linked);
+  const [text, setText] = useState("");
+  const library = useOnce(() => import("./editor"), []);
 
   // The server stops a query whose connection closes.
   const cancel = () => {
@@ -69,7 +72,7 @@ export function QueryView({ query }: { query: URLSearchParams }) {
     request.current = new AbortController();
     const { signal } = request.current;
     const start = performance.now();
-    ran.current = sql;
+    const { catalog } = currentMarks();
     amend({ sql });
     editor.current?.mark();
     setOutcome({ state: "running" });
@@ -78,7 +81,7 @@ export function QueryView({ query }: { query: URLSearchParams }) {
         body: { query: sql, limit: MOST_ROWS },
         signal,
       });
-      setOutcome({ state: "done", sql, result, millis: performance.now() - start });
+      setOutcome({ state: "done", sql, result, millis: performance.now() - start, catalog });
     } catch (error) {
       if (signal.aborted) return;
       const problem = problemOf(error);
@@ -90,9 +93,12 @@ export function QueryView({ query }: { query: URLSearchParams }) {
   useEffect(() => {
     if (!library.data || !host.current) return;
     editor.current = new library.data.Editor(host.current, {
-      text: linked ?? sessionStorage.getItem(DRAFT) ?? "",
-      tables: () => latest.current.columns(),
-      onChange: (text) => sessionStorage.setItem(DRAFT, text),
+      text: draftOf(entry, query.get("sql")),
+      tables: () => latest.current.tables.data ?? [],
+      onChange: (typed) => {
+        setText(typed);
+        saveDraft(latest.current.entry, typed);
+      },
       onRun: run,
     });
     return () => {
@@ -101,25 +107,39 @@ export function QueryView({ query }: { query: URLSearchParams }) {
     };
   }, [library.data]);
   useEffect(() => {
-    if (editor.current && linked !== null && linked !== ran.current) editor.current.text = linked;
-  }, [linked]);
+    if (!editor.current) return;
+    editor.current.text = draftOf(entry, query.get("sql"));
+    setText(editor.current.text);
+    saveDraft(entry, editor.current.text);
+  }, [library.data, entry]);
+
+  const age =
+    outcome.state === "done" &&
+    (outcome.sql.trim() !== text.trim()
+      ? "Result of an earlier query"
+      : outcome.catalog !== workspace.pulse.revisions?.catalog && "Tables have changed since");
 
   if (library.problem) return <Failed problem={library.problem} retry={() => location.reload()} />;
   return (
     <div class="query">
       <h1 class="unseen">Query</h1>
-      <div class="work">
+      <div class={age ? "work old" : "work"}>
         <div class="editor">
           <div ref={host} />
         </div>
         <div class="toolbar">
           {outcome.state === "running" ? (
-            <button type="button" class="button" onClick={cancel}>
+            <button type="button" class="button" onClick={(click) => isRepeat(click) || cancel()}>
               <Icon name="stop" />
               Cancel
             </button>
           ) : (
-            <button type="button" class="button primary" title="Ctrl+Enter" onClick={run}>
+            <button
+              type="button"
+              class="button primary"
+              title="Ctrl+Enter"
+              onClick={(click) => isRepeat(click) || run()}
+            >
               <Icon name="play" />
               Run
             </button>
@@ -130,14 +150,15 @@ export function QueryView({ query }: { query: URLSearchParams }) {
                 {outcome.result.truncated && "The first "}
                 {count(outcome.result.rows.length, "row")} · {duration(outcome.millis)}
               </output>
+              {age && <Status state="stale" label={age} pill />}
               <span class="spacer" />
-              <CsvButton name="result" query={outcome.sql} />
+              <QueryCsvButton name="result" query={outcome.sql} />
             </>
           )}
         </div>
         <Result outcome={outcome} />
       </div>
-      <Tables onPick={(name) => editor.current?.insertTable(name)} />
+      <Tables loaded={tables} onPick={(name) => editor.current?.insertTable(name)} />
     </div>
   );
 }

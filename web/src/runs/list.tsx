@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
-import { list, path } from "../api/client";
-import { useLoad, useTick } from "../api/load";
+import { call, list, path } from "../api/client";
+import { useLive, useTick } from "../api/live";
 import type { AssetBuild, ListedRun, Run } from "../api/types";
 import { useWorkspace } from "../shell/workspace";
 import { count, digits, duration, elapsed, localTime } from "../ui/format";
@@ -71,10 +71,10 @@ function RunTable({ runs }: { runs: ListedRun[] }) {
 }
 
 export function RunsView({ query }: { query: URLSearchParams }) {
-  const { root, epoch, assets } = useWorkspace();
+  const { root, assets, pulse } = useWorkspace();
   const [limit, setLimit] = useState(PAGE);
   const asset = query.get("asset");
-  const loaded = useLoad(
+  const loaded = useLive(
     async (signal) => {
       const [runs, builds] = await Promise.all([
         list<ListedRun>(`${root}/runs`, { query: { limit, task_summary: true }, signal }),
@@ -82,10 +82,18 @@ export function RunsView({ query }: { query: URLSearchParams }) {
           ? list<AssetBuild>(root + path`/assets/${asset}/builds`, { query: { limit }, signal })
           : null,
       ]);
-      return { runs, withAsset: builds && new Set(builds.map(({ run }) => run)) };
+      // An active run is listed however many have started since.
+      const older = pulse.active_runs.filter((id) => !runs.some((run) => run.id === id));
+      const rest = await Promise.all(
+        older.map((id) => call<Run>(`${root}/runs/${id}`, { signal })),
+      );
+      return {
+        runs: [...runs, ...rest.reverse()] as ListedRun[],
+        withAsset: builds && new Set(builds.map(({ run }) => run)),
+      };
     },
     [asset],
-    `${epoch} ${limit}`,
+    { follows: [], version: `${pulse.revisions?.runs} ${limit}` },
   );
   const all = loaded.data?.runs ?? [];
   const passes = (key: string, value: string | null) => (query.get(key) ?? value) === value;

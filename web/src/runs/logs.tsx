@@ -1,7 +1,7 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { call } from "../api/client";
-import { useStream } from "../api/load";
-import type { LogEntry } from "../api/types";
+import { useLive } from "../api/live";
+import type { LogEntry, RunLog } from "../api/types";
 import { useWorkspace } from "../shell/workspace";
 import { digits } from "../ui/format";
 import { Show } from "../ui/states";
@@ -13,19 +13,24 @@ const CLOCK = new Intl.DateTimeFormat("en-GB", {
   second: "2-digit",
   fractionalSecondDigits: 3,
 });
+// biome-ignore lint/suspicious/noControlCharactersInRegex: a terminal's codes start with ESC.
+const TERMINAL_CODE = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])/g;
 
-interface Reply {
-  state: string;
-  cursor: number;
-  entries: LogEntry[];
+/** Drops colours, and keeps only the last state of a line that a progress bar has redrawn. */
+function plain(text: string): string {
+  const lines = text.replace(TERMINAL_CODE, "").trimEnd().split("\n");
+  return lines.map((line) => line.split("\r").findLast((part) => part.trim()) ?? "").join("\n");
 }
 
-/** It follows the end, unless the visitor has scrolled away from that. */
+/** It follows the end. Once the visitor scrolls away from that, no entry leaves the top. */
 function Entries({ entries, isNamed }: { entries: LogEntry[]; isNamed: boolean }) {
   const box = useRef<HTMLDivElement>(null);
   const isAtEnd = useRef(true);
+  const first = useRef(0);
   const [most, setMost] = useState(FIRST_SHOWN);
-  const start = Math.max(0, entries.length - most);
+  const latest = Math.max(0, entries.length - most);
+  if (isAtEnd.current) first.current = latest;
+  const start = Math.min(first.current, latest);
   useLayoutEffect(() => {
     if (isAtEnd.current) box.current?.scrollTo(0, box.current.scrollHeight);
   }, [entries]);
@@ -33,10 +38,15 @@ function Entries({ entries, isNamed }: { entries: LogEntry[]; isNamed: boolean }
     const { scrollHeight = 0, scrollTop = 0, clientHeight = 0 } = box.current ?? {};
     isAtEnd.current = scrollHeight - scrollTop - clientHeight < 24;
   };
+  const showMore = () => {
+    const wanted = (entries.length - start) * 4;
+    first.current = Math.max(0, entries.length - wanted);
+    setMost(wanted);
+  };
   return (
     <div ref={box} class="log" role="log" tabIndex={0} onScroll={onScroll}>
       {start > 0 && (
-        <button type="button" class="button quiet" onClick={() => setMost(most * 4)}>
+        <button type="button" class="button quiet" onClick={showMore}>
           Show more of {digits(start)} earlier entries
         </button>
       )}
@@ -48,7 +58,7 @@ function Entries({ entries, isNamed }: { entries: LogEntry[]; isNamed: boolean }
               {asset}
             </span>
           )}
-          <pre>{text.trimEnd()}</pre>
+          <pre>{plain(text)}</pre>
         </div>
       ))}
       {entries.length === 0 && <p class="muted">Nothing has been logged.</p>}
@@ -57,22 +67,16 @@ function Entries({ entries, isNamed }: { entries: LogEntry[]; isNamed: boolean }
 }
 
 export function Logs({ run, task }: { run: string; task?: string }) {
-  const { root, isCutOff } = useWorkspace();
-  const log = useStream<LogEntry[]>(
-    async (give, signal) => {
-      let entries: LogEntry[] = [];
-      for (let reply: Reply | undefined; !reply || reply.state === "running"; ) {
-        const query = { task, after: reply?.cursor, wait_ms: reply && 500 };
-        const next: Reply = await call(`${root}/runs/${run}/logs`, { query, signal });
-        if (!reply || next.entries.length > 0) {
-          entries = entries.concat(next.entries);
-          give(entries);
-        }
-        reply = next;
-      }
+  const { root } = useWorkspace();
+  const log = useLive<RunLog>(
+    async (signal, before) => {
+      const query = { task, after: before?.cursor };
+      const next = await call<RunLog>(`${root}/runs/${run}/logs`, { query, signal });
+      if (before?.state === next.state && next.entries.length === 0) return before;
+      return { ...next, entries: (before?.entries ?? []).concat(next.entries) };
     },
     [run, task],
-    isCutOff,
+    { follows: ["beat"], isFinal: ({ state }) => state !== "running" },
   );
   return (
     <section class="box logs" aria-label="Log">
@@ -80,7 +84,7 @@ export function Logs({ run, task }: { run: string; task?: string }) {
         <h2>Log</h2>
         <span class="muted">{task ?? "All tasks"}</span>
       </div>
-      <Show loaded={log}>{(entries) => <Entries entries={entries} isNamed={!task} />}</Show>
+      <Show loaded={log}>{({ entries }) => <Entries entries={entries} isNamed={!task} />}</Show>
     </section>
   );
 }

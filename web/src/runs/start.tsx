@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { call } from "../api/client";
 import type { Confirmation, NewDeploy, Problem, StartedRun } from "../api/types";
 import { useWorkspace, type Workspace } from "../shell/workspace";
-import { count, digits, groupBy } from "../ui/format";
+import { count, describeChanges, groupBy } from "../ui/format";
 import { Icon } from "../ui/icons";
 import { Action, notify } from "../ui/notices";
 import { RunLink } from "../ui/parts";
@@ -44,7 +44,6 @@ export async function startRun(
   if ("confirm" in reply && confirm(reply.confirm)) reply = await start(true);
   if ("confirm" in reply) return;
   const { id, warnings } = reply;
-  workspace.refresh();
   notify(
     <>
       <p>
@@ -65,11 +64,18 @@ export function RunButton({ names }: { names?: string[] }) {
     ...workspace.assets.values(),
   ];
   const assets = all.filter(({ project }) => project);
-  if (!workspace.may("RUN") || assets.length === 0) return null;
+  const projects = groupBy(assets, ({ project }) => project ?? "");
+  // A run deploys the files first, so they needn't be in the graph yet.
+  if (!names && workspace.tree && !projects.has(workspace.tree)) projects.set(workspace.tree, []);
+  const label = names ? `Run ${count(assets.length || names.length, "asset")}` : "Run all";
+  const whyNot =
+    workspace.whyNot("RUN") ??
+    workspace.whyNot("READ_ENVIRONMENT") ??
+    (projects.size > 0 ? undefined : `No project builds ${names ? "this" : "anything here"}.`);
   const offered = Object.entries(OPTIONS).filter(([key]) => names || !key.endsWith("stream"));
   const chosen = offered.filter(([key]) => options[key]).map(([key]) => key);
   const run = async () => {
-    for (const [project, own] of groupBy(assets, ({ project }) => project ?? "")) {
+    for (const [project, own] of projects) {
       const flags = Object.fromEntries(chosen.map((key) => [key, true]));
       await startRun(workspace, project, {
         ...flags,
@@ -77,10 +83,17 @@ export function RunButton({ names }: { names?: string[] }) {
       });
     }
   };
+  if (whyNot) {
+    return (
+      <Action icon="lock" act={run} whyNot={whyNot}>
+        {label}
+      </Action>
+    );
+  }
   return (
     <div class="joined">
       <Action icon="play" primary act={run}>
-        {names ? `Run ${count(assets.length, "asset")}` : "Run all"}
+        {label}
         {chosen.length > 0 && ` (${chosen.join(", ")})`}
       </Action>
       <button
@@ -108,18 +121,12 @@ export function RunButton({ names }: { names?: string[] }) {
 }
 
 export function DeployButton({ primary }: { primary?: boolean }) {
-  const { root, refresh } = useWorkspace();
+  const { root } = useWorkspace();
   const deploy = async () => {
-    const { created, version, added, changed, removed, warnings } = await call<NewDeploy>(
-      `${root}/deploys`,
-      { body: {}, workingTree: true },
-    );
-    refresh();
-    const counts = Object.entries({ added, changed, removed })
-      .filter(([, names]) => names.length > 0)
-      .map(([verb, names]) => `, ${digits(names.length)} ${verb}`);
+    const made = await call<NewDeploy>(`${root}/deploys`, { body: {}, workingTree: true });
+    const { created, version, warnings } = made;
     const text = created
-      ? `Deployed version ${version}${counts.join("")}`
+      ? [`Deployed version ${version}`, describeChanges(made)].filter(Boolean).join(", ")
       : `Your files are deployed, as version ${version}`;
     notify(
       <>

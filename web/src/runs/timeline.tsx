@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import { useTick } from "../api/load";
+import { useTick } from "../api/live";
 import type { RunDetails, Task } from "../api/types";
 import { roundStep } from "../asset/chart";
 import type { Shape } from "../graph/geometry";
@@ -14,7 +14,8 @@ const ROW_HEIGHT = 28;
 const TRACK_PERCENT = 88;
 
 function byStart(a: Task, b: Task): number {
-  const key = ({ started_at, asset }: Task) => `${started_at ?? "later"} ${asset}`;
+  const key = ({ earlier_attempts, started_at, asset }: Task) =>
+    `${earlier_attempts?.[0]?.started_at ?? started_at ?? "later"} ${asset}`;
   return key(a) < key(b) ? -1 : 1;
 }
 
@@ -22,10 +23,13 @@ export function Timeline({
   run,
   inputs,
   chosen,
+  only,
 }: {
   run: RunDetails;
   inputs: Shape;
   chosen?: string;
+  /** Shows only the tasks in this state. */
+  only: string | null;
 }) {
   useTick(run.state === "running" && 200);
   const box = useRef<HTMLDivElement>(null);
@@ -33,6 +37,7 @@ export function Timeline({
   const critical = criticalPath(run.tasks, inputs);
   const tasks = run.tasks
     .filter(({ asset }) => !onlyCritical || critical.names.has(asset))
+    .filter(({ state }) => !only || state === only)
     .sort(byStart);
   const { start, end, above, below } = useWindow(box, tasks.length, ROW_HEIGHT);
   useEffect(() => {
@@ -40,8 +45,8 @@ export function Timeline({
     box.current?.scrollTo(0, (index + 4) * ROW_HEIGHT - box.current.clientHeight);
   }, []);
 
-  const offsetOf = (task: Task) =>
-    Math.max(0, Date.parse(task.started_at ?? "") - Date.parse(run.started_at ?? "")) || 0;
+  const offsetOf = ({ started_at }: Pick<Task, "started_at">) =>
+    Math.max(0, Date.parse(started_at ?? "") - Date.parse(run.started_at ?? "")) || 0;
   const span = tasks.reduce(
     (most, task) => Math.max(most, offsetOf(task) + (elapsed(task) ?? 0)),
     elapsed(run) || 1,
@@ -78,7 +83,7 @@ export function Timeline({
         </div>
         <div style={{ paddingTop: above, paddingBottom: below, "--step": percent(step) }}>
           {tasks.slice(start, end).map((task) => {
-            const { asset, state, started_at, attempt, waiting } = task;
+            const { asset, state, started_at, attempt, waiting, refresh } = task;
             const isCritical = critical.names.has(asset);
             return (
               <button
@@ -96,6 +101,17 @@ export function Timeline({
                   )}
                 </span>
                 <span class="track">
+                  {task.earlier_attempts?.map((earlier) => {
+                    const millis = Date.parse(earlier.finished_at) - Date.parse(earlier.started_at);
+                    return (
+                      <span
+                        key={earlier.attempt}
+                        class="span bad earlier"
+                        title={`Try ${earlier.attempt} failed after ${duration(millis)}`}
+                        style={{ left: percent(offsetOf(earlier)), width: percent(millis) }}
+                      />
+                    );
+                  })}
                   {started_at ? (
                     <>
                       <span
@@ -105,9 +121,10 @@ export function Timeline({
                           width: percent(elapsed(task) ?? 0),
                         }}
                       />
-                      <small>
+                      <small title={task.refresh_reason ?? undefined}>
                         {duration(elapsed(task))}
                         {attempt > 1 && `, try ${attempt}`}
+                        {refresh && `, ${refresh}`}
                       </small>
                     </>
                   ) : (

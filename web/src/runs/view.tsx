@@ -1,10 +1,11 @@
 import { useState } from "preact/hooks";
 import { call, path } from "../api/client";
-import { useLoad, useStream } from "../api/load";
-import type { DeployDetails, RunDetails } from "../api/types";
+import { useLive, useOnce } from "../api/live";
+import type { BackfillPiece, DeployDetails, JobRun, RunDetails } from "../api/types";
 import type { Shape } from "../graph/geometry";
 import { useAttendance } from "../jobs/attendance";
-import { go, href } from "../shell/router";
+import { Notes } from "../jobs/view";
+import { amend, go, href } from "../shell/router";
 import { useWorkspace } from "../shell/workspace";
 import { digits, duration, elapsed, groupBy, localTime } from "../ui/format";
 import { Action } from "../ui/notices";
@@ -17,52 +18,73 @@ import { startRun } from "./start";
 import { TaskDetail } from "./task";
 import { Timeline } from "./timeline";
 
-/** Gives the run and all its tasks as they change, until it ends. */
-async function followRun(
-  runPath: string,
-  give: (run: RunDetails) => void,
-  signal: AbortSignal,
-): Promise<void> {
-  let run = await call<RunDetails>(runPath, { signal });
-  for (let turn = 1; ; turn++) {
-    give(run);
-    if (run.state !== "running") return;
-    // Why a task waits can change while the cursor stays.
-    const after = turn % 8 === 0 ? 0 : run.cursor;
-    const next = await call<RunDetails>(runPath, { query: { after, wait_ms: 400 }, signal });
-    const tasks = new Map([...run.tasks, ...next.tasks].map((task) => [task.asset, task]));
-    run = { ...next, tasks: [...tasks.values()] };
-  }
+type Followed = RunDetails & { turn: number };
+
+/** Asks only for the tasks that have changed, but now and then for all, to learn why they wait. */
+async function loadRun(source: string, signal: AbortSignal, before?: Followed): Promise<Followed> {
+  const turn = before ? before.turn + 1 : 0;
+  const after = turn % 8 === 0 ? 0 : before?.cursor;
+  const next = await call<RunDetails>(source, { query: { after }, signal });
+  const tasks = new Map(
+    [...(before?.tasks ?? []), ...next.tasks].map((task) => [task.asset, task]),
+  );
+  return { ...next, tasks: [...tasks.values()], turn };
 }
 
 function Controls({ run }: { run: RunDetails }) {
   const workspace = useWorkspace();
   const [isCancelling, setCancelling] = useState(false);
-  if (!workspace.may("RUN") || run.state === "succeeded") return null;
+  const whyNot = workspace.whyNot("RUN");
+  const hasMorePieces = run.backfill !== undefined && run.backfill.piece < run.backfill.pieces;
+  if (run.state === "succeeded" && !hasMorePieces) return null;
   const cancel = async () => {
     await call(`${workspace.root}/runs/${run.id}/cancel`, { body: {} });
     setCancelling(true);
   };
   const resume = async () => {
-    const id = await startRun(workspace, run.project, { resume: run.id });
+    const losses = run.tasks.filter(({ error }) => error?.needs_confirmation);
+    if (!losses.every(({ asset, error }) => confirm(`${asset}: ${error?.message}. Go ahead?`)))
+      return;
+    const allow_shrink = losses.map(({ asset }) => asset);
+    const id = await startRun(workspace, run.project, { resume: run.id, allow_shrink });
     if (id) go(href([workspace.env, "runs", id]));
   };
   if (run.state === "running")
     return (
-      <Action icon="stop" act={cancel}>
+      <Action key="cancel" icon="stop" whyNot={whyNot} act={cancel}>
         {isCancelling ? "Cancelling…" : "Cancel"}
       </Action>
     );
   return (
-    <Action icon="play" primary title="Run what this one left undone" act={resume}>
-      Resume
+    <Action icon="play" primary title="Run what this one left undone" whyNot={whyNot} act={resume}>
+      {run.state === "succeeded" ? "Run the next piece" : "Resume"}
     </Action>
   );
 }
 
+/** What a job did after its run: its export and its notification. */
+function JobOutcome({ id }: { id: string }) {
+  const { root } = useWorkspace();
+  useAttendance([id]);
+  const { data } = useLive((signal) => call<JobRun>(`${root}/job-runs/${id}`, { signal }), [id], {
+    follows: ["beat"],
+    isFinal: (run) => run.finished_at !== null && run.notification?.state !== "pending",
+  });
+  if (!data || !(data.error || data.exported_to || data.notification)) return null;
+  return (
+    <section aria-label="Job">
+      <Notes run={data} />
+    </section>
+  );
+}
+
+function describePiece({ from, to, piece, pieces }: BackfillPiece): string {
+  return `${from} up to ${to}${pieces > 1 ? `, piece ${piece} of ${pieces}` : ""}`;
+}
+
 function Found({ run, query }: { run: RunDetails; query: URLSearchParams }) {
   const { env, root } = useWorkspace();
-  const inputs = useLoad(
+  const inputs = useOnce(
     async (signal): Promise<Shape> => {
       const { assets } = await call<DeployDetails>(root + path`/projects/${run.project}/deploy`, {
         query: { version: run.version },
@@ -72,17 +94,25 @@ function Found({ run, query }: { run: RunDetails; query: URLSearchParams }) {
     },
     [run.id],
   );
-  useAttendance(run.job ? [run.id] : []);
+  const only = query.get("state");
   const wanted = query.get("task");
   const task = run.tasks.find(({ asset, state }) =>
     wanted === null ? state === "failed" : asset === wanted,
   );
-  const tally = [...groupBy(run.tasks, ({ state }) => state)].map(([state, tasks]) => (
-    <Status
+  const groups = groupBy(run.tasks, ({ state }) => state);
+  if (only && !groups.has(only)) groups.set(only, []);
+  const tally = [...groups].map(([state, tasks]) => (
+    <button
       key={state}
-      state={state}
-      label={`${digits(tasks.length)} ${lookOf(state).label.toLowerCase()}`}
-    />
+      type="button"
+      aria-pressed={state === only}
+      onClick={() => amend({ state: state === only ? null : state })}
+    >
+      <Status
+        state={state}
+        label={`${digits(tasks.length)} ${lookOf(state).label.toLowerCase()}`}
+      />
+    </button>
   ));
   const flags = flagsOf({ ...run, resumes: null });
   const variables = Object.entries(run.variables).map(
@@ -111,15 +141,17 @@ function Found({ run, query }: { run: RunDetails; query: URLSearchParams }) {
             Job: run.job && <JobLink name={run.job} project={run.project} />,
             Resumes: run.resumes && <RunLink id={run.resumes} />,
             Options: flags.length > 0 && <Tags tags={flags} />,
+            Period: run.backfill && describePiece(run.backfill),
             Variables: variables.length > 0 && <Tags tags={variables} />,
-            Tasks: tally.length > 0 && <span class="row">{tally}</span>,
+            Tasks: tally.length > 0 && <span class="chips">{tally}</span>,
             Note: run.note && <Prose text={run.note} />,
             "Waits for": run.waiting && <Prose text={run.waiting.message} />,
           }}
         />
       </header>
       <div class="content">
-        <Timeline run={run} inputs={inputs.data ?? new Map()} chosen={task?.asset} />
+        {run.job && <JobOutcome id={run.id} />}
+        <Timeline run={run} inputs={inputs.data ?? new Map()} chosen={task?.asset} only={only} />
         <div class="below">
           {task && <TaskDetail key={task.asset} run={run} task={task} />}
           <Logs run={run.id} task={task?.asset} />
@@ -130,11 +162,11 @@ function Found({ run, query }: { run: RunDetails; query: URLSearchParams }) {
 }
 
 export function RunView({ id, query }: { id: string; query: URLSearchParams }) {
-  const { root, isCutOff } = useWorkspace();
-  const run = useStream<RunDetails>(
-    (give, signal) => followRun(root + path`/runs/${id}`, give, signal),
+  const { root } = useWorkspace();
+  const run = useLive<Followed>(
+    (signal, before) => loadRun(root + path`/runs/${before?.id ?? id}`, signal, before),
     [id],
-    isCutOff,
+    { follows: ["beat"], isFinal: ({ state }) => state !== "running" },
   );
   return <Show loaded={run}>{(found) => <Found run={found} query={query} />}</Show>;
 }

@@ -1,25 +1,35 @@
 /** One box over any view, open while the address has `search`. */
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { useLoad } from "../api/load";
 import { amend, go, href } from "../shell/router";
-import { useWorkspace } from "../shell/workspace";
-import { count } from "../ui/format";
+import { useColumns, useWorkspace } from "../shell/workspace";
+import { count, digits } from "../ui/format";
 import { Icon } from "../ui/icons";
 import { iconOf, kindOf } from "../ui/status";
-import { type Entry, index, rank } from "./rank";
+import { type Entry, fold, index, parseTerms, rank } from "./rank";
 
-const MOST_SHOWN = 50;
+const PAGE = 50;
 
 function Marked({ text, words }: { text: string; words: string[] }) {
-  if (words.length === 0) return <>{text}</>;
-  const pattern = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|");
-  const parts = text.split(new RegExp(`(${pattern})`, "i"));
+  const letters = [...text];
+  // Folding may change a letter's length, so each folded unit remembers its letter.
+  const origins = letters.flatMap((letter, i) => Array<number>(fold(letter).length).fill(i));
+  const folded = letters.map(fold).join("");
+  const marked = new Set<number>();
+  for (const word of words) {
+    for (let at = folded.indexOf(word); at >= 0; at = folded.indexOf(word, at + 1))
+      for (const origin of origins.slice(at, at + word.length)) marked.add(origin);
+  }
+  // The parts are plain and marked in turn.
+  const parts = [""];
+  for (const [i, letter] of letters.entries()) {
+    if (marked.has(i) !== (parts.length % 2 === 0)) parts.push("");
+    parts[parts.length - 1] += letter;
+  }
   return <>{parts.map((part, i) => (i % 2 ? <mark key={i}>{part}</mark> : part))}</>;
 }
 
 function Hit({ entry: { asset, column, type, notes }, words }: { entry: Entry; words: string[] }) {
-  const note =
-    notes.find((each) => words.some((word) => each.toLowerCase().includes(word))) ?? notes[0];
+  const note = notes.find((each) => words.some((word) => fold(each).includes(word))) ?? notes[0];
   return (
     <>
       <Icon name={column === undefined ? iconOf(asset) : "column"} />
@@ -42,16 +52,18 @@ function Hit({ entry: { asset, column, type, notes }, words }: { entry: Entry; w
 }
 
 function Box({ text }: { text: string }) {
-  const { env, graph, columns } = useWorkspace();
+  const { env, graph } = useWorkspace();
   const dialog = useRef<HTMLDialogElement>(null);
-  const tables = useLoad(columns, [], columns);
+  const tables = useColumns(true);
   const entries = useMemo(
     () => index(graph.data?.assets ?? [], tables.data ?? []),
     [graph.data, tables.data],
   );
-  const words = text.toLowerCase().split(/\s+/).filter(Boolean);
-  const found = useMemo(() => rank(entries, words), [entries, text]);
-  const shown = found.slice(0, MOST_SHOWN);
+  const terms = parseTerms(text);
+  const words = [...terms.words, ...terms.owners, ...terms.tags].filter(Boolean);
+  const found = useMemo(() => rank(entries, terms), [entries, text]);
+  const [most, setMost] = useState(PAGE);
+  const shown = found.slice(0, most);
   const [active, setActive] = useState(0);
   useLayoutEffect(() => {
     const element = dialog.current;
@@ -76,7 +88,7 @@ function Box({ text }: { text: string }) {
   const onKeyDown = (event: KeyboardEvent) => {
     const step = { ArrowDown: 1, ArrowUp: shown.length - 1 }[event.key];
     if (event.key === "Escape") close();
-    else if (event.key === "Enter") open(shown[active]);
+    else if (event.key === "Enter" && event.target instanceof HTMLInputElement) open(shown[active]);
     else if (step !== undefined) setActive((active + step) % shown.length || 0);
     else return;
     event.preventDefault();
@@ -98,11 +110,12 @@ function Box({ text }: { text: string }) {
           aria-expanded
           aria-controls="hits"
           aria-activedescendant={`hit-${active}`}
-          placeholder="Names, columns, descriptions, owners and tags"
+          placeholder="Names, columns and descriptions, or owner:NAME and tag:NAME"
           spellcheck={false}
           value={text}
           onInput={({ currentTarget }) => {
             setActive(0);
+            setMost(PAGE);
             amend({ search: currentTarget.value });
           }}
         />
@@ -135,11 +148,17 @@ function Box({ text }: { text: string }) {
           <kbd>Esc</kbd> close
         </span>
         <span class="spacer" />
-        {tables.problem
-          ? `No columns: ${tables.problem.message}`
-          : tables.data
-            ? count(found.length, "result")
-            : "Loading columns…"}
+        <span>
+          {shown.length < found.length && `The first ${digits(shown.length)} of `}
+          {count(found.length, "result")}
+          {!tables.data &&
+            (tables.problem ? `. No columns: ${tables.problem.message}` : ". Loading columns…")}
+        </span>
+        {shown.length < found.length && (
+          <button type="button" class="link" onClick={() => setMost(most * 4)}>
+            Show more
+          </button>
+        )}
       </footer>
     </dialog>
   );

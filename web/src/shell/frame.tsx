@@ -1,6 +1,9 @@
 /** The bar at the top, and the view that the address names. */
-import { useEffect, useErrorBoundary } from "preact/hooks";
+import { useEffect, useErrorBoundary, useMemo } from "preact/hooks";
 import { problemOf } from "../api/client";
+import { useSetback } from "../api/live";
+import { beatNow, type Heard } from "../api/pulse";
+import type { Pulse } from "../api/types";
 import { AssetView } from "../asset/view";
 import { GraphView } from "../graph/view";
 import { InstanceView } from "../instance/view";
@@ -12,7 +15,7 @@ import { RunView } from "../runs/view";
 import { Search } from "../search/search";
 import { Icon, type IconName } from "../ui/icons";
 import { Notices } from "../ui/notices";
-import { Empty, Failed, NeedsRight, Show } from "../ui/states";
+import { Empty, Failed, Loading, NeedsRight, Show } from "../ui/states";
 import { Status } from "../ui/status";
 import logo from "./logo.svg";
 import { amend, go, href, type Route } from "./router";
@@ -28,8 +31,22 @@ const SECTIONS: [view: string, title: string, icon: IconName][] = [
   ["instance", "Instance", "server"],
 ];
 
-function Bar({ route }: { route: Route }) {
-  const { env, environments, me, isLocal, activeRuns, isCutOff, may } = useWorkspace();
+/** Says so while anything on the page may be out of date. */
+function Connection({ heard: { problem, since } }: { heard: Heard }) {
+  const setback = useSetback();
+  const cause = problem ?? setback;
+  if (!cause) return null;
+  const time = since && ` since ${new Date(since).toLocaleTimeString()}`;
+  return (
+    <output title={`What you see may be out of date: ${cause.message}. The page keeps trying.`}>
+      <Status state="lost" label={problem ? `No connection${time || ""}` : "Out of date"} pill />
+    </output>
+  );
+}
+
+function Bar({ route, heard }: { route: Route; heard: Heard }) {
+  const { env, pulse, me, isLocal, may } = useWorkspace();
+  const { environments, active_runs: activeRuns } = pulse;
   const [, view = "graph", ...rest] = route.parts;
   const section = view === "assets" ? "graph" : view;
   const sections = SECTIONS.filter(
@@ -71,9 +88,9 @@ function Bar({ route }: { route: Route }) {
         ))}
       </nav>
       <span class="spacer" />
-      {isCutOff && <Status state="lost" label="No connection" pill />}
-      {active && !isCutOff && (
-        <a href={href(activeRuns.length > 1 ? [env, "runs"] : [env, "runs", active.id])}>
+      <Connection heard={heard} />
+      {active && (
+        <a href={href(activeRuns.length > 1 ? [env, "runs"] : [env, "runs", active])}>
           <Status state="running" label={`${activeRuns.length} running`} pill />
         </a>
       )}
@@ -96,20 +113,24 @@ function Bar({ route }: { route: Route }) {
       >
         <Icon name="contrast" />
       </button>
-      {!isLocal && <span class="who">{me.name}</span>}
+      {!isLocal && (
+        <span class="who" title={me.name}>
+          {me.name}
+        </span>
+      )}
       {!isLocal && <SignOutButton />}
     </header>
   );
 }
 
-function View({ route: { parts, query } }: { route: Route }) {
+function View({ route: { parts, query, entry } }: { route: Route }) {
   const [crash, recover] = useErrorBoundary((error) => console.error(error));
   const { may } = useWorkspace();
   const [, view = "graph", name, tab] = parts;
   if (crash) return <Failed problem={problemOf(crash)} retry={recover} />;
   if (view === "graph") return <GraphView query={query} />;
   if (view === "assets" && name) return <AssetView name={name} tab={tab} query={query} />;
-  if (view === "query") return <QueryView query={query} />;
+  if (view === "query") return <QueryView query={query} entry={entry} />;
   if (view === "instance") return <InstanceView tab={name} query={query} />;
   if (view !== "runs" && view !== "jobs")
     return <Empty icon="search" title="There is no such page" />;
@@ -118,19 +139,46 @@ function View({ route: { parts, query } }: { route: Route }) {
   return name ? <RunView id={name} query={query} /> : <RunsView query={query} />;
 }
 
-export function Frame({ visitor, env, route }: { visitor: Visitor; env: string; route: Route }) {
-  const workspace = useNewWorkspace(visitor, env);
+interface Props {
+  visitor: Visitor;
+  env: string;
+  route: Route;
+  /** The last answer. Just after a switch, it is about another environment. */
+  pulse: Pulse;
+  heard: Heard;
+}
+
+export function Frame({ visitor, env, route, pulse, heard }: Props) {
+  const isKnown = heard.env === env;
+  const own = useMemo(
+    () => (isKnown ? pulse : { ...pulse, revisions: null, active_runs: [], projects: [] }),
+    [pulse],
+  );
+  const workspace = useNewWorkspace(visitor, env, own);
   const place = route.parts.slice(1, route.parts[1] === "instance" ? 2 : 3);
   useEffect(() => {
     document.title = `${place.at(-1) ?? "graph"} · ${env} · Lakana`;
+    return () => {
+      document.title = "Lakana";
+    };
   }, [place.join()]);
   return (
     <WorkspaceContext.Provider value={workspace}>
-      <Bar route={route} />
+      <Bar route={route} heard={heard} />
       <main>
-        <Show loaded={workspace.graph}>{() => <View key={place.join()} route={route} />}</Show>
+        {own.revisions ? (
+          <Show loaded={workspace.graph}>{() => <View key={place.join()} route={route} />}</Show>
+        ) : isKnown ? (
+          <Empty icon="lock" title="No such environment">
+            <p>There is no {env}, or you have no right in it.</p>
+          </Empty>
+        ) : heard.problem ? (
+          <Failed problem={heard.problem} retry={beatNow} />
+        ) : (
+          <Loading />
+        )}
       </main>
-      <Search text={route.query.get("search")} />
+      {own.revisions && <Search text={route.query.get("search")} />}
       <Notices />
     </WorkspaceContext.Provider>
   );

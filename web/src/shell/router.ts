@@ -6,6 +6,25 @@ type Query = Record<string, string | string[] | null | undefined>;
 export interface Route {
   parts: string[];
   query: URLSearchParams;
+  /** Tells this entry of the tab's history from the others, also after a reload. */
+  entry: string;
+}
+
+let person: string | undefined;
+
+/** From now on, history entries are this person's. One of anybody else leads to the first view. */
+export function claimHistory(id: string | undefined): void {
+  person = id;
+}
+
+/** Marks the present entry, if it is new, and returns its id. */
+function enterEntry(): string {
+  const old: { id?: string; person?: string } = history.state ?? {};
+  if (old.id && (!person || old.person === person)) return old.id;
+  const isOthers = old.person !== undefined;
+  const id = (!isOthers && old.id) || Math.random().toString(36).slice(2);
+  history.replaceState({ id, person }, "", isOthers ? "#/" : undefined);
+  return id;
 }
 
 function decode(part: string): string {
@@ -17,8 +36,10 @@ function decode(part: string): string {
 }
 
 export function currentRoute(): Route {
+  const entry = enterEntry();
   const [, path = "", search] = location.hash.match(/^#([^?]*)\??(.*)/) ?? [];
-  return { parts: path.split("/").filter(Boolean).map(decode), query: new URLSearchParams(search) };
+  const parts = path.split("/").filter(Boolean).map(decode);
+  return { parts, query: new URLSearchParams(search), entry };
 }
 
 export function href(parts: string[], changes: Query = {}, query = new URLSearchParams()): string {
@@ -30,7 +51,8 @@ export function href(parts: string[], changes: Query = {}, query = new URLSearch
 }
 
 export function go(address: string, replace = false): void {
-  history[replace ? "replaceState" : "pushState"](null, "", address);
+  if (replace) history.replaceState(history.state, "", address);
+  else history.pushState(null, "", address);
   dispatchEvent(new Event("hashchange"));
 }
 
@@ -44,8 +66,10 @@ export function useRoute(): Route {
   const [route, setRoute] = useState(currentRoute);
   useLayoutEffect(() => {
     const follow = () => setRoute(currentRoute());
-    addEventListener("hashchange", follow);
-    return () => removeEventListener("hashchange", follow);
+    const listening = new AbortController();
+    // Two entries may have the same address.
+    for (const event of ["hashchange", "popstate"]) addEventListener(event, follow, listening);
+    return () => listening.abort();
   }, []);
   return route;
 }

@@ -2,28 +2,34 @@ import { useState } from "preact/hooks";
 import { problemOf, signIn, signOut } from "../api/client";
 import type { SignInMethod } from "../api/types";
 import { Icon } from "../ui/icons";
-import { ProblemBox } from "../ui/states";
+import { ProblemBox, Prose } from "../ui/states";
 import logo from "./logo.svg";
 
 interface Props {
   method: SignInMethod;
+  /** Why the last session ended. */
+  reason?: string;
   refusal?: unknown;
-  onSignedIn: () => void;
 }
 
-export function SignIn({ method, refusal, onSignedIn }: Props) {
+export function SignIn({ method, reason, refusal }: Props) {
   const [token, setToken] = useState("");
   const [failure, setFailure] = useState<unknown>();
   const error = failure ?? refusal;
   const submit = (event: Event) => {
     event.preventDefault();
-    signIn(token).then(onSignedIn, setFailure);
+    signIn(token).catch(setFailure);
   };
   return (
     <main class="sign-in">
       <form class="box" onSubmit={submit}>
         <img src={logo} alt="" width={40} height={40} />
         <h1>Sign in to Lakana</h1>
+        {reason && !error && (
+          <output class="verdict idle">
+            <Prose text={reason} />
+          </output>
+        )}
         {method === "link" ? (
           <p class="muted">
             Open the link that <code>lakana ui</code> prints. Each link works once.
@@ -55,15 +61,13 @@ export function SignIn({ method, refusal, onSignedIn }: Props) {
 }
 
 export function SignOutButton() {
-  // The browser forgets its half of the secret, even if the server can't be told.
-  const leave = () => signOut().catch(() => undefined);
   return (
     <button
       type="button"
       class="button quiet"
       aria-label="Sign out"
       title="Sign out"
-      onClick={leave}
+      onClick={signOut}
     >
       <Icon name="exit" />
     </button>

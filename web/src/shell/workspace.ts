@@ -1,46 +1,45 @@
-/** What every view of one environment shares, kept up to date while runs come and go. */
+/** What every view of one environment shares. */
 import { createContext } from "preact";
-import { useContext, useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { call, list, path } from "../api/client";
-import { type Loaded, useLoad, usePoll, useStream, useTick } from "../api/load";
+import { useContext, useMemo } from "preact/hooks";
+import { call, isTransient, list, path, problemOf, unlessSame } from "../api/client";
+import { type Loaded, useLive, useTick } from "../api/live";
 import type {
   AssetColumns,
-  Environment,
   Graph,
   GraphAsset,
   Identity,
+  Plan,
+  Pulse,
   Right,
-  Run,
-  RunDetails,
+  WorkingTree,
 } from "../api/types";
+import { withEdits } from "./edits";
 
 export interface Visitor {
   me: Identity;
   isLocal: boolean;
-  /** The project whose files the page deploys and runs, under `lakana ui`. */
-  tree: string | null;
-  environments: Environment[];
 }
 
 export interface Workspace extends Visitor {
   env: string;
   /** The path of the environment's operations. */
   root: string;
+  pulse: Pulse;
+  /** The project whose files the page deploys and runs, under `lakana ui`. */
+  tree: string | null;
+  /** It changes when one of those files does. */
+  files: string | null;
+  /** What a deploy of those files would change. */
+  plan: Loaded<Plan>;
   graph: Loaded<Graph>;
-  /** By name, with the states of active runs' tasks. */
+  /** By name. Their states take the edits to the files into account. */
   assets: Map<string, GraphAsset>;
-  activeRuns: Run[];
-  /** Changes when a run starts or ends. */
-  epoch: string;
-  isCutOff: boolean;
   /** Whether the visitor has this right on the whole environment. A refusal would be audited. */
   may: (right: Right) => boolean;
   mayOnInstance: (right: Right) => boolean;
-  refresh: () => void;
-  columns: () => Promise<AssetColumns[]>;
+  /** Why a button that requires this right is disabled, if it is. */
+  whyNot: (right: Right) => string | undefined;
 }
-
-type TaskStates = Map<string, { state: string; run: string }>;
 
 export const WorkspaceContext = createContext(null as unknown as Workspace);
 
@@ -48,115 +47,70 @@ export function useWorkspace(): Workspace {
   return useContext(WorkspaceContext);
 }
 
-/** One run at a time is followed, since a browser opens few connections to a host. */
-function useTaskStates(root: string, runs: Run[], onEnd: () => void): TaskStates | undefined {
-  const ids = runs.map((run) => run.id);
-  return useStream<TaskStates>(
-    ids.length > 0 &&
-      (async (give, signal) => {
-        const states: TaskStates = new Map();
-        const cursors = new Map<string, number>();
-        while (true) {
-          for (const id of ids) {
-            const after = cursors.get(id);
-            const query = { after, wait_ms: after === undefined ? 0 : Math.ceil(400 / ids.length) };
-            const run = await call<RunDetails>(`${root}/runs/${id}`, { query, signal });
-            cursors.set(id, run.cursor);
-            for (const { asset, state } of run.tasks) states.set(asset, { state, run: id });
-            if (run.tasks.length > 0) give(new Map(states));
-            if (run.state !== "running") return onEnd();
-          }
-        }
-      }),
-    [root],
-    ids.join(),
-  ).data;
+/** Every readable table's columns. With `inherit`, a copied column has its input's description. */
+export function useColumns(inherit: boolean): Loaded<AssetColumns[]> {
+  const { root } = useWorkspace();
+  return useLive((signal) => list(`${root}/columns`, { query: { inherit }, signal }), [root]);
 }
 
-/** Calls `onChange` when a project is deployed, rolled back or removed, by whomever. */
-function useOutsideDeploys(root: string, isAllowed: boolean, onChange: () => void): void {
-  const { data } = usePoll(
-    isAllowed && (async (signal) => JSON.stringify(await list(`${root}/deployments`, { signal }))),
-    [root],
-    3000,
-  );
-  const seen = useRef(data);
-  useEffect(() => {
-    if (seen.current && seen.current !== data) onChange();
-    seen.current = data;
-  }, [data]);
+async function loadTree(signal: AbortSignal, before?: WorkingTree): Promise<WorkingTree> {
+  const tree = await call<WorkingTree>("/working-tree", { signal }).catch((error) => {
+    if (signal.aborted || isTransient(problemOf(error))) throw error;
+    // `lakana.yaml` can't be read just now, which the plan will report.
+    return { project: before?.project ?? null, revision: null };
+  });
+  return unlessSame(before, tree);
 }
 
-export function useNewWorkspace(visitor: Visitor, env: string): Workspace {
+/** `pulse` has no revisions until it is known that the visitor sees `env`. */
+export function useNewWorkspace(visitor: Visitor, env: string, pulse: Pulse): Workspace {
   const root = path`environments/${env}`;
-  const graph = useLoad((signal) => call<Graph>(`${root}/graph`, { signal }), [root]);
-  const may = (right: Right) => graph.data?.rights.includes(right) ?? false;
-  const runs = usePoll(
-    may("READ_ENVIRONMENT") &&
-      ((signal) => list<Run>(`${root}/runs`, { query: { limit: 50 }, signal })),
+  const { revisions } = pulse;
+  const isRunning = pulse.active_runs.length > 0;
+  const local = useLive(visitor.isLocal && loadTree, [], { follows: ["beat"] });
+  const { project: tree = null, revision: files = null } = local.data ?? {};
+  // Sources' files, and acknowledged notices, have no revision of their own.
+  const loaded = useLive<Graph>(
+    revisions !== null &&
+      (async (signal, before) => unlessSame(before, await call(`${root}/graph`, { signal }))),
     [root],
-    2000,
+    { follows: ["catalog", "runs", "tasks", "audit", "minute"] },
   );
-  const activeRuns = runs.data?.filter((run) => run.state === "running") ?? [];
-  const epoch = runs.data ? [runs.data[0]?.id ?? "none", activeRuns.length].join() : "";
-  const isFirstList = useRef(true);
-  useEffect(() => {
-    if (!epoch || runs.problem) return;
-    // The graph has only just come, so only a run that was in it can have outdated it.
-    if (!isFirstList.current || graph.data?.assets.some(({ run }) => run)) graph.reload();
-    isFirstList.current = false;
-  }, [epoch, !runs.problem]);
-  useOutsideDeploys(root, may("READ_ENVIRONMENT"), graph.reload);
-  useEffect(() => {
-    addEventListener("focus", graph.reload);
-    return () => removeEventListener("focus", graph.reload);
-  }, []);
-
-  // The last states of a run stay on show until the graph that follows it arrives.
-  const live = useTaskStates(root, activeRuns, runs.reload);
-  const [tasks, setTasks] = useState<TaskStates>();
-  useEffect(() => live && setTasks(live), [live]);
-  useEffect(() => setTasks(live), [graph.data]);
+  // A run must not start before it is known whether it takes the files.
+  const isWaiting = visitor.isLocal && !local.data;
+  const graph = useMemo(
+    () => (isWaiting ? { problem: local.problem, reload: local.reload } : loaded),
+    [loaded, isWaiting, local.problem],
+  );
+  const plan = useLive<Plan>(
+    revisions !== null &&
+      tree !== null &&
+      ((signal) => call(`${root}/plans`, { body: {}, workingTree: true, signal })),
+    [root],
+    { follows: isRunning ? ["runs"] : ["runs", "catalog", "minute"], version: files },
+  );
   const minute = useTick(60_000); // Copies of the assets make each view tell their ages anew.
   const assets = useMemo(() => {
-    const withTask = (asset: GraphAsset) => {
-      const task = tasks?.get(asset.name);
-      return task ? { ...asset, ...task, reasons: [] } : { ...asset };
-    };
-    return new Map(graph.data?.assets.map((asset) => [asset.name, withTask(asset)]));
-  }, [graph.data, tasks, minute]);
+    const all = withEdits(graph.data?.assets ?? [], plan.data, isRunning);
+    return new Map(all.map((asset) => [asset.name, { ...asset }]));
+  }, [graph.data, plan.data, isRunning, minute]);
 
-  const columns = useMemo(() => {
-    let asked: Promise<AssetColumns[]> | undefined;
-    return () => {
-      asked ??= list<AssetColumns>(`${root}/columns`).catch((error) => {
-        asked = undefined;
-        throw error;
-      });
-      return asked;
-    };
-  }, [graph.data?.assets.map((asset) => asset.name + asset.updated_at).join()]);
-
-  const refresh = () => {
-    runs.reload();
-    graph.reload();
-  };
-  const isCutOff = runs.problem?.type === "unavailable";
-  return useMemo(
-    () => ({
+  return useMemo(() => {
+    const may = (right: Right) => graph.data?.rights.includes(right) ?? false;
+    return {
       ...visitor,
       env,
       root,
+      pulse,
+      tree,
+      files,
+      plan,
       graph,
       assets,
-      activeRuns,
-      epoch,
-      isCutOff,
       may,
       mayOnInstance: (right) => graph.data?.instance_rights.includes(right) ?? false,
-      refresh,
-      columns,
-    }),
-    [visitor, graph, assets, epoch, isCutOff],
-  );
+      whyNot: (right) =>
+        may(right) ? undefined : `You lack the right ${right} on ${env}, which an admin can grant.`,
+    };
+  }, [visitor, pulse, tree, files, plan, graph, assets]);
 }

@@ -1,6 +1,6 @@
 /** A file's text, highlighted by CodeMirror's parsers, which are fetched on first use. */
 import { useEffect, useRef } from "preact/hooks";
-import { useLoad } from "../api/load";
+import { useOnce } from "../api/live";
 import type { Token } from "./highlight";
 
 interface Props {
@@ -14,7 +14,7 @@ interface Props {
 
 export function Code({ path, text, line = 0, around = Infinity }: Props) {
   const marked = useRef<HTMLDivElement>(null);
-  const highlighted = useLoad(
+  const highlighted = useOnce(
     async () => (await import("./highlight")).highlight(path, text),
     [path, text],
   );

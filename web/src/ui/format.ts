@@ -1,4 +1,4 @@
-import type { Task } from "../api/types";
+import type { Deploy, Task } from "../api/types";
 
 /** Marks the thousands, and keeps every digit. */
 export function digits(number: number | null | undefined): string {
@@ -45,6 +45,36 @@ const LOCAL_TIME = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", tim
 
 export function localTime(time: string): string {
   return LOCAL_TIME.format(Date.parse(time));
+}
+
+/** The time where a schedule is kept, with the name of that zone. */
+export function zonedTime(time: string, timeZone: string | undefined): string {
+  const format = (zone?: string) =>
+    new Date(time).toLocaleString(undefined, {
+      year: "numeric",
+      month: "short",
+      day: "numeric",
+      hour: "numeric",
+      minute: "2-digit",
+      timeZone: zone,
+      timeZoneName: "short",
+    });
+  try {
+    return format(timeZone);
+  } catch {
+    return format(); // The browser doesn't know the zone.
+  }
+}
+
+export type Changes = Pick<Deploy, "added" | "changed" | "removed" | "changed_files">;
+
+/** Such as "1 added, 2 changed". It is empty if nothing changed. */
+export function describeChanges({ added, changed, removed, changed_files }: Changes): string {
+  const counts = Object.entries({ added, changed, removed })
+    .filter(([, names]) => names.length > 0)
+    .map(([verb, names]) => `${digits(names.length)} ${verb}`);
+  if (changed_files.length > 0) counts.push(count(changed_files.length, "other file"));
+  return counts.join(", ");
 }
 
 export function splitName(name: string): [namespace: string, own: string] {

@@ -1,6 +1,7 @@
 /** Rows of a result. Every value arrives as text, and is shown as it came. */
 import { useMemo, useRef, useState } from "preact/hooks";
 import type { QueryPreview } from "../api/types";
+import { Icon } from "./icons";
 import { useWindow } from "./window";
 
 const ROW_HEIGHT = 28;
@@ -14,7 +15,23 @@ const MOVES: Record<string, [number, number]> = {
   ArrowUp: [-1, 0],
 };
 
-export function Grid({ result: { columns, rows } }: { result: QueryPreview }) {
+/** Says what the visitor's policies hide. */
+export function Restrictions({ restrictions }: Pick<QueryPreview, "restrictions">) {
+  if (!restrictions) return null;
+  const sentences = restrictions.flatMap(({ table, filtered, masked }) => [
+    filtered && `The rows of ${table} are filtered for you.`,
+    masked.length > 0 &&
+      `In ${table}, ${masked.join(", ")} ${masked.length > 1 ? "are" : "is"} masked for you.`,
+  ]);
+  return (
+    <p class="restrictions" role="note">
+      <Icon name="lock" />
+      {sentences.filter(Boolean).join(" ")}
+    </p>
+  );
+}
+
+export function Grid({ result: { columns, rows, restrictions } }: { result: QueryPreview }) {
   const box = useRef<HTMLElement>(null);
   const { start, end, above, below } = useWindow(box, rows.length, ROW_HEIGHT);
   const [[row, column], pick] = useState([-1, 0] as [number, number]);
@@ -45,6 +62,7 @@ export function Grid({ result: { columns, rows } }: { result: QueryPreview }) {
   const picked = rows[row]?.[column];
   return (
     <div class="grid">
+      <Restrictions restrictions={restrictions} />
       <section ref={box} tabIndex={0} aria-label="Rows" onKeyDown={onKeyDown}>
         <table style={{ minWidth: `${widths.reduce((sum, width) => sum + width, 7)}ch` }}>
           <colgroup>

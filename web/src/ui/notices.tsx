@@ -2,6 +2,7 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { problemOf } from "../api/client";
+import { beatNow } from "../api/pulse";
 import { Icon, type IconName } from "./icons";
 import { ProblemBox } from "./states";
 
@@ -48,25 +49,37 @@ interface ActionProps {
   act: () => Promise<unknown>;
   primary?: boolean;
   title?: string;
+  /** Disables the button. It stays in reach of the keyboard, and a press gives this reason. */
+  whyNot?: string;
   children: ComponentChildren;
 }
 
+/** The second click of a double click would hit whichever button the first one brought up. */
+export function isRepeat(click: MouseEvent): boolean {
+  return click.detail > 1;
+}
+
 /** A button that waits for its work, and reports a failure. */
-export function Action({ icon, act, primary, title, children }: ActionProps) {
+export function Action({ icon, act, primary, title, whyNot, children }: ActionProps) {
   const [isBusy, setBusy] = useState(false);
-  const start = () => {
-    if (isBusy) return;
+  const start = (click: MouseEvent) => {
+    if (isBusy || isRepeat(click)) return;
+    if (whyNot) return notify(<p>{whyNot}</p>);
     setBusy(true);
     show(null);
     act()
       .catch((error) => notify(<ProblemBox problem={problemOf(error)} />, true))
-      .finally(() => setBusy(false));
+      .finally(() => {
+        setBusy(false);
+        beatNow();
+      });
   };
   return (
     <button
       type="button"
-      class={primary ? "button primary" : "button"}
-      title={title}
+      class={primary && !whyNot ? "button primary" : "button"}
+      title={whyNot ?? title}
+      aria-disabled={whyNot !== undefined}
       aria-busy={isBusy}
       onClick={start}
     >

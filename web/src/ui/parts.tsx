@@ -2,7 +2,7 @@
 import type { ComponentChildren } from "preact";
 import { amend, href } from "../shell/router";
 import { useWorkspace } from "../shell/workspace";
-import { localTime, relative } from "./format";
+import { type Changes, localTime, relative } from "./format";
 import { Icon } from "./icons";
 import { iconOf } from "./status";
 
@@ -64,6 +64,28 @@ export function Facts({ facts }: { facts: Record<string, ComponentChildren> }) {
         </div>
       ))}
     </dl>
+  );
+}
+
+export function ChangeFacts({ changes }: { changes: Changes }) {
+  const { added, changed, removed, changed_files } = changes;
+  const links = (names: string[]) =>
+    names.length > 0 && (
+      <span class="row">
+        {names.map((name) => (
+          <AssetLink key={name} name={name} />
+        ))}
+      </span>
+    );
+  return (
+    <Facts
+      facts={{
+        Added: links(added),
+        Changed: links(changed),
+        Removed: removed.join(", "),
+        Files: changed_files.length > 0 && <span class="mono">{changed_files.join(", ")}</span>,
+      }}
+    />
   );
 }
 

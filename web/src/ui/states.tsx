@@ -1,6 +1,6 @@
 /** What stands in for content that is missing, on its way or out of reach. */
 import type { ComponentChildren } from "preact";
-import type { Loaded } from "../api/load";
+import type { Loaded } from "../api/live";
 import type { Problem } from "../api/types";
 import { Icon, type IconName } from "./icons";
 
@@ -24,7 +24,7 @@ export function NeedsRight({ right, to }: { right: string; to: string }) {
   return (
     <Empty icon="lock" title={`You may not ${to}`}>
       <p>
-        That takes the right <code>{right}</code>, which an admin can grant.
+        That requires the right <code>{right}</code>, which an admin can grant.
       </p>
     </Empty>
   );
@@ -106,7 +106,6 @@ interface ShowProps<T> {
 
 /** What was loaded stays on show through an outage, but not through a refusal. */
 export function Show<T>({ loaded: { data, problem, reload }, children }: ShowProps<T>) {
-  if (data !== undefined && (!problem || problem.type === "unavailable"))
-    return <>{children(data)}</>;
+  if (data !== undefined) return <>{children(data)}</>;
   return problem ? <Failed problem={problem} retry={reload} /> : <Loading />;
 }

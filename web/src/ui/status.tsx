@@ -7,6 +7,7 @@ export type Tone = "good" | "warn" | "bad" | "busy" | "idle";
 const LOOKS: Record<string, [Tone, IconName, label?: string]> = {
   active: ["good", "check"],
   blocked: ["bad", "cross"],
+  broken: ["bad", "alert", "Has a problem"],
   cancelled: ["idle", "skip"],
   discarded: ["idle", "skip"],
   dormant: ["idle", "pause"],
@@ -15,10 +16,13 @@ const LOOKS: Record<string, [Tone, IconName, label?: string]> = {
   exporting: ["busy", "spinner"],
   failed: ["bad", "cross"],
   fresh: ["good", "check"],
+  incomplete: ["warn", "alert"],
   lost: ["bad", "alert"],
   passed: ["good", "check"],
   paused: ["idle", "pause"],
   pending: ["idle", "clock", "Queued"],
+  purged: ["idle", "skip"],
+  removed: ["idle", "skip", "File removed"],
   retrying: ["busy", "refresh"],
   running: ["busy", "spinner"],
   staged: ["busy", "clock"],
@@ -37,7 +41,8 @@ export function lookOf(state: string): { tone: Tone; icon: IconName; label: stri
 }
 
 /** Tells apart three ways of being stale. Null for what no project builds, as far as we may know. */
-export function stateOf({ state, reasons }: GraphAsset): string | null {
+export function stateOf({ state, reasons, notices }: GraphAsset): string | null {
+  if (state === "fresh" && notices.some(({ kind }) => kind === "missing_rows")) return "incomplete";
   if (state !== "stale") return state;
   if (reasons.some(({ kind }) => kind === "unbuilt")) return "unbuilt";
   const isUnsure = reasons.every(({ kind }) =>

@@ -1,0 +1,102 @@
+"""The web page's editor writes only what was typed or chosen, and loses none of it."""
+
+import re
+
+import duckdb
+import pytest
+from playwright.sync_api import expect
+
+from harness import ROOT
+from harness.page import cells, download, editor, follow, open_local, run_query, visit
+
+
+@pytest.fixture
+def query(page, shop):
+    shop.write("assets/gold/words.sql", 'SELECT 1 AS "default", 2 AS "check", 3 AS "two words"')
+    shop.lakana("run")
+    open_local(page, shop)
+    follow(page, "Query")
+    expect(page.get_by_label("Tables")).to_contain_text("gold.words")
+    return editor(page)
+
+
+def type_until_offered(page, typed, offered):
+    editor(page).press_sequentially(typed)
+    expect(page.get_by_role("listbox").get_by_role("option").first).to_contain_text(offered)
+    page.wait_for_timeout(200)  # The editor ignores keys just after its list opens.
+
+
+def test_enter_takes_only_a_chosen_suggestion(page, query):
+    type_until_offered(page, "SELECT orders", "gold.orders")
+    query.press("Enter")
+    type_until_offered(page, "FROM gold.tot", "gold.totals")
+    query.press("ArrowDown")
+    query.press("Enter")
+    type_until_offered(page, " WHERE rev", "revenue")
+    query.press("Tab")
+    expect(page.locator(".cm-line")).to_have_text(
+        ["SELECT orders", "FROM gold.totals WHERE revenue"]
+    )
+
+
+def test_completion_quotes_a_name_once(page, query):
+    for typed, offered in [
+        ('FROM "gold"."wo', "gold.words"),
+        (" w SELECT defa", "default"),
+        (", w.chec", "check"),
+        (', "two w', "two words"),
+        (', w."def', "default"),
+    ]:
+        type_until_offered(page, typed, offered)
+        query.press("Tab")
+    expect(query).to_have_text(
+        'FROM gold.words w SELECT "default", w."check", "two words", w."default"'
+    )
+    query.press("Control+Enter")
+    expect(cells(page)).to_have_text(["1", "2", "3", "1"])
+
+
+def test_completion_knows_every_reserved_word():
+    source = (ROOT / "web/src/query/names.ts").read_text()
+    known = re.search(r"RESERVED = new Set\(\s*`([^`]*)`", source)[1].split()
+    reserved = duckdb.sql(
+        "SELECT keyword_name FROM duckdb_keywords() "
+        "WHERE keyword_category IN ('reserved', 'type_function')"
+    ).fetchall()
+    assert ("default",) in reserved
+    assert {word for (word,) in reserved} - set(known) == set()
+
+
+def test_edits_outlast_a_reload_and_back(page, query):
+    run_query(page, "SELECT 1")
+    expect(cells(page)).to_have_text(["1"])
+    page.keyboard.insert_text(" + 2")
+    page.reload()
+    expect(query).to_have_text("SELECT 1 + 2")
+    visit(page, "assets/gold.orders")
+    page.get_by_role("main").get_by_role("link", name="Query").click()
+    expect(query).to_have_text('FROM "gold"."orders"')
+    page.evaluate("history.go(-2)")
+    expect(query).to_have_text("SELECT 1 + 2")
+
+
+def test_an_old_result_is_marked(page, shop, query):
+    marks = page.locator(".toolbar .status")
+    run_query(page, "FROM raw.payroll")
+    expect(cells(page)).to_have_text(["1"])
+    expect(marks).to_have_count(0)
+    page.keyboard.insert_text(" LIMIT 5")
+    expect(marks).to_have_text("Result of an earlier query")
+    query.press("Control+Enter")
+    expect(page.get_by_role("status")).to_contain_text("1 row")
+    expect(marks).to_have_count(0)
+    shop.lakana("sql", "SELECT 2 AS salary", "--into", "raw.payroll", "--mode", "replace")
+    expect(marks).to_have_text("Tables have changed since")
+
+
+def test_a_csv_file_says_when_it_differs_and_the_exact_one_is_offered(page, query):
+    run_query(page, """SELECT '+47 22 33 44 55' AS a, 'x,''=y' AS b, '"''=' AS c, -1 AS d""")
+    rest = b""","x,'=y",\"\"\"'=",-1\n"""
+    assert download(page, "Download CSV") == b"a,b,c,d\n'+47 22 33 44 55" + rest
+    expect(page.locator(".notice")).to_contain_text("1 value with an apostrophe")
+    assert download(page, "Download exact CSV") == b"a,b,c,d\n+47 22 33 44 55" + rest
