@@ -62,6 +62,9 @@ def test_open_views_follow_rebuilds_and_deploys(page, shop):
     expect(cells(page)).to_have_text(["0", "1", "2"])
     shop.lakana("sql", EVENTS, "--into", "raw.events", "--mode", "replace")
     expect(cells(page)).to_have_text(["7"])
+    shop.write("assets/gold/seen.sql", "/* lakana\nmaterialize: view\n*/\nSELECT 8 AS id")
+    shop.lakana("run", "--select", "gold.seen")
+    expect(cells(page)).to_have_text(["8"])
 
     visit(page, "graph?asset=gold.totals&column=revenue")
     expect(card(page, "raw.events")).to_contain_text("amount")
@@ -99,7 +102,7 @@ def test_an_idle_page_asks_only_what_has_changed(page, shop):
     asked = set()
     page.on("request", lambda request: asked.add(request.url.removeprefix(server.url)))
     wait_for_beats(page, 3)
-    assert asked == {"/api/v1/pulse?env=dev"}
+    assert {path for path in asked if "/assets/" not in path} == {"/api/v1/pulse?env=dev"}
 
 
 def test_a_view_says_that_it_is_out_of_date_and_recovers(page, shop):

@@ -22,8 +22,9 @@ def query(page, shop):
 
 def type_until_offered(page, typed, offered):
     editor(page).press_sequentially(typed)
-    expect(page.get_by_role("listbox").get_by_role("option").first).to_contain_text(offered)
-    page.wait_for_timeout(200)  # The editor ignores keys just after its list opens.
+    # The list is disabled until it has caught up with the last key.
+    current = page.locator(".cm-tooltip-autocomplete:not(.cm-tooltip-autocomplete-disabled)")
+    expect(current.get_by_role("option").first).to_contain_text(offered)
 
 
 def test_enter_takes_only_a_chosen_suggestion(page, query):

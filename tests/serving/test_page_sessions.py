@@ -1,5 +1,7 @@
 """The web page shows one person only what they may see now."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -62,6 +64,7 @@ def test_a_revoked_grant_and_a_new_policy_show_without_a_denial(page, shop):
     token, gold = add_person(shop, "ana", *GOLD)
     ana = ["--principal", "ana"]
     raw = shop.json("grant", "create", *ana, "--kind", "NAMESPACE", "--ns", "raw", *GOLD[-2:])
+    page.clock.set_fixed_time("2030-01-01")  # Each minute's new graph could cross a revocation.
     sign_in(page, server, token)
     visit(page, "assets/gold.orders/rows")
     expect(cells(page)).to_have_count(9)
@@ -168,3 +171,37 @@ def test_the_pulse_tells_nothing_of_what_is_hidden(shop, postgres):
     assert server.request("GET", "/api/v1/pulse?env=dev").json()["projects"] == [
         {"name": "project", "deployed": True}
     ]
+
+    # Someone who sees runs and names, but no rows, learns of a new table and not of a write.
+    token, _ = add_person(shop, "cai", "--kind", "ENVIRONMENT", "--action", "READ_ENVIRONMENT")
+    names = ["--kind", "NAMESPACE", "--ns", "raw", "--action", "READ_NAMESPACE"]
+    shop.lakana("grant", "create", "--principal", "cai", *names)
+    before = pulse()
+    shop.lakana("sql", "SELECT 3 AS salary", "--into", "raw.payroll", "--mode", "append")
+    shop.lakana("table", "describe", "raw.payroll", "--column", "salary", "--text", "Too low.")
+    shop.lakana("sql", "SELECT 1 AS n", "--into", "secret.plans")
+    assert pulse() == before
+    shop.lakana("sql", "SELECT 1 AS n", "--into", "raw.more")
+    assert pulse()["revisions"]["catalog"] != before["revisions"]["catalog"]
+
+
+def test_search_and_notes_name_only_what_the_reader_may_see(page, project):
+    front = "/* lakana\ncolumns:\n  {}\n*/\n"
+    project.write("assets/raw/staff.sql", front.format("pay: Hidden words.") + "SELECT 5 AS pay")
+    project.write("assets/gold/copy.sql", "SELECT pay AS wage FROM raw.staff")
+    project.write("assets/gold/own.sql", front.format("n: Open words.") + "SELECT 1 AS n")
+    server = Served(project)
+    project.lakana("run")
+    token, _ = add_person(project, "ana", *GOLD)
+    ana = ["--principal", "ana"]
+    project.lakana("column-mask", "create", "raw.staff", "pay", *ana, "--expression", "0")
+    sign_in(page, server, token)
+    visit(page, "assets/gold.copy/rows")
+    expect(cells(page)).to_have_text(["0"])
+    expect(page.get_by_role("note")).to_have_text("In gold.copy, wage is masked for you.")
+    visit(page, "graph?search=words")
+    hits = page.get_by_role("listbox").get_by_role("option")
+    expect(hits).to_have_text([re.compile("^gold.own.n")])
+    names = ["--kind", "NAMESPACE", "--ns", "raw", "--role", "VIEWER"]
+    project.lakana("grant", "create", *ana, *names)
+    expect(hits).to_have_count(3)

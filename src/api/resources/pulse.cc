@@ -48,37 +48,44 @@ std::string AccessRevision(db::Transaction& tx, const access::Caller& caller,
   return facts.Hash();
 }
 
-// Whether the caller may learn that the table with this folded name has changed.
-bool MayWatch(const std::vector<access::Holding>& holdings, const std::string& key) {
+// Whether the holdings give a right on the table with this folded name. A Guard would look each
+// table up in the database, which is too slow for a request that comes every second.
+bool HoldsOnTable(const std::vector<access::Holding>& holdings, Right right,
+                  const std::string& key) {
   return std::ranges::any_of(holdings, [&](const access::Holding& held) {
-    const auto gives = [&](Right right) { return access::Gives(held.granted, right); };
-    if (!gives(Right::kReadTable) && !gives(Right::kReadNamespace)) return false;
+    if (!access::Gives(held.granted, right)) return false;
     if (held.kind < access::Kind::kNamespace) return true;
     const std::string name = FoldName(held.object_name);
     return held.kind == access::Kind::kTable ? key == name : key.starts_with(name + ".");
   });
 }
 
+// Only a table's readers learn when it is written or described.
 std::string CatalogRevision(db::Transaction& tx, const catalog::Guard& guard,
                             const catalog::Environment& environment,
                             const std::vector<access::Holding>& holdings) {
-  const bool sees_deploys = guard.MayOnEnvironment(Right::kReadEnvironment);
   RevisionFacts facts;
-  for (const char* sql :
-       {"SELECT name_key, name, id, version FROM objects WHERE environment_id = ?",
-        "SELECT name_key, column_key, body FROM user_texts JOIN objects ON id = object_id "
-        "WHERE environment_id = ?"}) {
+  const auto add_tables = [&](Right right, const char* sql) {
     for (const db::Row& row : tx.Query(sql, {environment.id})) {
-      if (sees_deploys || MayWatch(holdings, row[0].Text())) facts.Add(row);
+      if (HoldsOnTable(holdings, right, row[0].Text())) facts.Add(row);
     }
-  }
-  // Only a deploy changes a project's descriptions.
-  for (const db::Row& row :
-       tx.Query(sees_deploys ? "SELECT project_id, version, run_as_id FROM deployments "
-                               "WHERE environment_id = ?"
-                             : "SELECT name_key, body FROM project_texts WHERE environment_id = ?",
-                {environment.id})) {
-    if (sees_deploys || MayWatch(holdings, row[0].Text())) facts.Add(row);
+  };
+  add_tables(Right::kReadNamespace, "SELECT name_key, name FROM objects WHERE environment_id = ?");
+  add_tables(Right::kReadTable,
+             "SELECT name_key, name, id, version FROM objects WHERE environment_id = ?");
+  add_tables(Right::kReadTable,
+             "SELECT name_key, column_key, body FROM user_texts JOIN objects ON id = object_id "
+             "WHERE environment_id = ?");
+  if (guard.MayOnEnvironment(Right::kReadEnvironment)) {
+    // These cover the projects' descriptions too, which only a deploy changes.
+    for (const db::Row& row :
+         tx.Query("SELECT project_id, version, run_as_id FROM deployments WHERE environment_id = ?",
+                  {environment.id})) {
+      facts.Add(row);
+    }
+  } else {
+    add_tables(Right::kReadTable,
+               "SELECT name_key, body FROM project_texts WHERE environment_id = ?");
   }
   if (guard.MayOnEnvironment(Right::kManagePolicy)) {
     for (const catalog::Policy& policy : catalog::ListPolicies(tx, environment))

@@ -56,6 +56,8 @@ export function Policies() {
       return (await Promise.all(lists)).flat();
     },
     [root],
+    // The catalog's revision leaves out the tables that the visitor manages but can't read.
+    { follows: ["catalog", "minute"] },
   );
   return (
     <Show loaded={loaded}>

@@ -121,6 +121,9 @@ export class Editor {
         autocompletion({
           icons: false,
           selectOnOpen: false, // So Enter makes a new line, unless the user chose a suggestion.
+          // A fast typist's Tab would otherwise leave the editor, since the list ignores it at first.
+          activateOnTypingDelay: 0,
+          interactionDelay: 0,
           override: [(context) => complete(context, tables())],
         }),
         duckdb.language,
