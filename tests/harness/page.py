@@ -1,6 +1,9 @@
 """What a person does on the web page. The fixtures are in tests/serving/conftest.py."""
 
+import io
 from pathlib import Path
+
+import openpyxl
 
 from harness.served import LocalPage
 
@@ -53,6 +56,12 @@ def download(page, button):
     with page.expect_download() as started:
         press(page, button)
     return Path(started.value.path()).read_bytes()
+
+
+def download_workbook(page):
+    """Returns the rows of its only sheet."""
+    [sheet] = openpyxl.load_workbook(io.BytesIO(download(page, "Download workbook")))
+    return [list(row) for row in sheet.values]
 
 
 def editor(page):

@@ -10,7 +10,18 @@ from playwright.sync_api import expect
 
 from bench.graph_page import measure, write_project
 from harness.live import ENDLESS, Gate, wait_for
-from harness.page import JOBS, card, download, follow, open_local, press, run_query, sign_in, visit
+from harness.page import (
+    JOBS,
+    card,
+    download,
+    download_workbook,
+    follow,
+    open_local,
+    press,
+    run_query,
+    sign_in,
+    visit,
+)
 from harness.served import LocalPage, Served
 from harness.team import Team
 
@@ -152,7 +163,8 @@ def test_an_asset_shows_its_source_checks_snapshots_and_files(page, shop, tmp_pa
     follow(page, "Checks")
     expect(page.get_by_role("row", name="unique_id")).to_contain_text("Passed")
     expect(page.locator(".grid td")).to_have_text(["0", "0@example.com", "-1"])
-    assert download(page, "Download CSV") == b"id,email,net\n0,0@example.com,-1\n"
+    assert download(page, "CSV") == b"id,email,net\n0,0@example.com,-1\n"
+    assert download_workbook(page) == [["id", "email", "net"], [0, "0@example.com", -1]]
     follow(page, "History")
     snapshot = shop.json("table", "get", "gold.orders")["snapshot_id"]
     expect(page.get_by_role("row", name=str(snapshot))).to_contain_text(run[:8])
@@ -203,7 +215,7 @@ def test_a_query_is_completed_run_located_cancelled_and_saved(page, shop):
     expect(first).to_have_text([*exact, "=1+1", "+1", "-1", "@x"])
     page.get_by_role("region", name="Rows").evaluate("box => box.scrollTo(0, 1e6)")
     expect(page.locator(".grid th").get_by_text("1000", exact=True)).to_be_in_viewport()
-    header, *rows = csv.reader(download(page, "Download CSV").decode().splitlines())
+    header, *rows = csv.reader(download(page, "CSV").decode().splitlines())
     assert header[2] == "'@a"
     assert rows == [[*exact, "'=1+1", "'+1", "'-1", "'@x"]] * 1001
 
@@ -268,7 +280,8 @@ def test_a_restricted_person_sees_masked_values_and_no_hidden_names(page, shop, 
     visit(page, "assets/gold.orders/rows")
     expect(page.locator(".grid td:nth-of-type(2)")).to_have_text(["***"] * 3)
     expect(page.get_by_role("note")).to_have_text("In gold.orders, email is masked for you.")
-    assert b"***" in download(page, "Download CSV")
+    assert b"***" in download(page, "CSV")
+    assert {email for _, email, _ in download_workbook(page)[1:]} == {"***"}
     visit(page, "query?search=e")
     expect(page.get_by_role("listbox")).to_contain_text("gold.orders.email")
     for view, text in [("assets/raw.events", "No such asset"), ("runs", "You may not see runs")]:

@@ -7,7 +7,16 @@ import pytest
 from playwright.sync_api import expect
 
 from harness import ROOT
-from harness.page import cells, download, editor, follow, open_local, run_query, visit
+from harness.page import (
+    cells,
+    download,
+    download_workbook,
+    editor,
+    follow,
+    open_local,
+    run_query,
+    visit,
+)
 
 
 @pytest.fixture
@@ -95,9 +104,11 @@ def test_an_old_result_is_marked(page, shop, query):
     expect(marks).to_have_text("Tables have changed since")
 
 
-def test_a_csv_file_says_when_it_differs_and_the_exact_one_is_offered(page, query):
+def test_a_workbook_is_exact_and_a_csv_file_says_when_it_is_not(page, query):
     run_query(page, """SELECT '+47 22 33 44 55' AS a, 'x,''=y' AS b, '"''=' AS c, -1 AS d""")
+    assert download_workbook(page) == [list("abcd"), ["+47 22 33 44 55", "x,'=y", "\"'=", -1]]
+    expect(page.locator(".notice")).to_have_count(0)
     rest = b""","x,'=y",\"\"\"'=",-1\n"""
-    assert download(page, "Download CSV") == b"a,b,c,d\n'+47 22 33 44 55" + rest
+    assert download(page, "CSV") == b"a,b,c,d\n'+47 22 33 44 55" + rest
     expect(page.locator(".notice")).to_contain_text("1 value with an apostrophe")
     assert download(page, "Download exact CSV") == b"a,b,c,d\n+47 22 33 44 55" + rest

@@ -1,7 +1,7 @@
 import { call, list, path } from "../api/client";
 import { useLive, useOnce } from "../api/live";
 import type { DeployedCheck, GraphAsset, QueryPreview } from "../api/types";
-import { CsvButton } from "../query/csv";
+import { Downloads } from "../query/downloads";
 import { href } from "../shell/router";
 import { useWorkspace } from "../shell/workspace";
 import { count, digits } from "../ui/format";
@@ -27,7 +27,7 @@ export function BadRows({ run, check }: { run: string; check: string }) {
               {result.truncated && "The first "}
               {count(result.rows.length, "bad row")} of <code>{check}</code>
             </span>
-            <CsvButton name={check} source={source} options={(query) => ({ query })} />
+            <Downloads name={check} source={source} options={(query) => ({ query })} />
           </div>
           <Grid result={result} />
         </div>

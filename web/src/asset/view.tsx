@@ -1,7 +1,7 @@
 import { call } from "../api/client";
 import { type Loaded, useLive } from "../api/live";
 import type { GraphAsset, QueryPreview, Table } from "../api/types";
-import { QueryCsvButton } from "../query/csv";
+import { QueryDownloads } from "../query/downloads";
 import { RunButton } from "../runs/start";
 import { href } from "../shell/router";
 import { useWorkspace } from "../shell/workspace";
@@ -114,7 +114,7 @@ function Preview({ asset }: { asset: GraphAsset }) {
               {result.truncated && "The first "}
               {count(result.rows.length, "row")}
             </span>
-            <QueryCsvButton name={asset.name} query={query} />
+            <QueryDownloads name={asset.name} query={query} />
           </div>
           <Grid result={result} />
         </div>

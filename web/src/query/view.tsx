@@ -11,7 +11,7 @@ import { Icon } from "../ui/icons";
 import { isRepeat } from "../ui/notices";
 import { Empty, Failed, Loading, ProblemBox } from "../ui/states";
 import { Status } from "../ui/status";
-import { QueryCsvButton } from "./csv";
+import { QueryDownloads } from "./downloads";
 import { draftOf, saveDraft } from "./drafts";
 import type { Editor } from "./editor";
 import { Tables } from "./tables";
@@ -152,7 +152,7 @@ export function QueryView({ query, entry }: { query: URLSearchParams; entry: str
               </output>
               {age && <Status state="stale" label={age} pill />}
               <span class="spacer" />
-              <QueryCsvButton name="result" query={outcome.sql} />
+              <QueryDownloads name="result" query={outcome.sql} />
             </>
           )}
         </div>

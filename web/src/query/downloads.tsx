@@ -1,4 +1,4 @@
-/** Downloads rows as CSV that is safe to open in a spreadsheet, and offers the exact file too. */
+/** Downloads rows as a workbook, which is exact and safe, or as CSV, which can be only one of them. */
 import { download, type Options } from "../api/client";
 import { useWorkspace } from "../shell/workspace";
 import { count } from "../ui/format";
@@ -32,10 +32,10 @@ interface Props {
   name: string;
   source: string;
   /** Puts the export's parameters where the operation takes them. */
-  options: (parameters: { format: string; escape_formulas: boolean }) => Options;
+  options: (parameters: { format: string; escape_formulas?: boolean }) => Options;
 }
 
-export function CsvButton({ name, source, options }: Props) {
+function CsvButton({ name, source, options }: Props) {
   const save = (escape_formulas: boolean) => {
     const file = escape_formulas ? `${name}.csv` : `${name}-exact.csv`;
     return download(file, source, options({ format: "csv", escape_formulas }));
@@ -47,8 +47,8 @@ export function CsvButton({ name, source, options }: Props) {
       <>
         <p>
           The file has {count(escaped, "value")} with an apostrophe in front, as in{" "}
-          <code>'+47</code>, so that no spreadsheet runs it as a formula. The exact file is for
-          programs, and isn't safe in a spreadsheet.
+          <code>'+47</code>, so that no spreadsheet runs it as a formula. The workbook needs none.
+          The exact CSV is for programs, and isn't safe in a spreadsheet.
         </p>
         <div>
           <Action icon="download" act={() => save(false)}>
@@ -60,17 +60,30 @@ export function CsvButton({ name, source, options }: Props) {
     );
   };
   return (
-    <Action icon="download" title="Every row" act={saveSafely}>
-      Download CSV
+    <Action icon="download" title="Download every row as CSV" act={saveSafely}>
+      CSV
     </Action>
   );
 }
 
+export function Downloads(props: Props) {
+  const { name, source, options } = props;
+  const save = () => download(`${name}.xlsx`, source, options({ format: "xlsx" }));
+  return (
+    <span class="row">
+      <Action icon="download" title="Every row, for Excel or another spreadsheet" act={save}>
+        Download workbook
+      </Action>
+      <CsvButton {...props} />
+    </span>
+  );
+}
+
 /** Runs the query again, for every row. */
-export function QueryCsvButton({ name, query }: { name: string; query: string }) {
+export function QueryDownloads({ name, query }: { name: string; query: string }) {
   const { root } = useWorkspace();
   return (
-    <CsvButton
+    <Downloads
       name={name}
       source={`${root}/queries/export`}
       options={(parameters) => ({ body: { query, ...parameters } })}
