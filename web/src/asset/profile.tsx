@@ -75,8 +75,8 @@ export function Profile({ asset, columns }: { asset: GraphAsset; columns: Descri
               ),
               "#Distinct": ({ distinct }) =>
                 distinct !== null && `${isExact ? "" : "≈ "}${digits(distinct)}`,
-              Least: ({ least }) => least !== null && <Value text={least} />,
-              Most: ({ most }) => most !== null && <Value text={most} />,
+              Minimum: ({ least }) => least !== null && <Value text={least} />,
+              Maximum: ({ most }) => most !== null && <Value text={most} />,
               Histogram: ({ bars }) => bars.length > 0 && <Histogram bars={bars} />,
             }}
           />

@@ -74,6 +74,8 @@ function Neighbours({ title, names }: { title: string; names: string[] }) {
 function Overview({ asset, table }: { asset: GraphAsset; table: Loaded<Table> }) {
   const { assets } = useWorkspace();
   const readers = [...assets.values()].filter(({ inputs }) => inputs.includes(asset.name));
+  // It goes near the top when a notice asks for it.
+  const backfill = asset.can_backfill && <BackfillForm key="backfill" asset={asset} />;
   return (
     <div class="beside">
       <div class="stack">
@@ -87,10 +89,11 @@ function Overview({ asset, table }: { asset: GraphAsset; table: Loaded<Table> })
       </div>
       <aside class="stack">
         {asset.state !== "fresh" && <AssetState asset={asset} />}
+        {asset.notices.length > 0 && backfill}
         <AssetFacts asset={asset} table={table.data} />
         <Neighbours title="Reads" names={asset.inputs} />
         <Neighbours title="Read by" names={readers.map(({ name }) => name)} />
-        {asset.can_backfill && <BackfillForm asset={asset} />}
+        {asset.notices.length === 0 && backfill}
       </aside>
     </div>
   );

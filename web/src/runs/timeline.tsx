@@ -56,7 +56,7 @@ export function Timeline({
   const step = roundStep(span / unit, 8) * unit;
   const ticks = Array.from({ length: Math.floor(span / step) + 1 }, (_, i) => i * step);
   return (
-    <section class="box timeline" aria-label="Timeline">
+    <section class="box timeline" aria-label="Timeline" style={{ "--tasks": String(tasks.length) }}>
       <div class="box-head">
         <h2>Timeline</h2>
         <button
