@@ -46,6 +46,7 @@ class AbandonedInputs {
           fmt::format("if it was renamed, change this reference; to read it as it is, write "
                       "`external: true` in sources/{}.yaml",
                       ReplaceAll(name, ".", "/")));
+      error.subject = input.name;
       (outside.other_project.empty() ? asset.problems : candidate_.compilation.warnings)
           .push_back(std::move(error));
     }

@@ -16,6 +16,7 @@
 #include "catalog/publish.h"
 #include "catalog/retry.h"
 #include "deploy/abandoned_inputs.h"
+#include "deploy/compile_steps.h"
 #include "deploy/pending_renames.h"
 #include "deploy/project_identity.h"
 #include "deploy/type_checks.h"
@@ -178,14 +179,8 @@ std::string SectionOf(const query::Context& context, const project::Tree& tree) 
   return project::FindSection(tree.Read(project::kConfigFile), names);
 }
 
-Candidate CompileTree(const query::Context& context, const std::filesystem::path& root,
-                      project::TreeOptions& options, SourceColumns sources) {
-  Candidate candidate{.tree = project::ReadTree(root, options, context.cancel)};
-  project::CompileInput input{candidate.tree, context.environment.name, candidate.existing,
-                              &candidate.deployed};
-  const std::string name = project::ProjectName(root);
-  if (auto section = SectionOf(context, candidate.tree); !section.empty())
-    input.environment = section;
+std::string ReadCatalog(const query::Context& context, Candidate& candidate) {
+  const std::string name = project::ProjectName(candidate.tree.root);
   context.database.Read([&](db::Transaction& tx) {
     candidate.deployment = records::FindDeployment(tx, context, name);
     candidate.existing = catalog::ListObjects(tx, context.environment);
@@ -196,15 +191,27 @@ Candidate CompileTree(const query::Context& context, const std::filesystem::path
         return !guard.MayOnObject(access::Right::kReadTable, object.name);
       });
     }
-    input.indexes = secrets::ListIndexes(tx);
   });
   std::string deployed_bytes;
   candidate.deployed = DeployedManifest(context, candidate.deployment, &deployed_bytes);
-  std::optional<project::InferredSchemas> schemas(std::in_place, context, candidate.existing);
-  schemas->ReadAhead(candidate.deployed);  // This overlaps with the engine's start.
+  return deployed_bytes;
+}
+
+void CompileCandidate(const query::Context& context, Candidate& candidate,
+                      std::optional<project::InferredSchemas>& schemas, SourceColumns sources,
+                      CompileCache* cache) {
+  project::CompileInput input{candidate.tree, context.environment.name, candidate.existing,
+                              &candidate.deployed};
+  if (auto section = SectionOf(context, candidate.tree); !section.empty())
+    input.environment = section;
+  input.indexes = context.database.Read(secrets::ListIndexes);
+  if (cache != nullptr) {
+    input.previous = cache->had_project_errors ? nullptr : &cache->manifest;
+    input.python_cache = &cache->python;
+  }
   candidate.compilation = project::Compile(input, context.settings, context.engine, context.cancel);
   PlanRenames(context, candidate);
-  if (std::ranges::any_of(candidate.existing, &catalog::Renames::Any, &catalog::Object::renames))
+  if (HasPendingRenames(candidate))
     AssumeRenames(candidate, schemas.emplace(context, candidate.existing));
   context.database.Read([&](db::Transaction& tx) {
     std::ranges::move(
@@ -214,7 +221,16 @@ Candidate CompileTree(const query::Context& context, const std::filesystem::path
     RefuseAbandonedInputs(tx, context, candidate);
   });
   jobs::CheckJobSelections(candidate.compilation);
-  CheckTypes(context, candidate, *schemas, sources);
+  CheckTypes(context, candidate, *schemas, sources, cache);
+}
+
+Candidate CompileTree(const query::Context& context, const std::filesystem::path& root,
+                      project::TreeOptions& options, SourceColumns sources) {
+  Candidate candidate{.tree = project::ReadTree(root, options, context.cancel)};
+  const std::string deployed_bytes = ReadCatalog(context, candidate);
+  std::optional<project::InferredSchemas> schemas(std::in_place, context, candidate.existing);
+  schemas->ReadAhead(candidate.deployed);  // This overlaps with the engine's start.
+  CompileCandidate(context, candidate, schemas, sources, nullptr);
   candidate.manifest_bytes =
       project::WriteManifest(candidate.compilation.manifest, candidate.deployed, deployed_bytes);
   return candidate;

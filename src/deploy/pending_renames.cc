@@ -50,6 +50,7 @@ void RefuseReadsOf(project::Manifest& manifest, const std::string& from, const s
         asset.problems.emplace_back(ErrorKind::kInvalid, Location{path, input.line},
                                     fmt::format("`{}` is renamed to `{}`", input.name, to),
                                     "change this reference");
+        asset.problems.back().subject = input.name;
       };
       for (const project::Input& input : asset.inputs) check(asset.path, input);
       for (const project::Check& each : asset.checks) {
@@ -116,6 +117,10 @@ void PlanRenames(const query::Context& context, Candidate& candidate) {
     if (!asset.renamed_columns.empty())
       PlanColumnRenames(context, asset, table, candidate.compilation.warnings);
   }
+}
+
+bool HasPendingRenames(const Candidate& candidate) {
+  return std::ranges::any_of(candidate.existing, &catalog::Renames::Any, &catalog::Object::renames);
 }
 
 void AssumeRenames(const Candidate& candidate, project::InferredSchemas& schemas) {

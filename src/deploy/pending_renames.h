@@ -15,4 +15,7 @@ void PlanRenames(const query::Context& context, Candidate& candidate);
 // names.
 void AssumeRenames(const Candidate& candidate, project::InferredSchemas& schemas);
 
+// Whether PlanRenames has changed any of `existing`.
+bool HasPendingRenames(const Candidate& candidate);
+
 }  // namespace lakana::deploy

@@ -2,9 +2,14 @@
 
 #include <algorithm>
 #include <map>
+#include <mutex>
 #include <set>
 
+#include "base/json.h"
+#include "deploy/compile_steps.h"
 #include "deploy/pending_renames.h"
+#include "project/manifest/asset_json.h"
+#include "project/types/inference_key.h"
 #include "project/types/type_check.h"
 #include "records/last_build.h"
 #include "tasks/source_build.h"
@@ -92,18 +97,40 @@ std::vector<bool> FindCurrent(const query::Context& context, const Candidate& ca
   return current;
 }
 
+// `mutex` guards the cache's map. Only one thread asks for any one source.
+std::vector<iceberg::Field> RecallSample(const query::Context& context, const Asset& source,
+                                         const std::vector<iceberg::Field>& table,
+                                         CompileCache& cache, std::mutex& mutex) {
+  std::unique_lock lock(mutex);
+  CompileCache::Sample& sample = cache.samples[source.name];
+  lock.unlock();
+  if (std::string key = DumpJson(ToJson(source)) + project::KeyOfTable(table); key != sample.key) {
+    try {
+      sample.result = tasks::SampleSource(context, source, table);
+    } catch (const Error& error) {
+      context.cancel.Check();
+      sample.result = error;
+    }
+    sample.key = std::move(key);
+  }
+  if (const auto* error = std::get_if<Error>(&sample.result)) throw Error(*error);
+  return std::get<std::vector<iceberg::Field>>(sample.result);
+}
+
 }  // namespace
 
 void CheckTypes(const query::Context& context, Candidate& candidate,
-                project::InferredSchemas& schemas, SourceColumns sources) {
+                project::InferredSchemas& schemas, SourceColumns sources, CompileCache* cache) {
   project::TypeCheckInput input{.tree = candidate.tree,
-                                .previous = candidate.deployed,
+                                .previous = cache != nullptr ? cache->manifest : candidate.deployed,
                                 .current = FindCurrent(context, candidate, schemas),
                                 .sees_all = candidate.sees_all};
+  std::mutex mutex;
   if (sources != SourceColumns::kAsLastBuilt) {
     input.sample_source = [&](const Asset& asset, const std::vector<iceberg::Field>& table) {
-      return sources == SourceColumns::kSampled ? tasks::SampleSource(context, asset, table)
-                                                : std::vector<iceberg::Field>();
+      if (sources != SourceColumns::kSampled) return std::vector<iceberg::Field>();
+      return cache != nullptr ? RecallSample(context, asset, table, *cache, mutex)
+                              : tasks::SampleSource(context, asset, table);
     };
   }
   candidate.compilation.types =

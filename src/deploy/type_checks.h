@@ -9,9 +9,11 @@
 
 namespace lakana::deploy {
 
-// Fills in the compilation's `types`, and its assets' `inferred`.
+struct CompileCache;
+
+// Fills in the compilation's `types`, and its assets' `inferred`. `cache` may be null.
 void CheckTypes(const query::Context& context, Candidate& candidate,
-                project::InferredSchemas& schemas, SourceColumns sources);
+                project::InferredSchemas& schemas, SourceColumns sources, CompileCache* cache);
 
 struct RunScope {
   std::vector<bool> selected;

@@ -8,7 +8,7 @@
 #include "catalog/former_names.h"
 #include "catalog/tables/table_files.h"
 #include "engine/sql/substitution.h"
-#include "query/table_resolver.h"
+#include "lineage/query_flow.h"
 #include "records/code_store.h"
 
 namespace lakana::lineage {
@@ -171,26 +171,18 @@ const Object* ColumnTracer::Input(const std::string& name, const records::LastBu
 }
 
 Trace ColumnTracer::TraceQuery(const engine::ParsedQuery& query, const records::LastBuild* build) {
-  Trace trace{.complete = true};
   for (const engine::TableReference& table : query.tables) {
-    // An older snapshot's columns aren't those of today's table.
-    const Object* input = Input(table.name, build);
-    if (input == nullptr || table.at || schemas_.Of({input->name}).key.empty()) return {};
+    if (Input(table.name, build) == nullptr) return {};
   }
-  const auto resolve = [&](const engine::TableReference& table) {
-    const Object* input = Input(table.name, build);
-    const size_t number = NumberOf(input, trace);
-    return query::ResolvedTable{
-        engine::SplicedSql(engine::TracedInput(schemas_.Select(input->name), number)),
-        schemas_.IsSource(input->name)};
-  };
-  const engine::SplicedSql sql = query::SpliceTables(context_, query, resolve);
-  auto columns = engine::TraceColumns(sql, trace.inputs.size(), context_.engine, context_.cancel);
-  if (!columns) return {};
-  trace.columns = std::move(*columns);
+  auto flow = TraceFlow(context_, schemas_, query, [&](const engine::TableReference& table) {
+    return Input(table.name, build)->name;
+  });
+  if (!flow) return {};
+  Trace trace{.columns = std::move(flow->columns)};
+  for (const std::string& name : flow->inputs) trace.inputs.push_back(schemas_.Existing(name));
   // A column whose generated name quotes a stand-in table has a different name in a real run.
-  trace.complete = std::erase_if(trace.columns, [](const engine::ColumnFlow& flow) {
-                     return engine::QuotesStandIn(flow.name);
+  trace.complete = std::erase_if(trace.columns, [](const engine::ColumnFlow& column) {
+                     return engine::QuotesStandIn(column.name);
                    }) == 0;
   return trace;
 }

@@ -117,9 +117,13 @@ Compilation Compile(const CompileInput& input, const Settings& settings, engine:
   result.stray_errors = layout.errors;
   Append(result.warnings, layout.warnings);
 
-  const bool reusable = input.previous != nullptr && input.previous->compiler == manifest.compiler;
-  ReadContext context{tree,   config, settings,     reusable ? input.previous : nullptr,
+  const auto if_ours = [&](const Manifest* other) {
+    return other != nullptr && other->compiler == manifest.compiler ? other : nullptr;
+  };
+  ReadContext context{tree,   config, settings,     if_ours(input.previous),
                       engine, cancel, input.indexes};
+  context.deployed = if_ours(input.deployed);
+  context.python_cache = input.python_cache;
   context.tables = TableSearch(manifest, input.existing);
   manifest.variables = config.variables;
   for (const auto& [name, job] : config.jobs) manifest.jobs.push_back(job);

@@ -15,12 +15,17 @@
 
 namespace lakana::project {
 
+struct PythonCache;
+
 struct CompileInput {
   const Tree& tree;
   std::string environment;
   const std::vector<catalog::Object>& existing;  // One snapshot of the catalog.
-  const Manifest* previous = nullptr;            // Its unchanged files needn't be parsed again.
+  const Manifest* deployed = nullptr;
+  // An earlier compilation that had no `project_errors`. Its unchanged files aren't parsed again.
+  const Manifest* previous = deployed;
   std::vector<secrets::Index> indexes;
+  PythonCache* python_cache = nullptr;  // If set, uv isn't started.
 };
 
 struct Compilation {

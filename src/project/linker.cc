@@ -176,6 +176,7 @@ class Linker {
         fmt::format("`{}` is neither built by this project nor a table that you can read",
                     input.name),
         HintForMissing(input.name));
+    asset.problems.back().subject = input.name;
   }
 
   Error ArtifactInSql(const std::string& path, const Input& input) const {

@@ -57,25 +57,27 @@ std::string AskForPublicIndex(const Cancellation& cancel) {
               fmt::format("uv didn't name the public package index: {}", Trim(answer.err)));
 }
 
+constexpr const char* kIndexNote = "public-index";
+
+// The first line of the note, which says which uv gave the answer.
+std::string KeyOfUv() {
+  const fs::path uv = FindUv();
+  return fmt::format("{} {} {}\n", uv.native(), fs::file_size(uv),
+                     fs::last_write_time(uv).time_since_epoch().count());
+}
+
 // Asking uv takes a tenth of a second, so the answer is cached for this uv binary, if there is a
 // cache.
 std::string RecallPublicIndex(const Cancellation& cancel) {
-  const std::optional<fs::path> cache = CacheRoot();
-  const fs::path uv = FindUv();
-  if (std::error_code error; !cache || !fs::is_directory(*cache, error))
-    return AskForPublicIndex(cancel);
-  const fs::path note = *cache / "public-index";
-  const std::string key = fmt::format("{} {} {}\n", uv.native(), fs::file_size(uv),
-                                      fs::last_write_time(uv).time_since_epoch().count());
-  if (::access(note.c_str(), R_OK) == 0) {
-    const std::string text = ReadFile(note);
-    if (text.size() > key.size() && text.starts_with(key)) return text.substr(key.size());
-  }
+  if (auto cached = CachedPublicIndex()) return std::move(*cached);
+  const std::string key = KeyOfUv();
   std::string index = AskForPublicIndex(cancel);
+  const std::optional<fs::path> cache = CacheRoot();
+  if (std::error_code error; !cache || !fs::is_directory(*cache, error)) return index;
   try {
     const TempDir folder(*cache);
     WriteFile(folder.path() / "note", key + index);
-    MoveFile(folder.path() / "note", note);
+    MoveFile(folder.path() / "note", *cache / kIndexNote);
   } catch (const Error& error) {
     LogDebug("the public index's address isn't kept: " + error.message);
   }
@@ -96,6 +98,15 @@ fs::path FindUv() {
   if (std::optional<fs::path> found = FindOnPath("uv")) return *found;
   throw Error(ErrorKind::kFailed, "Python assets need uv, and PATH has none",
               "install it, for example with `pip install uv`");
+}
+
+std::optional<std::string> CachedPublicIndex() {
+  const std::optional<fs::path> cache = CacheRoot();
+  if (!cache || ::access((*cache / kIndexNote).c_str(), R_OK) != 0) return std::nullopt;
+  const std::string key = KeyOfUv();
+  const std::string text = ReadFile(*cache / kIndexNote);
+  if (text.size() <= key.size() || !text.starts_with(key)) return std::nullopt;
+  return text.substr(key.size());
 }
 
 const std::string& PublicIndex(const Cancellation& cancel) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ std::filesystem::path FindUv();
 
 // The address of uv's default index. Asked once in a process.
 const std::string& PublicIndex(const Cancellation& cancel);
+// Returns that address if some process has cached it. It starts no uv, and writes nothing.
+std::optional<std::string> CachedPublicIndex();
 
 // The command that calls `main` in `sdk/lakana_worker/<module>.py`; its arguments may be appended.
 // `standard_library_only` starts faster, and hides the interpreter's packages.

@@ -8,7 +8,6 @@
 #include "write/write_modes.h"
 
 namespace lakana::test_runner {
-namespace {
 
 query::Context OpenEnvironment(instance::Instance& scratch, const access::Caller& admin,
                                const std::string& name, const Cancellation& cancel) {
@@ -22,8 +21,6 @@ query::Context OpenEnvironment(instance::Instance& scratch, const access::Caller
       db::Durability::kRelaxed);
   return query::OpenContext(services, admin, environment, cancel);
 }
-
-}  // namespace
 
 Workbench::Workbench(instance::Instance& scratch, const access::Caller& admin,
                      const std::string& environment, const fs::path& root,

@@ -13,6 +13,10 @@
 
 namespace lakana::test_runner {
 
+// Opens an environment of a scratch instance, and creates it if need be.
+query::Context OpenEnvironment(instance::Instance& scratch, const access::Caller& admin,
+                               const std::string& name, const Cancellation& cancel);
+
 class Workbench {
  public:
   // `scratch` is a new, empty instance, and `admin` its admin. Throws project::Refusal for a

@@ -42,6 +42,7 @@ from harness import ROOT
         ("load-gzip", 2000, "Both read the same 2,000 rows", 1),
         ("load-source", 2000, "Both read the same 2,000 rows", 1),
         ("unit-tests", 5, "Every case passed in Lakana.", 0),
+        ("editor", 4, "Files with errors: 1, in both.", 3),
         ("new-file", 8, "Each file was taken once.", 0),
         ("clone", 4, "Each clone was whole and fresh", 0),
         ("appends", 8, "Each row was appended once.", 0),

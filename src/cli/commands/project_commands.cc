@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <map>
 
 #include <fmt/format.h>
@@ -11,6 +14,7 @@
 #include "cli/output.h"
 #include "cli/session.h"
 #include "cli/views/deploy_view.h"
+#include "lsp/language_server.h"
 #include "platform/install.h"
 #include "python/dependencies/lock.h"
 #include "storage/own_places.h"
@@ -130,6 +134,18 @@ int Validate(Session& session) {
   });
 }
 
+int ServeEditor(Session& session) {
+  if (session.Has("as")) throw Error(ErrorKind::kUsage, "`lakana lsp` takes no `--as`");
+  lsp::Options options{session.settings(), session.Environment()};
+  if (const server::Remote* remote = session.Remote()) options.remote = *remote;
+  if (const auto folder = EnvironmentVariable("LAKANA_DATA_DIR"))
+    options.data_folder = fs::absolute(*folder);
+  // Whatever else is printed from here on goes to standard error.
+  const Fd protocol(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
+  ::dup2(STDERR_FILENO, STDOUT_FILENO);
+  return lsp::Serve(STDIN_FILENO, protocol.get(), options, session.interrupt());
+}
+
 }  // namespace
 
 std::vector<Command> ProjectCommands() {
@@ -156,6 +172,12 @@ std::vector<Command> ProjectCommands() {
        {WorkingTreeOption(),
         Value("--format", "text|markdown", "Markdown suits a comment on a pull request")},
        PlanChange},
+      {"lsp",
+       "Serve an editor with diagnostics, completion and navigation",
+       "lakana lsp",
+       {Flag("--stdio",
+             "Use standard input and output, as it always does; some editors pass this")},
+       ServeEditor},
   };
 }
 

@@ -15,8 +15,8 @@
 #include "cli/signals.h"
 #include "cli/statement.h"
 #include "engine/macros/macro_reader.h"
-#include "engine/sql/quote.h"
 #include "engine/sql/tokens.h"
+#include "engine/sql/typed_names.h"
 
 namespace lakana::cli {
 namespace {
@@ -60,13 +60,6 @@ fs::path HistoryFile() {
   return failure ? fs::path() : folder / "history";
 }
 
-// Quotes a name that is not a plain word.
-std::string AsTyped(const std::string& name) {
-  const bool is_plain = !name.empty() && (name[0] < '0' || name[0] > '9') &&
-                        std::ranges::all_of(name, engine::IsWordByte);
-  return is_plain ? name : engine::QuoteName(EscapeControls(name));
-}
-
 // Offers the tables, and the columns of those that the statement names.
 std::vector<std::string> CompleteName(Session& session, const std::string& word,
                                       const std::string& statement) {
@@ -75,22 +68,18 @@ std::vector<std::string> CompleteName(Session& session, const std::string& word,
   const std::string text = FoldName(ReplaceAll(statement, "\"", ""));
   try {
     for (const api::TableSummary& table : session.Call(api::kTablesList)) {
-      std::vector<std::string> parts = Split(table.name, '.');
-      std::ranges::transform(parts, parts.begin(), AsTyped);
-      offered.insert(Join(parts, "."));
+      offered.insert(engine::TableAsTyped(table.name));
       if (text.find(FoldName(table.name)) == kNoPosition) continue;
       for (const auto found = session.Call(api::kTablesGet, {table.name});
            const auto& column : found.columns) {
         if (FoldName(qualifier + column.name) != FoldName(table.name))
-          offered.insert(qualifier + AsTyped(column.name));
+          offered.insert(qualifier + engine::AsTyped(column.name));
       }
     }
   } catch (const Error& error) {
     LogDebug(error.message);  // The query itself will say what is wrong.
   }
-  std::erase_if(offered, [&](const std::string& name) {
-    return !FoldName(ReplaceAll(name, "\"", "")).starts_with(FoldName(ReplaceAll(word, "\"", "")));
-  });
+  std::erase_if(offered, [&](const std::string& name) { return !engine::Completes(name, word); });
   return {offered.begin(), offered.end()};
 }
 

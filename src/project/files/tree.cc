@@ -331,7 +331,8 @@ std::string Tree::Read(const std::string& path) const {
 }
 
 std::string Tree::ReadText(const std::string& path) const {
-  if (!files.at(path).bytes) CheckTextSize(path, fs::file_size(root / path));
+  const std::optional<std::string>& bytes = files.at(path).bytes;
+  CheckTextSize(path, bytes ? bytes->size() : fs::file_size(root / path));
   return DecodeSource(Read(path), path);
 }
 

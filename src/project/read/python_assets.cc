@@ -4,7 +4,9 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "project/keys/python_arguments.h"
+#include "project/read/python_cache.h"
 #include "project/read/readers.h"
+#include "python/dependencies/dependency_files.h"
 #include "python/dependencies/lock.h"
 #include "python/inspect.h"
 
@@ -39,6 +41,32 @@ void ReadDeclaration(const ReadContext& context, const python::SourceFile& file,
   std::ranges::move(findings.warnings, std::back_inserter(warnings));
 }
 
+// Reads the declarations that the cache lacks.
+void InspectChanged(const ReadContext& context, const std::vector<python::SourceFile>& files,
+                    PythonCache& cache) {
+  const auto hash_of = [&](const python::SourceFile& file) {
+    return context.tree.files.at(file.path).hash;
+  };
+  std::vector<python::SourceFile> changed;
+  for (const python::SourceFile& file : files) {
+    if (cache.declarations[file.path].first != hash_of(file)) changed.push_back(file);
+  }
+  auto declarations = python::InspectAssets(changed, context.cancel);
+  for (size_t i = 0; i < changed.size(); ++i)
+    cache.declarations[changed[i].path] = {hash_of(changed[i]), std::move(declarations.at(i))};
+}
+
+std::string KeyOfLock(const ReadContext& context) {
+  std::string key = "lock";
+  for (const auto& [path, file] : context.tree.files) {
+    if (path == python::kPyprojectPath || path == python::kLockPath || path == "uv.toml" ||
+        path.starts_with(python::kWheelhouse))
+      key += path + file.hash;
+  }
+  for (const secrets::Index& index : context.indexes) key += index.name + " " + index.url + " ";
+  return key;
+}
+
 }  // namespace
 
 std::vector<Error> CheckLock(const ReadContext& context) {
@@ -46,7 +74,16 @@ std::vector<Error> CheckLock(const ReadContext& context) {
     return context.tree.files.contains(path) ? std::optional(context.tree.Read(path))
                                              : std::nullopt;
   };
-  return python::CheckDependencies(read, context.indexes, context.settings, context.cancel);
+  const auto check = [&](python::UvUse uv) {
+    return python::CheckDependencies(read, context.indexes, context.settings, uv, context.cancel);
+  };
+  PythonCache* cache = context.python_cache;
+  if (cache == nullptr) return check(python::UvUse::kAllowed);
+  if (std::string key = KeyOfLock(context); key != cache->lock_key) {
+    cache->lock_problems = check(python::UvUse::kNever);
+    cache->lock_key = std::move(key);
+  }
+  return cache->lock_problems;
 }
 
 std::vector<Error> ReadPythonAssets(const ReadContext& context, const std::vector<Asset*>& assets) {
@@ -59,9 +96,13 @@ std::vector<Error> ReadPythonAssets(const ReadContext& context, const std::vecto
   // A problem found here applies to every Python asset.
   Findings shared;
   shared.Check([&] {
-    const auto declarations = python::InspectAssets(files, context.cancel);
-    for (size_t i = 0; i < assets.size(); ++i)
-      ReadDeclaration(context, files[i], declarations.at(i), *assets[i], warnings);
+    PythonCache own;
+    PythonCache& cache = context.python_cache != nullptr ? *context.python_cache : own;
+    InspectChanged(context, files, cache);
+    for (size_t i = 0; i < assets.size(); ++i) {
+      ReadDeclaration(context, files[i], cache.declarations.at(files[i].path).second, *assets[i],
+                      warnings);
+    }
     shared.errors = CheckLock(context);
   });
   // Python code may open any file of its project, and would miss one that was left out.

@@ -12,11 +12,13 @@
 
 namespace lakana::project {
 
+struct PythonCache;
+
 struct ReadContext {
   const Tree& tree;
   const Config& config;
   const Settings& settings;
-  // The last deploy, if this release made it: a file with the same hash needn't be parsed again.
+  // An earlier manifest by this release: a file with the same hash needn't be parsed again.
   const Manifest* previous;
   engine::Engine& engine;
   const Cancellation& cancel;
@@ -24,6 +26,8 @@ struct ReadContext {
   engine::Definitions definitions;  // For every reader but ReadMacros.
   bool same_definitions = false;    // Whether `definitions` are the same as those of `previous`.
   TableSearch tables;
+  const Manifest* deployed = nullptr;  // The last deploy, if this release made it.
+  PythonCache* python_cache = nullptr;
 };
 
 // Fills in the manifest's macros. Returns whether they and its variables are as in `previous`.

@@ -81,7 +81,7 @@ std::vector<std::string> ReadQuery(const ReadContext& context, Asset& asset,
 
 // A new asset may take a short name over, with no edit to the files that use it.
 void WarnOfNewMeanings(const ReadContext& context, const Asset& asset, Findings& findings) {
-  const Asset* old = context.previous != nullptr ? context.previous->Find(asset.name) : nullptr;
+  const Asset* old = context.deployed != nullptr ? context.deployed->Find(asset.name) : nullptr;
   if (old == nullptr) return;
   for (const auto& [name, whole] : asset.whole_names) {
     const auto before = old->whole_names.find(name);

@@ -75,6 +75,8 @@ class InferredSchemas {
   // Takes an existing table's columns to have their new names. Call it as early as ReadAhead.
   void RenameColumns(const std::string& name, const std::vector<iceberg::ColumnRename>& renames);
 
+  // Forgets all that was set, and keeps what was read ahead. REQUIRES: no other call is running.
+  void Clear() { entries_.clear(); }
   void SetUnknown(const std::string& name, Knowledge knowledge);
   // Gives `knowledge` its key.
   void SetTable(const std::string& name, const std::vector<iceberg::Field>& fields,

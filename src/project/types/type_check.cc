@@ -528,8 +528,10 @@ bool MustRunForColumns(const Asset& asset, const Tree& tree) {
       [](const PythonAsset&) { return true; }, [](const Source&) { return true; },
       [](const DatabaseSource& source) { return !source.skips_other_columns; },
       [&](const Seed&) {
+        const std::optional<std::string>& bytes = tree.files.at(asset.path).bytes;
         std::error_code ignored;
-        return std::filesystem::file_size(tree.root / asset.path, ignored) > kMaxSeedBytes;
+        return (bytes ? bytes->size() : fs::file_size(tree.root / asset.path, ignored)) >
+               kMaxSeedBytes;
       });
 }
 
