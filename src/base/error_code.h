@@ -22,8 +22,15 @@ enum class ErrorCode : std::uint8_t {
   kBadSetting,
   kUnconfirmedCommit,  // The kind is kOutcomeUnknown. The subject is its cause's `type` in JSON.
   kBrokenPipe,         // Nobody reads the output any more. The subject is the output's name.
+  kSqlState,           // An error of the SQL port. The subject is its SQLSTATE.
 
   // These errors have no subject.
+  kSyntax,           // SQL can't be parsed.
+  kNotAQuery,        // A statement would change something, where only a query is allowed.
+  kUnknownFunction,  // SQL names a function or a type that doesn't exist.
+  kBadCast,          // A value can't be converted to a type.
+  kOutOfRange,       // A computed number doesn't fit its type.
+  kDivisionByZero,
   kUnstorableValue,     // A value doesn't fit the type of its column.
   kUnknownVariable,     // The project declares no such variable.
   kTableFunction,       // A query calls a table function that isn't allowed.

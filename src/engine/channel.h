@@ -19,7 +19,10 @@ enum class MessageKind : char {
   kExecute = 'X',
   kOpen = 'O',  // Starts a query, whose rows the session then gives to kFetch requests.
   kFetch = 'F',
-  kResult = 'R',  // Replies hold JSON.
+  kDescribeParameters = 'P',
+  kBind = 'V',         // Sets a variable. It holds the name, a space, and a JSON array of texts.
+  kOpenBatches = 'B',  // Starts a query. The reply, and that to each later kFetch, is a Batch.
+  kResult = 'R',       // Other replies hold JSON.
   kError = 'E',
 };
 

@@ -223,22 +223,59 @@ std::vector<Column> Connection::Describe(const std::string& sql) {
   return columns;
 }
 
+std::vector<Column> Connection::DescribeParameters(const std::string& sql) {
+  const DuckDbLibrary& duck = Duck();
+  Optimize(false);
+  Owned statement(duck.destroy_prepare);
+  if (duck.prepare(connection_, sql.c_str(), &statement.value) != DuckDBSuccess)
+    throw ConvertError(duck.prepare_error(statement.value));
+  std::vector<Column> parameters;
+  for (idx_t i = 1; i <= duck.nparams(statement.value); ++i) {
+    const std::string name = TakeString(duck.parameter_name(statement.value, i));
+    if (duckdb_logical_type type = duck.param_logical_type(statement.value, i))
+      parameters.push_back({name, TakeType(type, name)});
+  }
+  return parameters;
+}
+
+void Connection::Bind(const std::string& name, std::string_view json) {
+  const DuckDbLibrary& duck = Duck();
+  const std::string sql =
+      fmt::format("SET VARIABLE {} = $1::VARCHAR::JSON::VARCHAR[]", QuoteName(name));
+  Owned statement(duck.destroy_prepare);
+  if (duck.prepare(connection_, sql.c_str(), &statement.value) != DuckDBSuccess)
+    throw ConvertError(duck.prepare_error(statement.value));
+  duck.bind_varchar_length(statement.value, 1, json.data(), json.size());
+  Owned result(duck.destroy_result);
+  if (duck.execute_prepared(statement.value, &result.value) != DuckDBSuccess)
+    throw ConvertError(duck.result_error(&result.value));
+}
+
 Json Connection::Execute(const std::string& sql) {
   Optimize(true);
   return Query(sql);
 }
 
-Engine::NextRows Connection::Open(const std::string& sql) {
-  constexpr size_t kBatchRows = 1024;
+duckdb_result Connection::Stream(const std::string& sql) {
   const DuckDbLibrary& duck = Duck();
   Optimize(true);
   Owned statement(duck.destroy_prepare);
   if (duck.prepare(connection_, sql.c_str(), &statement.value) != DuckDBSuccess)
     throw ConvertError(duck.prepare_error(statement.value));
-  const auto result = std::make_shared<Owned<duckdb_result>>(duck.destroy_result);
-  if (duck.execute_prepared_streaming(statement.value, &result->value) != DuckDBSuccess)
-    throw ConvertError(duck.result_error(&result->value));
+  Owned result(duck.destroy_result);
+  if (duck.execute_prepared_streaming(statement.value, &result.value) != DuckDBSuccess)
+    throw ConvertError(duck.result_error(&result.value));
+  return std::exchange(result.value, {});
+}
+
+Engine::NextRows Connection::Open(const std::string& sql) {
+  constexpr size_t kBatchRows = 1024;
+  const auto result = std::make_shared<Owned<duckdb_result>>(Duck().destroy_result, Stream(sql));
   return [result] { return ReadRows(result->value, kBatchRows); };
+}
+
+std::unique_ptr<BatchWriter> Connection::OpenBatches(const std::string& sql) {
+  return std::make_unique<BatchWriter>(Stream(sql));
 }
 
 Json Connection::Query(const std::string& sql) {

@@ -1,10 +1,12 @@
 // A DuckDB database and its connections, inside the engine's process. Private to this folder.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "base/json_fwd.h"
+#include "engine/batch_writer.h"
 #include "engine/duckdb_library.h"
 #include "engine/engine.h"
 
@@ -29,10 +31,14 @@ class Connection {
   ~Connection();
 
   std::vector<Column> Describe(const std::string& sql);
+  std::vector<Column> DescribeParameters(const std::string& sql);
+  // Sets the variable `name` to a list of texts, which are given as a JSON array.
+  void Bind(const std::string& name, std::string_view json);
   Json Execute(const std::string& sql);
   // Starts a query, and returns a function that gives its next rows, or none after the last. The
   // connection must run nothing else while that function exists.
   Engine::NextRows Open(const std::string& sql);
+  std::unique_ptr<BatchWriter> OpenBatches(const std::string& sql);
   // Returns the syntax tree as JSON.
   std::string SyntaxTree(const std::string& sql);
   void Interrupt();
@@ -41,6 +47,8 @@ class Connection {
 
  private:
   Json Query(const std::string& sql);
+  // The caller must destroy the result.
+  duckdb_result Stream(const std::string& sql);
   void Optimize(bool wanted);
 
   bool optimizes_ = true;

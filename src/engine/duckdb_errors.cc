@@ -45,7 +45,7 @@ std::string MissingColumnIn(std::string_view message) {
 }
 
 // Sets the code and the subject of the errors that our callers must recognize.
-void Classify(Error& error) {
+void Classify(Error& error, std::string_view type) {
   const std::string text = AsciiLower(error.message);
   const auto says = [&](std::initializer_list<std::string_view> phrases) {
     return std::ranges::any_of(phrases, [&](auto p) { return text.find(p) != std::string::npos; });
@@ -62,6 +62,14 @@ void Classify(Error& error) {
     error.code = ErrorCode::kMisplacedAggregate;
   } else if (says({"tprotocolexception", "decompress", "out of buffer", "corrupt"})) {
     error.code = ErrorCode::kUndecodable;
+  } else if (type == "Conversion") {
+    error.code = ErrorCode::kBadCast;
+  } else if (type == "Out of Range") {
+    error.code = ErrorCode::kOutOfRange;
+  } else if (type == "Catalog" || text.starts_with("no function matches")) {
+    error.code = ErrorCode::kUnknownFunction;
+  } else if (text.starts_with("division by zero")) {
+    error.code = ErrorCode::kDivisionByZero;
   }
 }
 
@@ -88,7 +96,7 @@ Error ConvertError(const char* report) {
   RewordDepthLimit(error);
   // The binder calls the subquery that replaces a table a "Values list".
   if (error.message.starts_with("Values list \"")) error.message.replace(0, 11, "Table");
-  Classify(error);
+  Classify(error, type);
   error.offset = ParseInteger(json.value("position", ""));
   // The location is the text `[offset,length]`.
   const std::string range = Split(json.value("location", ""), ']').front();

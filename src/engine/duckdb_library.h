@@ -40,7 +40,7 @@ namespace lakana::engine {
   X(list_vector_reserve) X(list_vector_set_size) X(register_table_function)                     \
   X(table_function_add_parameter) X(table_function_set_bind) X(table_function_set_function)     \
   X(table_function_set_init) X(table_function_set_name) X(vector_ensure_validity_writable)      \
-  X(unsafe_vector_assign_string_element_len)
+  X(unsafe_vector_assign_string_element_len) X(nparams) X(parameter_name) X(param_logical_type)
 // clang-format on
 
 struct DuckDbLibrary {

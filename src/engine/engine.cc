@@ -12,6 +12,8 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "engine/batch.h"
+#include "engine/bound_values.h"
 #include "engine/channel.h"
 #include "engine/macros/macro_registry.h"
 #include "engine/parquet/damaged_inputs.h"
@@ -61,7 +63,8 @@ class EngineProcess {
   // Gives nothing if the process ended first. `session` is left open unless it became idle.
   std::optional<Message> Exchange(Fd& session, const std::vector<std::string>& macros,
                                   size_t& created, MessageKind kind, const std::string& sql,
-                                  const std::string& set_up, const Cancellation& cancel) {
+                                  const std::string& set_up, const std::string& values,
+                                  const Cancellation& cancel) {
     session = TakeSession();
     std::optional<Message> reply;
     for (created = 0; created < macros.size(); ++created) {
@@ -73,11 +76,17 @@ class EngineProcess {
       reply = Ask(session, MessageKind::kExecute, set_up, cancel);
       ready = reply && reply->kind == MessageKind::kResult;
     }
+    if (ready && !values.empty()) {
+      reply = Ask(session, MessageKind::kBind, values, cancel);
+      ready = reply && reply->kind == MessageKind::kResult;
+    }
     if (ready) reply = Ask(session, kind, sql, cancel);
+    const bool is_open = kind == MessageKind::kOpen || (kind == MessageKind::kOpenBatches &&
+                                                        reply && !Batch::IsLast(reply->body));
     const std::scoped_lock lock(mutex_);
     if (!reply) {
       ended_ = true;
-    } else if (macros.empty() && set_up.empty() && kind != MessageKind::kOpen) {
+    } else if (macros.empty() && set_up.empty() && values.empty() && !is_open) {
       // Only a session with no temporary objects is reused. Closing any other drops its objects.
       idle_.push_back(std::move(session));
     }
@@ -142,13 +151,19 @@ class EngineProcess {
 struct Engine::Request {
   MessageKind kind;
   std::string sql;
-  const Cancellation& cancel;
+  std::reference_wrapper<const Cancellation> cancel;
   std::string set_up;
   // Send sets the rest, and Fetch goes on with it.
   MacroSetup macros;
   size_t created = 0;  // How many of the macros were created.
   std::shared_ptr<EngineProcess> process;
   Fd session;
+
+  // A batch's bytes are passed on as a string.
+  Json ResultIn(Message& reply) const {
+    if (kind == MessageKind::kOpenBatches) return std::move(reply.body);
+    return ParseJson(reply.body, "a result");
+  }
 
   Error FailureIn(const Message& reply) const {
     Error error = ErrorFromJson(ParseJson(reply.body, "an error"));
@@ -159,6 +174,7 @@ struct Engine::Request {
 
 Engine::Engine(EngineOptions options)
     : macros_(std::make_unique<MacroRegistry>()),
+      values_(std::make_unique<ValueRegistry>()),
       parsed_(std::make_unique<ParseCache>()),
       bind_seconds_(options.bind_seconds),
       options_(std::move(options)) {
@@ -230,15 +246,16 @@ Json Engine::Call(Request& request, Json (Engine::*step)(Request&)) {
 Json Engine::Send(Request& request) {
   if (Verbose()) LogDebug("engine: " + request.sql);
   if (request.kind != MessageKind::kSyntaxTree) request.macros = macros_->For(request.sql);
+  const std::string values = values_->For(request.sql);
   // After a crash nobody knows whose query caused it, so each runs again in a process of its own.
   bool alone = false;
   while (true) {
-    request.cancel.Check();
+    request.cancel.get().Check();
     const auto process = request.process = Process(alone);
-    const auto reply =
-        process->Exchange(request.session, request.macros.Statements(), request.created,
-                          request.kind, request.sql, clock_ + request.set_up, request.cancel);
-    if (reply && reply->kind == MessageKind::kResult) return ParseJson(reply->body, "a result");
+    auto reply = process->Exchange(request.session, request.macros.Statements(), request.created,
+                                   request.kind, request.sql, clock_ + request.set_up, values,
+                                   request.cancel);
+    if (reply && reply->kind == MessageKind::kResult) return request.ResultIn(*reply);
     if (reply) {
       Error error = request.FailureIn(*reply);
       if (alone || error.kind != ErrorKind::kInternal) throw std::move(error);
@@ -258,14 +275,14 @@ Json Engine::Send(Request& request) {
 
 // Unlike Send, it can't try again in a new process, since the caller already has some of the rows.
 Json Engine::Fetch(Request& request) {
-  request.cancel.Check();
-  const auto reply = request.process->Ask(request.session, MessageKind::kFetch, "", request.cancel);
+  request.cancel.get().Check();
+  auto reply = request.process->Ask(request.session, MessageKind::kFetch, "", request.cancel);
   if (!reply) {
     throw Error(ErrorKind::kTransient, "the SQL engine ended before the result's last row",
                 "run the query again");
   }
   if (reply->kind != MessageKind::kResult) throw request.FailureIn(*reply);
-  return ParseJson(reply->body, "a result");
+  return request.ResultIn(*reply);
 }
 
 Json Engine::SyntaxTree(const std::string& sql, const Cancellation& cancel) {
@@ -291,6 +308,12 @@ std::vector<Column> Engine::Describe(const std::string& sql, const Cancellation&
       "or raise LAKANA_QUERY_LIMITS__BIND_SECONDS");
 }
 
+std::vector<Column> Engine::DescribeParameters(const std::string& sql, const Cancellation& cancel) {
+  const Cancellation timed(&cancel, bind_seconds_);
+  Request request{MessageKind::kDescribeParameters, sql, timed};
+  return ColumnsFromJson(Send(request));
+}
+
 Json Engine::Execute(const std::string& sql, const Cancellation& cancel,
                      const std::string& set_up) {
   Request request{MessageKind::kExecute, sql, cancel, set_up};
@@ -302,6 +325,18 @@ Engine::NextRows Engine::Open(const std::string& sql, const Cancellation& cancel
   const auto request = std::make_shared<Request>(Request{MessageKind::kOpen, sql, cancel, set_up});
   Call(*request);
   return [this, request] { return Call(*request, &Engine::Fetch); };
+}
+
+Engine::NextBatch Engine::OpenBatches(const std::string& sql, const std::string& set_up) {
+  return [this, sql, set_up,
+          request = std::shared_ptr<Request>()](const Cancellation& cancel) mutable {
+    const auto step = request ? &Engine::Fetch : &Engine::Send;
+    if (!request)
+      request = std::make_shared<Request>(Request{MessageKind::kOpenBatches, sql, cancel, set_up});
+    request->cancel = cancel;
+    Json batch = Call(*request, step);
+    return std::string(std::move(batch.get_ref<std::string&>()));
+  };
 }
 
 }  // namespace lakana::engine

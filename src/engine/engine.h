@@ -30,6 +30,7 @@ struct EngineOptions {
 class EngineProcess;
 class MacroRegistry;
 class ParseCache;
+class ValueRegistry;
 enum class MessageKind : char;
 
 // Thread-safe; calls run side by side. Bad SQL throws kQuery, with `Error::offset` where known.
@@ -62,6 +63,9 @@ class Engine {
   std::vector<Column> Describe(const std::string& sql, const Cancellation& cancel,
                                const std::string& set_up = {});
 
+  // The types of those of `$1`, `$2` and so on that the query decides. Each is named by its number.
+  std::vector<Column> DescribeParameters(const std::string& sql, const Cancellation& cancel);
+
   // Runs one statement, and returns its few rows as an array of arrays. Text, booleans, INTEGER,
   // BIGINT, UBIGINT, and lists, structs and maps of those come through: cast anything else.
   Json Execute(const std::string& sql, const Cancellation& cancel, const std::string& set_up = {});
@@ -72,12 +76,19 @@ class Engine {
   using NextRows = std::function<Json()>;
   NextRows Open(const std::string& sql, const Cancellation& cancel, const std::string& set_up = {});
 
+  // Returns a function that gives the bytes of a SELECT's next Batch. Its first call starts the
+  // query, and destroying it stops the query. Don't call it after the last batch or an error.
+  using NextBatch = std::function<std::string(const Cancellation&)>;
+  NextBatch OpenBatches(const std::string& sql, const std::string& set_up = {});
+
   // Makes `now()`, `current_date` and their like give this time in later calls, or the real time
   // if it is empty. REQUIRES: no call is running.
   void FixClock(const std::string& time);
 
   // Each call first creates the registered macros that its SQL names. Only that call sees them.
   MacroRegistry& macros() { return *macros_; }
+  // Each call also gets the registered values that its SQL reads.
+  ValueRegistry& values() { return *values_; }
   ParseCache& parsed() { return *parsed_; }
 
  private:
@@ -90,6 +101,7 @@ class Engine {
   std::shared_ptr<EngineProcess> Process(bool alone = false);
 
   const std::unique_ptr<MacroRegistry> macros_;
+  const std::unique_ptr<ValueRegistry> values_;
   const std::unique_ptr<ParseCache> parsed_;
   const std::optional<std::int64_t> bind_seconds_;
   std::string clock_;  // Statements that make the macros of a fixed clock.

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "engine/batch.h"
 #include "engine/channel.h"
 #include "engine/connection.h"
 #include "engine/spare_cores.h"
@@ -23,13 +24,30 @@ namespace {
 // DuckDB's parser and binder recurse as deep as the query nests.
 constexpr size_t kStackBytes = 64 << 20;
 
-// `next_rows` holds the session's open query, if it has one.
+// The writer is destroyed with its last batch or its error, so that the session can be reused.
+std::string NextBatchOf(std::unique_ptr<BatchWriter>& open) {
+  std::unique_ptr<BatchWriter> writer = std::move(open);
+  std::string batch = writer->Next();
+  if (!Batch::IsLast(batch)) open = std::move(writer);
+  return batch;
+}
+
+// `next_rows` or `batches` holds the session's open query, if it has one.
 std::string Answer(Connection& connection, SpareCores& cores, const Message& request,
-                   Engine::NextRows& next_rows) {
+                   Engine::NextRows& next_rows, std::unique_ptr<BatchWriter>& batches) {
   const SpareCores::Taken core(cores);
   if (request.kind == MessageKind::kDescribe) {
     return DumpJson(ToJson(connection.Describe(request.body)));
   }
+  if (request.kind == MessageKind::kDescribeParameters)
+    return DumpJson(ToJson(connection.DescribeParameters(request.body)));
+  if (request.kind == MessageKind::kBind) {
+    const size_t space = request.body.find(' ');
+    connection.Bind(request.body.substr(0, space), std::string_view(request.body).substr(space));
+    return "null";
+  }
+  if (request.kind == MessageKind::kOpenBatches) batches = connection.OpenBatches(request.body);
+  if (batches) return NextBatchOf(batches);
   if (request.kind == MessageKind::kExecute) return DumpJson(connection.Execute(request.body));
   if (request.kind == MessageKind::kFetch) return DumpJson(next_rows());
   if (request.kind == MessageKind::kOpen) {
@@ -46,10 +64,11 @@ struct Session {
 
   void Serve() {
     Engine::NextRows next_rows;
+    std::unique_ptr<BatchWriter> batches;
     while (const auto request = ReceiveMessage(socket.get())) {
       try {
         SendMessage(socket.get(), MessageKind::kResult,
-                    Answer(connection, cores, *request, next_rows));
+                    Answer(connection, cores, *request, next_rows, batches));
       } catch (...) {
         const Error error = CurrentError();
         // After an internal error every other session would fail too. They retry once the process
@@ -60,6 +79,7 @@ struct Session {
       }
     }
     next_rows = nullptr;
+    batches = nullptr;
     done = true;
   }
 

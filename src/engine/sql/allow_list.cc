@@ -83,7 +83,8 @@ Error NotAQuery(const TokenizedSql& sql, size_t index) {
                     fmt::format("A query reads data and cannot change it: `{}` is not allowed, "
                                 "also not inside a CTE or subquery",
                                 word),
-                    "write one SELECT; an asset, or `lakana sql --into`, stores its result");
+                    "write one SELECT; an asset, or `lakana sql --into`, stores its result")
+      .With(ErrorCode::kNotAQuery);
 }
 
 // Finds the first keyword before `limit` that starts a statement other than a query. Such a keyword
@@ -204,9 +205,10 @@ Error ExplainParseFailure(const TokenizedSql& sql, const Json& report) {
                             : "it can't be a name, a keyword or a part of one");
     }
     const auto other = FindOtherStatement(sql, index < 2 ? 0 : index - 2, index + 1);
-    return other ? NotAQuery(sql, *other) : QueryError(*offset, message);
+    return other ? NotAQuery(sql, *other) : QueryError(*offset, message).With(ErrorCode::kSyntax);
   }
-  if (!message.starts_with("Only SELECT")) return QueryError(std::nullopt, message);
+  if (!message.starts_with("Only SELECT"))
+    return QueryError(std::nullopt, message).With(ErrorCode::kSyntax);
   for (const char* word : {"INSERT", "UPDATE", "DELETE", "MERGE"}) {
     if (const auto index = FindWord(sql, word)) return NotAQuery(sql, *index);
   }

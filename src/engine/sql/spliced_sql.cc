@@ -182,6 +182,17 @@ Json SplicedSql::Execute(Engine& engine, const Cancellation& cancel) const {
   }
 }
 
+Engine::NextBatch SplicedSql::OpenBatches(Engine& engine) const {
+  return [this, &engine, next = engine.OpenBatches(text_, SetUp())](const Cancellation& cancel) {
+    try {
+      return next(cancel);
+    } catch (Error& error) {
+      Explain(error, /*read_rows=*/true, engine, cancel);
+      throw;
+    }
+  };
+}
+
 std::string PositionalName(size_t index) { return fmt::format("__column{}", index); }
 
 SplicedSql SelectFrom(const SplicedSql& sql, size_t columns, std::string_view select_list) {

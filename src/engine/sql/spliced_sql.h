@@ -41,6 +41,8 @@ class SplicedSql {
   // These run the SQL. An error's offset is one into the user's query, or absent.
   std::vector<Column> Describe(Engine& engine, const Cancellation& cancel) const;
   Json Execute(Engine& engine, const Cancellation& cancel) const;
+  // This object must outlive the result.
+  Engine::NextBatch OpenBatches(Engine& engine) const;
   // Turns an error's offset into `text()` into an offset into the user's query.
   void Translate(Error& error) const;
 
