@@ -362,8 +362,9 @@ BoundQuery Bind(const Context& context, std::string_view sql,
 }
 
 BoundQuery Outline(const Context& context, std::string_view sql,
-                   const engine::Definitions& definitions, const Shortcuts& shortcuts) {
-  CatalogResolver tables(context);
+                   const engine::Definitions& definitions, const Shortcuts& shortcuts,
+                   const TableResolver& resolver) {
+  CatalogResolver tables(context, engine::FileInStar::kHidden, resolver);
   tables.OnlyOutline();
   return BindThrough(tables, context, sql, definitions, shortcuts);
 }

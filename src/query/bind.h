@@ -71,7 +71,8 @@ BoundQuery Bind(const Context& context, std::string_view sql,
 // Like Bind, but no data file is listed or fetched. In the result's SQL, each table is an
 // engine::TracedInput with its position in the recipe, and has no rows. Rebind gives SQL that runs.
 BoundQuery Outline(const Context& context, std::string_view sql,
-                   const engine::Definitions& definitions, const Shortcuts& shortcuts);
+                   const engine::Definitions& definitions, const Shortcuts& shortcuts,
+                   const TableResolver& resolver = {});
 
 // Binds `sql` again, over the versions of the tables that `first` read, and under the same
 // policies. `resolver` may be empty. Shortcuts explains `narrowing`.

@@ -5,7 +5,6 @@
 #include "base/json.h"
 #include "base/lookup.h"
 #include "base/text.h"
-#include "catalog/descriptions.h"
 #include "catalog/names.h"
 #include "catalog/tables/table_files.h"
 #include "engine/sql/quote.h"
@@ -16,49 +15,12 @@
 namespace lakana::query {
 namespace {
 
-struct ListedTable {
-  catalog::Object object;
-  catalog::Descriptions descriptions;
-  bool is_readable = false;
-};
-
-std::vector<ListedTable> ListVisibleTables(const Context& context) {
-  std::vector<ListedTable> tables;
-  context.database.Read([&](db::Transaction& tx) {
-    const catalog::Guard guard = context.Guard(tx);
-    for (const catalog::Object& object : guard.VisibleObjects()) {
-      if (object.IsArtifact()) continue;
-      tables.push_back({object, catalog::GetDescriptions(tx, context.environment, object),
-                        guard.MayOnObject(access::Right::kReadTable, object.name)});
-    }
-  });
-  return tables;
-}
-
 // Returns a row that starts with the table's catalog, schema and name.
 Json RowOfTable(const Context& context, const std::string& name, const Json& rest) {
   Json row = Json::array(
       {context.environment.name, catalog::ParentName(name), name.substr(name.rfind('.') + 1)});
   row.insert(row.end(), rest.begin(), rest.end());
   return row;
-}
-
-// A table that is damaged, or a view that no longer binds, has none.
-std::vector<ListedColumn> ListColumnsOf(const Context& context, const catalog::Object& object) {
-  std::vector<ListedColumn> columns;
-  try {
-    if (object.IsView()) {
-      const BoundQuery view = Outline(context, "FROM " + engine::QuoteTable(object.name), {}, {});
-      for (const auto& [name, type] : view.columns) columns.push_back({name, type.ToString()});
-    } else {
-      for (const iceberg::Field& field : catalog::LoadColumns(context.store, object).fields)
-        columns.push_back({field.name, engine::SqlTypeName(field.type)});
-    }
-  } catch (const Error& error) {
-    context.cancel.Check();
-    if (TraitsOf(error.kind).is_transient) throw;
-  }
-  return columns;
 }
 
 std::string SelectSchemata(const Context& context) {
@@ -105,6 +67,36 @@ std::string SelectColumns(const Context& context) {
 }
 
 }  // namespace
+
+std::vector<ListedTable> ListVisibleTables(const Context& context) {
+  std::vector<ListedTable> tables;
+  context.database.Read([&](db::Transaction& tx) {
+    const catalog::Guard guard = context.Guard(tx);
+    for (const catalog::Object& object : guard.VisibleObjects()) {
+      if (object.IsArtifact()) continue;
+      tables.push_back({object, catalog::GetDescriptions(tx, context.environment, object),
+                        guard.MayOnObject(access::Right::kReadTable, object.name)});
+    }
+  });
+  return tables;
+}
+
+std::vector<ListedColumn> ListColumnsOf(const Context& context, const catalog::Object& object) {
+  std::vector<ListedColumn> columns;
+  try {
+    if (object.IsView()) {
+      const BoundQuery view = Outline(context, "FROM " + engine::QuoteTable(object.name), {}, {});
+      for (const auto& [name, type] : view.columns) columns.push_back({name, type.ToString()});
+    } else {
+      for (const iceberg::Field& field : catalog::LoadColumns(context.store, object).fields)
+        columns.push_back({field.name, engine::SqlTypeName(field.type)});
+    }
+  } catch (const Error& error) {
+    context.cancel.Check();
+    if (TraitsOf(error.kind).is_transient) throw;
+  }
+  return columns;
+}
 
 std::string SelectInformationSchema(const Context& context, const std::string& name) {
   static const std::map<std::string, std::string (*)(const Context&)> kViews = {

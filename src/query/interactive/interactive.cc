@@ -73,8 +73,9 @@ void PointToLoad(std::string& advice) {
 
 }  // namespace
 
-InteractiveBinder::InteractiveBinder(const Context& context, engine::Definitions definitions)
-    : context_(context), definitions_(std::move(definitions)) {}
+InteractiveBinder::InteractiveBinder(const Context& context, engine::Definitions definitions,
+                                     TableResolver own_tables)
+    : context_(context), definitions_(std::move(definitions)), own_tables_(std::move(own_tables)) {}
 
 BoundQuery InteractiveBinder::Bind(const std::string& statement) {
   const engine::TokenizedSql sql = engine::Tokenize(statement);
@@ -105,6 +106,7 @@ BoundQuery InteractiveBinder::BindQuery(const std::string& sql, const TableResol
 }
 
 std::optional<ResolvedTable> InteractiveBinder::Resolve(const engine::TableReference& table) {
+  if (auto own = own_tables_ ? own_tables_(table) : std::nullopt) return own;
   if (table.at && table.is_file) throw engine::QueryError(table.begin, "a file has no snapshots");
   if (!table.is_file) {
     const std::string select = table.at ? "" : SelectInformationSchema(context_, table.name);

@@ -13,7 +13,9 @@ namespace lakana::query {
 
 class InteractiveBinder {
  public:
-  InteractiveBinder(const Context& context, engine::Definitions definitions);
+  // `own_tables` is asked for each name first, as the resolver of query::Bind is.
+  InteractiveBinder(const Context& context, engine::Definitions definitions,
+                    TableResolver own_tables = {});
 
   // Throws as query::Bind does. The result lasts as long as this object.
   BoundQuery Bind(const std::string& statement);
@@ -35,6 +37,7 @@ class InteractiveBinder {
 
   const Context& context_;
   const engine::Definitions definitions_;
+  const TableResolver own_tables_;
   std::deque<TempDir> folders_;
   std::map<std::string, engine::SplicedSql> files_;  // By path. Each is read once.
   std::vector<std::string> notes_;
