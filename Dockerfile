@@ -28,5 +28,5 @@ COPY --from=unpack /opt/lakana /opt/lakana
 ENV PATH=/opt/lakana/bin:$PATH LAKANA_DATA_DIR=/var/lib/lakana/instance
 USER lakana
 WORKDIR /var/lib/lakana
-EXPOSE 8765
+EXPOSE 8765 5433
 CMD ["lakana", "server", "start", "--host", "0.0.0.0"]

@@ -22,6 +22,8 @@ x-lakana: &lakana
     LAKANA_EXPORTS__ROOTS: s3://lakana/exports/{environment}
     LAKANA_QUERY_LIMITS__MEMORY_LIMIT: 2GiB # Of `mem_limit`; Python tasks have the rest.
     LAKANA_RUN__SERVER_URL: http://server:8765
+    # Through Docker, even this machine's own clients don't come from loopback.
+    LAKANA_SERVER__SQL_WITHOUT_TLS: "true"
     AWS_ENDPOINT_URL: http://s3:8333
     AWS_ACCESS_KEY_ID: ${BUNDLE_STORAGE_KEY_ID:?set it in .env}
     AWS_SECRET_ACCESS_KEY: ${BUNDLE_STORAGE_SECRET:?set it in .env}
@@ -29,8 +31,9 @@ x-lakana: &lakana
 services:
   server:
     <<: *lakana
-    command: [lakana, server, start, --host, 0.0.0.0, --port, "8765", --no-worker]
-    ports: ["127.0.0.1:8765:8765"] # Put a proxy with TLS in front before you widen this.
+    command: [lakana, server, start, --host, 0.0.0.0, --port, "8765", --sql-port, "5433", --no-worker]
+    # Put a proxy with TLS in front before you widen either of these.
+    ports: ["127.0.0.1:8765:8765", "127.0.0.1:5433:5433"]
     mem_limit: 3g
     volumes: ["server:/var/lib/lakana"]
     healthcheck:

@@ -19,6 +19,7 @@ else()
   find_library(nettle_LIBRARY NAMES libnettle.a nettle REQUIRED)
   # Only their headers: loading these would slow the start of every command.
   pkg_check_modules(curl REQUIRED libcurl>=7.85)
+  pkg_check_modules(gnutls REQUIRED gnutls)
   pkg_check_modules(microhttpd REQUIRED libmicrohttpd>=0.9.75)
   pkg_check_modules(mariadb REQUIRED libmariadb)
   pkg_check_modules(pq REQUIRED libpq)

@@ -21,6 +21,7 @@ build libdeflate-dev      libdeflate.h
 build libedit-dev         histedit.h
 build libexpat1-dev       expat.h
 build libfmt-dev          fmt/format.h
+build libgnutls28-dev     gnutls/gnutls.h
 build liblzma-dev         lzma.h
 build libmariadb-dev      mariadb/mysql.h
 build libmicrohttpd-dev   microhttpd.h
@@ -48,6 +49,11 @@ test  libgmock-dev        gmock/gmock.h
 test  libgtest-dev        gtest/gtest.h
 test  librapidcheck-dev   rapidcheck.h
 test  libseccomp2         /usr/lib/*/libseccomp.so.2
+test  default-jdk-headless javac
+test  iproute2            /usr/sbin/ip
+test  libodbc2            /usr/lib/*/libodbc.so.2
+test  libpostgresql-jdbc-java /usr/share/java/postgresql.jar
+test  odbc-postgresql     /usr/lib/*/odbc/psqlodbcw.so
 test  chromium            chromium
 test  fish                fish
 test  mariadb-client-core mariadb

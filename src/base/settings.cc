@@ -166,6 +166,16 @@ constexpr auto kSettings = std::to_array<SettingSpec>({
      nullptr, 0, &Settings::server_tls_certificate},
     {"LAKANA_SERVER__TLS_KEY", kText, "", "The PEM file of that certificate's private key.",
      nullptr, 0, &Settings::server_tls_key},
+    {"LAKANA_SERVER__SQL_PORT", kCount, "",
+     "The port on which a server answers queries in PostgreSQL's protocol, as `--sql-port` does. "
+     "By default there is none.",
+     &Settings::server_sql_port, 1},
+    {.name = "LAKANA_SERVER__SQL_WITHOUT_TLS",
+     .type = kBoolean,
+     .fallback = "false",
+     .meaning = "Whether other machines may connect to the SQL port without TLS, and so send their "
+                "tokens unencrypted.",
+     .flag = &Settings::server_sql_without_tls},
     {"LAKANA_SERVER__HOST_NAMES", kText, "",
      "The names by which browsers reach the web page, with commas between them. `localhost` and IP "
      "addresses always work.",

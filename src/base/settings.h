@@ -69,6 +69,8 @@ struct Settings {
   std::int64_t server_idle_timeout = 0;
   std::string server_tls_certificate;
   std::string server_tls_key;
+  std::int64_t server_sql_port = 0;  // 0 if there is none.
+  bool server_sql_without_tls = false;
   std::string server_host_names;  // Joined by `,`.
 
   // The members below come from the code that starts the worker, not from environment variables.

@@ -52,9 +52,13 @@ bool IsReadable(int fd, Millis longest) {
   return ::poll(&polled, 1, static_cast<int>(longest.count())) > 0;
 }
 
+ssize_t SendSome(int socket, std::string_view bytes) {
+  return ::send(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+}
+
 bool SendAll(int socket, std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t count = ::send(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    const ssize_t count = SendSome(socket, bytes);
     if (count < 0 && errno != EINTR) return false;
     if (count > 0) bytes.remove_prefix(count);
   }

@@ -29,6 +29,8 @@ Fd Accept(int listener);
 // Waits at most `longest` until a read of any kind of descriptor wouldn't block.
 bool IsReadable(int fd, Millis longest = {});
 
+// Returns what `send` does.
+ssize_t SendSome(int socket, std::string_view bytes);
 // Returns false if the peer is gone.
 bool SendAll(int socket, std::string_view bytes);
 

@@ -271,10 +271,10 @@ HttpServer::~HttpServer() = default;
 
 void HttpServer::Adopt(Fd connection) { daemon_->Adopt(connection); }
 
-Listener Listen(const std::string& host, int64_t port) {
+Listener Listen(const std::string& host, int64_t port, std::string_view option) {
   constexpr int64_t kHighestPort = 65'535;
   if (port < 0 || port > kHighestPort)
-    throw Error(ErrorKind::kUsage, fmt::format("`--port` must be from 0 to {}", kHighestPort));
+    throw Error(ErrorKind::kUsage, fmt::format("`{}` must be from 0 to {}", option, kHighestPort));
   const addrinfo wanted{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (const int code = ::getaddrinfo(host.c_str(), std::to_string(port).c_str(), &wanted, &found)) {
@@ -291,7 +291,7 @@ Listener Listen(const std::string& host, int64_t port) {
       ::bind(fd, found->ai_addr, found->ai_addrlen) != 0 || ::listen(fd, SOMAXCONN) != 0) {
     const ErrorKind kind = errno == EADDRINUSE ? ErrorKind::kConflict : ErrorKind::kUsage;
     throw Error(kind, SystemError(fmt::format("can't listen on {} port {}", host, port)).message,
-                "choose another `--host` or `--port`");
+                fmt::format("choose another `--host` or `{}`", option));
   }
   ::getsockname(fd, found->ai_addr, &found->ai_addrlen);
   std::array<char, NI_MAXHOST> address{};

@@ -76,7 +76,7 @@ struct Listener {
   bool is_loopback = false;
 };
 
-// Port 0 chooses a free port.
-Listener Listen(const std::string& host, std::int64_t port);
+// Port 0 chooses a free port. `option` is the one that errors name.
+Listener Listen(const std::string& host, std::int64_t port, std::string_view option = "--port");
 
 }  // namespace lakana::server

@@ -14,6 +14,7 @@
 #include "access/tokens.h"
 #include "db/facts.h"
 #include "instance/instance.h"
+#include "pgwire/sql_server.h"
 #include "platform/sockets.h"
 #include "server/page.h"
 #include "server/service.h"
@@ -81,7 +82,7 @@ Fd SendConnection(int control) {
 
 }  // namespace
 
-void ServePort(instance::Instance& instance, Fd listener, const Cancellation& stop,
+void ServePort(instance::Instance& instance, Fd listener, Fd sql_listener, const Cancellation& stop,
                const std::function<void(const Started&)>& announce) {
   const Settings& settings = instance.services().settings;
   HttpOptions options;
@@ -96,8 +97,16 @@ void ServePort(instance::Instance& instance, Fd listener, const Cancellation& st
   Service service(instance);
   const auto sign_in = SignInByToken(instance);
   Page page(settings, *sign_in, [&](HttpHead head) { return service.Open(std::move(head)); });
+  pgwire::SqlServerOptions sql_options{std::move(sql_listener), options.tls_certificate,
+                                       options.tls_key};
   const HttpServer server(std::move(options),
                           [&](HttpHead head) { return page.Open(std::move(head)); });
+  std::optional<pgwire::SqlServer> sql_server;
+  if (sql_options.listener) {
+    sql_server.emplace(instance.services(),
+                       pgwire::QuerySlots{service.active_queries(), settings.server_max_queries},
+                       std::move(sql_options));
+  }
   started.token_file = WriteFirstToken(instance);
   announce(started);
   while (!stop.Cancelled()) {

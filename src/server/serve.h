@@ -16,8 +16,8 @@ struct Started {
 };
 
 // Calls `announce` once the server is ready. Serves until `announce` has returned and `stop` is
-// cancelled.
-void ServePort(instance::Instance& instance, Fd listener, const Cancellation& stop,
+// cancelled. `sql_listener` is empty if there is no SQL port.
+void ServePort(instance::Instance& instance, Fd listener, Fd sql_listener, const Cancellation& stop,
                const std::function<void(const Started&)>& announce);
 
 // Answers each byte that arrives on the Unix socket `control` with a new connection, whose requests

@@ -24,6 +24,8 @@ class Service {
   Service(instance::Instance& instance, access::Caller caller, std::string environment);
 
   std::unique_ptr<Exchange> Open(HttpHead head);
+  // The SQL port counts its queries here too.
+  std::atomic<std::int64_t>& active_queries() { return active_queries_; }
 
  private:
   class CatalogExchange;

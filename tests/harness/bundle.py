@@ -40,7 +40,7 @@ class Bundle:
         self.folder = folder
         self.services = compose_config(folder, env)["services"]
         self.volumes = Path(tempfile.mkdtemp(prefix="lakana-"))  # Short, for a socket's sake.
-        self.ports = dict(zip(["5432", "8333", "8765"], free_ports(3), strict=True))
+        self.ports = dict(zip(["5432", "8333", "8765", "5433"], free_ports(4), strict=True))
         self.url = f"http://127.0.0.1:{self.ports['8765']}"
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
         # What the database's image makes of its variables.
@@ -63,7 +63,7 @@ class Bundle:
 
     def _localize(self, name: str, text: str) -> str:
         text = re.sub(r"\b(postgres|s3|server):(?=\d{4}\b)", "127.0.0.1:", text)
-        text = re.sub(r"\b(5432|8333|8765)\b", lambda port: str(self.ports[port[0]]), text)
+        text = re.sub(r"\b(5432|8333|8765|5433)\b", lambda port: str(self.ports[port[0]]), text)
         for target, folder in self._mounts(name).items():
             text = re.sub(rf"(?<![\w/]){target}\b", str(folder), text)
         return text.replace("0.0.0.0", "127.0.0.1")

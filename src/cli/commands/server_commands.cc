@@ -28,17 +28,34 @@ constexpr const char* kDefaultHost = "127.0.0.1";
 constexpr int64_t kDefaultPort = 8765;
 constexpr const char* kFirstProfile = "default";
 
+std::string AddressOf(const std::string& host, int64_t port) {
+  return fmt::format("{}:{}", host.find(':') == std::string::npos ? host : "[" + host + "]", port);
+}
+
 std::string UrlOf(const Settings& settings, const std::string& host, int64_t port) {
-  return fmt::format("{}://{}:{}", settings.server_tls_certificate.empty() ? "http" : "https",
-                     host.find(':') == std::string::npos ? host : "[" + host + "]", port);
+  return (settings.server_tls_certificate.empty() ? "http://" : "https://") + AddressOf(host, port);
+}
+
+// Clients insist on a user's name, although only the token counts.
+std::string SqlUrlOf(const Settings& settings, const std::string& host, int64_t port) {
+  return fmt::format("postgresql://lakana@{}/{}{}", AddressOf(host, port),
+                     catalog::kDefaultEnvironment,
+                     settings.server_tls_certificate.empty() ? "" : "?sslmode=verify-full");
+}
+
+server::Listener ListenForSql(const Session& session, const std::string& host) {
+  const int64_t port = session.arguments().value("sql_port", session.settings().server_sql_port);
+  return port == 0 && !session.Has("sql_port") ? server::Listener()
+                                               : server::Listen(host, port, "--sql-port");
 }
 
 void AnnounceServer(const Session& session, const query::Services& services, const std::string& url,
-                    const fs::path& token_file) {
+                    const std::string& sql_url, const fs::path& token_file) {
   const std::string folder = services.folder;
   const char* mode = services.settings.team_worker ? "team" : "personal";
   if (session.WantsJson()) {
     Print(DumpJson({{"url", url},
+                    {"sql_url", TextOrNull(sql_url)},
                     {"folder", folder},
                     {"mode", mode},
                     {"token_file", token_file.empty() ? Json() : Json(token_file.string())}}) +
@@ -46,6 +63,8 @@ void AnnounceServer(const Session& session, const query::Services& services, con
     return;
   }
   Say(fmt::format("Serving {} at {}, as a {} server. Ctrl-C stops it.", folder, url, mode));
+  if (!sql_url.empty())
+    Say(fmt::format("SQL tools connect to {}, with a token as the password.", sql_url));
   if (token_file.empty()) return;
   Say(
       fmt::format("The first admin's token is in {}. Log in with it:\n\n  lakana login --url "
@@ -62,12 +81,15 @@ int StartServer(Session& session) {
   const std::string host = session.Has("host") ? session.Text("host") : kDefaultHost;
   instance::InstanceOptions options = session.EmbeddedOptions();
   server::Listener listener = server::Listen(host, session.arguments().value("port", kDefaultPort));
+  server::Listener sql_listener = ListenForSql(session, host);
   // A project's own instance that is served on loopback is still personal, and not a team's.
   const bool is_personal = options.serves_one_project && listener.is_loopback;
   if (is_personal) options.settings.project_folder = session.ProjectRoot();
   options.settings.team_worker = !is_personal;
   const auto instance = OpenSharedInstance(std::move(options));
   const std::string url = UrlOf(session.settings(), host, listener.port);
+  const std::string sql_url =
+      sql_listener.socket ? SqlUrlOf(session.settings(), host, sql_listener.port) : "";
   const auto on_start = [&](const server::Started& started) {
     if (!started.has_tls && !listener.is_loopback) {
       LogWarning(
@@ -75,7 +97,7 @@ int StartServer(Session& session) {
           "LAKANA_SERVER__TLS_KEY, or put a proxy with TLS in front");
     }
     const auto announce = [&](const std::string& about_work) {
-      AnnounceServer(session, instance->services(), url, started.token_file);
+      AnnounceServer(session, instance->services(), url, sql_url, started.token_file);
       if (!session.WantsJson()) Say(about_work);
     };
     if (session.Has("no_worker")) return announce("Runs wait for a `lakana worker start`.");
@@ -84,7 +106,8 @@ int StartServer(Session& session) {
                        announce("Python assets: " + worker.python_assets);
                      });
   };
-  server::ServePort(*instance, std::move(listener.socket), session.interrupt(), on_start);
+  server::ServePort(*instance, std::move(listener.socket), std::move(sql_listener.socket),
+                    session.interrupt(), on_start);
   return 0;
 }
 
@@ -196,6 +219,9 @@ std::vector<Command> ServerCommands() {
        "lakana server start --port 8765",
        {Value("--host", "ADDRESS", "The address to listen on (default: 127.0.0.1)"),
         Value("--port", "N", "The port; 0 takes a free one (default: 8765)",
+              Option::Type::kInteger),
+        Value("--sql-port", "N",
+              "Also answer queries in PostgreSQL's protocol there; 0 takes a free port",
               Option::Type::kInteger),
         JobsOption(), Flag("--no-worker", "Leave runs and schedules to `lakana worker start`")},
        StartServer},

@@ -1,0 +1,196 @@
+#include "pgwire/sql/functions.h"
+
+#include <map>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "base/version.h"
+#include "engine/sql/quote.h"
+#include "pgwire/values/types.h"
+
+namespace lakana::pgwire {
+namespace {
+
+using engine::QuoteText;
+
+// Returns a pattern that looks `key` up. No name in `key` can be taken for one of the table's.
+std::string LookUp(std::string_view table, std::string_view by, std::string_view value,
+                   std::string_view key) {
+  return fmt::format("(SELECT map(list({}), list({})) FROM {})[{}]", by, value, table, key);
+}
+
+std::string DescriptionOf(std::string_view column) {
+  return fmt::format(
+      "(SELECT max(__text) FROM pg_description AS __d(__oid, __class, __column, __text) "
+      "WHERE __oid = (@1) AND __column = ({}))",
+      column);
+}
+
+std::string TypeNameOf(std::string_view oid) {
+  std::vector<std::string> entries;
+  for (const PgType& type : AllPgTypes())
+    entries.push_back(
+        fmt::format("{0}: '{2}', {1}: '{2}[]'", type.oid, type.array_oid, type.sql_name));
+  return fmt::format("(MAP {{{}}})[CAST({} AS INTEGER)]", Join(entries, ", "), oid);
+}
+
+std::string OidNamed(std::string_view kind) {
+  return LookUp(fmt::format("pg_lakana_{}_names", kind), "spelling", "oid",
+                R"(lower(replace(replace(CAST(@1 AS VARCHAR), '"', ''), 'pg_catalog.', '')))");
+}
+
+// The keys are a name and a number of arguments.
+std::map<std::pair<std::string_view, size_t>, std::string> CallPatterns() {
+  const std::string setting = LookUp("pg_settings", "lower(name)", "setting", "lower(@1)");
+  return {
+      {{"_pg_expandarray", 1}, "unnest(list_transform(@1, lambda __x, __n: {'x': __x, 'n': __n}))"},
+      {{"array_length", 2}, "nullif(array_length(@1, @2), 0)"},
+      {{"array_lower", 2}, "CASE WHEN array_length(@1, @2) > 0 THEN 1 END"},
+      {{"array_upper", 2}, "nullif(array_length(@1, @2), 0)"},
+      {{"col_description", 2}, DescriptionOf("@2")},
+      {{"current_setting", 1}, setting},
+      {{"current_setting", 2}, setting},
+      {{"format_type", 2},
+       fmt::format("replace({}, 'numeric', CASE WHEN (@2) >= 4 THEN 'numeric(' || ((@2) - 4) // "
+                   "65536 || ',' || ((@2) - 4) % 65536 || ')' ELSE 'numeric' END)",
+                   TypeNameOf("@1"))},
+      {{"getdatabaseencoding", 0}, "'UTF8'"},
+      {{"obj_description", 1}, DescriptionOf("0")},
+      {{"obj_description", 2}, DescriptionOf("0")},
+      {{"pg_client_encoding", 0}, "'UTF8'"},
+      {{"pg_encoding_to_char", 1}, "'UTF8'"},
+      {{"pg_get_keywords", 0}, "pg_lakana_keywords"},
+      {{"pg_get_userbyid", 1}, "CAST('lakana' AS VARCHAR)"},
+      {{"pg_is_in_recovery", 0}, "false"},
+      {{"pg_relation_is_publishable", 1}, "false"},
+      {{"pg_table_is_visible", 1}, "((@1) IN (SELECT oid FROM pg_lakana_tables WHERE is_on_path))"},
+      {{"quote_ident", 1},
+       R"(CASE WHEN regexp_full_match(@1, '[a-z_][a-z0-9_]*') THEN @1 )"
+       R"(ELSE '"' || replace(@1, '"', '""') || '"' END)"},
+      {{"quote_literal", 1}, "('''' || replace(CAST(@1 AS VARCHAR), '''', '''''') || '''')"},
+      // The engine counts a negative start from the end.
+      {{"substr", 2}, "substr(@1, CASE WHEN (@2) < 1 THEN 1 ELSE @2 END)"},
+      {{"substr", 3},
+       "substr(@1, greatest(@2, 1), CASE WHEN (@2) + (@3) < 1 THEN 0 "
+       "ELSE (@2) + (@3) - greatest(@2, 1) END)"},
+      {{"to_regclass", 1}, OidNamed("class")},
+      {{"to_regtype", 1}, OidNamed("type")},
+  };
+}
+
+}  // namespace
+
+std::optional<std::string> SessionValue(std::string_view function, const SessionFacts& session) {
+  const auto text = [](std::string_view value) { return QuoteText(value) + "::VARCHAR"; };
+  if (function == "version") {
+    return text(fmt::format("PostgreSQL {} (Lakana {})",
+                            session.variables.Get("server_version").second, Version()));
+  }
+  if (function == "pg_backend_pid") return fmt::format("({})", session.number);
+  if (function == "current_database" || function == "current_catalog")
+    return text(session.environment);
+  if (function == "current_user" || function == "session_user" || function == "current_role" ||
+      function == "user") {
+    return text(session.principal);
+  }
+  if (function != "current_schema" && function != "current_schemas") return std::nullopt;
+  std::vector<std::string> path =
+      session.variables.SearchPath().value_or(std::vector<std::string>{"public"});
+  if (function == "current_schema") return path.empty() ? "NULL::VARCHAR" : text(path.front());
+  path.insert(path.begin(), "pg_catalog");
+  for (std::string& name : path) name = QuoteText(name);
+  return fmt::format("[{}]", Join(path, ", "));
+}
+
+std::optional<std::string> CallPattern(std::string_view function, size_t arguments) {
+  static const auto kPatterns = CallPatterns();
+  // These describe things that an instance doesn't have.
+  static const std::set<std::string_view> kAbsentTexts = {"pg_advisory_unlock_all",
+                                                          "pg_get_constraintdef",
+                                                          "pg_get_expr",
+                                                          "pg_get_function_arguments",
+                                                          "pg_get_function_result",
+                                                          "pg_get_function_identity_arguments",
+                                                          "pg_get_functiondef",
+                                                          "pg_get_indexdef",
+                                                          "pg_get_partkeydef",
+                                                          "pg_get_ruledef",
+                                                          "pg_get_serial_sequence",
+                                                          "pg_get_statisticsobjdef_columns",
+                                                          "pg_get_triggerdef",
+                                                          "pg_tablespace_location",
+                                                          "shobj_description"};
+  // A size would tell how many rows a filter hides.
+  static const std::set<std::string_view> kSizes = {"pg_database_size", "pg_indexes_size",
+                                                    "pg_relation_size", "pg_table_size",
+                                                    "pg_total_relation_size"};
+  if (function == "substring") function = "substr";
+  if (const auto found = kPatterns.find({function, arguments}); found != kPatterns.end())
+    return found->second;
+  if (kAbsentTexts.contains(function)) return "CAST(NULL AS VARCHAR)";
+  if (kSizes.contains(function)) return "CAST(NULL AS BIGINT)";
+  if (arguments == 0) return std::nullopt;
+  if (function == "pg_get_viewdef")
+    return LookUp("pg_lakana_views", "oid", "definition", OidNamed("class"));
+  if (function.starts_with("has_") && function.ends_with("_privilege"))
+    return "regexp_matches(@$, 'select|usage|connect', 'i')";
+  return std::nullopt;
+}
+
+// The engine's parts are integers, which would lose a second's fraction, and divide as integers.
+std::string ExtractPattern(std::string_view function, std::string_view field) {
+  const bool is_second = field == "second" || field == "seconds";
+  const bool is_millisecond = field == "millisecond" || field == "milliseconds";
+  std::string value = "date_part(@1, @2)";
+  if (is_second || is_millisecond)
+    value = fmt::format("date_part('microsecond', @2) * {}", is_second ? "0.000001" : "0.001");
+  if (function == "date_part") return fmt::format("CAST({} AS DOUBLE)", value);
+  if (is_second || is_millisecond) return "(" + value + ")";
+  const bool has_fraction = field == "epoch" || field == "julian";
+  return fmt::format("CAST({} AS DECIMAL(18,{}))", value, has_fraction ? 6 : 0);
+}
+
+std::optional<std::string> LookUpPattern(std::string_view type, bool as_name) {
+  if (type == "regproc" || type == "regprocedure")
+    return "replace(CAST(@1 AS VARCHAR), 'pg_catalog.', '')";
+  if (type != "regclass" && type != "regtype" && type != "regnamespace") return std::nullopt;
+  const std::string_view kind = type.substr(3);
+  if (!as_name) return OidNamed(kind);
+  return LookUp(fmt::format("pg_lakana_{}_names", kind), "spelling", "name",
+                R"(lower(replace(CAST(@1 AS VARCHAR), '"', '')))");
+}
+
+std::optional<std::string_view> EngineTypeFor(std::string_view type) {
+  // The engine's FLOAT has four bytes, and its NUMERIC keeps three decimal places.
+  static const std::map<std::string_view, std::string_view> kTypes = {{"float", "DOUBLE"},
+                                                                      {"numeric", "DECIMAL(38,10)"},
+                                                                      {"decimal", "DECIMAL(38,10)"},
+                                                                      {"name", "VARCHAR"},
+                                                                      {"jsonb", "JSON"},
+                                                                      {"unknown", "VARCHAR"}};
+  const auto found = kTypes.find(type);
+  return found == kTypes.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::string RegexOfSimilar(std::string_view pattern) {
+  static const std::map<char, std::string_view> kReplacements = {
+      {'%', ".*"}, {'_', "."}, {'.', "\\."}, {'^', "\\^"}, {'$', "\\$"}};
+  std::string regex = "(?s)";
+  bool in_brackets = false;
+  for (size_t i = 0; i < pattern.size(); ++i) {
+    const char c = pattern[i];
+    if (c == '\\') {
+      regex += pattern.substr(i++, 2);
+    } else if (!in_brackets && kReplacements.contains(c)) {
+      regex += kReplacements.at(c);
+    } else {
+      in_brackets = c == '[' || (in_brackets && c != ']');
+      regex += c;
+    }
+  }
+  return regex;
+}
+
+}  // namespace lakana::pgwire
