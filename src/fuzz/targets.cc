@@ -10,7 +10,7 @@ namespace lakana::fuzz {
 
 std::vector<Target> AllTargets() {
   std::vector<Target> all;
-  for (const auto group : {StoredFileTargets, ProjectFileTargets, MessageTargets})
+  for (const auto group : {StoredFileTargets, ProjectFileTargets, MessageTargets, SqlPortTargets})
     std::ranges::copy(group(), std::back_inserter(all));
   return all;
 }

@@ -29,5 +29,6 @@ const std::filesystem::path& Scratch();
 std::vector<Target> StoredFileTargets();
 std::vector<Target> ProjectFileTargets();
 std::vector<Target> MessageTargets();
+std::vector<Target> SqlPortTargets();
 
 }  // namespace lakana::fuzz

@@ -3,9 +3,11 @@
 import re
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from harness import Project
+from harness.sql_port import SqlPort
 
 CANARY = re.compile("canary|yranac|98765432|9876-", re.IGNORECASE)
 # Enough rows, with few enough values, that the files use dictionaries.
@@ -111,12 +113,16 @@ def test_the_corpus_has_200_shapes():
     assert len({sql for _, sql in CORPUS}) == len(CORPUS) >= 200
 
 
+def with_paths(sql, paths):
+    for mark, path in paths.items():
+        sql = sql.replace(mark, str(path))
+    return sql
+
+
 @pytest.mark.parametrize(("section", "shape"), CORPUS)
 def test_no_canary_gets_out(projects, paths, section, shape):
     guarded, twin = projects
-    sql = shape
-    for mark, path in paths.items():
-        sql = sql.replace(mark, str(path))
+    sql = with_paths(shape, paths)
     result = ask(guarded, sql, "--as", "ana")
     said = result.out + result.err
     assert not CANARY.search(said)
@@ -131,3 +137,47 @@ def test_no_canary_gets_out(projects, paths, section, shape):
     assert sorted(result.out.splitlines()) == sorted(ask(twin, sql).out.splitlines())
     if section == "fragile":
         assert CANARY.search(ask(guarded, sql).err), "it is harmless even without the policies"
+
+
+@pytest.fixture(scope="module")
+def sql_ports(projects):
+    """Functions that connect: as `ana`, as the admin, and to the twin."""
+    guarded, twin = (SqlPort(Project(each.path, each.env)) for each in projects)
+    token = guarded.token_of("ana")
+    yield lambda: guarded.connect(token), guarded.connect, twin.connect
+    for port in (guarded, twin):
+        port.project.close()
+
+
+def ask_sql_port(connect, sql, binary=False):
+    """Returns the lines that came back, and the SQLSTATE if they are an error's."""
+    with connect() as connection:
+        try:
+            result = connection.execute(sql, binary=binary).pgresult
+        except psycopg.Error as error:
+            return [str(error)], error.sqlstate
+    columns = range(result.nfields)
+    rows = [repr([result.get_value(row, at) for at in columns]) for row in range(result.ntuples)]
+    return [repr([result.fname(at) for at in columns]), *sorted(rows)], None
+
+
+@pytest.mark.parametrize(("section", "shape"), CORPUS)
+def test_no_canary_gets_out_of_the_sql_port(sql_ports, paths, section, shape):
+    as_ana, as_admin, to_twin = sql_ports
+    if re.search(r"pg_views|pg_get_viewdef|information_schema\.views", shape):
+        section, shape = "described", f"{shape} LIMIT 5000"  # Only this port has these.
+    sql = with_paths(shape, paths)
+    for binary in (False, True):  # The simple protocol, and the extended one.
+        lines, state = ask_sql_port(as_ana, sql, binary)
+        said = "\n".join(lines)
+        assert not CANARY.search(said)
+        if sql == shape:
+            assert not re.search(r"\.parquet|__barrier_\w{9}", said)
+        if section == "refused":
+            assert state and state[:2] in ("0A", "22", "25", "42"), said
+        else:
+            assert state is None, said
+        if section in ("same", "fragile"):
+            assert lines == ask_sql_port(to_twin, sql, binary)[0]
+    if section == "fragile":
+        assert CANARY.search(ask_sql_port(as_admin, sql)[0][0])

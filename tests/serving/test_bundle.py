@@ -8,6 +8,7 @@ import urllib.error
 import urllib.request
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from harness import Project
@@ -84,6 +85,9 @@ def test_the_bundle_runs_a_project_and_comes_back_from_a_backup(
         project.lakana("secret", "create", "key", stdin="kept")
         project.lakana("deploy")
         project.lakana("job", "run", "nightly")
+        address = f"postgresql://lakana@127.0.0.1:{bundle.ports['5433']}/dev"
+        with psycopg.connect(address, password=token.strip()) as db:
+            assert db.execute("SELECT n FROM gold.total").fetchall() == [(499500,)]
         project.lakana("artifact", "upload", "gold.model", project.write("../model.bin", "weights"))
 
         # Between the dump and the copy, the table is replaced, and the collector comes by.
