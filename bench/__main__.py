@@ -21,7 +21,9 @@ from bench import (
     refresh_dbt,
     refresh_tpch,
     scale,
+    server_load,
     spark,
+    sql_port,
     start_up,
     unit_tests,
     workers,
@@ -58,6 +60,9 @@ OTHERS: dict[str, tuple[int, int, Callable[[int, int, Path], Iterator[str]]]] = 
     "long-history": (scale.RUNS, 1, scale.against_a_tenth(scale.long_history)),
     "many-files": (scale.FILES, 1, scale.against_a_tenth(scale.many_files)),
     "workers": (workers.SIZE, ROUNDS, workers.report),
+    "sql-port-rows": (sql_port.ROWS, 5, sql_port.many_rows),
+    "sql-port-select-one": (sql_port.REPEATS, 5, sql_port.select_one),
+    "sql-port-clients": (server_load.SECONDS, 1, sql_port.many_clients),
     "spark": (spark.SIZE, ROUNDS, spark.report),
 }
 MAIN = [

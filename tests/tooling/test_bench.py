@@ -50,6 +50,9 @@ from harness import ROOT
         ("fan-in", 3, "Every answer was right.", 2),
         ("long-history", 3, "Every answer was right.", 2),
         ("many-files", 20, "Every answer was right.", 2),
+        ("sql-port-rows", 100, "Both gave the same rows.", 2),
+        ("sql-port-select-one", 2, "Both answered 1.", 1),
+        ("sql-port-clients", 1, "Every answer was right.", 1),
         ("workers", 4, "The workers built the same tables.", 0),
     ],
 )
