@@ -77,6 +77,7 @@ struct Settings {
   std::string project_folder;  // The base of sources' relative paths. Empty if there is none.
   // If true, sources may read only `source_roots`, and Python tasks only `read_paths`.
   bool team_worker = false;
+  std::string sql_url;  // The connection string of this server's SQL port, if it has one.
 
   // The timeout for an asset that doesn't set one.
   std::int64_t DefaultTimeout() const;

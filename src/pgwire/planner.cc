@@ -15,6 +15,7 @@
 #include "instance/placement.h"
 #include "pgwire/protocol/sql_error.h"
 #include "pgwire/sql/system_tables.h"
+#include "pgwire/sql/view_integers.h"
 #include "pgwire/values/rows.h"
 #include "query/interactive/interactive.h"
 
@@ -76,6 +77,7 @@ class Planner::Binding {
         query_(query),
         system_(context_, session_) {}
 
+  const query::Context& context() const { return context_; }
   const Translation& translation() const { return translation_; }
   bool has_read_nothing() const { return !has_read_system_ && !binder_->has_used_extras(); }
 
@@ -96,7 +98,7 @@ class Planner::Binding {
   query::BoundQuery Bind() {
     try {
       translation_ = Translate(query_.sql, session_, context_.engine.macros());
-      return WithShortNames([&] {
+      return BindTranslation([&] {
         return binder_.emplace(context_, definitions_, resolver_).Bind(translation_.sql.text());
       });
     } catch (Error& error) {
@@ -125,13 +127,22 @@ class Planner::Binding {
       const std::function<std::vector<engine::Column>(const query::BoundQuery&)>& read) {
     try {
       translation_ = Translate(query_.sql, session_, context_.engine.macros(), purpose);
-      return read(WithShortNames([&] {
+      return read(BindTranslation([&] {
         return query::Outline(context_, translation_.sql.text(), definitions_, {}, resolver_);
       }));
     } catch (const Error& error) {
       if (cancel_->Stopped() || TraitsOf(error.kind).is_transient) throw;
       return {};
     }
+  }
+
+  query::BoundQuery BindTranslation(const std::function<query::BoundQuery()>& bind) {
+    query::BoundQuery bound = WithShortNames(bind);
+    if (!translation_.divides) return bound;
+    auto exact = WithViewsAsDecimals(context_, translation_.sql, definitions_, bound);
+    if (!exact) return bound;
+    translation_.sql = std::move(*exact);
+    return bind();
   }
 
   // Most queries name their tables in full, and needn't wait for a list of all tables.
@@ -267,7 +278,9 @@ std::shared_ptr<const Plan> Planner::MakePlan(const QueryText& query,
   const QuerySlot slot(slots_, *cancel);
   const auto binding = std::make_shared<Binding>(*this, query, cancel);
   binding->Define(parameters);
+  if (!snapshot_ && session_.variables.WantsOneSnapshot()) snapshot_.emplace(binding->context());
   const query::BoundQuery rows = binding->Bind();
+  if (snapshot_) snapshot_->Check(rows.objects);
   const auto plan = std::make_shared<Plan>();
   plan->query = query;
   plan->translation = binding->translation();

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "pgwire/result.h"
+#include "pgwire/snapshot.h"
 #include "pgwire/values/parameters.h"
 #include "query/context.h"
 
@@ -35,6 +36,9 @@ class Planner {
   std::unique_ptr<Result> Open(const QueryText& query, const std::vector<Parameter>& parameters,
                                const std::optional<std::vector<Field>>& promised,
                                const Cancel& cancel);
+  // A transaction above READ COMMITTED fails rather than read a table that has changed since its
+  // first query. Call this when a transaction ends.
+  void ForgetSnapshot() { snapshot_.reset(); }
 
  private:
   class Binding;
@@ -48,6 +52,7 @@ class Planner {
   const QuerySlots slots_;
   const std::string token_;
   const SessionFacts& session_;
+  std::optional<Snapshot> snapshot_;
   // Plans that read nothing, by their SQL. Pools test a connection with one before each use.
   std::map<std::string, std::shared_ptr<const Plan>> constant_plans_;
 };

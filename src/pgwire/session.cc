@@ -96,7 +96,7 @@ void Session::Report(Error error) {
 void Session::BecomeReady() {
   if (!transaction_.IsOpen()) {
     transaction_.Commit();
-    ClosePortalsOfTransaction();
+    ReleaseTransaction();
   }
   for (auto& [name, value] : facts_.variables.Reported()) {
     const auto [known, is_new] = reported_.try_emplace(name, value);
@@ -141,7 +141,8 @@ void Session::AddPortal(const std::string& name, std::shared_ptr<Portal> portal)
   portals_.emplace(name, std::move(portal));
 }
 
-void Session::ClosePortalsOfTransaction() {
+void Session::ReleaseTransaction() {
+  planner_.ForgetSnapshot();
   std::erase_if(portals_, [](const auto& entry) { return !entry.second->outlives_transaction; });
 }
 
@@ -306,14 +307,6 @@ void Session::Execute(Portal& portal, std::optional<int64_t> most_rows) {
   PutCommandComplete(out_, is_show ? "SHOW" : fmt::format("SELECT {}", rows));
 }
 
-void Session::WarnOfIsolation(bool wants_one_snapshot) {
-  if (!wants_one_snapshot) return;
-  PutError(out_, Severity::kWarning,
-           Error(ErrorKind::kUsage,
-                 "the isolation level stays READ COMMITTED: each statement reads the newest tables",
-                 "to read one moment in several statements, use `AT (TIMESTAMP => ...)`"));
-}
-
 std::string Session::Run(Portal& portal) {
   using Tag = std::string;
   const auto has_result = [](const auto&) -> Tag {
@@ -325,16 +318,17 @@ std::string Session::Run(Portal& portal) {
       [](const RefusedCommand& refused) -> Tag { throw Error(refused.error); },
       [](const IdleCommand& idle) { return idle.tag; },
       [&](const BeginCommand& begin) -> Tag {
-        WarnOfIsolation(begin.wants_one_snapshot);
         transaction_.Begin();
+        if (!begin.isolation.empty())
+          facts_.variables.Set({"transaction_isolation", begin.isolation});
         return "BEGIN";
       },
       [&](const CommitCommand&) -> Tag {
-        ClosePortalsOfTransaction();
+        ReleaseTransaction();
         return transaction_.Commit() ? "COMMIT" : "ROLLBACK";
       },
       [&](const RollbackCommand&) -> Tag {
-        ClosePortalsOfTransaction();
+        ReleaseTransaction();
         transaction_.RollBack();
         return "ROLLBACK";
       },
@@ -342,10 +336,6 @@ std::string Session::Run(Portal& portal) {
         transaction_.Apply(savepoint);
         if (savepoint.step == SavepointCommand::Step::kMake) return "SAVEPOINT";
         return savepoint.step == SavepointCommand::Step::kRelease ? "RELEASE" : "ROLLBACK";
-      },
-      [&](const SetTransactionCommand& set) -> Tag {
-        WarnOfIsolation(set.wants_one_snapshot);
-        return "SET";
       },
       [&](const SetCommand& set) {
         facts_.variables.Set(set);

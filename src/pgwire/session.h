@@ -53,7 +53,7 @@ class Session {
   Statement& StatementNamed(const std::string& name);
   std::shared_ptr<Portal> PortalNamed(const std::string& name) const;
   void AddPortal(const std::string& name, std::shared_ptr<Portal> portal);
-  void ClosePortalsOfTransaction();
+  void ReleaseTransaction();
   std::optional<QueryText> QueryOf(const std::optional<SqlCommand>& command) const;
   std::shared_ptr<Portal> Bind(const Statement& statement,
                                const std::vector<Parameter>& parameters);
@@ -66,7 +66,6 @@ class Session {
                         std::optional<std::int64_t> most_rows);
   // Runs any command but a query, and returns its tag.
   std::string Run(Portal& portal);
-  void WarnOfIsolation(bool wants_one_snapshot);
 
   Link& link_;
   std::string& out_ = link_.output();

@@ -87,16 +87,35 @@ def test_a_transaction_fails_and_recovers_with_its_settings(db):
     assert (name(), db.info.transaction_status) == ("first", TransactionStatus.IDLE)
 
 
-def test_what_cannot_be_honoured_on_connecting_gives_a_warning(shop):
+def test_a_time_zone_on_connecting_is_no_error(shop):
     with shop.connect(options="-c TimeZone=Asia/Tokyo -c search_path=gold") as db:
         assert db.execute("SELECT current_setting('TimeZone'), current_schema").fetchone() == (
             "UTC",
             "gold",
         )
-        warnings = []
-        db.add_notice_handler(lambda notice: warnings.append(notice.message_primary))
-        db.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
-        assert "stays READ COMMITTED" in warnings[0]
+
+
+def test_a_repeatable_read_never_mixes_two_moments(project):
+    server = SqlPort(project)
+    for table in ["raw.a", "raw.b"]:
+        project.lakana("sql", "SELECT 1 AS n", "--into", table)
+    project.lakana("sql", "FROM raw.b", "--into", "raw.v", "--mode", "view")
+    with server.connect() as plain, server.connect() as begun, server.connect() as session:
+        plain.execute("BEGIN")
+        begun.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
+        session.execute("SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION LEVEL SERIALIZABLE")
+        session.execute("BEGIN")
+        for db in [plain, begun, session]:
+            db.execute("SELECT n FROM raw.a")
+        project.lakana("sql", "SELECT 2 AS n", "--into", "raw.b", "--mode", "replace")
+        assert plain.execute("SELECT n FROM raw.v").fetchall() == [(2,)]
+        for db, level_after in [(begun, "read committed"), (session, "serializable")]:
+            assert db.execute("SELECT n FROM raw.a").fetchall() == [(1,)]
+            with pytest.raises(errors.SerializationFailure):
+                db.execute("SELECT n FROM raw.v")
+            db.execute("ROLLBACK")
+            assert db.execute("SELECT n FROM raw.v").fetchall() == [(2,)]
+            assert db.execute("SHOW transaction_isolation").fetchone() == (level_after,)
 
 
 def test_a_table_may_be_named_as_tools_name_it(db):
@@ -306,6 +325,8 @@ def test_the_port_is_a_setting_and_is_closed_by_default(project):
     [port] = free_ports(1)
     server = Served(project, "--no-worker", LAKANA_SERVER__SQL_PORT=port)
     assert server.started["sql_url"] == f"postgresql://lakana@127.0.0.1:{port}/dev"
+    assert project.json("status")["sql_url"] == server.started["sql_url"]
+    assert server.started["sql_url"] in project.lakana("status").out
     assert (
         run_client(
             ["psql", "-XAtc", "SELECT 1", server.started["sql_url"]], {"PGPASSWORD": server.token}

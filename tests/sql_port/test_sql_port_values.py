@@ -9,6 +9,8 @@ from decimal import Decimal
 import psycopg
 import pytest
 
+from harness.sql_port import SqlPort
+
 # Each gives the same type and the same bytes on both servers, in both formats.
 VALUES = r"""
 true, false, NULL::bool, (-32768)::int2, 2147483647::int4, (-9223372036854775808)::int8
@@ -47,6 +49,7 @@ SELECT substring('abcdef' FROM -1 FOR 4), substr('abcdef', -2),
 SELECT substr('abcdef', a, 2) FROM (VALUES (-5), (0), (3), (NULL)) t(a)
 SELECT 2 = ANY('{1,2}'), 'b' <> ALL('{a,"b"}'), '{1, 2}'::int[], array_length('{}'::int[], 1)
 SELECT generate_series(1, 3)
+SELECT n, x, unnest(ARRAY[1]) y FROM generate_series(1, 2) n, unnest(ARRAY['a']) AS x ORDER BY n
 SELECT count(*), max(a), a::text, CASE WHEN true THEN 1 END, a AS Upper, a AS "Kept",
   (SELECT 1 AS one), a + 1 FROM (VALUES (1)) t(a) GROUP BY a
 SELECT count FROM (SELECT count(*) FROM (VALUES (1)) t(a)) s
@@ -123,6 +126,18 @@ def test_a_query_means_what_it_does_in_postgres(db, real, sql):
 
 def test_a_view_keeps_its_own_meaning(db):
     assert db.execute("SELECT half, id / 2 FROM gold.halves WHERE id = 3").fetchall() == [(1.5, 1)]
+
+
+def test_a_sum_in_a_view_divides_as_the_numeric_that_it_is_said_to_be(project):
+    server = SqlPort(project)
+    project.lakana("sql", "SELECT 7 AS n", "--into", "raw.t")
+    sums = "SELECT sum(n) AS total, count(*) + 1 AS two FROM raw.t"
+    project.lakana("sql", sums, "--into", "raw.sums", "--mode", "view")
+    sql = """SELECT raw.sums.total * 3 / two, sum(total) OVER () / 2, raw.t.n / two
+        FROM raw.sums, raw.t WHERE n > %s"""
+    with server.connect() as db:
+        assert db.execute(sql, [0]).fetchall() == [(10.5, 3.5, 3)]
+        assert db.execute("SELECT s.total / 2 FROM sums s").fetchall() == [(3.5,)]
 
 
 @pytest.mark.parametrize("mark", ["%t", "%b"])

@@ -22,6 +22,7 @@ struct InstanceStatus {
   std::string version;
   std::map<std::string, std::int64_t> workers;  // How many are in each state.
   PythonReadiness python_assets;
+  OptionalText sql_url;  // The connection string of the server's SQL port, with no password.
 };
 
 struct WorkerTask {

@@ -25,6 +25,7 @@ InstanceStatus Status(const Call& call, const NoParameters&) {
       ++status.workers[EnumName(worker.state)];
   });
   status.python_assets = DescribeReadiness(python::CheckReadiness(call.settings, call.cancel));
+  status.sql_url = call.settings.sql_url;
   return status;
 }
 

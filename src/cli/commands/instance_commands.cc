@@ -26,6 +26,7 @@ int Status(Session& session) {
   }
   session.Finish(status, [&] {
     if (remote != nullptr) Print(fmt::format("server         {}\n", remote->url));
+    if (!status.sql_url.empty()) Print("SQL port       " + status.sql_url + "\n");
     Print(fmt::format(
         "instance       {} ({})\nfolder         {}\nversion        {}\nPython assets  {}\n",
         status.id, status.kind, status.folder.empty() ? "(shown to admins)" : status.folder,

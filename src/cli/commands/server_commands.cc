@@ -37,8 +37,10 @@ std::string UrlOf(const Settings& settings, const std::string& host, int64_t por
 }
 
 // Clients insist on a user's name, although only the token counts.
-std::string SqlUrlOf(const Settings& settings, const std::string& host, int64_t port) {
-  return fmt::format("postgresql://lakana@{}/{}{}", AddressOf(host, port),
+std::string SqlUrlOf(const Settings& settings, std::string host, const server::Listener& listener) {
+  if (!listener.is_loopback && !settings.server_host_names.empty())
+    host = std::string(Trim(Split(settings.server_host_names, ',').front()));
+  return fmt::format("postgresql://lakana@{}/{}{}", AddressOf(host, listener.port),
                      catalog::kDefaultEnvironment,
                      settings.server_tls_certificate.empty() ? "" : "?sslmode=verify-full");
 }
@@ -50,7 +52,8 @@ server::Listener ListenForSql(const Session& session, const std::string& host) {
 }
 
 void AnnounceServer(const Session& session, const query::Services& services, const std::string& url,
-                    const std::string& sql_url, const fs::path& token_file) {
+                    const fs::path& token_file) {
+  const std::string& sql_url = services.settings.sql_url;
   const std::string folder = services.folder;
   const char* mode = services.settings.team_worker ? "team" : "personal";
   if (session.WantsJson()) {
@@ -86,10 +89,10 @@ int StartServer(Session& session) {
   const bool is_personal = options.serves_one_project && listener.is_loopback;
   if (is_personal) options.settings.project_folder = session.ProjectRoot();
   options.settings.team_worker = !is_personal;
+  if (sql_listener.socket)
+    options.settings.sql_url = SqlUrlOf(session.settings(), host, sql_listener);
   const auto instance = OpenSharedInstance(std::move(options));
   const std::string url = UrlOf(session.settings(), host, listener.port);
-  const std::string sql_url =
-      sql_listener.socket ? SqlUrlOf(session.settings(), host, sql_listener.port) : "";
   const auto on_start = [&](const server::Started& started) {
     if (!started.has_tls && !listener.is_loopback) {
       LogWarning(
@@ -97,7 +100,7 @@ int StartServer(Session& session) {
           "LAKANA_SERVER__TLS_KEY, or put a proxy with TLS in front");
     }
     const auto announce = [&](const std::string& about_work) {
-      AnnounceServer(session, instance->services(), url, sql_url, started.token_file);
+      AnnounceServer(session, instance->services(), url, started.token_file);
       if (!session.WantsJson()) Say(about_work);
     };
     if (session.Has("no_worker")) return announce("Runs wait for a `lakana worker start`.");

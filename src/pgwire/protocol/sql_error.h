@@ -27,6 +27,7 @@ inline constexpr std::string_view kInvalidAuthorization = "28000";
 inline constexpr std::string_view kInvalidCursorName = "34000";
 inline constexpr std::string_view kInvalidSavepoint = "3B001";
 inline constexpr std::string_view kInvalidCatalogName = "3D000";
+inline constexpr std::string_view kSerializationFailure = "40001";
 inline constexpr std::string_view kSyntaxError = "42601";
 inline constexpr std::string_view kUndefinedObject = "42704";
 inline constexpr std::string_view kUndefinedParameter = "42P02";

@@ -103,17 +103,27 @@ class CommandReader {
     return query;
   }
 
-  // Returns whether the modes ask that all statements see one snapshot.
-  bool TakeTransactionModes() {
-    bool wants_one_snapshot = false;
+  // Returns the isolation level that the modes name, or "".
+  std::string TakeTransactionModes() {
+    std::string level;
     while (true) {
-      if (AcceptAny({"SERIALIZABLE", "REPEATABLE"})) {
-        wants_one_snapshot = true;
-      } else if (!AcceptAny({"WORK", "TRANSACTION", "ISOLATION", "LEVEL", "READ", "COMMITTED",
-                             "UNCOMMITTED", "ONLY", "WRITE", "NOT", "DEFERRABLE", ","})) {
-        return wants_one_snapshot;
+      if (Accept("SERIALIZABLE")) {
+        level = "serializable";
+      } else if (Accept("REPEATABLE")) {
+        level = "repeatable read";
+      } else if (AcceptAny({"COMMITTED", "UNCOMMITTED"})) {
+        level = "read committed";
+      } else if (!AcceptAny({"WORK", "TRANSACTION", "ISOLATION", "LEVEL", "READ", "ONLY", "WRITE",
+                             "NOT", "DEFERRABLE", ","})) {
+        return level;
       }
     }
+  }
+
+  SqlCommand ReadSetTransaction(std::string variable) {
+    std::string level = TakeTransactionModes();
+    if (level.empty()) return IdleCommand{"SET"};
+    return SetCommand{std::move(variable), std::move(level)};
   }
 
   SqlCommand ReadRollback() {
@@ -124,8 +134,9 @@ class CommandReader {
   }
 
   SqlCommand ReadSet() {
-    if (Accept("TRANSACTION") || AcceptAll({"SESSION", "CHARACTERISTICS", "AS"}))
-      return SetTransactionCommand{TakeTransactionModes()};
+    if (Accept("TRANSACTION")) return ReadSetTransaction("transaction_isolation");
+    if (AcceptAll({"SESSION", "CHARACTERISTICS", "AS"}))
+      return ReadSetTransaction("default_transaction_isolation");
     SetCommand set{.is_local = Accept("LOCAL")};
     if (!sql_.Is(at_ + 1, "AUTHORIZATION")) Accept("SESSION");
     set.name = TakeVariable();

@@ -25,7 +25,7 @@ struct QueryText {
 };
 
 struct BeginCommand {
-  bool wants_one_snapshot = false;
+  std::string isolation;  // Empty for the session's default.
 };
 struct CommitCommand {};
 struct RollbackCommand {};
@@ -34,10 +34,6 @@ struct SavepointCommand {
 
   Step step;
   std::string name;
-};
-// `SET TRANSACTION` or `SET SESSION CHARACTERISTICS`.
-struct SetTransactionCommand {
-  bool wants_one_snapshot = false;
 };
 struct SetCommand {
   std::string name;                  // Empty for `RESET ALL`.
@@ -76,8 +72,8 @@ struct RefusedCommand {
 
 using SqlCommand =
     std::variant<QueryText, BeginCommand, CommitCommand, RollbackCommand, SavepointCommand,
-                 SetTransactionCommand, SetCommand, ShowCommand, DeclareCommand, FetchCommand,
-                 CloseCommand, DeallocateCommand, DiscardAllCommand, IdleCommand, RefusedCommand>;
+                 SetCommand, ShowCommand, DeclareCommand, FetchCommand, CloseCommand,
+                 DeallocateCommand, DiscardAllCommand, IdleCommand, RefusedCommand>;
 
 // An error's offset counts characters.
 std::vector<SqlCommand> ReadCommands(std::string_view text);

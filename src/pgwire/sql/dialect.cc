@@ -51,6 +51,7 @@ class Translator {
 
   Translation Run() && {
     result_.sql = Rewrite(all_);
+    result_.divides = has_division_;
     return std::move(result_);
   }
 
@@ -336,7 +337,35 @@ class Translator {
           call.end);
       call.end = sql_.Skip(last);
     }
+    if (is_function && (call.name == "generate_series" || call.name == "unnest"))
+      NameColumnByAlias(call, name);
     return call;
+  }
+
+  bool StartsTable(size_t at) const {
+    if (sql_.Is(at - 1, ".")) at -= 2;
+    if (!sql_.Is(at - 1, ",")) return sql_.IsAny(at - 1, {"FROM", "JOIN", "LATERAL"});
+    // The nearest clause before the comma, outside any group that has ended, decides.
+    for (size_t before = at, depth = 0; before-- > 0;) {
+      if (sql_.IsAny(before, {")", "]", "}"})) ++depth;
+      if (sql_.IsAny(before, {"(", "[", "{"}) && depth-- == 0) return false;
+      if (depth == 0 && sql_.IsKeyword(before, {"FROM", "SELECT", "BY"}))
+        return sql_.Is(before, "FROM") && !sql_.Is(before - 1, "DISTINCT");
+    }
+    return false;
+  }
+
+  // After `FROM generate_series(1, 3) n`, PostgreSQL's `n` is the number. The engine's is a struct.
+  void NameColumnByAlias(Operand& call, size_t name) const {
+    const size_t alias = call.end + (sql_.Is(call.end, "AS") ? 1 : 0);
+    if (!sql_.IsName(alias) || sql_.Is(alias + 1, "(") || !StartsTable(name)) return;
+    if (IsReserved(alias) || EndsSelectItem(alias) ||
+        sql_.IsAny(alias, {"ANTI", "ASOF", "CROSS", "FULL", "INNER", "LEFT", "NATURAL", "PIVOT",
+                           "POSITIONAL", "RIGHT", "SEMI", "TABLESAMPLE", "UNPIVOT", "WITH"})) {
+      return;
+    }
+    call.sql += Fill(" AS @1(@1)", {Copy({alias, alias + 1})}, alias);
+    call.end = alias + 1;
   }
 
   std::optional<TracedSql> RewriteCall(size_t name, TokenRange inside) {

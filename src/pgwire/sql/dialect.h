@@ -23,6 +23,7 @@ struct Translation {
   std::vector<SetCommand> assignments;  // What its calls of `set_config` set.
   std::set<std::size_t> arrays;         // The parameters that are the whole of `ANY(...)`.
   bool is_reusable = true;              // False if it may differ, or expire, in a later call.
+  bool divides = false;
 };
 
 // The engine can't infer a type through `x = ANY($1)`, so kInferTypes gives `x = ($1)`.

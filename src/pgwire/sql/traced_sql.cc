@@ -25,6 +25,13 @@ TracedSql TracedSql::Fill(std::string_view pattern, const std::vector<TracedSql>
   return filled;
 }
 
+TracedSql TracedSql::Slice(size_t begin, size_t end) const {
+  TracedSql slice;
+  slice.text_ = text_.substr(begin, end - begin);
+  slice.origins_.assign(origins_.data() + begin, origins_.data() + end);
+  return slice;
+}
+
 TracedSql& TracedSql::operator+=(const TracedSql& more) {
   if (text_.size() + more.text_.size() > 8 * engine::kMaxSqlBytes)
     throw Error(ErrorKind::kTooLarge, "the query exceeds 8 MiB once it is in the engine's SQL");

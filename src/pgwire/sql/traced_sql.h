@@ -24,6 +24,8 @@ class TracedSql {
   // Throws kTooLarge, since patterns that use an argument twice double the text at each level.
   TracedSql& operator+=(const TracedSql& more);
 
+  TracedSql Slice(std::size_t begin, std::size_t end) const;
+
   const std::string& text() const { return text_; }
   // REQUIRES: the text isn't empty.
   std::size_t OriginOf(std::size_t offset) const {

@@ -35,7 +35,7 @@ constexpr auto kVariableSpecs = std::to_array<VariableSpec>({
     {"DateStyle", "ISO, MDY", "iso|iso,mdy|iso,dmy|iso,ymd|iso,us|mdy|dmy|ymd", true, "use ISO"},
     {"default_table_access_method", "heap", "heap"},
     {"default_transaction_deferrable", "off"},
-    {"default_transaction_isolation", "read committed", "readcommitted|readuncommitted"},
+    {"default_transaction_isolation", "read committed"},
     {"default_transaction_read_only", "on", "*", true},
     {"enable_seqscan", "on"},
     {"extra_float_digits", "1"},
@@ -66,7 +66,7 @@ constexpr auto kVariableSpecs = std::to_array<VariableSpec>({
     // A row filter or a view that compares dates would mean something else in another zone.
     {"TimeZone", "UTC", "utc|etc/utc|gmt|etc/gmt|z|zulu|universal|0|+00|+00:00|utc+0|gmt+0", true,
      "every session is in UTC; convert with `AT TIME ZONE`"},
-    {"transaction_isolation", "read committed", "readcommitted|readuncommitted"},
+    {"transaction_isolation", "read committed"},
     {"transaction_read_only", "on", "*"},
     {"work_mem", "4MB"},
 });
@@ -99,6 +99,15 @@ int64_t ParseTimeout(std::string_view text) {
   return ((*count * unit->second) + 999) / 1000;
 }
 
+// Returns whether the level is above READ COMMITTED.
+bool ParseIsolation(const std::string& text) {
+  const std::string level = AsciiLower(text);
+  if (level == "repeatable read" || level == "serializable") return true;
+  if (level == "read committed" || level == "read uncommitted") return false;
+  throw SqlError(sqlstate::kInvalidParameterValue,
+                 fmt::format("`{}` is not an isolation level", text), "try 'repeatable read'");
+}
+
 }  // namespace
 
 Variables::Variables(const std::string& principal)
@@ -127,7 +136,8 @@ void Variables::Set(const SetCommand& command) {
                    fmt::format("`{}` can't be set to `{}`", name, value), std::string(spec->hint));
   }
   if (name == "statement_timeout") ParseTimeout(value);
-  Values& values = command.is_local ? locals_ : values_;
+  if (spec != nullptr && name.ends_with("transaction_isolation")) ParseIsolation(value);
+  Values& values = command.is_local || name == "transaction_isolation" ? locals_ : values_;
   if (name.size() + value.size() > kMostVariableBytes ||
       (values.size() >= kMostVariables && !values.contains(name))) {
     throw Error(ErrorKind::kTooLarge, "a setting is too long, or the session has too many");
@@ -143,13 +153,14 @@ std::pair<std::string, std::string> Variables::Get(std::string_view name) const 
     if (const auto found = values->find(key); found != values->end()) return *found;
   }
   if (spec == nullptr) throw UnknownSetting(name);
+  if (key == "transaction_isolation") return {key, Get("default_transaction_isolation").second};
   return {key, std::string(spec->value)};
 }
 
 Variables::Values Variables::All() const {
   Values all = locals_;
   all.insert(values_.begin(), values_.end());
-  for (const VariableSpec& spec : kVariableSpecs) all.emplace(spec.name, spec.value);
+  for (const VariableSpec& spec : kVariableSpecs) all.insert(Get(spec.name));
   return all;
 }
 
@@ -168,6 +179,10 @@ std::optional<std::vector<std::string>> Variables::SearchPath() const {
   // Many tools set it to `public` without being asked to.
   if (path == std::vector<std::string>{"public"}) return std::nullopt;
   return path;
+}
+
+bool Variables::WantsOneSnapshot() const {
+  return ParseIsolation(Get("transaction_isolation").second);
 }
 
 std::optional<int64_t> Variables::TimeoutSeconds() const {

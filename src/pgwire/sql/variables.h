@@ -35,6 +35,8 @@ class Variables {
   // The namespaces of `search_path`, or nothing while it has PostgreSQL's default.
   std::optional<std::vector<std::string>> SearchPath() const;
   std::optional<std::int64_t> TimeoutSeconds() const;
+  // Whether all statements of a transaction must see the same tables.
+  bool WantsOneSnapshot() const;
 
  private:
   Values values_;  // Those that differ from the server's.
