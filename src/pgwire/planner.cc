@@ -8,6 +8,7 @@
 #include "access/tokens.h"
 #include "api/admission.h"
 #include "api/messages/queries.h"
+#include "base/lookup.h"
 #include "base/settings.h"
 #include "base/text.h"
 #include "engine/bound_values.h"
@@ -32,14 +33,21 @@ const api::Operation& SqlPortOperation() {
   return kOperation;
 }
 
-Field FieldOf(const engine::Column& column) {
+WireType TypeOfResult(const engine::Column& column, const Translation& translation) {
   const WireType type = WireTypeOf(column.type.ToString());
+  const WireType exact = WireTypeOf(ValueOrEmpty(translation.catalog_types, column.name));
+  const bool fits = exact.scalar != nullptr && exact.is_array == type.is_array &&
+                    exact.scalar->engine_name == type.scalar->engine_name;
+  return fits ? exact : type;
+}
+
+Field FieldOf(const engine::Column& column, const Translation& translation) {
+  const WireType type = TypeOfResult(column, translation);
   return {column.name, type.oid(), type.size(), type.modifier()};
 }
 
 // A column's type may depend on whether a parameter is NULL, or on a table that has changed since.
-WireType KeepPromise(const engine::Column& column, const Field& promised) {
-  const WireType type = WireTypeOf(column.type.ToString());
+WireType KeepPromise(const engine::Column& column, const WireType& type, const Field& promised) {
   if (type.oid() == promised.type) return type;
   if (column.type.name == "NULL" || promised.type == kTextOid) return WireTypeOf(promised.type);
   throw SqlError(
@@ -57,8 +65,9 @@ void ShapeResult(Plan& plan, const query::BoundQuery& rows,
   bool converts = false;
   for (size_t i = 0; i < rows.columns.size(); ++i) {
     const engine::Column& column = rows.columns[i];
-    plan.fields.push_back(promised ? (*promised)[i] : FieldOf(column));
-    plan.types.push_back(KeepPromise(column, plan.fields.back()));
+    plan.fields.push_back(promised ? (*promised)[i] : FieldOf(column, plan.translation));
+    plan.types.push_back(
+        KeepPromise(column, TypeOfResult(column, plan.translation), plan.fields.back()));
     items.push_back(ForWire(engine::PositionalName(i), column.type, plan.types.back()));
     converts = converts || items.back() != engine::PositionalName(i);
   }
@@ -233,6 +242,7 @@ void Planner::InferTypes(const QueryText& query, std::vector<Oid>& types,
     if (types[i] != 0) continue;
     WireType type = inferred.try_emplace(std::to_string(i + 1), WireTypeOf(kTextOid)).first->second;
     type.is_array = type.is_array || binding.translation().arrays.contains(i + 1);
+    if (binding.translation().oids.contains(i + 1)) type.scalar = WireTypeOf(kOidOid).scalar;
     types[i] = type.oid();
   }
 }
@@ -255,7 +265,8 @@ std::vector<Field> Planner::Describe(const QueryText& query, const std::vector<O
     if (!columns.empty() && std::ranges::none_of(columns, is_unknown)) {
       std::vector<Field> fields;
       fields.reserve(columns.size());
-      for (const engine::Column& column : columns) fields.push_back(FieldOf(column));
+      for (const engine::Column& column : columns)
+        fields.push_back(FieldOf(column, binding.translation()));
       // A numeric parameter's digits aren't known yet, and neither are those of what it is part of.
       for (Field& field : fields) field.modifier = types.empty() ? field.modifier : -1;
       return fields;

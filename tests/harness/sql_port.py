@@ -25,7 +25,7 @@ class SqlPort(Served):
     def address(self, token=None, database="dev"):
         return f"postgresql://lakana:{token or self.token}@127.0.0.1:{self.port}/{database}"
 
-    def connect(self, token=None, database="dev", **options):
+    def session(self, token=None, database="dev", **options):
         options = {"autocommit": True, "gssencmode": "disable"} | options
         return psycopg.connect(self.address(token, database), **options)
 

@@ -144,7 +144,7 @@ def sql_ports(projects):
     """Functions that connect: as `ana`, as the admin, and to the twin."""
     guarded, twin = (SqlPort(Project(each.path, each.env)) for each in projects)
     token = guarded.token_of("ana")
-    yield lambda: guarded.connect(token), guarded.connect, twin.connect
+    yield lambda: guarded.session(token), guarded.session, twin.session
     for port in (guarded, twin):
         port.project.close()
 
@@ -164,7 +164,7 @@ def ask_sql_port(connect, sql, binary=False):
 @pytest.mark.parametrize(("section", "shape"), CORPUS)
 def test_no_canary_gets_out_of_the_sql_port(sql_ports, paths, section, shape):
     as_ana, as_admin, to_twin = sql_ports
-    if re.search(r"pg_views|pg_get_viewdef|information_schema\.views", shape):
+    if re.search(r"pg_views|^SELECT pg_get_viewdef|information_schema\.views", shape):
         section, shape = "described", f"{shape} LIMIT 5000"  # Only this port has these.
     sql = with_paths(shape, paths)
     for binary in (False, True):  # The simple protocol, and the extended one.

@@ -34,5 +34,5 @@ def shop(tmp_path_factory, environment):
 
 @pytest.fixture
 def db(shop):
-    with shop.connect() as connection:
+    with shop.session() as connection:
         yield connection

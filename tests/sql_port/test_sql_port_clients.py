@@ -50,7 +50,7 @@ def test_the_catalog_shows_only_what_the_caller_may_see(shop):
     names = re.findall(r'\{"((?:pg_|information_schema\.)\w+)",', source)
     assert len(names) > 40
     for token, shows_secrets in [(shop.token, True), (shop.ana, False)]:
-        with shop.connect(token) as db:
+        with shop.session(token) as db:
             rows = str([db.execute(f"SELECT * FROM {name}").fetchall() for name in names])
             found = db.execute("SELECT to_regclass('secret.vault') IS NOT NULL").fetchone()
         assert found == (shows_secrets,)
@@ -82,6 +82,10 @@ def test_asyncpg(shop):
             async with pool.acquire() as db, db.transaction():
                 cursor = db.cursor("SELECT id FROM gold.orders ORDER BY 1", prefetch=3)
                 assert [row["id"] async for row in cursor] == list(range(10))
+                await db.set_type_codec(
+                    "json", schema="pg_catalog", encoder=str, decoder=json.loads
+                )
+                assert await db.fetchval("SELECT {a: 1}") == {"a": 1}
             with pytest.raises(TimeoutError):
                 await pool.fetch("SELECT max(hash(n)) FROM range(1e15::int8) r(n)", timeout=0.5)
             assert await pool.fetchval("SELECT $1::numeric", Decimal("0.123456789012")) == Decimal(

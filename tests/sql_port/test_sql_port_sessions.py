@@ -6,6 +6,7 @@ import struct
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -54,6 +55,8 @@ def active_queries(server):
         ("EXPLAIN ANALYZE UPDATE gold.orders SET id = 1", "25006", "UPDATE"),
         ("COPY gold.orders TO STDOUT", "0A000", None),
         ("SET TIME ZONE 'Asia/Tokyo'", "0A000", None),
+        ("SELECT to_char(now(), 'Month')", "0A000", None),
+        ("SELECT format('%s', 1)", "0A000", None),
         ("SET ROLE ana", "0A000", None),
         ("SET threads = 1", "42704", None),
         ("FETCH 1 FROM nope", "34000", None),
@@ -88,7 +91,7 @@ def test_a_transaction_fails_and_recovers_with_its_settings(db):
 
 
 def test_a_time_zone_on_connecting_is_no_error(shop):
-    with shop.connect(options="-c TimeZone=Asia/Tokyo -c search_path=gold") as db:
+    with shop.session(options="-c TimeZone=Asia/Tokyo -c search_path=gold") as db:
         assert db.execute("SELECT current_setting('TimeZone'), current_schema").fetchone() == (
             "UTC",
             "gold",
@@ -100,7 +103,7 @@ def test_a_repeatable_read_never_mixes_two_moments(project):
     for table in ["raw.a", "raw.b"]:
         project.lakana("sql", "SELECT 1 AS n", "--into", table)
     project.lakana("sql", "FROM raw.b", "--into", "raw.v", "--mode", "view")
-    with server.connect() as plain, server.connect() as begun, server.connect() as session:
+    with server.session() as plain, server.session() as begun, server.session() as session:
         plain.execute("BEGIN")
         begun.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
         session.execute("SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION LEVEL SERIALIZABLE")
@@ -196,14 +199,14 @@ def test_the_limits_apply_and_a_slow_client_holds_up_nobody(project):
         "LAKANA_QUERY_LIMITS__MAX_RESULT_ROWS": 5000,
     }
     server = SqlPort(project, **limits)
-    with contextlib.closing(BareClient(server)) as slow, server.connect() as db:
+    with contextlib.closing(BareClient(server)) as slow, server.session() as db:
         slow.send(b"Q", b"SELECT repeat('x', 20000) FROM range(5000)\0")
         slow.until(b"D")
         assert db.execute("SELECT * FROM range(5000)").rowcount == 5000
         with pytest.raises(errors.ProgramLimitExceeded, match="more than 5,000 rows"):
             db.execute("SELECT * FROM range(5001)")
         with pytest.raises(psycopg.OperationalError, match="too many connections"):
-            server.connect()
+            server.session()
         assert server.metric("process_resident_memory_bytes") < 80e6  # The result has 100 MB.
         assert slow.summary() == "D " * 4999 + "C Z"
         server.stop()
@@ -212,12 +215,12 @@ def test_the_limits_apply_and_a_slow_client_holds_up_nobody(project):
 
 def test_rights_are_checked_and_denials_are_audited(shop):
     with pytest.raises(psycopg.OperationalError, match="token is unknown"):
-        shop.connect("wrong")
+        shop.session("wrong")
     with pytest.raises(psycopg.OperationalError, match="the database is an environment"):
-        shop.connect(database="nope")
+        shop.session(database="nope")
     with pytest.raises(psycopg.OperationalError, match="lacks"):
-        shop.connect(shop.ana, database="nope")
-    with shop.connect(shop.ana) as db:
+        shop.session(shop.ana, database="nope")
+    with shop.session(shop.ana) as db:
         assert db.execute("SELECT current_user, count(*) FROM gold.orders").fetchone() == (
             "ana",
             10,
@@ -235,10 +238,10 @@ def test_a_revoked_token_ends_its_sessions(project):
     server.token, kept = issued["token"], server.token
     with contextlib.ExitStack() as stack:
         idle, busy = (stack.enter_context(contextlib.closing(BareClient(server))) for _ in range(2))
-        db, other = (stack.enter_context(server.connect(token)) for token in (None, kept))
+        db, other = (stack.enter_context(server.session(token)) for token in (None, kept))
         db.execute("SELECT 1")
         busy.send(b"Q", ENDLESS.encode() + b"\0")
-        project.lakana("token", "revoke", issued["id"])
+        project.lakana("token", "revoke", issued["id"], "--yes")
         with pytest.raises(psycopg.OperationalError, match="revoked"):
             db.execute("SELECT 1")
         assert idle.summary() == "28P01"
@@ -249,7 +252,7 @@ def test_a_revoked_token_ends_its_sessions(project):
 def test_a_prepared_statement_sees_new_rows_and_new_policies(project):
     server = SqlPort(project)
     project.lakana("sql", "SELECT 1 AS n", "--into", "raw.t")
-    with server.connect() as db:
+    with server.session() as db:
 
         def rows():
             return db.execute("SELECT n FROM raw.t ORDER BY n", prepare=True).fetchall()
@@ -268,9 +271,9 @@ def test_a_parameter_skips_files(project):
         "assets/raw/t.sql", "/* lakana\npartition_by: [k]\n*/\nSELECT range AS k FROM range(3)"
     )
     project.lakana("run")
-    lost = [file for file in project.path.rglob("*.parquet") if "k=0" in str(file)]
-    with SqlPort(project).connect() as db:
-        lost[0].unlink()
+    [lost] = project.iceberg("raw.t").scan("k = 0").plan_files()
+    with SqlPort(project).session() as db:
+        Path(lost.file.file_path.removeprefix("file://")).unlink()
         assert db.execute("SELECT k FROM raw.t WHERE k = %s", [2]).fetchall() == [(2,)]
         with pytest.raises(psycopg.Error):
             db.execute("SELECT k FROM raw.t WHERE k = %s", [0])
@@ -279,10 +282,10 @@ def test_a_parameter_skips_files(project):
 def test_it_serves_a_team_instance_and_its_clones(project, shared_storage, tmp_path):
     server = SqlPort(project, LAKANA_DATA_DIR=tmp_path / "server", **shared_storage)
     project.lakana("sql", "SELECT 1 AS n", "--into", "raw.t")
-    project.lakana("env", "clone", "dev", "trial")
+    project.lakana("env", "create", "trial", "--from", "dev")
     project.lakana("sql", "SELECT 2 AS n", "--into", "raw.t", "--mode", "replace")
     for environment, n in [("dev", 2), ("trial", 1)]:
-        with server.connect(database=environment) as db:
+        with server.session(database=environment) as db:
             sql = "SELECT current_database(), n FROM raw.t WHERE n > %s"
             assert db.execute(sql, [0]).fetchall() == [(environment, n)]
 
@@ -291,7 +294,7 @@ def test_many_clients_get_their_own_answers(shop):
     answers = {}
 
     def ask(n):
-        with shop.connect() as db:
+        with shop.session() as db:
             answers[n] = [
                 db.execute("SELECT %s + count(*) FROM orders", [n]).fetchone()[0] for _ in "ab"
             ]
@@ -310,7 +313,7 @@ def test_tls_uses_the_servers_certificate(project, tmp_path):
         project, LAKANA_SERVER__TLS_CERTIFICATE=certificate, LAKANA_SERVER__TLS_KEY=key
     )
     assert server.started["sql_url"].endswith("/dev?sslmode=verify-full")
-    with server.connect(sslmode="verify-full", sslrootcert=certificate) as db:
+    with server.session(sslmode="verify-full", sslrootcert=certificate) as db:
         assert db.pgconn.ssl_in_use
         assert db.execute("SELECT n FROM range(300000) r(n)").fetchall()[-1] == (299999,)
     with contextlib.closing(BareClient(server, log_in=False)) as client:

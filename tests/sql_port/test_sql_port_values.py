@@ -48,6 +48,19 @@ SELECT substring('abcdef' FROM -1 FOR 4), substr('abcdef', -2),
   substr('abcdef', 0, 3), substring('abcdef' FOR 2)
 SELECT substr('abcdef', a, 2) FROM (VALUES (-5), (0), (3), (NULL)) t(a)
 SELECT 2 = ANY('{1,2}'), 'b' <> ALL('{a,"b"}'), '{1, 2}'::int[], array_length('{}'::int[], 1)
+SELECT 3 <> ALL('{1,2}'), 1 != ALL('{1}'), 1 = ANY('{}'), 3 = ANY('{1,NULL}'), 'b' >= ANY('{a}')
+SELECT d > '3.749', d = '3.751', d NOT IN ('3.751', '1'), d BETWEEN '3.751' AND '4.0', t = '1.50',
+  t IN ('1.5', 'a'), t < '1.5' || '1' FROM (VALUES (3.75::numeric(9,2), '1.5'::text)) v(d, t)
+SELECT round(7) / 2, trunc(7) / 2, sign(7) / 2, round(7, 1) / 2, round(2.5::numeric(2,1)) / 2
+SELECT count(*) * 3 / sum(count(*)) OVER () AS x FROM (VALUES (1), (2)) t(a) GROUP BY a
+SELECT sum(s) / 2 AS x FROM (SELECT sum(a) AS s FROM (VALUES (1), (2)) t(a)) u
+SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY d DESC) FROM (VALUES (0.25), (0.5)) t(d)
+SELECT TO_DATE('2026-02-01', 'YYYY-MM-DD'), to_timestamp(1.5),
+  TO_TIMESTAMP('2026-01-01 13:00:00.000500', 'YYYY-MM-DD HH24:MI:SS.US')
+SELECT to_char(t, 'yyyy-mm-dd"T%"HH12:MI:SS.MS AM'), to_char(t, 'Dy FMDay Mon FMMonth IYYY IW DDD')
+  FROM (VALUES (timestamp '2027-01-03 13:02:03.5')) v(t)
+SELECT btrim(' a '), to_hex(255), string_to_array('', ','), string_to_array('a,b', ','), 1::integer,
+  date_bin('1 hour', timestamp '2026-01-01 10:30', timestamp '2026-01-01 00:10')
 SELECT generate_series(1, 3)
 SELECT n, x, unnest(ARRAY[1]) y FROM generate_series(1, 2) n, unnest(ARRAY['a']) AS x ORDER BY n
 SELECT count(*), max(a), a::text, CASE WHEN true THEN 1 END, a AS Upper, a AS "Kept",
@@ -135,7 +148,7 @@ def test_a_sum_in_a_view_divides_as_the_numeric_that_it_is_said_to_be(project):
     project.lakana("sql", sums, "--into", "raw.sums", "--mode", "view")
     sql = """SELECT raw.sums.total * 3 / two, sum(total) OVER () / 2, raw.t.n / two
         FROM raw.sums, raw.t WHERE n > %s"""
-    with server.connect() as db:
+    with server.session() as db:
         assert db.execute(sql, [0]).fetchall() == [(10.5, 3.5, 3)]
         assert db.execute("SELECT s.total / 2 FROM sums s").fetchall() == [(3.5,)]
 

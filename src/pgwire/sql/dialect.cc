@@ -1,6 +1,7 @@
 #include "pgwire/sql/dialect.h"
 
 #include <algorithm>
+#include <map>
 
 #include <fmt/format.h>
 
@@ -21,7 +22,11 @@ using engine::QuoteText;
 // In PostgreSQL, a sum of BIGINTs is a numeric, so dividing it keeps the fraction.
 constexpr std::string_view kSummandMacro =
     "CREATE MACRO summand(x SMALLINT) AS x, (x INTEGER) AS x, "
-    "(x BIGINT) AS CAST(x AS DECIMAL(19,0)), (x) AS x";
+    "(x BIGINT) AS CAST(x AS DECIMAL(19,0)), (x HUGEINT) AS CAST(x AS DECIMAL(38,0)), "
+    "(x) AS x";
+// The engine would round the '3.749' of `price > '3.749'` to the column's type.
+constexpr std::string_view kComparandMacro =
+    "CREATE MACRO comparand(x VARCHAR, quoted, bare) AS quoted, (x, quoted, bare) AS bare";
 
 // A value that no operator splits: a name, a literal, a call or a group, with its casts.
 struct Operand {
@@ -29,6 +34,7 @@ struct Operand {
   size_t end = 0;    // The token after it.
   std::string name;  // What PostgreSQL calls a column of it, or "".
   bool is_column = false;
+  bool is_named_by_type = false;
 };
 
 struct TypeName {
@@ -37,6 +43,15 @@ struct TypeName {
   TokenRange arguments;
   bool is_array = false;
 };
+
+// Returns whether the token is a string such as '-3.75'.
+bool IsQuotedFraction(std::string_view token) {
+  if (token.size() < 4 || !token.starts_with('\'')) return false;
+  token = token.substr(1, token.size() - 2);
+  if (token.starts_with('-')) token.remove_prefix(1);
+  return token.size() > 1 && std::ranges::count(token, '.') == 1 &&
+         token.find_first_not_of("0123456789.") == kNoPosition;
+}
 
 class Translator {
  public:
@@ -88,6 +103,7 @@ class Translator {
     if (sql_.Is(at, "SELECT") && !sql_.Is(at - 1, "AS")) return RewriteSelectList(range, out);
     if (sql_.IsKeyword(at, {"LIKE", "ILIKE"})) return RewriteLike(range, out);
     if (sql_.Is(at, "SIMILAR") && sql_.Is(at + 1, "TO")) return RewriteSimilar(at, out);
+    if (const size_t end = RewriteMembership(at, out); end > at) return end;
     if (sql_.IsAny(at, {"ANY", "ALL", "SOME"}) && sql_.IsAny(at - 1, {"=", "<", ">"}) &&
         sql_.OpensGroup(at + 1)) {
       out += Quantified(at);
@@ -161,6 +177,14 @@ class Translator {
            !sql_.IsAny(last - 1, {")", "]", "}"});
   }
 
+  // asyncpg can't learn an array's type unless these columns have exactly PostgreSQL's types.
+  void NoteCatalogType(TokenRange value, const std::string& alias) {
+    if (value.end <= value.begin + 3 && sql_.IsAny(value.end - 1, {"TYPDELIM", "TYPTYPE"}))
+      result_.catalog_types[alias] = kCharOid;
+    if (sql_.Holds(value, {"ARRAY_AGG"}) && sql_.Holds(value, {"ATTTYPID"}))
+      result_.catalog_types[alias] = kOidArrayOid;
+  }
+
   // Gives the column the name that PostgreSQL would, and returns that.
   std::string RewriteSelectItem(TokenRange item, TracedSql& out) {
     const size_t last = item.end - 1;
@@ -181,6 +205,7 @@ class Translator {
     std::string name = is_whole && !first->name.empty() ? first->name : "?column?";
     if (has_alias) {
       name = sql_.Text(last).starts_with('"') ? sql_.Name(last) : Lower(last);
+      if (reads_types_) NoteCatalogType(value, name);
     } else if (!names_columns_ || MayBeSeveralColumns(item) ||
                (is_whole ? first->is_column : !LacksAlias(item))) {
       return name;
@@ -218,16 +243,35 @@ class Translator {
     return at + 3;
   }
 
+  TracedSql ElementsOf(const std::string& array, size_t token) const {
+    std::vector<std::string> items;
+    for (const auto& element : ReadArrayLiteral(array))
+      items.push_back(element ? QuoteText(*element) : "NULL");
+    return Own(Join(items, ", "), token);
+  }
+
+  // Turns `= ANY('{1,2}')` and `<> ALL('{1,2}')` into IN, where each string takes the type of what
+  // it is compared with. Returns the token after that, or `at` if neither starts there.
+  size_t RewriteMembership(size_t at, TracedSql& out) const {
+    const bool is_in = sql_.Is(at, "=") && sql_.IsAny(at + 1, {"ANY", "SOME"}) &&
+                       !sql_.IsAny(at - 1, {"<", ">", "!"});
+    const bool is_not_in = sql_.IsAny(at, {"<", "!"}) &&
+                           sql_.Is(at + 1, sql_.Is(at, "<") ? ">" : "=") && sql_.Is(at + 2, "ALL");
+    const size_t open = at + (is_in ? 2 : 3);
+    if ((!is_in && !is_not_in) || !sql_.OpensGroup(open)) return at;
+    const auto array = sql_.Literal(sql_.Inside(open));
+    if (!array) return at;
+    TracedSql items = ElementsOf(*array, open + 1);
+    if (items.text().empty()) items = Own("SELECT NULL WHERE false", open);
+    out += Fill(is_in ? " IN (@1)" : " NOT IN (@1)", {items}, at);
+    return sql_.Skip(open);
+  }
+
   TracedSql Quantified(size_t at) {
     const TokenRange inside = sql_.Inside(at + 1);
     const TracedSql word = Copy({at, at + 1});
-    if (const auto array = sql_.Literal(inside)) {
-      // In a list of strings, each takes the type of what it is compared with.
-      std::vector<std::string> items;
-      for (const auto& element : ReadArrayLiteral(*array))
-        items.push_back(element ? QuoteText(*element) : "NULL");
-      return Fill("@1(@2)", {word, Own("[" + Join(items, ", ") + "]", inside.begin)}, at);
-    }
+    if (const auto array = sql_.Literal(inside))
+      return Fill("@1([@2])", {word, ElementsOf(*array, inside.begin)}, at);
     const auto number = ParseInteger(sql_.Text(inside.begin + 1));
     if (inside.end == inside.begin + 2 && sql_.Is(inside.begin, "$") && number) {
       result_.arrays.insert(*number);
@@ -252,7 +296,37 @@ class Translator {
     std::optional<Operand> operand = ReadPrimary(range.begin);
     while (operand && operand->end < range.end && ReadSuffix(*operand, range)) {
     }
+    if (operand && operand->is_column && !sql_.Is(range.begin - 1, "|")) NoteComparands(*operand);
     return operand;
+  }
+
+  // Remembers the column for each token that it is compared with.
+  void NoteComparands(const Operand& column) {
+    size_t at = column.end;
+    while (sql_.IsAny(at, {"=", "<", ">", "!", "NOT", "IN", "BETWEEN"})) ++at;
+    if (at == column.end) return;
+    std::vector<size_t> starts = {at};
+    if (sql_.Is(at - 1, "BETWEEN") && sql_.Is(at + 1, "AND")) starts.push_back(at + 2);
+    if (sql_.Is(at - 1, "IN") && sql_.OpensGroup(at)) {
+      for (const TokenRange item : sql_.SplitAt(sql_.Inside(at), {","}))
+        starts.push_back(item.begin);
+    }
+    for (const size_t start : starts) {
+      if (IsQuotedFraction(sql_.Text(start)) && !sql_.IsAny(start + 1, {":", "|", "COLLATE"}))
+        compared_with_[start] = column.sql;
+    }
+  }
+
+  std::string AddMacro(const std::string& name, std::string_view text) {
+    result_.is_reusable = false;
+    return macros_.Add({.name = name, .text = std::string(text)}, engine::Tokenize(text), {});
+  }
+
+  TracedSql ReadString(size_t at) {
+    const auto column = compared_with_.find(at);
+    if (column == compared_with_.end()) return Copy({at, at + 1});
+    return Fill(" " + AddMacro("comparand", kComparandMacro) + "(@1, @2, @3)",
+                {column->second, Copy({at, at + 1}), Own(sql_.Name(at), at)}, at);
   }
 
   std::optional<Operand> ReadPrimary(size_t at) {
@@ -264,7 +338,7 @@ class Translator {
     }
     if (const size_t end = sql_.NumberEnd(at); end > at) return Operand{Copy({at, end}), end};
     if (sql_.tokens[at].kind == engine::Token::Kind::kString)
-      return Operand{Copy({at, at + 1}), at + 1};
+      return Operand{ReadString(at), at + 1};
     if (sql_.Is(at, "$") && sql_.IsName(at + 1)) {
       const auto number = ParseInteger(sql_.Text(at + 1));
       return Operand{number ? Own("($" + ParameterName(*number) + ")", at) : Copy({at, at + 2}),
@@ -331,15 +405,21 @@ class Translator {
     while (sql_.IsAny(call.end, {"WITHIN", "FILTER", "OVER"})) {
       const size_t last = call.end + (sql_.Is(call.end, "WITHIN") ? 2 : 1);
       if (!sql_.OpensGroup(last) && !(sql_.Is(call.end, "OVER") && sql_.IsName(last))) break;
-      call.sql += Fill(
-          " @1 @2",
-          {Copy({call.end, last}), sql_.OpensGroup(last) ? Group(last) : Copy({last, last + 1})},
-          call.end);
+      call.sql += Fill(" @1 @2", {Copy({call.end, last}), ClauseOfCall(call, last)}, call.end);
       call.end = sql_.Skip(last);
     }
     if (is_function && (call.name == "generate_series" || call.name == "unnest"))
       NameColumnByAlias(call, name);
     return call;
+  }
+
+  // `last` is the group or the name that follows WITHIN GROUP, FILTER or OVER.
+  TracedSql ClauseOfCall(const Operand& call, size_t last) {
+    if (!sql_.OpensGroup(last)) return Copy({last, last + 1});
+    if (call.name != "percentile_cont" || !sql_.Is(call.end, "WITHIN") || !sql_.Is(last + 2, "BY"))
+      return Group(last);
+    // The engine would cut a percentile of decimals to their scale.
+    return Fill("(ORDER BY 1::DOUBLE * @1)", {Rewrite({last + 3, sql_.Inside(last).end})}, last);
   }
 
   bool StartsTable(size_t at) const {
@@ -386,7 +466,13 @@ class Translator {
         return Own("(" + QuoteText(session_.variables.Get(*setting).second) + "::VARCHAR)", name);
       }
     }
-    const std::optional<std::string> pattern = CallPattern(function, ranges.size());
+    std::optional<std::string> pattern = CallPattern(function, ranges.size());
+    if (!pattern && has_division_) pattern = FractionPattern(function, ranges.size());
+    if (!pattern && !ranges.empty()) {
+      pattern =
+          TemplatePattern(function, ranges.size(),
+                          sql_.Literal(function == "format" ? ranges.front() : ranges.back()));
+    }
     if (!pattern) return std::nullopt;
     std::vector<TracedSql> arguments;
     arguments.reserve(ranges.size());
@@ -404,11 +490,19 @@ class Translator {
     if (!has_division_ || sql_.Find(inside, {"ORDER", ","}) < inside.end) return std::nullopt;
     const bool is_distinct = sql_.Is(inside.begin, "DISTINCT");
     if (sql_.IsAny(inside.begin, {"DISTINCT", "ALL"})) ++inside.begin;
-    const std::string macro = macros_.Add({.name = "summand", .text = std::string(kSummandMacro)},
-                                          engine::Tokenize(kSummandMacro), {});
-    result_.is_reusable = false;
-    return Fill(fmt::format("sum({}{}(@1))", is_distinct ? "DISTINCT " : "", macro),
+    // The engine can't choose a macro by an aggregate's type. Counts and sums are BIGINT or wider.
+    const std::string summand =
+        HoldsAggregate(inside) ? "(@1) * 1." : AddMacro("summand", kSummandMacro) + "(@1)";
+    return Fill(fmt::format("sum({}{})", is_distinct ? "DISTINCT " : "", summand),
                 {Rewrite(inside)}, name);
+  }
+
+  bool HoldsAggregate(TokenRange range) const {
+    for (size_t at = range.begin; at < range.end; ++at) {
+      if (sql_.Is(at + 1, "(") && sql_.IsAny(at, {"AVG", "COUNT", "MAX", "MIN", "SUM"}))
+        return true;
+    }
+    return false;
   }
 
   std::optional<TracedSql> RewriteExtract(size_t name, const std::vector<TokenRange>& ranges) {
@@ -471,13 +565,16 @@ class Translator {
   }
 
   // `value` holds the operand's tokens, and `end` is the token after the cast.
-  void Cast(Operand& operand, TokenRange value, const TypeName& type, size_t end) const {
+  void Cast(Operand& operand, TokenRange value, const TypeName& type, size_t end) {
     const size_t at = value.begin;
     const std::optional<std::string> literal = sql_.Literal(value);
     const bool is_bare = type.arguments.empty();
     const bool is_parameter = sql_.Is(at, "$") && value.end == at + 2;
     const bool is_numeric =
         is_bare && !type.is_array && (type.name == "numeric" || type.name == "decimal");
+    if (const auto number = ParseInteger(sql_.Text(at + 1));
+        is_parameter && number && type.name == "oid")
+      result_.oids.insert(*number);
     TracedSql to = Copy(type.range);
     if (const auto other = EngineTypeFor(type.name); other && is_bare)
       to = Own(std::string(*other) + (type.is_array ? "[]" : ""), type.range.begin);
@@ -503,7 +600,8 @@ class Translator {
       to = Copy(type.arguments);
     }
     operand.sql = Fill(pattern, {operand.sql, to}, at);
-    if (operand.name.empty()) operand.name = type.name;
+    operand.is_named_by_type = operand.is_named_by_type || operand.name.empty();
+    if (operand.is_named_by_type) operand.name = CatalogNameOf(type.name);
     operand.is_column = false;
     operand.end = end;
   }
@@ -541,12 +639,14 @@ class Translator {
   const TokenRange all_{0, sql_.tokens.size()};
   const bool has_division_ = sql_.Holds(all_, {"/"});
   const bool has_from_ = sql_.Holds(all_, {"FROM"});
+  const bool reads_types_ = sql_.Holds(all_, {"PG_TYPE"});
   const SessionFacts& session_;
   engine::MacroRegistry& macros_;
   const Purpose purpose_;
-  std::set<std::string> aliases_;  // Quoted names that appear with no dot after them.
-  bool names_columns_ = true;      // False if `UNION BY NAME` would see equal names.
-  std::string last_item_name_;     // The name of the last column of the last SELECT.
+  std::set<std::string> aliases_;              // Quoted names that appear with no dot after them.
+  bool names_columns_ = true;                  // False if `UNION BY NAME` would see equal names.
+  std::string last_item_name_;                 // The name of the last column of the last SELECT.
+  std::map<size_t, TracedSql> compared_with_;  // Columns, by the token of a quoted number.
   Translation result_;
 };
 

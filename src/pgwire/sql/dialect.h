@@ -5,10 +5,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "pgwire/protocol/messages.h"
 #include "pgwire/sql/session_facts.h"
 #include "pgwire/sql/traced_sql.h"
 
@@ -22,7 +24,10 @@ struct Translation {
   TracedSql sql;                        // Each `$n` is now the variable ParameterName(n).
   std::vector<SetCommand> assignments;  // What its calls of `set_config` set.
   std::set<std::size_t> arrays;         // The parameters that are the whole of `ANY(...)`.
-  bool is_reusable = true;              // False if it may differ, or expire, in a later call.
+  std::set<std::size_t> oids;           // The parameters that are cast to `oid`, or to `oid[]`.
+  // The catalog's types that the engine lacks, by the aliases of the columns that have them.
+  std::map<std::string, Oid> catalog_types;
+  bool is_reusable = true;  // False if it may differ, or expire, in a later call.
   bool divides = false;
 };
 

@@ -1,5 +1,7 @@
 #include "pgwire/sql/functions.h"
 
+#include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
@@ -8,6 +10,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "engine/sql/quote.h"
+#include "pgwire/protocol/sql_error.h"
 #include "pgwire/values/types.h"
 
 namespace lakana::pgwire {
@@ -49,9 +52,12 @@ std::map<std::pair<std::string_view, size_t>, std::string> CallPatterns() {
       {{"array_length", 2}, "nullif(array_length(@1, @2), 0)"},
       {{"array_lower", 2}, "CASE WHEN array_length(@1, @2) > 0 THEN 1 END"},
       {{"array_upper", 2}, "nullif(array_length(@1, @2), 0)"},
+      {{"btrim", 1}, "trim(@1)"},
+      {{"btrim", 2}, "trim(@1, @2)"},
       {{"col_description", 2}, DescriptionOf("@2")},
       {{"current_setting", 1}, setting},
       {{"current_setting", 2}, setting},
+      {{"date_bin", 3}, "time_bucket(CAST(@1 AS INTERVAL), @2, @3)"},
       {{"format_type", 2},
        fmt::format("replace({}, 'numeric', CASE WHEN (@2) >= 4 THEN 'numeric(' || ((@2) - 4) // "
                    "65536 || ',' || ((@2) - 4) % 65536 || ')' ELSE 'numeric' END)",
@@ -70,14 +76,63 @@ std::map<std::pair<std::string_view, size_t>, std::string> CallPatterns() {
        R"(CASE WHEN regexp_full_match(@1, '[a-z_][a-z0-9_]*') THEN @1 )"
        R"(ELSE '"' || replace(@1, '"', '""') || '"' END)"},
       {{"quote_literal", 1}, "('''' || replace(CAST(@1 AS VARCHAR), '''', '''''') || '''')"},
+      {{"string_to_array", 2}, "CASE WHEN (@1) = '' THEN [] ELSE string_split(@1, @2) END"},
       // The engine counts a negative start from the end.
       {{"substr", 2}, "substr(@1, CASE WHEN (@2) < 1 THEN 1 ELSE @2 END)"},
       {{"substr", 3},
        "substr(@1, greatest(@2, 1), CASE WHEN (@2) + (@3) < 1 THEN 0 "
        "ELSE (@2) + (@3) - greatest(@2, 1) END)"},
+      {{"to_hex", 1}, "lower(to_hex(@1))"},
       {{"to_regclass", 1}, OidNamed("class")},
       {{"to_regtype", 1}, OidNamed("type")},
   };
+}
+
+// Converts a template of `to_char` to one of `strftime`. Returns nothing if it has an unknown part.
+std::optional<std::string> StrftimeOf(std::string_view text) {
+  using Part = std::pair<std::string_view, std::string_view>;
+  // A part comes before those that it starts with. Numbers may also be named in lower case.
+  static constexpr auto kParts = std::to_array<Part>({{"YYYY", "%Y"},
+                                                      {"IYYY", "%G"},
+                                                      {"IW", "%V"},
+                                                      {"MM", "%m"},
+                                                      {"DDD", "%j"},
+                                                      {"DD", "%d"},
+                                                      {"HH24", "%H"},
+                                                      {"HH12", "%I"},
+                                                      {"HH", "%I"},
+                                                      {"MI", "%M"},
+                                                      {"SS", "%S"},
+                                                      {"MS", "%g"},
+                                                      {"US", "%f"},
+                                                      {"FMMonth", "%B"},
+                                                      {"FMDay", "%A"},
+                                                      {"Mon", "%b"},
+                                                      {"Dy", "%a"},
+                                                      {"AM", "%p"},
+                                                      {"PM", "%p"}});
+  std::string converted;
+  while (!text.empty()) {
+    const auto* part = std::ranges::find_if(kParts, [&](const Part& each) {
+      const bool is_word = each.second.find_first_of("ABabp") != kNoPosition;
+      return text.starts_with(each.first) || (!is_word && text.starts_with(AsciiLower(each.first)));
+    });
+    const size_t quote = text.starts_with('"') ? text.find('"', 1) : kNoPosition;
+    if (AsciiUpper(text.substr(0, 4)) == "SSSS") return std::nullopt;  // Seconds since midnight.
+    if (part != kParts.end()) {
+      converted += part->second;
+      text.remove_prefix(part->first.size());
+    } else if (quote != kNoPosition) {
+      converted += ReplaceAll(text.substr(1, quote - 1), "%", "%%");
+      text.remove_prefix(quote + 1);
+    } else if (text.find_first_of(" -/:.,T") == 0) {
+      converted += text.front();
+      text.remove_prefix(1);
+    } else {
+      return std::nullopt;
+    }
+  }
+  return converted.find('@') == kNoPosition ? std::optional(converted) : std::nullopt;
 }
 
 }  // namespace
@@ -139,6 +194,33 @@ std::optional<std::string> CallPattern(std::string_view function, size_t argumen
   return std::nullopt;
 }
 
+std::optional<std::string> FractionPattern(std::string_view function, size_t arguments) {
+  if (function != "round" && function != "sign" && function != "trunc") return std::nullopt;
+  if (arguments != 1 && arguments != 2) return std::nullopt;
+  return fmt::format("({}({}) * 1.)", function, arguments == 1 ? "@1" : "@1, @2");
+}
+
+std::optional<std::string> TemplatePattern(std::string_view function, size_t arguments,
+                                           const std::optional<std::string>& text) {
+  static const std::map<std::string_view, std::string_view> kCalls = {
+      {"to_char", "strftime(@1, {})"},
+      {"to_date", "CAST(strptime(@1, {}) AS DATE)"},
+      {"to_timestamp", "CAST(strptime(@1, {}) AS TIMESTAMPTZ)"}};
+  if (function == "format" && text && text->find("{}") == kNoPosition &&
+      text->find('%') != kNoPosition && text->find("{:") == kNoPosition) {
+    throw SqlError(sqlstate::kFeatureNotSupported, "`format` doesn't fill in `%s` here",
+                   "write `{}` in its place, or use `printf`");
+  }
+  const auto call = kCalls.find(function);
+  if (call == kCalls.end() || arguments != 2) return std::nullopt;
+  if (const auto converted = text ? StrftimeOf(*text) : std::nullopt)
+    return ReplaceAll(call->second, "{}", QuoteText(*converted));
+  throw SqlError(
+      sqlstate::kFeatureNotSupported,
+      fmt::format("`{}` takes only a plain template of a date and a time here", function),
+      "try 'YYYY-MM-DD HH24:MI:SS', or use `strftime` or `strptime`");
+}
+
 // The engine's parts are integers, which would lose a second's fraction, and divide as integers.
 std::string ExtractPattern(std::string_view function, std::string_view field) {
   const bool is_second = field == "second" || field == "seconds";
@@ -172,6 +254,14 @@ std::optional<std::string_view> EngineTypeFor(std::string_view type) {
                                                                       {"unknown", "VARCHAR"}};
   const auto found = kTypes.find(type);
   return found == kTypes.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::string CatalogNameOf(const std::string& type) {
+  if (type == "int") return "int4";
+  if (type == "float" || type == "double") return "float8";
+  if (type == "decimal") return "numeric";
+  const auto found = std::ranges::find(AllPgTypes(), type, &PgType::sql_name);
+  return found == AllPgTypes().end() ? type : std::string(found->name);
 }
 
 std::string RegexOfSimilar(std::string_view pattern) {

@@ -16,12 +16,19 @@ namespace lakana::pgwire {
 // Returns the value of a function such as `current_user`.
 std::optional<std::string> SessionValue(std::string_view function, const SessionFacts& session);
 std::optional<std::string> CallPattern(std::string_view function, std::size_t arguments);
+// For a function that keeps an integer's type in the engine, but gives a fraction in PostgreSQL.
+std::optional<std::string> FractionPattern(std::string_view function, std::size_t arguments);
+// For a function with a template such as 'YYYY-MM-DD'. Throws if it can't be translated.
+std::optional<std::string> TemplatePattern(std::string_view function, std::size_t arguments,
+                                           const std::optional<std::string>& text);
 // For `extract` and `date_part`. The field is the first argument, as text.
 std::string ExtractPattern(std::string_view function, std::string_view field);
 // For a cast to a type such as `regclass`, which is an oid that reads as a name. If `as_name`, the
 // result is cast on to text.
 std::optional<std::string> LookUpPattern(std::string_view type, bool as_name);
 std::optional<std::string_view> EngineTypeFor(std::string_view type);
+// Returns a type's name as `pg_type` has it, such as `int4` for `integer`.
+std::string CatalogNameOf(const std::string& type);
 
 // Converts the pattern of SIMILAR TO to a regular expression.
 std::string RegexOfSimilar(std::string_view pattern);

@@ -150,6 +150,9 @@ void PutScalar(std::string& out, Batch& batch, const WireType& type) {
     case kReal:
       return PutInteger(out, batch.Take<uint32_t>());
     case kBigint:
+      if (type.scalar->oid == kOidOid)
+        return PutInteger(out, static_cast<Oid>(batch.Take<uint64_t>()));
+      [[fallthrough]];
     case kDouble:
     case kTime:
       return PutInteger(out, batch.Take<uint64_t>());

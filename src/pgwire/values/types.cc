@@ -29,9 +29,9 @@ std::span<const PgType> AllPgTypes() {
       {2950, 2951, "uuid", "uuid", 16, 'U', kUuid, "UUID"},
       {kJsonOid, 199, "json", "json", -1, 'U', kText, "JSON"},
       {kJsonbOid, 3807, "jsonb", "jsonb", -1, 'U', kText, "JSON"},
-      {18, 1002, "char", "\"char\"", 1, 'Z', kText, "VARCHAR"},
+      {kCharOid, 1002, "char", "\"char\"", 1, 'Z', kText, "VARCHAR"},
       {19, 1003, "name", "name", 64, 'S', kText, "VARCHAR"},
-      {kOidOid, 1028, "oid", "oid", 4, 'N', kBigint, "BIGINT"},
+      {kOidOid, kOidArrayOid, "oid", "oid", 4, 'N', kBigint, "BIGINT"},
       {1042, 1014, "bpchar", "character", -1, 'S', kText, "VARCHAR"},
       {1043, 1015, "varchar", "character varying", -1, 'S', kText, "VARCHAR"},
   });

@@ -40,7 +40,9 @@ struct PgType {
   std::string_view engine_name;
 };
 
+inline constexpr Oid kCharOid = 18;
 inline constexpr Oid kOidOid = 26;
+inline constexpr Oid kOidArrayOid = 1028;
 inline constexpr Oid kTextOid = 25;
 inline constexpr Oid kJsonOid = 114;
 inline constexpr Oid kUnknownOid = 705;
