@@ -55,11 +55,12 @@ ClientMessage Session::Receive() {
 void Session::Serve() {
   BecomeReady();
   // After an error in the extended protocol, messages are dropped until the next Sync.
-  for (bool is_skipping = false;; link_.FlushIfFull(control_.life())) {
+  for (bool is_skipping = false, is_ready = true;; link_.FlushIfFull(control_.life())) {
     const ClientMessage message = Receive();
     if (std::holds_alternative<TerminateMessage>(message)) return;
     const bool is_simple = std::holds_alternative<QueryMessage>(message);
     const bool is_sync = std::holds_alternative<SyncMessage>(message);
+    if (std::exchange(is_ready, is_simple || is_sync)) control_.StartRequest();
     if (is_skipping && !is_sync) continue;
     is_skipping = false;
     try {

@@ -32,11 +32,20 @@ class SessionControl {
   // Returns a new cancellation, which CancelWork stops from now on.
   std::shared_ptr<const Cancellation> StartWork(std::int64_t timeout_seconds) {
     const std::scoped_lock lock(mutex_);
-    return work_ = std::make_shared<Cancellation>(&life_, timeout_seconds);
+    work_ = std::make_shared<Cancellation>(&life_, timeout_seconds);
+    if (is_cancelled_) work_->Cancel();
+    return work_;
   }
+  // It also stops the work that starts before the next StartRequest, since a client's request may
+  // be between two of its steps.
   void CancelWork() {
     const std::scoped_lock lock(mutex_);
+    is_cancelled_ = true;
     if (work_) work_->Cancel();
+  }
+  void StartRequest() {
+    const std::scoped_lock lock(mutex_);
+    is_cancelled_ = false;
   }
 
   // The token is empty until the client has logged in.
@@ -54,6 +63,7 @@ class SessionControl {
   mutable std::mutex mutex_;  // Guards all below.
   std::optional<Error> reason_;
   std::shared_ptr<Cancellation> work_;
+  bool is_cancelled_ = false;
   std::string token_;
 };
 

@@ -13,6 +13,7 @@ import pytest
 import sqlalchemy as sa
 
 from harness import ROOT
+from harness.live import wait_for
 from harness.sql_port import SqlPort, run_client
 
 HERE = Path(__file__).parent
@@ -86,8 +87,12 @@ def test_asyncpg(shop):
                     "json", schema="pg_catalog", encoder=str, decoder=json.loads
                 )
                 assert await db.fetchval("SELECT {a: 1}") == {"a": 1}
-            with pytest.raises(TimeoutError):
-                await pool.fetch("SELECT max(hash(n)) FROM range(1e15::int8) r(n)", timeout=0.5)
+            sql = "SELECT max(hash(n)) FROM range(1e15::int8) r(n)"
+            endless = asyncio.create_task(pool.execute(sql))
+            await asyncio.to_thread(wait_for, lambda: shop.metric("lakana_active_queries") == 1)
+            endless.cancel()
+            with pytest.raises(asyncio.CancelledError):
+                await endless
             assert await pool.fetchval("SELECT $1::numeric", Decimal("0.123456789012")) == Decimal(
                 "0.123456789012"
             )

@@ -166,20 +166,35 @@ def test_a_newer_client_is_told_the_servers_version(shop):
         assert client.receive() == (b"v", struct.pack("!ii", 3 << 16, 1) + b"_pq_.new\0")
 
 
-def test_only_the_right_key_cancels_a_query(shop, bare):
-    def cancel(key):
-        with socket.create_connection(("127.0.0.1", shop.port)) as other:
-            other.sendall(struct.pack("!ihh", 16, 1234, 5678) + key)
-            assert other.recv(1) == b""
+def cancel(server, key):
+    with socket.create_connection(("127.0.0.1", server.port)) as other:
+        other.sendall(struct.pack("!ihh", 16, 1234, 5678) + key)
+        assert other.recv(1) == b""
 
+
+def test_only_the_right_key_cancels_a_query(shop, bare):
     bare.send(b"Q", b"BEGIN; DECLARE c CURSOR FOR " + TORRENT.encode() + b"; FETCH 200000 c\0")
     bare.until(b"D")
-    cancel(bare.key[:7] + bytes([bare.key[7] ^ 1]))
+    cancel(shop, bare.key[:7] + bytes([bare.key[7] ^ 1]))
     assert bare.summary().endswith("D C Z")
     bare.send(b"Q", ENDLESS.encode() + b"\0")
     wait_for(lambda: active_queries(shop) == 1)
-    cancel(bare.key)
+    cancel(shop, bare.key)
     assert bare.summary().endswith("57014 Z")
+
+
+def test_a_cancel_between_two_steps_counts_and_one_while_idle_does_not(shop, bare):
+    bare.send(b"P", b"\0" + ENDLESS.encode() + bytes(3))
+    bare.send(b"B", bytes(8))
+    bare.send(b"H")
+    bare.until(b"2")
+    cancel(shop, bare.key)
+    bare.send(b"E", bytes(5))
+    bare.send(b"S")
+    assert bare.summary() == "57014 Z"
+    cancel(shop, bare.key)
+    bare.send(b"Q", b"SELECT 1\0")
+    assert bare.summary() == "T D C Z"
 
 
 def test_a_query_ends_with_its_timeout_or_its_client(shop, db, bare):
