@@ -170,7 +170,7 @@ class NumericWidth {
  public:
   // Returns the number without an exponent.
   std::string Add(std::string_view text) {
-    const std::string lower = AsciiLower(Trim(text));
+    std::string lower = AsciiLower(Trim(text));
     const bool has_sign = lower.starts_with('-') || lower.starts_with('+');
     const std::string size = lower.substr(has_sign ? 1 : 0);
     if (size == "nan" || size == "inf" || size == "infinity") {
