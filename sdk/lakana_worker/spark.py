@@ -103,12 +103,12 @@ class SparkAttempt:
         print(f"Spark {spark.version}, session {spark.session_id}")
 
     def read_inputs(self) -> dict[str, object]:
-        return {
-            table["parameter"]: self._session.table(_table(_INPUTS, table["name"]))
-            for table in self._order["tables"]
-        }
+        return {table["parameter"]: self._read(table) for table in self._order["tables"]}
 
     def run_query(self) -> None:
+        for table in self._order["tables"]:
+            if table["uuids"]:
+                self._read(table).createOrReplaceTempView(table["view"])
         self.write(self._session.sql(self._order["sql"]))
 
     def write(self, result: object) -> None:
@@ -147,6 +147,21 @@ class SparkAttempt:
     def _session(self) -> SparkSession:
         assert self._spark is not None
         return self._spark
+
+    def _read(self, table: Any) -> Any:
+        """Keeps filters on uuids from Iceberg, as src/project/spark/spark_uuids.h explains.
+
+        A uuid's text is in lower case already, and Iceberg takes no filter on a function's result.
+        """
+        rows = self._session.table(_table(_INPUTS, table["name"]))
+        for column, *inside in table["uuids"]:
+            value = functions.lower(functions.col(".".join(map(_quote, [column, *inside]))))
+            if inside:
+                value = functions.col(_quote(column)).withField(
+                    ".".join(map(_quote, inside)), value
+                )
+            rows = rows.withColumn(column, value)
+        return rows
 
     def _receive(self) -> Any:
         if line := self._worker.readline():

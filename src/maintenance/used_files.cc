@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "catalog/staging.h"
+#include "catalog/tables/clone_metadata.h"
 #include "catalog/tables/manifests.h"
 #include "catalog/tables/table_files.h"
 #include "catalog/undrop.h"
@@ -94,6 +95,10 @@ void UsedFiles::MarkTable(const catalog::Object& table, bool is_published) {
     published_.insert(table.metadata_key);
     current_.insert(table.metadata_key);
     numbers_[table.id] = catalog::MetadataNumber(table.metadata_key);
+    if (const auto copy = catalog::MetadataCopyKey(table)) {
+      used_.insert(*copy);
+      published_.insert(*copy);
+    }
   }
   if (followed_.contains(table.metadata_key)) return;
   Require(table.metadata_key);

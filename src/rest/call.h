@@ -28,6 +28,9 @@ struct Call : query::Context {
   std::vector<std::string> levels;  // The parts of the namespace in the path.
   std::string leaf;                 // The table or view in the path.
 
+  catalog::ObjectKind kind = catalog::ObjectKind::kTable;  // Which of the two `leaf` names.
+
+  // The names in the path. Nothing has a name that isn't allowed, so both throw "no such" for one.
   std::string Namespace() const;
   std::string Name() const;
 };
@@ -52,6 +55,13 @@ std::string JoinName(const std::vector<std::string>& levels);
 std::string JoinName(std::vector<std::string> levels, const std::string& leaf);
 // Converts Iceberg's TableIdentifier to a Lakana name.
 std::string NameFromJson(const Json& identifier);
+
+// Like JoinName, for a namespace that should exist.
+std::string ExistingNamespace(const std::vector<std::string>& levels);
+
+// Some engines create a table only under its namespace's `location`. This is that location, for
+// every namespace. Nothing is stored there, since the new table gets the usual folder instead.
+std::string NamespaceLocation(const Call& call);
 
 // Throws NoSuchNamespace, also for one that the caller may not see.
 catalog::Namespace RequireNamespace(const Call& call, db::Transaction& tx, const std::string& name);

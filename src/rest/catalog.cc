@@ -111,6 +111,7 @@ Json Handle(const query::Services& services, const Request& request, const Route
     call.levels = Split(DecodeSegment(segments[2]), kLevelSeparator);
   if (route.path.ends_with("{table}") || route.path.ends_with("{view}"))
     call.leaf = DecodeSegment(segments.back());
+  if (route.path.ends_with("{view}")) call.kind = catalog::ObjectKind::kView;
   try {
     call.body = ParseBody(request);
     return route.handler(call);

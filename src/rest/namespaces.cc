@@ -44,7 +44,11 @@ Properties PropertiesOf(db::Transaction& tx, const catalog::Namespace& space) {
 }
 
 void SaveProperties(const Call& call, db::Transaction& tx, const catalog::Namespace& space,
-                    const Properties& properties) {
+                    Properties properties) {
+  // A client may send back what it loaded, and the storage root may move.
+  const auto location = properties.find("location");
+  if (location != properties.end() && location->second == NamespaceLocation(call))
+    properties.erase(location);
   const std::string text = DumpJson(properties);
   if (std::ssize(text) > call.settings.server_max_body_bytes)
     throw Error(ErrorKind::kTooLarge,
@@ -61,7 +65,7 @@ Json List(const Call& call) {
   const bool has_parent = given != call.request.query.end() && !given->second.empty();
   // Some clients escape the separator twice.
   const std::string parent =
-      has_parent ? JoinName(Split(ReplaceAll(given->second, "%1F", "\x1f"), '\x1f')) : "";
+      has_parent ? ExistingNamespace(Split(ReplaceAll(given->second, "%1F", "\x1f"), '\x1f')) : "";
   std::vector<std::string> names;
   call.database.Read([&](db::Transaction& tx) {
     if (has_parent) RequireNamespace(call, tx, parent);
@@ -93,8 +97,13 @@ Json LoadNamespace(const Call& call) {
   return call.database.Read([&](db::Transaction& tx) {
     const catalog::Namespace space = RequireNamespace(call, tx, call.Namespace());
     // A grant on a table inside the namespace reveals only the namespace's name.
-    const bool may_read = call.Guard(tx).MayOnNamespace(Right::kReadNamespace, space.name);
-    return DescribeNamespace(space.name, may_read ? PropertiesOf(tx, space) : Properties());
+    const catalog::Guard guard = call.Guard(tx);
+    Properties properties;
+    if (guard.MayOnNamespace(Right::kReadNamespace, space.name))
+      properties = PropertiesOf(tx, space);
+    if (guard.MayOnNamespace(Right::kCreateTable, space.name))
+      properties.emplace("location", NamespaceLocation(call));
+    return DescribeNamespace(space.name, properties);
   });
 }
 
@@ -145,6 +154,8 @@ Json Update(const Call& call) {
 }
 
 }  // namespace
+
+std::string NamespaceLocation(const Call& call) { return call.store.Location("new-tables"); }
 
 catalog::Namespace RequireNamespace(const Call& call, db::Transaction& tx,
                                     const std::string& name) {

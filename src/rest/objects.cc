@@ -61,9 +61,24 @@ std::string NameFromJson(const Json& identifier) {
   return JoinName(identifier.at("namespace"), identifier.at("name"));
 }
 
-std::string Call::Namespace() const { return JoinName(levels); }
+std::string ExistingNamespace(const std::vector<std::string>& levels) {
+  try {
+    return JoinName(levels);
+  } catch (const Error& error) {
+    throw TypedError(ErrorKind::kNotFound, "NoSuchNamespaceException",
+                     "Namespace does not exist: " + error.message);
+  }
+}
 
-std::string Call::Name() const { return JoinName(levels, leaf); }
+std::string Call::Namespace() const { return ExistingNamespace(levels); }
+
+std::string Call::Name() const {
+  try {
+    return JoinName(levels, leaf);
+  } catch (const Error& error) {
+    throw NoSuchObject(error.message, kind);
+  }
+}
 
 std::optional<Object> FindReadable(const Call& call, db::Transaction& tx, const std::string& name,
                                    ObjectKind kind) {

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "engine/sql/tokens.h"
+#include "rest/spark_types.h"
 
 namespace lakana::rest {
 namespace {
@@ -59,7 +60,8 @@ bool HasOnlyHarmlessStars(const engine::TokenizedSql& sql) {
 
 }  // namespace
 
-bool IsSafeForSpark(std::string_view sql, bool reads_source) {
+bool IsSafeForSpark(std::string_view sql, bool reads_source,
+                    const std::vector<engine::Column>& inputs) {
   // Spark expands these, also in strings and comments.
   if (sql.find('\\') != std::string_view::npos || sql.find("${") != std::string_view::npos)
     return false;
@@ -67,7 +69,8 @@ bool IsSafeForSpark(std::string_view sql, bool reads_source) {
   for (size_t index = 0; index < tokenized.tokens.size(); ++index) {
     if (!IsSafeToken(tokenized, index)) return false;
   }
-  return !reads_source || HasOnlyHarmlessStars(tokenized);
+  return (!reads_source || HasOnlyHarmlessStars(tokenized)) &&
+         ConvertsAsSparkDoes(tokenized, inputs);
 }
 
 }  // namespace lakana::rest

@@ -3,12 +3,17 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
+
+#include "engine/types/sql_type.h"
 
 namespace lakana::rest {
 
 // Whether Spark, given this DuckDB SQL, either gives the same rows or fails. False when in doubt.
 // `reads_source` says whether it names a source's table, where Spark's `*` has one more column.
-bool IsSafeForSpark(std::string_view sql, bool reads_source);
+// `inputs` has every column of the tables and views that it names.
+bool IsSafeForSpark(std::string_view sql, bool reads_source,
+                    const std::vector<engine::Column>& inputs);
 
 // The SQL that Spark is given for a view that isn't safe for it. Spark's error quotes the unknown
 // column, and comes before any optimization that could skip a call of `raise_error`.

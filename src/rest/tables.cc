@@ -12,9 +12,11 @@
 #include "catalog/roots/aftermath.h"
 #include "catalog/roots/unused_files.h"
 #include "catalog/security/policies.h"
+#include "catalog/tables/clone_metadata.h"
 #include "catalog/tables/table_files.h"
 #include "iceberg/metadata/updates.h"
 #include "iceberg/metadata/validation.h"
+#include "iceberg/uuid_columns.h"
 #include "rest/call.h"
 #include "rest/hidden_history.h"
 #include "rest/kept_policies.h"
@@ -32,6 +34,17 @@ constexpr auto kTable = catalog::ObjectKind::kTable;
 constexpr const char* kMayDeleteFiles = "gc.enabled";
 // With this, clients delete old metadata files, which a clone may still point to.
 constexpr const char* kDeletesOldMetadata = "write.metadata.delete-after-commit.enabled";
+
+// Returns the properties with which Java's library writes no bounds for a uuid. It would misread
+// them itself: see engine/parquet/uuid_statistics.h.
+std::map<std::string, std::string> UuidProperties(const TableMetadata& metadata) {
+  std::map<std::string, std::string> properties;
+  for (const auto& path : iceberg::UuidColumns(metadata.CurrentSchema().fields)) {
+    properties["write.metadata.metrics.column." + Join(path, ".")] = "counts";
+    properties["write.parquet.stats-enabled.column." + Join(path, ".")] = "false";
+  }
+  return properties;
+}
 
 // A table that a request changes.
 struct Change {
@@ -97,6 +110,7 @@ Json DescribeTable(const Call& call, const Object& table, TableMetadata metadata
   HideWithheldSnapshots(call, table, metadata);
   metadata.properties[kMayDeleteFiles] = "false";
   metadata.properties[kDeletesOldMetadata] = "false";
+  metadata.properties.merge(UuidProperties(metadata));
   Json json;
   if (!table.metadata_key.empty())
     json["metadata-location"] = call.store.Location(table.metadata_key);
@@ -108,6 +122,11 @@ Json DescribeTable(const Call& call, const Object& table, TableMetadata metadata
 void CheckPlace(const Call& call, const Object& table, TableMetadata& metadata) {
   CheckLocation(call.store, table, metadata);
   metadata.properties.erase(kDeletesOldMetadata);
+  // These aren't stored when a client sends them back, since they would outlive a column's name.
+  const auto ours = UuidProperties(metadata);
+  std::erase_if(metadata.properties, [&](const auto& property) {
+    return ours.contains(property.first) && ours.at(property.first) == property.second;
+  });
   const auto given = metadata.properties.extract(kMayDeleteFiles);
   if (!given || AsciiLower(given.mapped()) == "false") return;
   throw Error(ErrorKind::kInvalid,
@@ -263,6 +282,8 @@ Json CreateTable(const Call& call) {
     TableMetadata& metadata = change.after = iceberg::CreateMetadata(call.body);
     metadata.uuid = ours.uuid;
     metadata.location = Member<std::string>(call.body, "location").value_or(ours.location);
+    if (metadata.location.starts_with(NamespaceLocation(call) + "/"))
+      metadata.location = ours.location;
     metadata.properties.merge(ours.properties);
     metadata.Advance("", NowMillis());
     CheckPlace(call, change.table, metadata);
@@ -273,11 +294,14 @@ Json CreateTable(const Call& call) {
 }
 
 Json LoadTable(const Call& call) {
-  const Object table = call.database.Read(
+  Object table = call.database.Read(
       [&](db::Transaction& tx) { return GetReadable(call, tx, call.Name(), kTable); });
   TableMetadata metadata = LoadOwn(call, table);
   // A task may be loading a staged change.
-  if (!call.caller.task) catalog::RevealMetadata(call.store, table.metadata_key);
+  if (!call.caller.task) {
+    catalog::RevealMetadata(call.store, table.metadata_key);
+    table.metadata_key = catalog::MetadataInOwnFolder(call.store, table);
+  }
   return DescribeTable(call, table, std::move(metadata));
 }
 

@@ -55,7 +55,10 @@ Json MetadataOf(const Call& call, const Object& view) {
   version["default-namespace"] = Split(catalog::ParentName(view.name), '.');
   version["representations"].push_back(
       {{"type", "sql"}, {"sql", view.view_sql}, {"dialect", kOurDialect}});
-  if (!IsSafeForSpark(view.view_sql, reads_source)) {
+  std::vector<engine::Column> columns;
+  for (const query::BoundQuery& input : query::BindTables(call, view.view_inputs))
+    columns.insert(columns.end(), input.columns.begin(), input.columns.end());
+  if (!IsSafeForSpark(view.view_sql, reads_source, columns)) {
     version["representations"].push_back(
         {{"type", "sql"}, {"sql", kRefusalForSpark}, {"dialect", "spark"}});
   }

@@ -17,10 +17,12 @@
 #include "base/text.h"
 #include "engine/parquet/scan.h"
 #include "engine/types/table_types.h"
+#include "iceberg/uuid_columns.h"
 #include "platform/sockets.h"
 #include "project/spark/spark_assets.h"
 #include "project/spark/spark_file_column.h"
 #include "project/spark/spark_literals.h"
+#include "project/spark/spark_uuids.h"
 #include "query/file_column.h"
 #include "query/policies.h"
 #include "records/code_store.h"
@@ -165,11 +167,23 @@ class SparkAttempt {
     tables_.push_back({{"parameter", input.parameter}, {"name", input.name}});
   }
 
+  void FindUuids() {
+    for (size_t i = 0; i < objects_.size(); ++i) {
+      const project::UuidView view{
+          fmt::format("lakana_input_{}", i),
+          iceberg::UuidColumns(catalog::LoadColumns(context_.store, objects_[i]).fields)};
+      tables_[i]["view"] = view.name;
+      tables_[i]["uuids"] = view.columns;
+      if (!view.columns.empty()) uuid_views_[FoldName(objects_[i].name)] = view;
+    }
+  }
+
   // Looks up the inputs and issues the tokens. Returns the secrets to redact from logs.
   std::vector<std::string> Prepare() {
     context_.database.Read([&](db::Transaction& tx) {
       for (const project::Input& input : asset().inputs) NoteInput(tx, input);
     });
+    FindUuids();
     context_.database.Write(
         [&](db::Transaction& tx) {
           context_.Guard(tx).RequireToWrite(asset().name);
@@ -206,6 +220,8 @@ class SparkAttempt {
     }
     if (has_file_column)
       sql = project::WithSparkFileColumn(std::move(sql), sources, context_.engine, context_.cancel);
+    if (!uuid_views_.empty())
+      sql = project::WithUuidViews(std::move(sql), uuid_views_, context_.engine, context_.cancel);
     return std::string(std::ranges::count(before, '\n'), '\n') +
            project::WithSparkLiterals(sql, build_.manifest.variables);
   }
@@ -286,6 +302,7 @@ class SparkAttempt {
   std::string write_token_;
   Json tables_ = Json::array();
   std::vector<catalog::Object> objects_;  // The catalog objects of `tables_`.
+  std::map<std::string, project::UuidView> uuid_views_;
   std::vector<catalog::InputVersion> inputs_;
   // Both are set by the thread that talks to the runner, and read once it has ended.
   std::optional<write::StagedWrite> plan_;

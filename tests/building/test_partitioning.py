@@ -90,7 +90,13 @@ def test_every_transform_of_every_type(project):
     files = check_partitions(table)
     assert len(files) == len(table.scan().to_arrow()) == 6
 
-    [manifest] = table.current_snapshot().manifests(table.io)
+    # A manifest that is partitioned by a uuid has no summaries, since Java would misread them.
+    terms.remove("identity(u)")
+    write_sql(project, "SELECT " + ", ".join(items), partition_by=terms)
+    project.lakana("run")
+    table = project.iceberg("gold.t")
+    files = check_partitions(table)
+    [manifest] = [each for each in table.current_snapshot().manifests(table.io) if each.partitions]
     results = table.spec().partition_type(table.schema()).fields
     for i, (summary, result) in enumerate(zip(manifest.partitions, results, strict=True)):
         values = {plain(file.partition[i]) for file in files}

@@ -1,12 +1,15 @@
 """Spark on its own, with a user's token, as a client of the REST catalog."""
 
 import datetime
+import hashlib
+import uuid
 from decimal import Decimal
 
 import pytest
 from pyspark.errors import PySparkException
 from pyspark.sql.connect.session import SparkSession
 
+from harness import spark_views
 from harness.served import Served
 
 
@@ -60,6 +63,48 @@ def test_it_reads_a_plain_view_and_is_refused_one_that_it_would_misread(project,
     assert rows(spark, "SELECT * FROM gold.plain") == [(2, "a")]
     with pytest.raises(PySparkException, match="which Spark could misread"):
         spark.sql("SELECT count(*) FROM gold.ours").collect()
+
+
+def test_a_view_is_refused_where_it_would_convert_values_otherwise(project, spark):
+    spark.conf.set("spark.sql.session.timeZone", "Asia/Kolkata")
+    spark_views.create_inputs(project)
+    for n, sql in enumerate(spark_views.SAME):
+        project.lakana("sql", sql, f"--into=raw.same{n}", "--mode=view")
+    queries = [f"SELECT * FROM raw.same{n}" for n in range(len(spark_views.SAME))]
+    counts = [f"(SELECT count(*) FROM ({sql}) q)" for sql in queries + spark_views.DIFFERENT]
+    both = "SELECT " + ", ".join(f"{count} AS c{n}" for n, count in enumerate(counts))
+    assert project.rows(both) == [(1,) * len(counts)]
+    assert rows(spark, both) == [(1,) * len(queries) + (0,) * len(spark_views.DIFFERENT)]
+    project.lakana("sql", spark_views.DIFFERENT[0], "--into=raw.v", "--mode=view")
+    with pytest.raises(PySparkException, match="which Spark could misread"):
+        spark.sql("SELECT count(*) FROM raw.v").collect()
+
+
+def test_it_finds_and_deletes_rows_by_a_uuid_or_a_wide_decimal(project, spark):
+    def uuid_of(n):
+        return uuid.UUID(hashlib.md5(str(n).encode()).hexdigest())
+
+    def count(where):
+        return rows(spark, f"SELECT count(*) FROM raw.t WHERE {where}")[0][0]
+
+    query = (
+        "SELECT md5(range::VARCHAR)::UUID AS u, md5((range % 3)::VARCHAR)::UUID AS few, "
+        "md5('0')::UUID AS one, (range % 4)::DECIMAL(20, 2) AS d FROM range(1200)"
+    )
+    project.lakana("sql", query, "--into=raw.t")
+    assert count("d = 2") == 300
+    assert count(f"few = '{uuid_of(1)}'") == 400
+    # Every value of these two starts with `c`, which Java takes for less than `1`.
+    low = uuid.UUID(int=1)
+    assert count(f"few > '{low}' AND one > '{low}'") == 1200
+    # The later rounds read the file that Spark wrote. Of these values, one starts below `8`.
+    for done, n in enumerate([5, 6, 7], 1):
+        assert count(f"u = '{uuid_of(n)}'") == 1
+        spark.sql(f"DELETE FROM raw.t WHERE u = '{uuid_of(n)}'")
+        assert project.rows("SELECT count(*) FROM raw.t") == [(1200 - done,)]
+    spark.sql("ALTER TABLE raw.t RENAME COLUMN u TO id")
+    spark.sql("ALTER TABLE raw.t SET TBLPROPERTIES ('a' = 'b')")
+    assert count(f"id = '{uuid_of(8)}'") == 1
 
 
 def test_our_assets_read_what_it_writes(project, spark):

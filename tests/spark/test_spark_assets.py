@@ -3,13 +3,17 @@
 import signal
 import subprocess
 import sys
+from uuid import UUID
 
+import pyarrow as pa
 import pytest
 
 from harness import ROOT
 from harness.large_frame import FRAME
 from harness.live import finish, wait_for
 from harness.python_assets import run, write_asset
+from harness.rest import rest_catalog
+from harness.served import Served
 from harness.spark_assets import write_function, write_sql
 from harness.team import Team
 
@@ -287,3 +291,27 @@ def test_spark_reads_a_file_whose_pages_polars_wrote(on_spark):
     found = on_spark.rows("FROM gold.chosen ORDER BY n")
     assert len(found) == 141
     assert str(found) == str(on_spark.rows(f"{chosen} ORDER BY n"))
+
+
+def test_an_asset_finds_rows_by_a_uuid_whoever_wrote_the_files(on_spark):
+    """PyArrow's file has the statistics that Java misreads, as those of release 0.1.0 do."""
+    project = on_spark
+    low, high = UUID(int=1), UUID(int=2**128 - 1)
+    ids = pa.array([low.bytes, high.bytes], pa.uuid())
+    rows = pa.table({"n": [1, 2], "Id": ids, "s": pa.StructArray.from_arrays([ids], ["u"])})
+    catalog = rest_catalog(Served(project))
+    catalog.create_namespace("ext")
+    catalog.create_table("ext.t", rows.schema).append(rows)
+    for name in ("LAKANA_URL", "LAKANA_TOKEN"):
+        del project.env[name]
+    write_sql(
+        project,
+        "gold.by_sql",
+        f"SELECT t.* EXCEPT (s) FROM ext.t JOIN `ext`.`t` b ON ext.t.id = b.id "
+        f"WHERE t.id = '{high}' AND b.s.u > '{low}'",
+    )
+    body = f"return t.where(F.col('id') == '{low}').select('n', 's.u')"
+    write_function(project, "gold.by_python", body, t="ext.t")
+    project.lakana("run")
+    assert project.rows("FROM gold.by_sql") == [(2, str(high))]
+    assert project.rows("FROM gold.by_python") == [(1, str(low))]

@@ -10,12 +10,24 @@ from pyarrow.fs import FileSelector
 
 from harness.rest import rest_catalog
 from harness.served import Served
-from harness.upkeep import local, sweep, write
+from harness.upkeep import NO_GRACE, local, sweep, write
 
 CHECKED = "/* lakana\nchecks: {not_null: [n]}\n*/\nSELECT {}::INT AS n"
 READ = """
 import chdb, sys
 print(chdb.query(f"SELECT n FROM icebergLocal('{sys.argv[1]}/') ORDER BY n", "CSV"), end="")
+"""
+READ_CATALOG = """
+import chdb.session, sys
+url, token, bucket, key, secret = sys.argv[1:]
+session = chdb.session.Session()
+session.query("SET allow_experimental_database_iceberg = 1")
+session.query(
+    f"CREATE DATABASE lake ENGINE = DataLakeCatalog('{url}/v1', '{key}', '{secret}') SETTINGS "
+    f"catalog_type = 'rest', warehouse = 'trial', auth_header = 'Authorization: Bearer {token}', "
+    f"storage_endpoint = '{bucket}', vended_credentials = false"
+)
+print(session.query("SELECT n FROM lake.`raw.t` ORDER BY n", "CSV"), end="")
 """
 
 
@@ -58,6 +70,44 @@ def test_clickhouse_reads_only_what_is_published(project):
     assert [file.name for file in sorted(folder.glob("metadata/*.json"))][-1] == local(
         location(project)
     ).name
+
+
+def test_clickhouse_reads_a_clone_through_the_catalog(project, s3, shared_storage):
+    def read():
+        storage = [f"{s3.endpoint}/{s3.bucket}", s3.key_id, s3.secret]
+        command = [sys.executable, "-c", READ_CATALOG, served.url, token, *storage]
+        env = {"AWS_EC2_METADATA_DISABLED": "true", "AWS_DEFAULT_REGION": "us-east-1"}
+        return subprocess.check_output(command, cwd="/", env=env, text=True).split()
+
+    project.env |= shared_storage
+    write(project, "SELECT 1 AS n")
+    project.lakana("env", "create", "trial", "--from", "dev")
+    write(project, "SELECT 2 AS n")
+    served = Served(project)
+    # With the right to, ClickHouse would drop the table as it drops its own database at the end.
+    project.lakana("principal", "create", "house")
+    grant = ("--kind=ENVIRONMENT", "--principal=house", "--role=analyst", "--env=trial")
+    project.lakana("grant", "create", *grant)
+    token = project.json("token", "issue", "house", "engine")["token"]
+    assert read() == ["1"]
+    write(project, "SELECT 3 AS n", "raw.t", "append", "--env", "trial")
+    assert read() == ["1", "3"]
+
+
+def test_a_clones_copy_of_its_metadata_lasts_until_its_first_write(project):
+    write(project, "SELECT 1::BIGINT AS n")
+    project.lakana("env", "create", "trial", "--from", "dev")
+    table = rest_catalog(Served(project, **NO_GRACE), "trial").load_table("raw.t")
+    assert table.metadata_location.startswith(table.location() + "/")
+    copy = local(table.metadata_location)
+    sweep(project, "--env", "trial")
+    assert copy.exists()
+
+    table.append(pa.table({"n": [2]}))
+    assert newest(copy.parents[1]) == [local(location(project, "raw.t", "--env", "trial"))]
+    sweep(project, "--env", "trial")
+    assert not copy.exists()
+    assert project.rows("FROM raw.t") == [(1,)]
 
 
 def newest(folder):

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
+from unittest.mock import ANY
 from urllib.parse import urlparse
 
 import polars as pl
@@ -205,7 +206,7 @@ def test_namespaces_nest_and_keep_properties(project, catalog):
 
     project.lakana("env", "create", "trial", "--from", "dev")
     clone = rest_catalog(project.server, "trial")
-    assert clone.load_namespace_properties(nested) == {"b": "2", "c": "3"}
+    assert clone.load_namespace_properties(nested) == {"b": "2", "c": "3", "location": ANY}
     with pytest.raises(exceptions.NamespaceAlreadyExistsError):
         catalog.create_namespace("RAW")
     with pytest.raises(exceptions.NamespaceNotEmptyError):

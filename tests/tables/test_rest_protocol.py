@@ -1,9 +1,11 @@
 """The REST catalog's requests and errors that PyIceberg doesn't send or show."""
 
+import pyarrow as pa
 import pytest
 
-from harness.rest import commit, outcome, rest_catalog, table_path
+from harness.rest import commit, outcome, rest_catalog, table_path, token_with
 from harness.served import Served
+from harness.upkeep import local
 
 BAD = (400, "BadRequest")
 CONFLICT = (409, "CommitFailed")
@@ -87,6 +89,43 @@ def test_errors_have_the_status_and_type_that_clients_branch_on(served):
     assert served.request("POST", tables, headers=too_large).status == 413
     assert served.request("HEAD", f"{tables}/t").status == 204
     assert served.request("HEAD", f"{tables}/new").status == 404
+
+
+def test_a_name_that_cannot_be_given_does_not_exist(served):
+    served.project.lakana("sql", "SELECT 1 AS n", "--into", "raw.eu.t")
+    for path, missing in [
+        ("namespaces/raw/tables/eu.t", "NoSuchTable"),
+        ("namespaces/raw.eu/tables/t", "NoSuchTable"),
+        ("namespaces/raw/tables/%20t", "NoSuchTable"),
+        ("namespaces/raw/views/a.b", "NoSuchView"),
+        ("namespaces/raw.eu", "NoSuchNamespace"),
+    ]:
+        assert served.request("HEAD", f"/v1/dev/{path}").status == 404
+        for method in ("GET", "DELETE"):
+            assert outcome(served.request(method, f"/v1/dev/{path}")) == (404, missing), path
+    listing = served.request("GET", "/v1/dev/namespaces?parent=raw.eu")
+    assert outcome(listing) == (404, "NoSuchNamespace")
+    assert "holds a dot" in listing.json()["error"]["message"]
+    assert not rest_catalog(served).table_exists(("raw", "eu.t"))
+
+
+def test_a_table_can_be_created_under_its_namespaces_location(project, served):
+    """Trino asks for that location, stages a table there, and refuses a folder that has files."""
+    token = token_with(project, "trino", ("CREATE_TABLE", "raw"))
+    space = served.request("GET", "/v1/dev/namespaces/raw", token=token).json()["properties"]
+    catalog = rest_catalog(served, token=token)
+    rows = pa.table({"n": [1]})
+    wanted = space["location"] + "/new-0123"
+    with catalog.create_table_transaction("raw.new", rows.schema, location=wanted) as staged:
+        folder = local(staged.table_metadata.location)
+        assert not folder.exists()
+        staged.append(rows)
+    assert project.rows("FROM raw.new") == [(1,)]
+    assert folder.name == project.json("table", "get", "raw.new")["id"].replace("-", "")
+    assert not local(space["location"]).exists()
+
+    reader = token_with(project, "reader", ("READ_TABLE", "raw.t"))
+    assert served.request("GET", "/v1/dev/namespaces/raw", token=reader).json()["properties"] == {}
 
 
 def test_lists_come_in_pages(served):

@@ -53,6 +53,8 @@ ManifestFile PutManifest(storage::ObjectStore& store, const Object& object,
                         .content = first.IsDeletes() ? iceberg::ManifestContent::kDeletes
                                                      : iceberg::ManifestContent::kData};
   manifest.partitions = iceberg::PartitionRecord(metadata, first.spec_id).Summarize(entries);
+  manifest.summarized =
+      manifest.partitions.size() == metadata.FindSpec(first.spec_id)->fields.size();
   manifest.Count(entries);
   for (const ManifestEntry& entry : entries) {
     const bool inherits = entry.status == EntryStatus::kAdded && entry.sequence_number == 0;

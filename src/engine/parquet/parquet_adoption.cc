@@ -10,6 +10,7 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "engine/parquet/footer_fields.h"
 #include "engine/parquet/parquet_footer.h"
 #include "engine/parquet/scan.h"
 #include "engine/parquet/thrift.h"
@@ -20,32 +21,8 @@
 namespace lakana::engine {
 namespace {
 
-// Field ids of parquet.thrift, by struct.
-struct InFile {
-  static constexpr int kSchema = 2, kRows = 3, kGroups = 4, kWriter = 6;
-};
-struct InNode {
-  static constexpr int kType = 1, kRepetition = 3, kName = 4, kLogicalType = 10;
-  // The path from kLogicalType down to a timestamp's unit.
-  static constexpr int kTimestamp = 8, kUnit = 2, kMicros = 2;
-};
-struct InGroup {
-  static constexpr int kChunks = 1, kBytes = 2, kRows = 3;
-};
-struct InChunk {
-  static constexpr int kOffset = 2, kColumn = 3;
-};
-struct InColumn {
-  static constexpr int kType = 1, kEncodings = 2, kPath = 3, kCodec = 4, kValues = 5, kBytes = 6,
-                       kCompressedBytes = 7, kDataStart = 9, kDictionaryStart = 11,
-                       kStatistics = 12;
-};
-struct InStatistics {
-  static constexpr int kNulls = 3, kMax = 5, kMin = 6, kIsMaxExact = 7, kIsMinExact = 8;
-};
 constexpr int64_t kParquetInt32 = 1;
 constexpr int64_t kParquetZstd = 6;
-constexpr std::string_view kParquetMagic = "PAR1";
 
 constexpr int kMostInt64Digits = 18;
 constexpr int kLongestExtreme = 256;  // In bytes. The engine has the same limit.
@@ -148,8 +125,7 @@ class Adoption {
   bool Plan() {
     const std::string bytes = ReadParquetFooter(request_.file);
     if (bytes.size() > kLongestFooter) return false;
-    pages_end_ = static_cast<int64_t>(fs::file_size(request_.file) - bytes.size() -
-                                      sizeof(uint32_t) - kParquetMagic.size());
+    pages_end_ = EndOfPages(request_.file, bytes.size());
     const ThriftStruct theirs = ThriftStruct::Parse(bytes);
     const std::vector<ThriftStruct> groups = theirs.Structs(InFile::kGroups);
     if (groups.size() < 2) return false;  // Encoding so few rows costs no more than adopting them.
@@ -256,11 +232,7 @@ class Adoption {
     footer_.SetInt64(InFile::kRows, rows_);
     footer_.SetStructs(InFile::kGroups, groups);
     footer_.SetBinary(InFile::kWriter, kAdoptedWriter);
-    std::string bytes = footer_.Serialize();
-    bytes += iceberg::EncodeLong(std::ssize(bytes)).substr(0, sizeof(uint32_t));
-    bytes += kParquetMagic;
-    fs::resize_file(path_, pages_end_);
-    WriteAll(OpenFile(path_, O_WRONLY | O_APPEND).get(), bytes, path_.native());
+    ReplaceFooter(path_, pages_end_, footer_);
   }
 
   // Returns SQL that gives a row for each group, then one for the file. Each has the row count and,

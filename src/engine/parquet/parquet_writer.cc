@@ -9,6 +9,7 @@
 #include "engine/parquet/parquet_adoption.h"
 #include "engine/parquet/partition_key.h"
 #include "engine/parquet/scan.h"
+#include "engine/parquet/uuid_statistics.h"
 #include "engine/sql/quote.h"
 #include "engine/types/table_types.h"
 #include "iceberg/manifests/bounds.h"
@@ -114,6 +115,7 @@ std::vector<iceberg::DataFile> Copy(const SplicedSql& rows, const std::vector<Fi
     file.spec_id = spec.id;
     for (const iceberg::PartitionField& field : spec.fields) file.partition[field.id];
   }
+  HideUuidStatistics(fields, files);
   return files;
 }
 
@@ -179,6 +181,7 @@ std::vector<iceberg::DataFile> CopyPartitioned(const SplicedSql& rows,
     }
   }
   if (!hashed.empty()) ReadLongKeys(hashed, fields, spec, engine, cancel);
+  HideUuidStatistics(fields, files);
   SortByPartition(files, fields, spec);
   return files;
 }

@@ -172,6 +172,18 @@ void ThriftStruct::SetListOfOne(int id, int32_t value) {
   fields_[id] = {Thrift::kList, ListHeader(1, Thrift::kInt32) + VarInteger(value)};
 }
 
+void ThriftStruct::AddToList(int id, int32_t value) {
+  Thrift thrift = Read(id, {Thrift::kList});
+  const uint64_t count = thrift.List().first;
+  std::string bytes = ListHeader(count + 1, Thrift::kInt32) + VarInteger(value);
+  for (uint64_t i = 0; i < count; ++i) {
+    const int64_t item = thrift.Integer();
+    if (item == value) return;
+    bytes += VarInteger(item);
+  }
+  fields_[id] = {Thrift::kList, std::move(bytes)};
+}
+
 void ThriftStruct::SetStruct(int id, const ThriftStruct& value) {
   fields_[id] = {Thrift::kStruct, value.Serialize()};
 }

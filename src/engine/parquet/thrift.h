@@ -67,12 +67,15 @@ class ThriftStruct {
   // Returns a copy that has only these fields.
   ThriftStruct Only(std::initializer_list<int> ids) const;
 
+  void Erase(int id) { fields_.erase(id); }
   void SetBool(int id, bool value);
   void SetInt32(int id, std::int32_t value);
   void SetInt64(int id, std::int64_t value);
   void SetBinary(int id, std::string_view value);
   void SetListOfOne(int id, std::string_view binary);
   void SetListOfOne(int id, std::int32_t value);
+  // Adds `value` to a list of 32-bit integers, unless the list has it.
+  void AddToList(int id, std::int32_t value);
   void SetStruct(int id, const ThriftStruct& value);
   void SetStructs(int id, const std::vector<ThriftStruct>& values);
 

@@ -133,8 +133,6 @@ std::optional<std::string> Bound(const Type& type, std::string_view text, bool u
       return NumberBound<int64_t>(ParseTimestamp(text));
     case TypeId::kString:
       return StringBound(text, upper);
-    case TypeId::kUuid:
-      return FromHex(ReplaceAll(text, "-", ""));
     case TypeId::kBinary:
       return BinaryBound(text, upper);
     case TypeId::kDecimal: {
@@ -142,7 +140,7 @@ std::optional<std::string> Bound(const Type& type, std::string_view text, bool u
       const auto value = ParseScaled(text, type.scale);
       return value && *value >= 0 ? std::optional(EncodeDecimal(*value)) : std::nullopt;
     }
-    default:
+    default:  // A uuid has none either: Java's library would compare them as signed, and lose rows.
       return std::nullopt;
   }
 }

@@ -157,6 +157,8 @@ Json PartitionRecord::Datum(const Partition& partition) const {
 std::vector<PartitionSummary> PartitionRecord::Summarize(
     const std::vector<ManifestEntry>& entries) const {
   std::vector<PartitionSummary> summaries;
+  // Java's library misreads the bounds of a uuid, and takes a summary without bounds for all NULL.
+  if (std::ranges::count(types_, kUuid, &Type::id) > 0) return summaries;
   for (size_t i = 0; i < types_.size(); ++i) {
     const Type& type = types_[i];
     PartitionSummary& summary = summaries.emplace_back(PartitionSummary{.contains_nan = false});
