@@ -220,7 +220,8 @@ def test_one_day_of_a_thousand_files_on_s3(project, s3):
         paths = []
         with http_relay(s3.ports[0], lambda request: paths.append(request.path)) as port:
             project.lakana(*command, env={"AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}"})
-        assert len(paths) < 30
+        # How often the root's marker is renewed depends on how long the command takes.
+        assert len([path for path in paths if not path.endswith("/lakana-instance")]) < 27
         return [days["s3:/" + unquote(path)] for path in paths if "s3:/" + unquote(path) in days]
 
     assert fetched_days("sql", "FROM raw.t WHERE ts::DATE = '2024-01-11'") == [10]
