@@ -3,6 +3,8 @@ import json
 
 import pytest
 
+from harness.editor import Editor
+
 SHOP = {
     "lakana.yaml": """repo: project
 vars:
@@ -49,8 +51,6 @@ def shop(project):
 
 @pytest.fixture
 def start_editor():
-    from harness.editor import Editor  # Slow to import.
-
     with contextlib.ExitStack() as stack:
 
         def start(*args, **options):

@@ -186,3 +186,13 @@ def test_references_to_a_column_follow_its_copies_downstream(editor, at):
     editor.type(REPORT, "SELECT m FROM gold.new")
     local = "WITH a AS (SELECT id + 1 AS ‸n FROM raw.orders),\nb AS (SELECT n AS m FROM a)\nFROM b"
     assert editor.references(NEW, local) == [(NEW, 2, "n"), (REPORT, 1, "m")]
+
+
+def test_a_python_assets_inputs_are_references(editor):
+    path = "assets/gold/model.py"
+    text = """from lakana import asset
+@asset(inputs={"t": "gold.‸report"})
+def model(t): ...
+"""
+    assert editor.definitions(path, text) == [(REPORT, 1, "")]
+    assert editor.references(path, text) == [(path, 2, "gold.report")]

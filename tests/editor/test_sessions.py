@@ -7,7 +7,7 @@ import os
 import random
 import re
 import tempfile
-from subprocess import DEVNULL
+from subprocess import DEVNULL, PIPE
 
 import pytest
 
@@ -107,6 +107,20 @@ def test_malformed_messages_are_refused_and_the_session_goes_on(shop):
 def test_it_exits_with_1_unless_it_was_shut_down(project):
     converse(project, [INITIALIZE, {"method": "exit"}], code=1)
     converse(project, [INITIALIZE, b"Content-Length: 100\r\n\r\n{"], code=1)
+
+
+def test_sigterm_leaves_no_temporary_files(shop, tmp_path):
+    (tmp_path / "tmp").mkdir()
+    server = shop.start("lsp", env={"TMPDIR": str(tmp_path / "tmp")}, stdin=PIPE, text=False)
+    server.stdin.write(frame(INITIALIZE) + frame(opening(shop.path / NEW, "SELECT nope")))
+    server.stdin.flush()
+    received = b""
+    while b"publishDiagnostics" not in received:
+        received += server.stdout.read1() or pytest.fail("the server has ended")
+    assert os.listdir(tmp_path / "tmp")
+    server.terminate()
+    server.wait(HANG_SECONDS)
+    assert not os.listdir(tmp_path / "tmp")
 
 
 def test_a_burst_of_edits_is_checked_once(shop):
