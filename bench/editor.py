@@ -9,7 +9,7 @@ from typing import Any
 
 from bench.contenders import Lakana
 from bench.measure import Measurement, tree_peak_bytes
-from bench.report import Results, against, figures
+from bench.report import Results, against, median, peak
 from bench.workloads import Table, small_joins
 
 ASSETS = 1_000
@@ -73,7 +73,9 @@ def compare(editor: Editor, folder: Path, table: Table, texts: list[str]) -> Ite
             raise RuntimeError(f"the editor and `validate` disagree on {text}")
         editor.type(file, table.sql())
     yield f"Files with errors: {len(broken)}, in both.\n"
-    yield from figures(results)
+    for name, runs in results.items():
+        yield f"- `{name}`: a median of {median(runs):.3f} s in {len(runs)} edits"
+    yield f"\nThe language server's peak memory was {peak(results['lsp']) / 1e6:.0f} MB.\n"
     yield against(results["lsp"], results, "validate", 1 / 2)
 
 
