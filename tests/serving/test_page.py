@@ -288,7 +288,9 @@ def test_a_restricted_person_sees_masked_values_and_no_hidden_names(page, shop, 
         visit(page, view)
         expect(page.get_by_role("heading", name=text)).to_be_visible()
     visit(page, "instance/audit")
-    expect(page.get_by_label("Sections").get_by_role("link")).to_have_text(["Environments"])
+    expect(page.get_by_label("Sections").get_by_role("link")).to_have_text(
+        ["Environments", "Connect"]
+    )
     expect(page.get_by_role("row", name="dev")).to_be_visible()
     page.unroute_all(behavior="wait")
     assert "gold.totals" in "".join(replies)
@@ -410,7 +412,7 @@ def test_an_environments_admin_is_offered_nothing_of_the_whole_instance(page, sh
     expect(page.get_by_role("row", name="yearly")).to_be_visible()
     follow(page, "Instance")
     tabs = page.get_by_label("Sections").get_by_role("link")
-    expect(tabs).to_have_text(["Deploys", "Environments", "Policies"])
+    expect(tabs).to_have_text(["Deploys", "Environments", "Connect", "Policies"])
     assert shop.json("audit", "list", "--action", "access.denied") == []
 
 

@@ -2,11 +2,13 @@
 
 import re
 
+import psycopg
 from playwright.sync_api import expect
 
 from harness.live import Gate, python_asset, wait_for
 from harness.page import add_person, card, follow, open_local, press, sign_in, visit
 from harness.served import Served
+from harness.sql_port import SqlPort
 
 KINDS = """\
 SELECT
@@ -212,6 +214,36 @@ def test_rollbacks_undeploys_and_broken_policies_are_shown(page, shop):
     shop.lakana("undeploy", "--yes")
     expect(page.get_by_text("is undeployed")).to_be_visible()
     expect(page.locator("summary b")).to_have_text(["project v2", "project v1"])
+
+
+def test_the_connection_string_reaches_the_chosen_environment(page, project):
+    server = SqlPort(project)
+    project.lakana("env", "create", "trial")
+    project.lakana("sql", "SELECT 7 AS n", "--into", "gold.only", "--env", "trial")
+    token, _ = add_person(project, "ana", "--kind", "INSTANCE", "--role", "ANALYST")
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    sign_in(page, server, token)
+    visit(page, "instance/connect")
+    page.get_by_label("Environment").select_option("trial")
+    shown = page.get_by_role("region", name="SQL port")
+    url = f"postgresql://lakana@127.0.0.1:{server.port}/trial"
+    expect(shown).to_contain_text(url)
+    press(page, "Copy")
+    expect(page.locator(".notice")).to_contain_text("Copied")
+    copied = page.evaluate("navigator.clipboard.readText()")
+    with psycopg.connect(copied, password=token, gssencmode="disable") as database:
+        assert database.execute("SELECT n FROM gold.only").fetchall() == [(7,)]
+
+    # These are the replies of a server with TLS on every address, and of one with no SQL port.
+    status = {}
+    page.route("**/api/v1/status*", lambda route: route.fulfill(json=status))
+    for sql_url, text in [
+        ("postgresql://lakana@[::]:5433/dev?sslmode=verify-full", "127.0.0.1:5433/trial?sslmode="),
+        (None, "There is no SQL port"),
+    ]:
+        status["sql_url"] = sql_url
+        page.reload()
+        expect(page.get_by_role("main")).to_contain_text(text)
 
 
 def test_long_names_fit_and_stay_distinct(page, project):

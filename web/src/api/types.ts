@@ -218,6 +218,24 @@ export interface Identity {
   type: string;
 }
 
+export interface PythonReadiness {
+  can_run: boolean;
+  python: string | null;
+  sandbox: boolean | null;
+  summary: string;
+  uv: string | null;
+}
+
+export interface InstanceStatus {
+  folder: string | null;
+  id: string;
+  kind: string;
+  python_assets: PythonReadiness;
+  sql_url: string | null;
+  version: string;
+  workers: Record<string, number>;
+}
+
 export interface JobExport {
   escape_formulas: boolean;
   exclude: Array<string>;

@@ -7,6 +7,7 @@ import { Listing, Tabs, Time } from "../ui/parts";
 import { Empty, Prose, Show } from "../ui/states";
 import { Status } from "../ui/status";
 import { Audit, Grants, Policies } from "./access";
+import { Connect } from "./connect";
 import { Deploys } from "./deploys";
 
 function Environments() {
@@ -100,6 +101,7 @@ export function InstanceView({ tab, query }: { tab?: string; query: URLSearchPar
   const sections = {
     deploys: may("READ_ENVIRONMENT") && <Deploys />,
     environments: <Environments />,
+    connect: <Connect />,
     workers: mayOnInstance("READ_ENVIRONMENT") && <Workers />,
     grants: mayOnInstance("MANAGE_GRANT") && <Grants />,
     policies: may("MANAGE_POLICY") && <Policies />,
