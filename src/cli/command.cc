@@ -214,7 +214,7 @@ const std::vector<Command>& AllCommands() {
              RunCommands,     JobCommands,      CheckCommands,   DataCommands,       ExportCommands,
              TableCommands,   ArtifactCommands, CatalogCommands, PrincipalCommands,  GrantCommands,
              PolicyCommands,  SecretCommands,   SourceCommands,  InstanceCommands,   ServerCommands,
-             WorkerCommands,  BundleCommands,   UiCommands,      CompletionCommands,
+             WorkerCommands,  BundleCommands,   UiCommands,      CompletionCommands, ImportCommands,
          }) {
       std::ranges::move(group(), std::back_inserter(all));
     }

@@ -75,6 +75,7 @@ std::vector<Command> GrantCommands();
 std::vector<Command> PolicyCommands();
 std::vector<Command> SecretCommands();
 std::vector<Command> SourceCommands();
+std::vector<Command> ImportCommands();
 std::vector<Command> InstanceCommands();
 std::vector<Command> ServerCommands();
 std::vector<Command> WorkerCommands();

@@ -15,7 +15,7 @@ using Words = std::vector<std::string>;
 
 const std::vector<HelpSection>& HelpSections() {
   static const std::vector<HelpSection> kSections = {
-      {"Everyday", {"run", "sql", "show", "validate", "test", "plan", "ui", "init"}},
+      {"Everyday", {"run", "sql", "show", "validate", "test", "plan", "ui", "init", "import"}},
       {"Data", {"table", "load", "source", "export", "check", "runs", "artifact", "ns"}},
       {"Shipping",
        {"deploy", "env", "job", "rollback", "undeploy", "deploys", "deployments", "repo", "lock"}},

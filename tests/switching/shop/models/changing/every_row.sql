@@ -1,0 +1,2 @@
+{{ config(unique_key='id') }}
+select id, city from {{ source('app', 'customers') }}

@@ -1,0 +1,1 @@
+select max(total) as total from {{ ref('ranking') }}

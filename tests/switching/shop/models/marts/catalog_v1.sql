@@ -1,0 +1,2 @@
+-- depends_on: {{ ref('prices') }}
+select sku, price from {{ source('seeded', 'prices') }}

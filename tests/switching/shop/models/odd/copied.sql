@@ -1,0 +1,2 @@
+{{ config(materialized='plain_copy') }}
+select * from {{ ref('days') }}
