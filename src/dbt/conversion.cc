@@ -25,7 +25,7 @@ std::string OwnerOf(const Manifest& manifest, const Node& node) {
       owner = &At(group, "owner");
   }
   const std::string name = TextAt(*owner, "name");
-  return name.empty() ? Join(TextsAt(*owner, owner->contains("email") ? "email" : ""), ", ") : name;
+  return name.empty() ? Join(TextsAt(*owner, "email"), ", ") : name;
 }
 
 std::string AdviceFor(const std::string& setting) {

@@ -44,13 +44,9 @@ void WriteDraft(const std::string& table, const Draft& draft, ImportedProject& p
   }
 }
 
-}  // namespace
-
-ImportedProject Import(Manifest& manifest, Database* database, const fs::path& destination,
-                       Report& report, const Cancellation& cancel) {
-  Conversion conversion(manifest, database, destination, report, cancel);
-  for (const Node& node : manifest.nodes()) {
-    cancel.Check();
+ImportedProject ConvertAll(Conversion& conversion) {
+  for (const Node& node : conversion.manifest.nodes()) {
+    conversion.engine.cancel().Check();
     if (node.kind == Node::Kind::kSeed) ConvertSeed(conversion, node);
     if (node.kind == Node::Kind::kSource) ConvertSource(conversion, node);
     if (node.kind == Node::Kind::kModel) ConvertModel(conversion, node);
@@ -66,6 +62,20 @@ ImportedProject Import(Manifest& manifest, Database* database, const fs::path& d
   for (const auto& [name, value] : conversion.variables)
     config += fmt::format("  {}: {}\n", name, value);
   return std::move(conversion.project);
+}
+
+}  // namespace
+
+ImportedProject Import(Manifest& manifest, Database* database, const fs::path& destination,
+                       Report& report, const Cancellation& cancel) {
+  try {
+    Conversion conversion(manifest, database, destination, report, cancel);
+    return ConvertAll(conversion);
+  } catch (const Json::exception& error) {
+    throw Error(ErrorKind::kInvalid,
+                fmt::format("the manifest has a value that dbt doesn't write: {}", error.what()),
+                "run `dbt compile --full-refresh` in the dbt project");
+  }
 }
 
 }  // namespace lakana::dbt

@@ -103,6 +103,16 @@ void ReportFiles(const Conversion& conversion) {
     for (const Json& entry : versions) note(entry);
   }
   for (const std::string& file : yaml_files) ReportJinjaInYaml(conversion, file);
+  // The manifest holds no copy of these files, so only their times show that they have changed.
+  std::set<std::string> settings = yaml_files;
+  for (const Json& macro : At(manifest.json(), "macros")) settings.insert(manifest.FileOf(macro));
+  for (const std::string& file : settings) {
+    std::error_code missing;
+    if (fs::last_write_time(manifest.folder() / file, missing) > manifest.written_at() && !missing)
+      conversion.report.NeedsPerson(
+          file,
+          "This file is newer than the manifest. If it has changed, compile and import again.");
+  }
   for (const fs::path& folder : folders) {
     std::error_code missing;
     for (const auto& entry :

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "dbt/sql_text.h"
+#include "engine/sql/quote.h"
 
 namespace lakana::dbt {
 namespace {
@@ -35,9 +36,20 @@ Json ReadManifestFile(const fs::path& file) {
     throw Error(ErrorKind::kInvalid,
                 fmt::format("{} has version {} of dbt's format, and Lakana reads {} to {}",
                             file.native(), version, kOldestSchema, kNewestSchema),
-                "compile the project with a dbt from 1.5 to 1.11");
+                "compile the project with dbt 1.11");
   }
   return json;
+}
+
+// dbt 2 names a source of files like a table, although its SQL reads the files.
+void UseExternalLocation(Node& node) {
+  const Json& location = node.Meta("external_location");
+  if (!location.is_string() || !node.relation.starts_with('"')) return;
+  std::string text = location;
+  for (const char* key : {"name", "identifier", "schema", "database"})
+    text = ReplaceAll(text, fmt::format("{{{}}}", key), TextAt(node.json, key));
+  const bool is_sql = text.starts_with('\'') || text.find('(') != kNoPosition;
+  node.relation = is_sql ? text : engine::QuoteText(text);
 }
 
 // An import of old or partial code would look complete, so both are refused.
@@ -103,7 +115,9 @@ const Json& Node::Meta(std::string_view key) const {
 }
 
 Manifest::Manifest(fs::path folder, const fs::path& file, Report& report)
-    : folder_(std::move(folder)), json_(ReadManifestFile(file)) {
+    : folder_(std::move(folder)),
+      json_(ReadManifestFile(file)),
+      written_at_(fs::last_write_time(file)) {
   ReadNodes();
   AddFilesAsSources();
   NameTables(report);
@@ -129,6 +143,7 @@ void Manifest::ReadNodes() {
         const std::string alias = TextAt(entry, "alias");
         node.relation = kEphemeralPrefix + (alias.empty() ? TextAt(entry, "name") : alias);
       }
+      if (node.kind == kSource) UseExternalLocation(node);
       node.inputs = TextsAt(At(entry, "depends_on"), "nodes");
       RequireCurrentCode(folder_, node);
       nodes_.push_back(std::move(node));

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -44,6 +45,7 @@ class Manifest {
 
   const std::filesystem::path& folder() const { return folder_; }
   const Json& json() const { return json_; }
+  std::filesystem::file_time_type written_at() const { return written_at_; }
   std::string ProjectName() const { return TextAt(At(json_, "metadata"), "project_name"); }
   std::string Adapter() const { return TextAt(At(json_, "metadata"), "adapter_type"); }
   // The database that most of the project's tables are in.
@@ -70,6 +72,7 @@ class Manifest {
 
   std::filesystem::path folder_;
   Json json_;
+  std::filesystem::file_time_type written_at_;
   std::vector<Node> nodes_;
   std::map<std::string, std::size_t> positions_;
   std::map<std::string, const Node*> relations_;

@@ -105,6 +105,15 @@ std::string WithPlainNames(const Conversion& conversion, const std::string& text
       break;
     }
   }
+  // dbt reads this comment to order its models, so it may hold a relation too.
+  constexpr std::string_view kHint = "-- depends_on:";
+  for (size_t at = text.find(kHint); at != kNoPosition; at = text.find(kHint, at + 1)) {
+    const size_t begin = at + kHint.size();
+    const size_t end = std::min(text.find('\n', begin), text.size());
+    const auto found = relations.find(RelationKey(text.substr(begin, end - begin)));
+    if (found != relations.end() && sql.text[at] == ' ')
+      edits.push_back({begin, end, " " + found->second->table});
+  }
   return Tidied(Edited(text, std::move(edits)));
 }
 

@@ -15,9 +15,13 @@ int64_t Report::CountNeedsPerson() const {
 
 std::string Report::Markdown(const std::string& project) const {
   std::string text = fmt::format(
-      "# The import of {}\n\nEach asset holds the SQL that dbt compiled, so macros and loops are "
-      "written out, and each table has\nthe schema and the name that it had in dbt's target. "
-      "Delete this file when you have dealt with it.\n",
+      "# The import of {}\n\n"
+      "Each asset holds the SQL that dbt compiled, so macros and loops are written out, and each "
+      "table has\n"
+      "the schema and the name that it had in dbt's target. `profiles.yml` isn't read, so its "
+      "settings and\n"
+      "extensions don't apply, and the time zone is UTC. Delete this file when you have dealt with "
+      "it.\n",
       project);
   for (const bool needs_person : {true, false}) {
     text += needs_person ? "\n## Needs a person\n" : "\n## Changed on the way\n";

@@ -74,7 +74,11 @@ std::optional<std::string> AsColumnName(std::string_view sql) {
   return name.Name(0);
 }
 
-std::string WithoutEphemeralCtes(const std::string& sql) {
+std::string WithoutEphemeralCtes(const std::string& compiled) {
+  // dbt 2 also puts the reader's own query in parentheses.
+  const std::string sql =
+      ReplaceAll(ReplaceAll(compiled, "--EPHEMERAL-SELECT-WRAPPER-START\nselect * from (", ""),
+                 "--EPHEMERAL-SELECT-WRAPPER-END\n)", "");
   const TokenizedSql query = TokensOf(sql);
   for (size_t with = 0; with < query.tokens.size(); ++with) {
     if (!query.Is(with, "WITH")) continue;

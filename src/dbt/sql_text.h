@@ -29,7 +29,7 @@ std::string Edited(std::string_view sql, std::vector<engine::TextEdit> edits);
 // Returns the column's name if `sql` is only that.
 std::optional<std::string> AsColumnName(std::string_view sql);
 
-std::string WithoutEphemeralCtes(const std::string& sql);
+std::string WithoutEphemeralCtes(const std::string& compiled);
 // Removes the blank lines that Jinja leaves, spaces at the ends of lines, and a final semicolon.
 std::string Tidied(const std::string& sql);
 // Returns the start of the line that holds `offset`, or of an earlier one if that start is inside a

@@ -97,7 +97,7 @@ def is_python_asset(block):
 
 def test_a_deploy_takes_each_pages_assets(project):
     for page in MANUAL:
-        if page.stem in ("checks", "coming-from-dbt"):  # Those blocks are checks, and dbt's.
+        if page.stem == "checks":  # Those blocks are checks.
             continue
         assets = {f"{n}.sql": b for n, b in enumerate(blocks(page, "sql")) if "/* lakana" in b}
         for number, block in enumerate(blocks(page, "python")):

@@ -14,7 +14,7 @@ NOTES = [ROOT / "bench/README.md", *ROOT.glob("tests/*/README.md")]  # For contr
 PAGES = sorted([*ROOT.glob("*.md"), *MANUAL, *ROOT.glob("[es]*/**/[AR]*.md"), *NOTES])
 FENCED = re.compile(r"(?ms)^```(\w*)[^\n]*\n(.*?)^```")
 # Their options are other programs'.
-OTHER_TOOLS = {"coming-from-dbt.md", "development.md"}
+OTHER_TOOLS = {"coming-from-dbt.md", "dbt-import.md", "development.md"}
 
 
 def spans(page):

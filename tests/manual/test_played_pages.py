@@ -10,7 +10,6 @@ from harness.manual import page_named, shell
 
 STEPS = {
     "changing-a-project": ("plan", "--from", "--stale", "table diff", "env promote"),
-    "coming-from-dbt": ("load", "run", "sql"),
     "first-project": ("init", "check rows", "runs resume", "lock", "git commit", "job run"),
 }
 # A block with a title is a file, or with `append`, the end of one. The commands of a

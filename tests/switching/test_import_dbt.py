@@ -1,5 +1,6 @@
 """`lakana import dbt` on the project `shop`, against the tables that real dbt built from it."""
 
+import json
 import shutil
 
 import duckdb
@@ -71,7 +72,7 @@ def test_every_table_equals_dbts_before_and_after_an_update(outside, project_at,
 
     tested = project.json("test")
     assert (tested["passed"], tested["failed"]) == (3, 0)
-    outcomes = {check["name"]: check["state"] for check in project.json("check", "list")}
+    outcomes = {check["check"]: check["latest"]["state"] for check in project.json("check", "list")}
     assert {name for name, state in outcomes.items() if state != "passed"} == {
         "main_marts.order.not_null_coupon",
         "main_marts.order.few_refunds_2",
@@ -90,6 +91,18 @@ def test_every_table_equals_dbts_before_and_after_an_update(outside, project_at,
     # The variables are live, also the one inside a macro.
     project.lakana("run", "main_marts.order", "--var", "vat=0.5", "--var", "since=2024-01-08")
     assert project.rows('SELECT total FROM main_marts."order" WHERE id IN (4, 6)') == [(60,)]
+
+
+def test_without_dbts_database_the_report_says_what_is_unknown(outside, project_at, dbt_rounds):
+    (outside.path / "shop/shop.duckdb").unlink()
+    notes = outside.json("import", "dbt", "shop", "--to", "new", code=1)["notes"]
+    found = "\n".join(f"{n['file']}: {n['message']}" for n in notes if n["needs_person"])
+    assert "late.sql: If the result has several rows" in found
+    assert "customers_by_time.sql: A change in any column" in found
+    assert "sources.yml: The columns of `app.events` are unknown" in found
+    project = project_at(outside.path / "new")
+    load_outside_tables(project, dbt_rounds / "first")
+    project.lakana("validate")
 
 
 def test_the_files_and_the_report(outside, project_at, dbt_rounds):
@@ -162,9 +175,12 @@ def test_the_files_and_the_report(outside, project_at, dbt_rounds):
 
     # SQL that was compiled with its incremental branches gives the same assets.
     manifest = dbt_rounds / "second/target/manifest.json"
-    assert "select max(day)" in manifest.read_text().partition('"compiled_code"')[2]
+    compiled = json.loads(manifest.read_text())["nodes"]["model.shop.whole_days"]["compiled_code"]
+    assert "select max(day)" in compiled
     outside.lakana("import", "dbt", "shop", "--to", "later", "--manifest", manifest)
-    assert files_of(outside.path / "later/assets") == files_of(project.path / "assets")
+    later, earlier = files_of(outside.path / "later/assets"), files_of(project.path / "assets")
+    assert later.pop("main/hooked.sql") != earlier.pop("main/hooked.sql")  # It has dbt's clock.
+    assert later == earlier
 
     # Histories that start empty get dbt's versions too.
     snapshots = ["main.customers_by_city", "main_history.customers_by_time"]

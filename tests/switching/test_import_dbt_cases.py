@@ -1,6 +1,7 @@
 """`lakana import dbt` on small manifests that are written here, so that dbt needn't start."""
 
 import json
+import os
 
 import duckdb
 import pytest
@@ -140,6 +141,20 @@ def test_each_incremental_gets_keys_or_a_note(small):
         nodes.append(
             model(f"m{i}", raw, compiled, ["events"], materialized="incremental", **config)
         )
+    raw = (
+        "select now() as ts from {{ ref('events') }} {% if is_incremental() %}"
+        + cases[0][0]
+        + "{% endif %}"
+    )
+    nodes.append(
+        model(
+            "computed",
+            raw,
+            f"select now() as ts from {EVENTS}",
+            ["events"],
+            materialized="incremental",
+        )
+    )
     raw = "select 1 as n {% if is_incremental() and true %} where false {% endif %}"
     small.write(*nodes, model("odd", raw, "select 1 as n where false", materialized="incremental"))
     notes = small.run()
@@ -148,6 +163,7 @@ def test_each_incremental_gets_keys_or_a_note(small):
         note = notes.get(f"models/m{i}.sql", "")
         assert part in note and bool(part) == bool(note), note
     assert "dbt compile --full-refresh" in notes["models/odd.sql"]
+    assert "computes this column" in notes["models/computed.sql"]
 
 
 def test_another_warehouses_functions_are_listed_even_downstream_of_an_error(small):
@@ -240,5 +256,6 @@ def test_a_manifest_that_is_missing_partial_or_old_is_refused(small):
     small.outside.write("dbt/models/m.sql", "select 2 as a")
     assert "has changed" in small.refusal(code=8)
     small.write(good)
-    small.outside.write("dbt/models/newer.sql", "select 2 as a")
-    assert list(small.run()) == ["models/newer.sql"]
+    os.utime(small.path / "dbt/target/manifest.json", (0, 0))
+    notes = small.run()
+    assert "newer" in notes["dbt_project.yml"] and "manifest lacks it" in notes["models/n.sql"]

@@ -240,7 +240,14 @@ void ConvertOutsideTable(Conversion& conversion, const Node& node) {
   std::optional<Columns> columns;
   if (conversion.database != nullptr) columns = conversion.database->ColumnsOf(node);
   if (!columns) columns = ListedColumns(conversion, node);
-  if (columns) AddTypes(*columns, draft.keys);
+  if (!columns || !AddTypes(*columns, draft.keys)) {
+    draft.keys.erase("columns");  // A declared table's descriptions need types.
+    conversion.report.NeedsPerson(
+        node.file, fmt::format("The columns of `{}` are unknown, so they have no descriptions, and "
+                               "its readers aren't valid until it exists. Load it, or import again "
+                               "with `--compare` or with a `data_type` for each column.",
+                               node.table));
+  }
   conversion.Declare(node.table, columns);
   conversion.project.copies.push_back({node.table, "FROM " + node.relation});
   conversion.report.NeedsPerson(

@@ -19,6 +19,10 @@ class BuildOrder {
     }
   }
 
+  bool IsAfter(const std::string& table, const std::string& other) {
+    return After(other).contains(table);
+  }
+
   // Returns the table whose check may read all of `tables`: the first, unless another comes later.
   std::string PlaceCheck(const std::vector<std::string>& tables) {
     std::string host = tables.front();
@@ -62,6 +66,8 @@ std::string ThresholdOf(const Node& test, const char* key) {
   if (!count.empty() && count != "count(*)") return dense.empty() ? "!= 0" : condition;
   return dense.empty() || dense == "!=0" || dense == ">0" ? "" : condition;
 }
+
+bool Blocks(const Node& test) { return AsciiUpper(TextAt(test.config(), "severity")) != "WARN"; }
 
 // Returns the tables that the test reads, first the one that it is written under.
 std::vector<std::string> TablesOf(const Manifest& manifest, const Node& test) {
@@ -139,7 +145,8 @@ void AddCheckFile(Conversion& conversion, const Node& test, const std::string& t
   conversion.project.files[path] = WithFrontMatter(keys, sql);
 }
 
-void ConvertDataTest(Conversion& conversion, const Node& test, BuildOrder& order) {
+void ConvertDataTest(Conversion& conversion, const Node& test, BuildOrder& models,
+                     BuildOrder& order) {
   conversion.ReportSettings(test, {"severity", "where", "limit", "fail_calc", "warn_if", "error_if",
                                    "store_failures", "store_failures_as"});
   const std::vector<std::string> tables = TablesOf(conversion.manifest, test);
@@ -151,11 +158,12 @@ void ConvertDataTest(Conversion& conversion, const Node& test, BuildOrder& order
                     TextAt(test.json, "name")));
   }
   const std::string host = order.PlaceCheck(tables);
-  const bool blocks = AsciiUpper(TextAt(test.config(), "severity")) != "WARN";
+  const bool blocks = Blocks(test);
   const std::string threshold = ThresholdOf(test, blocks ? "error_if" : "warn_if");
   const bool is_in_place = host == tables.front();
-  if (is_in_place && threshold.empty() &&
-      AddShortCheck(test, tables, blocks, conversion.drafts.at(host)))
+  // A `references` check moves to a table downstream by itself.
+  if ((is_in_place || models.IsAfter(host, tables.front())) && threshold.empty() &&
+      AddShortCheck(test, tables, blocks, conversion.drafts.at(tables.front())))
     return;
   const std::string sql = RecoverQuery(conversion, test).sql;
   AddCheckFile(conversion, test, host, sql, threshold, blocks);
@@ -172,9 +180,14 @@ void ConvertDataTest(Conversion& conversion, const Node& test, BuildOrder& order
 }  // namespace
 
 void ConvertDataTests(Conversion& conversion) {
-  BuildOrder order(conversion.manifest);
-  for (const Node& node : conversion.manifest.nodes()) {
-    if (node.kind == Node::Kind::kTest) ConvertDataTest(conversion, node, order);
+  BuildOrder models(conversion.manifest);
+  BuildOrder order = models;
+  // If two tables test each other, a test that blocks is the one that keeps its place.
+  for (const bool blocks : {true, false}) {
+    for (const Node& node : conversion.manifest.nodes()) {
+      if (node.kind == Node::Kind::kTest && Blocks(node) == blocks)
+        ConvertDataTest(conversion, node, models, order);
+    }
   }
 }
 

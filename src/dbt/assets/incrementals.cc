@@ -46,8 +46,8 @@ class IncrementalMapping {
     if (!strategy_.empty() && strategy_ != "default" && strategy_ != "append" &&
         strategy_ != "merge" && strategy_ != "delete+insert")
       return MakePlainTable(fmt::format("The strategy `{}` has no counterpart", strategy_));
-    for (const std::string& key :
-         TextsAt(node_.config(), strategy_ == "append" ? "" : "unique_key")) {
+    for (const std::string& key : TextsAt(node_.config(), "unique_key")) {
+      if (strategy_ == "append") break;  // dbt ignores the key.
       const std::optional<std::string> column = AsColumnName(key);
       if (!column) return MakePlainTable(fmt::format("The `unique_key` `{}` isn't a column", key));
       unique_key_.push_back(*column);
@@ -104,16 +104,33 @@ class IncrementalMapping {
     return is_number ? cursor : std::nullopt;
   }
 
+  // Whether the result's column may differ from an input's column of the same name.
+  bool Redefines(const std::string& name) const {
+    const engine::TokenizedSql sql = TokensOf(query_.sql);
+    bool is_alias = false;
+    for (size_t i = 0; i + 1 < sql.tokens.size(); ++i)
+      is_alias = is_alias || (sql.Is(i, "AS") && FoldColumn(sql.Name(i + 1)) == FoldColumn(name));
+    return is_alias && std::ranges::any_of(node_.inputs, [&](const std::string& id) {
+             const auto columns = conversion_.engine.Describe(
+                 "FROM " + engine::QuoteTable(conversion_.manifest.Find(id)->table));
+             return !columns || FindColumn(*columns, name) != nullptr;
+           });
+  }
+
   void UseCursor(const CursorFilter& cursor) const {
     keys_["materialize"] = "incremental";
     keys_["incremental_key"] = cursor.key;
-    if (cursor.filters_key && !CombinesRows(query_.sql)) return;
+    if (cursor.filters_key && !CombinesRows(query_.sql) && !Redefines(cursor.key)) {
+      return conversion_.report.Changed(
+          node_.file,
+          fmt::format("Its filter is now `incremental_key: {}`, which applies to the result.",
+                      cursor.key));
+    }
     conversion_.report.NeedsPerson(
-        node_.file,
-        fmt::format("dbt filtered the input, while `incremental_key` filters the result "
-                    "on `{}`. So an aggregate or a window now sees all rows. Check that "
-                    "this is what you want.",
-                    cursor.key));
+        node_.file, fmt::format("dbt filtered the input, while `incremental_key` filters the "
+                                "result on `{}`. That differs if the query computes this column, "
+                                "aggregates or has a window. Check that it is what you want.",
+                                cursor.key));
   }
 
   void SetLookback(const CursorFilter& cursor) const {

@@ -15,7 +15,7 @@ sources:
           loaded_at_field: updated_at
           freshness: {warn_after: {count: 36500, period: day}}
         columns:
-          - {name: id, data_tests: [not_null]}
+          - {name: id, description: The customer's number., data_tests: [not_null]}
       - name: events
         config: {event_time: happened_at}
   - name: seeded
