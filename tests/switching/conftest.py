@@ -22,7 +22,8 @@ FIRST_TABLES = f"""
         (5, 'e', 'Ulm', 'DE', '2024-01-01');
     CREATE TABLE app.events (id INT, happened_at TIMESTAMP);
     INSERT INTO app.events VALUES
-        (1, '2020-06-01'), (2, '2021-02-01'), (3, '{THIS_YEAR}-01-01'), (4, '2999-01-01');
+        (1, '2020-06-01'), (2, '2021-02-01'), (3, '{THIS_YEAR}-01-01'), (4, '2999-01-01'),
+        (6, '2022-01-01');
 """
 # In turn: a move, a newer row with the same values, a change without a newer time, a deletion, and
 # a new key. Of the events, an old one changes, which no batch reaches, and so does a recent one.

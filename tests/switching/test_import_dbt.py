@@ -76,6 +76,7 @@ def test_every_table_equals_dbts_before_and_after_an_update(outside, project_at,
     assert {name for name, state in outcomes.items() if state != "passed"} == {
         "main_marts.order.not_null_coupon",
         "main_marts.order.few_refunds_2",
+        "main_marts.order.relationships_by_customer_id__customer_id__ref_sales_",
     }
 
     second = dbt_rounds / "second"

@@ -281,7 +281,7 @@ int ImportDbt(Session& session) {
 
 std::vector<Command> ImportCommands() {
   return {
-      {"import", "Make a project from another tool's", "lakana import dbt shop --to analytics"},
+      {"import", "Make a project from another tool's", "lakana import dbt --help"},
       {"import dbt",
        "Make a project from a compiled dbt project, and report what needs a person",
        "lakana import dbt shop --to analytics --compare shop/shop.duckdb",
