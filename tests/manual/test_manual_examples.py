@@ -96,6 +96,7 @@ def is_python_asset(block):
 
 
 def test_a_deploy_takes_each_pages_assets(project):
+    project.write("lakana.yaml", "repo: project\nvars: {vat: 0.20}\n")
     for page in MANUAL:
         if page.stem == "checks":  # Those blocks are checks.
             continue
