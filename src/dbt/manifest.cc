@@ -246,7 +246,7 @@ const Node* Manifest::Find(const std::string& id) const {
 
 std::string Manifest::FileOf(const Json& entry) const {
   const std::string package = TextAt(entry, "package_name");
-  const std::string path =
+  std::string path =
       fs::path(ReplaceAll(TextAt(entry, "original_file_path"), "\\", "/")).lexically_normal();
   const bool is_own = package == ProjectName() || ProjectName().empty();
   if (is_own || path.starts_with("dbt_packages/")) return path;

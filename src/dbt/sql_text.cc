@@ -76,7 +76,7 @@ std::optional<std::string> AsColumnName(std::string_view sql) {
 
 std::string WithoutEphemeralCtes(const std::string& compiled) {
   // dbt 2 also puts the reader's own query in parentheses.
-  const std::string sql =
+  std::string sql =
       ReplaceAll(ReplaceAll(compiled, "--EPHEMERAL-SELECT-WRAPPER-START\nselect * from (", ""),
                  "--EPHEMERAL-SELECT-WRAPPER-END\n)", "");
   const TokenizedSql query = TokensOf(sql);

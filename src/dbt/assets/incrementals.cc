@@ -93,7 +93,7 @@ class IncrementalMapping {
 
   std::optional<CursorFilter> FindCursor() const {
     if (query_.filters.empty()) return std::nullopt;
-    const std::optional<CursorFilter> cursor = ParseCursorFilter(query_.filters[0]);
+    std::optional<CursorFilter> cursor = ParseCursorFilter(query_.filters[0]);
     for (const std::string& filter : query_.filters) {
       if (!cursor || ParseCursorFilter(filter) != cursor) return std::nullopt;
     }

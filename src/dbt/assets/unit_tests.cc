@@ -34,7 +34,7 @@ Keys RowsOf(Conversion& conversion, const Json& fixture) {
 
 // Returns the input that text such as `ref('orders')` names.
 const Node& InputNamed(const Manifest& manifest, const Node& model, const std::string& text) {
-  if (Trim(text) == "this") return model;
+  if (Trim(text) == "this") return *manifest.Find(model.id);
   const JinjaCall call = AsCall(SplitWords(text));
   std::vector<std::string> names;
   std::string version;
