@@ -46,6 +46,17 @@ Field FieldOf(const engine::Column& column, const Translation& translation) {
   return {column.name, type.oid(), type.size(), type.modifier()};
 }
 
+// Returns the type of the parameter in `x + $1` or `x * $1`, where `x` has the type `peer`.
+WireType TypeBeside(const WireType& peer, Relation relation) {
+  using enum TypeKind;
+  const TypeKind kind = peer.scalar->kind;
+  if (relation == Relation::kMultiplied && kind == kInterval) return WireTypeOf("DOUBLE");
+  if (relation != Relation::kAdded) return peer;
+  if (kind == kDate) return WireTypeOf("INTEGER");
+  return kind == kTime || kind == kTimestamp || kind == kTimestampTz ? WireTypeOf("INTERVAL")
+                                                                     : peer;
+}
+
 // A column's type may depend on whether a parameter is NULL, or on a table that has changed since.
 WireType KeepPromise(const engine::Column& column, const WireType& type, const Field& promised) {
   if (type.oid() == promised.type) return type;
@@ -230,17 +241,34 @@ void Planner::InferTypes(const QueryText& query, std::vector<Oid>& types,
   if (std::ranges::count(types, Oid{0}) == 0) return;
   const QuerySlot slot(slots_, *cancel);
   Binding binding(*this, query, cancel);
-  for (size_t i = 0; i < types.size(); ++i) {
+  const auto define = [&](size_t i, const std::string& sql) {
     const std::string type = ReadParameter(types[i], Format::kText, {}).type;
-    binding.Define(i + 1, types[i] == 0 ? fmt::format("${}", i + 1)
-                                        : fmt::format("CAST(${} AS {})", i + 1, type));
+    binding.Define(i + 1, types[i] == 0 ? sql : fmt::format("CAST({} AS {})", sql, type));
+  };
+  const auto infer = [&] {
+    std::map<std::string, WireType> found;
+    for (const auto& [name, type] : binding.InferTypes()) {
+      if (type.name != "UNKNOWN") found[name] = WireTypeOf(type.ToString());
+    }
+    return found;
+  };
+  for (size_t i = 0; i < types.size(); ++i) define(i, fmt::format("${}", i + 1));
+  std::map<std::string, WireType> inferred = infer();
+  // The engine may stop at the first parameter that it can't infer, so the rest are tried alone.
+  constexpr size_t kMostTriedAlone = 32;
+  const bool has_several = std::ranges::count(types, Oid{0}) > 1;
+  for (size_t i = 0, tried = 0; has_several && i < types.size() && tried < kMostTriedAlone; ++i) {
+    if (types[i] != 0 || inferred.contains(std::to_string(i + 1))) continue;
+    ++tried;
+    for (size_t other = 0; other < types.size(); ++other) define(other, other == i ? "$1" : "NULL");
+    for (const auto& [name, type] : infer()) inferred[std::to_string(i + 1)] = type;
   }
-  std::map<std::string, WireType> inferred;
-  for (const auto& [name, type] : binding.InferTypes())
-    inferred[name] = WireTypeOf(type.ToString());
   for (size_t i = 0; i < types.size(); ++i) {
     if (types[i] != 0) continue;
     WireType type = inferred.try_emplace(std::to_string(i + 1), WireTypeOf(kTextOid)).first->second;
+    const auto& relations = binding.translation().relations;
+    if (const auto found = relations.find(i + 1); found != relations.end())
+      type = TypeBeside(type, found->second);
     type.is_array = type.is_array || binding.translation().arrays.contains(i + 1);
     if (binding.translation().oids.contains(i + 1)) type.scalar = WireTypeOf(kOidOid).scalar;
     types[i] = type.oid();

@@ -1,3 +1,4 @@
+import psycopg
 import pytest
 
 from harness import Project
@@ -35,4 +36,10 @@ def shop(tmp_path_factory, environment):
 @pytest.fixture
 def db(shop):
     with shop.session() as connection:
+        yield connection
+
+
+@pytest.fixture(scope="module")
+def real(postgres):
+    with psycopg.connect(postgres.url(), autocommit=True, options="-c TimeZone=UTC") as connection:
         yield connection

@@ -94,12 +94,6 @@ PARAMETERS = [
 ]
 
 
-@pytest.fixture(scope="module")
-def real(postgres):
-    with psycopg.connect(postgres.url(), autocommit=True, options="-c TimeZone=UTC") as connection:
-        yield connection
-
-
 def raw_row(connection, sql, binary):
     result = connection.execute(sql, binary=binary).pgresult
     return [(result.ftype(at), result.get_value(0, at)) for at in range(result.nfields)]

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -11,6 +12,8 @@
 #include "pgwire/protocol/sql_error.h"
 #include "pgwire/sql/functions.h"
 #include "pgwire/sql/nested_tokens.h"
+#include "pgwire/sql/row_comparisons.h"
+#include "pgwire/sql/strings.h"
 #include "pgwire/values/parameters.h"
 #include "pgwire/values/types.h"
 
@@ -24,6 +27,10 @@ constexpr std::string_view kSummandMacro =
     "CREATE MACRO summand(x SMALLINT) AS x, (x INTEGER) AS x, "
     "(x BIGINT) AS CAST(x AS DECIMAL(19,0)), (x HUGEINT) AS CAST(x AS DECIMAL(38,0)), "
     "(x) AS x";
+// A difference of dates is an INTEGER there, though a BIGINT in the engine.
+constexpr std::string_view kDaysMacro =
+    "CREATE MACRO days(x DATE, difference) AS CAST(difference AS INTEGER), "
+    "(x, difference) AS difference";
 // The engine would round the '3.749' of `price > '3.749'` to the column's type.
 constexpr std::string_view kComparandMacro =
     "CREATE MACRO comparand(x VARCHAR, quoted, bare) AS quoted, (x, quoted, bare) AS bare";
@@ -43,15 +50,6 @@ struct TypeName {
   TokenRange arguments;
   bool is_array = false;
 };
-
-// Returns whether the token is a string such as '-3.75'.
-bool IsQuotedFraction(std::string_view token) {
-  if (token.size() < 4 || !token.starts_with('\'')) return false;
-  token = token.substr(1, token.size() - 2);
-  if (token.starts_with('-')) token.remove_prefix(1);
-  return token.size() > 1 && std::ranges::count(token, '.') == 1 &&
-         token.find_first_not_of("0123456789.") == kNoPosition;
-}
 
 class Translator {
  public:
@@ -243,16 +241,18 @@ class Translator {
     return at + 3;
   }
 
-  TracedSql ElementsOf(const std::string& array, size_t token) const {
-    std::vector<std::string> items;
-    for (const auto& element : ReadArrayLiteral(array))
-      items.push_back(element ? QuoteText(*element) : "NULL");
-    return Own(Join(items, ", "), token);
+  TracedSql ElementsOf(const std::string& array, size_t token, TokenRange peer) {
+    TracedSql items;
+    for (const auto& element : ReadArrayLiteral(array)) {
+      if (!items.text().empty()) items += Own(", ", token);
+      items += element ? StringBeside(*element, token, peer) : Own("NULL", token);
+    }
+    return items;
   }
 
   // Turns `= ANY('{1,2}')` and `<> ALL('{1,2}')` into IN, where each string takes the type of what
   // it is compared with. Returns the token after that, or `at` if neither starts there.
-  size_t RewriteMembership(size_t at, TracedSql& out) const {
+  size_t RewriteMembership(size_t at, TracedSql& out) {
     const bool is_in = sql_.Is(at, "=") && sql_.IsAny(at + 1, {"ANY", "SOME"}) &&
                        !sql_.IsAny(at - 1, {"<", ">", "!"});
     const bool is_not_in = sql_.IsAny(at, {"<", "!"}) &&
@@ -261,7 +261,7 @@ class Translator {
     if ((!is_in && !is_not_in) || !sql_.OpensGroup(open)) return at;
     const auto array = sql_.Literal(sql_.Inside(open));
     if (!array) return at;
-    TracedSql items = ElementsOf(*array, open + 1);
+    TracedSql items = ElementsOf(*array, open + 1, SideBefore(sql_, at));
     if (items.text().empty()) items = Own("SELECT NULL WHERE false", open);
     out += Fill(is_in ? " IN (@1)" : " NOT IN (@1)", {items}, at);
     return sql_.Skip(open);
@@ -270,8 +270,11 @@ class Translator {
   TracedSql Quantified(size_t at) {
     const TokenRange inside = sql_.Inside(at + 1);
     const TracedSql word = Copy({at, at + 1});
-    if (const auto array = sql_.Literal(inside))
-      return Fill("@1([@2])", {word, ElementsOf(*array, inside.begin)}, at);
+    if (const auto array = sql_.Literal(inside)) {
+      const size_t symbols = sql_.IsAny(at - 2, {"<", ">", "!"}) ? 2 : 1;
+      const TokenRange peer = SideBefore(sql_, at - symbols);
+      return Fill("@1([@2])", {word, ElementsOf(*array, inside.begin, peer)}, at);
+    }
     const auto number = ParseInteger(sql_.Text(inside.begin + 1));
     if (inside.end == inside.begin + 2 && sql_.Is(inside.begin, "$") && number) {
       result_.arrays.insert(*number);
@@ -280,40 +283,32 @@ class Translator {
     return Fill("@1(@2)", {word, Rewrite(inside)}, at);
   }
 
-  bool IsReserved(size_t at) const {
-    return sql_.IsAny(at,
-                      {"ALL",   "AND",      "ANY",    "AS",        "ASC",     "BETWEEN", "BY",
-                       "DESC",  "DISTINCT", "ELSE",   "ESCAPE",    "EXCEPT",  "FROM",    "HAVING",
-                       "ILIKE", "IN",       "IS",     "INTERSECT", "JOIN",    "LATERAL", "LIKE",
-                       "LIMIT", "NOT",      "OFFSET", "ON",        "OR",      "QUALIFY", "SELECT",
-                       "SOME",  "THEN",     "UNION",  "USING",     "VALUES",  "WHEN",    "WHERE",
-                       "TO",    "FOR",      "BOTH",   "LEADING",   "TRAILING"}) ||
-           (sql_.Is(at, "ZONE") && sql_.Is(at - 1, "TIME"));
-  }
-
   std::optional<Operand> ReadOperand(TokenRange range) {
     if (range.empty()) return std::nullopt;
     std::optional<Operand> operand = ReadPrimary(range.begin);
     while (operand && operand->end < range.end && ReadSuffix(*operand, range)) {
     }
-    if (operand && operand->is_column && !sql_.Is(range.begin - 1, "|")) NoteComparands(*operand);
+    if (operand && sql_.Is(operand->end, "|")) JoinArrays(*operand, range);
     return operand;
   }
 
-  // Remembers the column for each token that it is compared with.
-  void NoteComparands(const Operand& column) {
-    size_t at = column.end;
-    while (sql_.IsAny(at, {"=", "<", ">", "!", "NOT", "IN", "BETWEEN"})) ++at;
-    if (at == column.end) return;
-    std::vector<size_t> starts = {at};
-    if (sql_.Is(at - 1, "BETWEEN") && sql_.Is(at + 1, "AND")) starts.push_back(at + 2);
-    if (sql_.Is(at - 1, "IN") && sql_.OpensGroup(at)) {
-      for (const TokenRange item : sql_.SplitAt(sql_.Inside(at), {","}))
-        starts.push_back(item.begin);
-    }
-    for (const size_t start : starts) {
-      if (IsQuotedFraction(sql_.Text(start)) && !sql_.IsAny(start + 1, {":", "|", "COLLATE"}))
-        compared_with_[start] = column.sql;
+  bool IsPlainlyArray(TokenRange value) const {
+    return (sql_.Is(value.end - 2, "[") && sql_.Is(value.end - 1, "]")) ||
+           (sql_.Is(value.begin, "ARRAY") && sql_.OpensGroup(value.begin + 1) &&
+            sql_.Skip(value.begin + 1) == value.end);
+  }
+
+  // PostgreSQL's `||` skips an array that is NULL. The operand starts `range`.
+  void JoinArrays(Operand& operand, TokenRange range) {
+    bool is_array = IsPlainlyArray({range.begin, operand.end});
+    while (sql_.Is(operand.end, "|") && sql_.Is(operand.end + 1, "|")) {
+      const size_t at = operand.end + 2;
+      const TokenRange right{at, std::min(OperandEnd(sql_, at), range.end)};
+      is_array = is_array || IsPlainlyArray(right);
+      if (!is_array || right.empty()) return;
+      operand = {Fill("CASE WHEN coalesce(@1, @2) IS NOT NULL THEN list_concat(@1, @2) END",
+                      {operand.sql, Rewrite(right)}, at),
+                 right.end};
     }
   }
 
@@ -322,14 +317,100 @@ class Translator {
     return macros_.Add({.name = name, .text = std::string(text)}, engine::Tokenize(text), {});
   }
 
+  // Returns SQL that has the peer's type, and is never run.
+  TracedSql TypeOf(TokenRange peer) {
+    const bool was_in_peer = std::exchange(is_in_peer_, true);
+    const std::string name = last_item_name_;
+    TracedSql sql = Rewrite(peer);
+    last_item_name_ = name;
+    is_in_peer_ = was_in_peer;
+    return sql;
+  }
+
+  // The engine can't choose a macro by an aggregate's type, but can by that of a lambda's argument.
+  static std::string ThroughLambda(const std::string& call) {
+    return "list_transform([@1], lambda __v: " + ReplaceAll(call, "@1", "__v") + ")[1]";
+  }
+
+  // Returns a string that the engine reads as PostgreSQL would for the type of `peer`.
+  TracedSql StringBeside(const std::string& text, size_t at, TokenRange peer) {
+    TracedSql quoted = Own(QuoteText(text), at);
+    if (is_in_peer_ || !HasOwnType(sql_, peer)) return quoted;
+    if (IsAmbiguousDate(text)) {
+      return Fill(
+          " cast_to_type(CASE WHEN regexp_matches(typeof(@1), '^(DATE|TIMESTAMP)') THEN error(@3) "
+          "ELSE @2 END, @1)",
+          {TypeOf(peer), quoted, Own(QuoteText(kAmbiguousDate), at)}, at);
+    }
+    const std::optional<std::string> number = FractionIn(text);
+    if (!number) return quoted;
+    std::string pattern = AddMacro("comparand", kComparandMacro) + "(@1, @2, @3)";
+    if (sql_.Holds(peer, {"("})) pattern = "cast_to_type(@2, " + ThroughLambda(pattern) + ")";
+    return Fill(" " + pattern, {TypeOf(peer), quoted, Own(*number, at)}, at);
+  }
+
+  bool IsRegex(size_t at) const {
+    const size_t tilde = at - (sql_.Is(at - 1, "*") ? 2 : 1);
+    if (sql_.Is(tilde, "~")) return !sql_.Is(tilde - 1, "~");
+    const std::optional<Argument> argument = ArgumentOf(sql_, {at, at + 1});
+    return argument && argument->position == 1 && argument->function.starts_with("regexp_");
+  }
+
   TracedSql ReadString(size_t at) {
-    const auto column = compared_with_.find(at);
-    if (column == compared_with_.end()) return Copy({at, at + 1});
-    return Fill(" " + AddMacro("comparand", kComparandMacro) + "(@1, @2, @3)",
-                {column->second, Copy({at, at + 1}), Own(sql_.Name(at), at)}, at);
+    const std::string text = sql_.Literal({at, at + 1}).value();
+    if (text.find_first_of("\\[") != kNoPosition && IsRegex(at))
+      return Own(" " + QuoteText(RegexForEngine(text).text), at);
+    if (IsAmbiguousDate(text) || FractionIn(text)) {
+      if (const auto peer = PeerOf(sql_, {at, at + 1})) return StringBeside(text, at, peer->range);
+    }
+    return sql_.Text(at).starts_with('\'') ? Copy({at, at + 1}) : Own(QuoteText(text), at);
+  }
+
+  TracedSql ReadPlaceholder(size_t number, size_t at) {
+    TracedSql name = Own("($" + ParameterName(number) + ")", at);
+    if (purpose_ == Purpose::kRun) return name;
+    if (is_in_peer_) return Own("(NULL)", at);
+    if (const auto argument = ArgumentOf(sql_, {at, at + 2})) {
+      if (const auto type = ArgumentType(argument->function, argument->position))
+        return Fill(fmt::format(" CAST(@1 AS {})", *type), {name}, at);
+    }
+    if ((sql_.Is(at + 2, "|") && sql_.Is(at + 3, "|")) ||
+        (sql_.Is(at - 2, "|") && sql_.Is(at - 1, "|") && !sql_.IsCast(at + 2)))
+      return Fill(" CAST(@1 AS VARCHAR)", {name}, at);
+    const std::optional<Peer> peer = PeerOf(sql_, {at, at + 2});
+    if (!peer || peer->relation == Relation::kCompared) return name;
+    result_.relations.try_emplace(number, peer->relation);
+    return Fill("(CASE WHEN (@1) = @2 THEN NULL END)", {TypeOf(peer->range), name}, at);
+  }
+
+  // Reads a literal such as `numeric '1.5'`, which is a cast.
+  std::optional<Operand> ReadTypedLiteral(size_t at) {
+    if (!sql_.IsAny(AfterCatalog(at),
+                    {"BYTEA", "CHAR", "CHARACTER", "DATE", "DEC", "DECIMAL", "FLOAT", "JSONB",
+                     "NUMERIC", "REGCLASS", "REGTYPE", "TIMESTAMP", "TIMESTAMPTZ", "VARCHAR"})) {
+      return std::nullopt;
+    }
+    const std::optional<TypeName> type = ReadType(at);
+    if (!type || type->range.end >= all_.end) return std::nullopt;
+    const TokenRange value{type->range.end, type->range.end + 1};
+    if (!sql_.Literal(value)) return std::nullopt;
+    Operand operand{ReadString(value.begin), value.end};
+    Cast(operand, value, *type, value.end);
+    operand.sql = Fill(" @1", {operand.sql}, at);
+    return operand;
+  }
+
+  std::optional<Operand> ReadRows(size_t at) {
+    auto rows = ReadRowComparison(sql_, at, [&](TokenRange field, TokenRange peer) {
+      const std::optional<std::string> text = sql_.Literal(field);
+      return text ? StringBeside(*text, field.begin, peer) : Rewrite(field);
+    });
+    if (!rows) return std::nullopt;
+    return Operand{std::move(rows->sql), rows->end};
   }
 
   std::optional<Operand> ReadPrimary(size_t at) {
+    if (auto rows = sql_.IsAny(at, {"(", "ROW"}) ? ReadRows(at) : std::nullopt) return rows;
     if (sql_.OpensGroup(at)) {
       Operand group{Group(at), sql_.Skip(at), sql_.Is(at, "CASE") ? "case" : ""};
       if (sql_.Is(at + 1, "SELECT") && last_item_name_ != "?column?") group.name = last_item_name_;
@@ -341,10 +422,10 @@ class Translator {
       return Operand{ReadString(at), at + 1};
     if (sql_.Is(at, "$") && sql_.IsName(at + 1)) {
       const auto number = ParseInteger(sql_.Text(at + 1));
-      return Operand{number ? Own("($" + ParameterName(*number) + ")", at) : Copy({at, at + 2}),
-                     at + 2};
+      return Operand{number ? ReadPlaceholder(*number, at) : Copy({at, at + 2}), at + 2};
     }
-    if (!sql_.IsName(at) || IsReserved(at)) return std::nullopt;
+    if (!sql_.IsName(at) || sql_.IsReserved(at)) return std::nullopt;
+    if (std::optional<Operand> literal = ReadTypedLiteral(at)) return literal;
     TokenRange path{AfterCatalog(at), at + 1};
     while (sql_.Is(path.end, ".") && sql_.IsName(path.end + 1)) path.end += 2;
     if (path.empty()) path.begin = at;
@@ -364,7 +445,7 @@ class Translator {
   Operand ReadName(TokenRange path) {
     const size_t last = path.end - 1;
     const bool is_one_word = path.begin == last && !sql_.Text(last).starts_with('"');
-    if (is_one_word && sql_.Text(path.end).starts_with('\''))  // As in `DATE '2026-01-31'`.
+    if (is_one_word && sql_.Text(path.end).starts_with('\''))  // As in `TIME '12:00'`.
       return {Copy({last, last + 2}), last + 2, Lower(last)};
     const bool asks_session =
         is_one_word && (sql_.IsKeyword(last, {"CURRENT_USER", "SESSION_USER", "CURRENT_ROLE",
@@ -439,7 +520,7 @@ class Translator {
   void NameColumnByAlias(Operand& call, size_t name) const {
     const size_t alias = call.end + (sql_.Is(call.end, "AS") ? 1 : 0);
     if (!sql_.IsName(alias) || sql_.Is(alias + 1, "(") || !StartsTable(name)) return;
-    if (IsReserved(alias) || EndsSelectItem(alias) ||
+    if (sql_.IsReserved(alias) || EndsSelectItem(alias) ||
         sql_.IsAny(alias, {"ANTI", "ASOF", "CROSS", "FULL", "INNER", "LEFT", "NATURAL", "PIVOT",
                            "POSITIONAL", "RIGHT", "SEMI", "TABLESAMPLE", "UNPIVOT", "WITH"})) {
       return;
@@ -459,6 +540,14 @@ class Translator {
         has_keywords ? sql_.SplitAt(inside, {",", "FROM", "FOR"}) : sql_.SplitAt(inside, {","});
     if (function == "set_config") return RewriteSetConfig(name, ranges);
     if (function == "extract" || function == "date_part") return RewriteExtract(name, ranges);
+    if (const auto regex =
+            function == "substring" && ranges.size() == 2 && !sql_.Is(ranges[0].end, "FOR")
+                ? sql_.Literal(ranges[1])
+                : std::nullopt) {
+      const auto [text, has_group] = RegexForEngine(*regex);
+      return Fill(fmt::format("regexp_extract_all(@1, @2, {})[1]", has_group ? 1 : 0),
+                  {Rewrite(ranges[0]), Own(QuoteText(text), ranges[1].begin)}, name);
+    }
     if (function.starts_with("substr") && !MayStartBeforeText(ranges)) return std::nullopt;
     if (function == "current_setting" && ranges.size() == 1) {
       if (const auto setting = sql_.Literal(ranges[0])) {
@@ -467,6 +556,21 @@ class Translator {
       }
     }
     std::optional<std::string> pattern = CallPattern(function, ranges.size());
+    if (function == "date_trunc" && ranges.size() == 2)
+      pattern = TruncatePattern(sql_.Literal(ranges[0]));
+    // The engine would round the default to the type of the value.
+    if ((function == "lag" || function == "lead") && ranges.size() == 3 &&
+        sql_.Find(inside, {"NULLS", "ORDER"}) == inside.end) {
+      pattern = function + "(CASE WHEN false THEN @3 ELSE @1 END, @2, @3)";
+    }
+    // The engine needs the number of places to bind the call, and refuses NULL for it.
+    if ((function == "round" || function == "trunc") && ranges.size() == 2 &&
+        sql_.Holds(ranges[1], {"$"})) {
+      pattern = fmt::format("CASE WHEN (@2) IS NOT NULL THEN {}(@1, {}) * 1. END", function,
+                            purpose_ == Purpose::kRun ? "coalesce(@2, 0)" : "0");
+    }
+    const std::optional<std::string> privilege = PrivilegePattern(function, ranges.size());
+    if (privilege) pattern = privilege;
     if (!pattern && has_division_) pattern = FractionPattern(function, ranges.size());
     if (!pattern && !ranges.empty()) {
       pattern =
@@ -477,6 +581,10 @@ class Translator {
     std::vector<TracedSql> arguments;
     arguments.reserve(ranges.size());
     for (const TokenRange range : ranges) arguments.push_back(Rewrite(range));
+    if (privilege) {
+      arguments.push_back(Own(QuoteText(session_.principal), name));
+      result_.is_reusable = false;
+    }
     return Fill(*pattern, arguments, name);
   }
 
@@ -490,11 +598,16 @@ class Translator {
     if (!has_division_ || sql_.Find(inside, {"ORDER", ","}) < inside.end) return std::nullopt;
     const bool is_distinct = sql_.Is(inside.begin, "DISTINCT");
     if (sql_.IsAny(inside.begin, {"DISTINCT", "ALL"})) ++inside.begin;
-    // The engine can't choose a macro by an aggregate's type. Counts and sums are BIGINT or wider.
-    const std::string summand =
-        HoldsAggregate(inside) ? "(@1) * 1." : AddMacro("summand", kSummandMacro) + "(@1)";
-    return Fill(fmt::format("sum({}{})", is_distinct ? "DISTINCT " : "", summand),
-                {Rewrite(inside)}, name);
+    std::string summand = AddMacro("summand", kSummandMacro) + "(@1)";
+    TracedSql value = Rewrite(inside);
+    const TokenRange first{inside.begin, sql_.Find(inside, {"-"})};
+    if (HoldsAggregate(inside)) {
+      summand = ThroughLambda(summand);
+    } else if (first.end < inside.end && first.end == OperandEnd(sql_, first.begin) &&
+               HasOwnType(sql_, first)) {
+      value = Fill(AddMacro("days", kDaysMacro) + "(@1, @2)", {TypeOf(first), value}, name);
+    }
+    return Fill(fmt::format("sum({}{})", is_distinct ? "DISTINCT " : "", summand), {value}, name);
   }
 
   bool HoldsAggregate(TokenRange range) const {
@@ -506,9 +619,13 @@ class Translator {
   }
 
   std::optional<TracedSql> RewriteExtract(size_t name, const std::vector<TokenRange>& ranges) {
-    if (ranges.size() != 2 || ranges[0].end != ranges[0].begin + 1) return std::nullopt;
-    if (!sql_.Is(name, "EXTRACT") && !sql_.Literal(ranges[0])) return std::nullopt;
-    const std::string field = Lower(ranges[0].begin);
+    if (ranges.size() != 2 || ranges[0].empty() || sql_.Is(ranges[0].begin, "["))
+      return std::nullopt;
+    const std::optional<std::string> literal = sql_.Literal(ranges[0]);
+    if (!literal && !sql_.Is(name, "EXTRACT"))
+      return Fill(ExtractPattern(Lower(name), {}), {Rewrite(ranges[0]), Rewrite(ranges[1])}, name);
+    if (ranges[0].end != ranges[0].begin + 1) return std::nullopt;
+    const std::string field = literal ? AsciiLower(*literal) : Lower(ranges[0].begin);
     return Fill(ExtractPattern(Lower(name), field),
                 {Own(QuoteText(field), ranges[0].begin), Rewrite(ranges[1])}, name);
   }
@@ -564,14 +681,31 @@ class Translator {
            (skipped == 2 || sql_.Is(type->range.end, ")"));
   }
 
+  // Returns the text of a string, or of a number with its sign.
+  std::optional<std::string> ConstantIn(TokenRange value) const {
+    const size_t digits = value.begin + (sql_.IsAny(value.begin, {"-", "+"}) ? 1 : 0);
+    if (digits >= value.end || sql_.NumberEnd(digits) != value.end) return sql_.Literal(value);
+    return (sql_.Is(value.begin, "-") ? "-" : "") +
+           ReplaceAll(Copy({digits, value.end}).text(), "_", "");
+  }
+
   // `value` holds the operand's tokens, and `end` is the token after the cast.
   void Cast(Operand& operand, TokenRange value, const TypeName& type, size_t end) {
+    while (sql_.Is(value.begin, "(") && value.end > value.begin + 2 &&
+           sql_.Skip(value.begin) == value.end)
+      value = sql_.Inside(value.begin);
     const size_t at = value.begin;
     const std::optional<std::string> literal = sql_.Literal(value);
     const bool is_bare = type.arguments.empty();
     const bool is_parameter = sql_.Is(at, "$") && value.end == at + 2;
-    const bool is_numeric =
-        is_bare && !type.is_array && (type.name == "numeric" || type.name == "decimal");
+    const bool is_numeric = is_bare && CatalogNameOf(type.name) == "numeric";
+    const std::optional<std::string> constant = is_numeric ? ConstantIn(value) : literal;
+    if (literal && (type.name == "date" || type.name.starts_with("timestamp")) &&
+        IsAmbiguousDate(*literal)) {
+      Error error = SqlError(sqlstate::kInvalidDatetimeFormat, std::string(kAmbiguousDate));
+      error.offset = Origin(at);
+      throw std::move(error);
+    }
     if (const auto number = ParseInteger(sql_.Text(at + 1));
         is_parameter && number && type.name == "oid")
       result_.oids.insert(*number);
@@ -579,13 +713,15 @@ class Translator {
     if (const auto other = EngineTypeFor(type.name); other && is_bare)
       to = Own(std::string(*other) + (type.is_array ? "[]" : ""), type.range.begin);
 
-    if (literal && type.is_array && Trim(*literal).starts_with('{')) {
+    const bool is_array_literal = literal && type.is_array && Trim(*literal).starts_with('{');
+    const bool is_exact =
+        is_numeric || type.name == "bytea" || (type.name == "date" && type.is_array);
+    if (is_array_literal && !is_exact) {
       operand.sql = Own(QuoteText(ListLiteralOf(*literal)), at);
-    } else if (!type.is_array && ((literal && type.name == "bytea") ||
-                                  (is_numeric && (literal || sql_.NumberEnd(at) == value.end)))) {
-      const Oid oid = WireTypeOf(is_numeric ? "HUGEINT" : "BLOB").oid();
-      const Parameter exact =
-          ReadParameter(oid, Format::kText, literal.value_or(Copy(value).text()));
+    } else if (is_exact && constant && type.is_array == is_array_literal) {
+      WireType wire = WireTypeOf(is_numeric ? "HUGEINT" : type.name == "date" ? "DATE" : "BLOB");
+      wire.is_array = type.is_array;
+      const Parameter exact = ReadParameter(wire.oid(), Format::kText, constant);
       operand.sql = Own(QuoteText(exact.text.value_or("")), at);
       to = Own(exact.type, at);
     }
@@ -593,7 +729,8 @@ class Translator {
     if (auto look_up = type.is_array ? std::nullopt : LookUpPattern(type.name, GoesOnToText(end))) {
       pattern = std::move(*look_up);
     } else if (is_numeric && is_parameter && purpose_ == Purpose::kRun) {
-      pattern = "(@1 * 1.)";  // A numeric parameter already has all its digits.
+      // A numeric parameter already has all its digits.
+      pattern = type.is_array ? "list_transform(@1, lambda __v: __v * 1.)" : "(@1 * 1.)";
     } else if (!is_bare && !type.is_array &&
                (type.name == "varchar" || type.name == "character" || type.name == "char")) {
       pattern = "left(CAST(@1 AS VARCHAR), @2)";
@@ -643,10 +780,10 @@ class Translator {
   const SessionFacts& session_;
   engine::MacroRegistry& macros_;
   const Purpose purpose_;
-  std::set<std::string> aliases_;              // Quoted names that appear with no dot after them.
-  bool names_columns_ = true;                  // False if `UNION BY NAME` would see equal names.
-  std::string last_item_name_;                 // The name of the last column of the last SELECT.
-  std::map<size_t, TracedSql> compared_with_;  // Columns, by the token of a quoted number.
+  std::set<std::string> aliases_;  // Quoted names that appear with no dot after them.
+  bool names_columns_ = true;      // False if `UNION BY NAME` would see equal names.
+  std::string last_item_name_;     // The name of the last column of the last SELECT.
+  bool is_in_peer_ = false;        // True while only the type of what is rewritten matters.
   Translation result_;
 };
 

@@ -77,6 +77,7 @@ std::map<std::pair<std::string_view, size_t>, std::string> CallPatterns() {
        R"(ELSE '"' || replace(@1, '"', '""') || '"' END)"},
       {{"quote_literal", 1}, "('''' || replace(CAST(@1 AS VARCHAR), '''', '''''') || '''')"},
       {{"string_to_array", 2}, "CASE WHEN (@1) = '' THEN [] ELSE string_split(@1, @2) END"},
+      {{"strpos", 2}, "CAST(strpos(@1, @2) AS INTEGER)"},
       // The engine counts a negative start from the end.
       {{"substr", 2}, "substr(@1, CASE WHEN (@2) < 1 THEN 1 ELSE @2 END)"},
       {{"substr", 3},
@@ -181,17 +182,107 @@ std::optional<std::string> CallPattern(std::string_view function, size_t argumen
   static const std::set<std::string_view> kSizes = {"pg_database_size", "pg_indexes_size",
                                                     "pg_relation_size", "pg_table_size",
                                                     "pg_total_relation_size"};
+  // The engine's are BIGINTs, whose sum would divide as a numeric.
+  static const std::set<std::string_view> kLengths = {"bit_length", "char_length",
+                                                      "character_length", "length", "octet_length"};
   if (function == "substring") function = "substr";
   if (const auto found = kPatterns.find({function, arguments}); found != kPatterns.end())
     return found->second;
+  if (arguments == 1 && kLengths.contains(function))
+    return fmt::format("CAST({}(@1) AS INTEGER)", function);
   if (kAbsentTexts.contains(function)) return "CAST(NULL AS VARCHAR)";
   if (kSizes.contains(function)) return "CAST(NULL AS BIGINT)";
   if (arguments == 0) return std::nullopt;
   if (function == "pg_get_viewdef")
     return LookUp("pg_lakana_views", "oid", "definition", OidNamed("class"));
-  if (function.starts_with("has_") && function.ends_with("_privilege"))
-    return "regexp_matches(@$, 'select|usage|connect', 'i')";
   return std::nullopt;
+}
+
+std::optional<std::string> PrivilegePattern(std::string_view function, size_t arguments) {
+  if (!function.starts_with("has_") || !function.ends_with("_privilege")) return std::nullopt;
+  const size_t without_user = function == "has_column_privilege" ? 3 : 2;
+  if (arguments != without_user && arguments != without_user + 1) return std::nullopt;
+  const std::string object = arguments == without_user ? "@1" : "@2";
+  const auto oid = [&](std::string_view kind) { return ReplaceAll(OidNamed(kind), "@1", object); };
+  std::string right = "usage|connect";
+  std::string is_allowed = "true";
+  if (function == "has_table_privilege" || function.ends_with("_column_privilege")) {
+    right = "select";
+    is_allowed =
+        fmt::format(R"(coalesce({}, regexp_full_match(CAST({} AS VARCHAR), )"
+                    R"('(pg_catalog\.)?pg_\w+|information_schema\.\w+|1259')))",
+                    LookUp("pg_lakana_tables", "oid", "is_readable", oid("class")), object);
+  } else if (function == "has_schema_privilege") {
+    right = "usage";
+    is_allowed = fmt::format("({} IS NOT NULL OR CAST({} AS VARCHAR) = 'information_schema')",
+                             oid("namespace"), object);
+  }
+  const std::string answer = fmt::format(
+      R"((regexp_matches(@{}, '(^|,)\s*({})\s*(,|$)', 'i') AND {}))", arguments, right, is_allowed);
+  if (arguments == without_user) return answer;
+  // The catalog lists the caller as the role `lakana`, with the oid 10.
+  return fmt::format(
+      "CASE WHEN CAST(@1 AS VARCHAR) IN (@$, 'lakana', '10') THEN {} "
+      "ELSE error('you can ask only about your own privileges here') END",
+      answer);
+}
+
+std::optional<std::string_view> ArgumentType(std::string_view function, size_t position) {
+  // Each letter stands for an argument. A dot leaves its type to the engine.
+  static const std::map<std::string_view, std::string_view> kSignatures = {
+      {"abs", "d"},
+      {"array_length", ".i"},
+      {"array_to_string", ".tt"},
+      {"btrim", "tt"},
+      {"ceil", "d"},
+      {"ceiling", "d"},
+      {"char_length", "t"},
+      {"chr", "i"},
+      {"concat", "tttttt"},
+      {"concat_ws", "tttttt"},
+      {"date_bin", "v"},
+      {"date_part", "t"},
+      {"date_trunc", "t"},
+      {"floor", "d"},
+      {"lag", ".i"},
+      {"lead", ".i"},
+      {"left", "ti"},
+      {"length", "t"},
+      {"lower", "t"},
+      {"lpad", "tit"},
+      {"ltrim", "tt"},
+      {"make_date", "iii"},
+      {"md5", "t"},
+      {"mod", "nn"},
+      {"nth_value", ".i"},
+      {"ntile", "i"},
+      {"percentile_cont", "d"},
+      {"percentile_disc", "d"},
+      {"pow", "dd"},
+      {"power", "dd"},
+      {"regexp_replace", "tttt"},
+      {"repeat", "ti"},
+      {"replace", "ttt"},
+      {"right", "ti"},
+      {"round", "ni"},
+      {"rpad", "tit"},
+      {"rtrim", "tt"},
+      {"split_part", "tti"},
+      {"sqrt", "d"},
+      {"string_agg", ".t"},
+      {"strpos", "tt"},
+      {"substr", "tii"},
+      {"substring", "tii"},
+      {"timezone", "t"},
+      {"trim", "tt"},
+      {"trunc", "ni"},
+      {"upper", "t"}};
+  static const std::map<char, std::string_view> kTypes = {
+      {'d', "DOUBLE"}, {'i', "INTEGER"}, {'n', "DECIMAL"}, {'t', "VARCHAR"}, {'v', "INTERVAL"}};
+  const auto found = kSignatures.find(function);
+  if (found == kSignatures.end() || position >= found->second.size()) return std::nullopt;
+  const auto type = kTypes.find(found->second[position]);
+  return type == kTypes.end() ? std::nullopt : std::optional(type->second);
 }
 
 std::optional<std::string> FractionPattern(std::string_view function, size_t arguments) {
@@ -222,9 +313,20 @@ std::optional<std::string> TemplatePattern(std::string_view function, size_t arg
 }
 
 // The engine's parts are integers, which would lose a second's fraction, and divide as integers.
-std::string ExtractPattern(std::string_view function, std::string_view field) {
-  const bool is_second = field == "second" || field == "seconds";
-  const bool is_millisecond = field == "millisecond" || field == "milliseconds";
+std::string ExtractPattern(std::string_view function, const std::optional<std::string>& field) {
+  static const std::string kSeconds = "'s', 'sec', 'secs', 'second', 'seconds'";
+  static const std::string kMilliseconds =
+      "'ms', 'msec', 'msecs', 'msecond', 'mseconds', 'millisecond', 'milliseconds'";
+  if (!field) {
+    return fmt::format(
+        "CAST(CASE WHEN lower(@1) IN ({}) THEN date_part('microsecond', @2) / 1e6 "
+        "WHEN lower(@1) IN ({}) THEN date_part('microsecond', @2) / 1e3 "
+        "WHEN lower(@1) = 'epoch' THEN date_part('epoch', @2) "
+        "ELSE date_part(@1, @2) END AS DOUBLE)",
+        kSeconds, kMilliseconds);
+  }
+  const bool is_second = kSeconds.find(QuoteText(*field)) != kNoPosition;
+  const bool is_millisecond = kMilliseconds.find(QuoteText(*field)) != kNoPosition;
   std::string value = "date_part(@1, @2)";
   if (is_second || is_millisecond)
     value = fmt::format("date_part('microsecond', @2) * {}", is_second ? "0.000001" : "0.001");
@@ -232,6 +334,17 @@ std::string ExtractPattern(std::string_view function, std::string_view field) {
   if (is_second || is_millisecond) return "(" + value + ")";
   const bool has_fraction = field == "epoch" || field == "julian";
   return fmt::format("CAST({} AS DECIMAL(18,{}))", value, has_fraction ? 6 : 0);
+}
+
+// In PostgreSQL, centuries and millennia start a year later than in the engine.
+std::optional<std::string> TruncatePattern(const std::optional<std::string>& field) {
+  static const std::string kLate =
+      "'c', 'cent', 'century', 'centuries', 'mil', 'mils', 'millennium', 'millennia'";
+  if (field && kLate.find(QuoteText(AsciiLower(*field))) == kNoPosition) return std::nullopt;
+  return fmt::format(
+      "(date_trunc(@1, (@2) - {0}) + {0})",
+      fmt::format("to_years(CAST(lower(@1) IN ({}) AND typeof(@2) <> 'INTERVAL' AS INTEGER))",
+                  kLate));
 }
 
 std::optional<std::string> LookUpPattern(std::string_view type, bool as_name) {
@@ -246,12 +359,10 @@ std::optional<std::string> LookUpPattern(std::string_view type, bool as_name) {
 
 std::optional<std::string_view> EngineTypeFor(std::string_view type) {
   // The engine's FLOAT has four bytes, and its NUMERIC keeps three decimal places.
-  static const std::map<std::string_view, std::string_view> kTypes = {{"float", "DOUBLE"},
-                                                                      {"numeric", "DECIMAL(38,10)"},
-                                                                      {"decimal", "DECIMAL(38,10)"},
-                                                                      {"name", "VARCHAR"},
-                                                                      {"jsonb", "JSON"},
-                                                                      {"unknown", "VARCHAR"}};
+  static const std::map<std::string_view, std::string_view> kTypes = {
+      {"float", "DOUBLE"},       {"numeric", "DECIMAL(38,10)"}, {"decimal", "DECIMAL(38,10)"},
+      {"dec", "DECIMAL(38,10)"}, {"name", "VARCHAR"},           {"jsonb", "JSON"},
+      {"unknown", "VARCHAR"}};
   const auto found = kTypes.find(type);
   return found == kTypes.end() ? std::nullopt : std::optional(found->second);
 }
@@ -259,28 +370,9 @@ std::optional<std::string_view> EngineTypeFor(std::string_view type) {
 std::string CatalogNameOf(const std::string& type) {
   if (type == "int") return "int4";
   if (type == "float" || type == "double") return "float8";
-  if (type == "decimal") return "numeric";
+  if (type == "decimal" || type == "dec") return "numeric";
   const auto found = std::ranges::find(AllPgTypes(), type, &PgType::sql_name);
   return found == AllPgTypes().end() ? type : std::string(found->name);
-}
-
-std::string RegexOfSimilar(std::string_view pattern) {
-  static const std::map<char, std::string_view> kReplacements = {
-      {'%', ".*"}, {'_', "."}, {'.', "\\."}, {'^', "\\^"}, {'$', "\\$"}};
-  std::string regex = "(?s)";
-  bool in_brackets = false;
-  for (size_t i = 0; i < pattern.size(); ++i) {
-    const char c = pattern[i];
-    if (c == '\\') {
-      regex += pattern.substr(i++, 2);
-    } else if (!in_brackets && kReplacements.contains(c)) {
-      regex += kReplacements.at(c);
-    } else {
-      in_brackets = c == '[' || (in_brackets && c != ']');
-      regex += c;
-    }
-  }
-  return regex;
 }
 
 }  // namespace lakana::pgwire

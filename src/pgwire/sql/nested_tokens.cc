@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "engine/sql/allow_list.h"
+#include "pgwire/sql/strings.h"
 
 namespace lakana::pgwire {
 
@@ -12,6 +13,7 @@ NestedTokens::NestedTokens(const std::string& sql) : TokenizedSql(engine::Tokeni
   std::vector<size_t> open;
   for (size_t i = 0; i < tokens.size(); ++i) {
     after_.push_back(i + 1);
+    enclosing_.push_back(open.empty() ? kNoPosition : open.back());
     if (IsAny(i, {"(", "[", "{"}) || IsKeyword(i, {"CASE"})) open.push_back(i);
     if (open.size() > kMostDepth) {
       throw engine::QueryError(tokens[i].begin, "the query nests over 200 levels deep",
@@ -30,6 +32,24 @@ bool NestedTokens::IsAny(size_t index, Words words) const {
 
 bool NestedTokens::IsKeyword(size_t index, Words words) const {
   return IsAny(index, words) && !IsAny(index - 1, {".", "AS"});
+}
+
+bool NestedTokens::IsReserved(size_t index) const {
+  return IsAny(index, {"ALL",   "AND",      "ANY",    "AS",        "ASC",     "BETWEEN", "BY",
+                       "DESC",  "DISTINCT", "ELSE",   "ESCAPE",    "EXCEPT",  "FROM",    "HAVING",
+                       "ILIKE", "IN",       "IS",     "INTERSECT", "JOIN",    "LATERAL", "LIKE",
+                       "LIMIT", "NOT",      "OFFSET", "ON",        "OR",      "QUALIFY", "SELECT",
+                       "SOME",  "THEN",     "UNION",  "USING",     "VALUES",  "WHEN",    "WHERE",
+                       "TO",    "FOR",      "BOTH",   "LEADING",   "TRAILING"}) ||
+         (Is(index, "ZONE") && Is(index - 1, "TIME"));
+}
+
+bool NestedTokens::StartsQuery(size_t index) const {
+  return IsAny(index, {"SELECT", "WITH", "VALUES", "FROM"});
+}
+
+size_t NestedTokens::Enclosing(size_t index) const {
+  return index < enclosing_.size() ? enclosing_[index] : kNoPosition;
 }
 
 bool NestedTokens::IsName(size_t index) const {
@@ -78,9 +98,9 @@ std::optional<std::string> NestedTokens::Literal(TokenRange range) const {
     return std::nullopt;
   const std::string_view token = Text(range.begin);
   if (token.starts_with('\'')) return Name(range.begin);
-  if (token.starts_with('$') || ReplaceAll(token, "\\\\", "").find('\\') != kNoPosition)
-    return std::nullopt;
-  return ReplaceAll(ReplaceAll(token.substr(2, token.size() - 3), "''", "'"), "\\\\", "\\");
+  if (!token.starts_with('$')) return WithoutEscapes(token.substr(2, token.size() - 3));
+  const size_t tag = token.find('$', 1) + 1;
+  return std::string(token.substr(tag, token.size() - (2 * tag)));
 }
 
 }  // namespace lakana::pgwire

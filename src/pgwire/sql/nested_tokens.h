@@ -33,10 +33,14 @@ class NestedTokens : public engine::TokenizedSql {
     return index < after_.size() && after_[index] > index + 1;
   }
   TokenRange Inside(std::size_t open) const { return {open + 1, Skip(open) - 1}; }
+  // Returns the token that opens the group which holds `index` or ends there, or kNoPosition.
+  std::size_t Enclosing(std::size_t index) const;
 
   bool IsAny(std::size_t index, Words words) const;
   // Like IsAny, but false after a dot or `AS`, where any word is a name.
   bool IsKeyword(std::size_t index, Words words) const;
+  bool IsReserved(std::size_t index) const;  // Whether it is a word that starts no value.
+  bool StartsQuery(std::size_t index) const;
   bool IsName(std::size_t index) const;
   bool IsCast(std::size_t index) const;  // Whether `::` starts here.
   // Returns the first of `words` outside any group, or the range's end.
@@ -46,11 +50,12 @@ class NestedTokens : public engine::TokenizedSql {
 
   // Returns the token after the number that starts at `index`, or `index` if none does.
   std::size_t NumberEnd(std::size_t index) const;
-  // Returns the text of a string, if the range is only that and it has no escapes but `\\`.
+  // Returns the text of a string, if the range is only that.
   std::optional<std::string> Literal(TokenRange range) const;
 
  private:
   std::vector<std::size_t> after_;
+  std::vector<std::size_t> enclosing_;
 };
 
 }  // namespace lakana::pgwire

@@ -108,11 +108,11 @@ std::string SystemTables::SelectRelations(bool with_definitions) {
     const std::string name = LastPart(object.name);
     // A view has columns only if the caller may read all that it names.
     const bool shows_sql = with_definitions && !ColumnsOf(relation).empty();
-    rows.push_back({relation.oid, ValueOrEmpty(schema_oids, FoldName(schema)), schema, name,
-                    object.IsView(),
-                    std::ranges::count(ValueOrEmpty(on_path, FoldName(name)), object.name) > 0,
-                    TextOrNull(relation.listed.descriptions.description),
-                    TextOrNull(shows_sql ? object.view_sql : "")});
+    rows.push_back(
+        {relation.oid, ValueOrEmpty(schema_oids, FoldName(schema)), schema, name, object.IsView(),
+         std::ranges::count(ValueOrEmpty(on_path, FoldName(name)), object.name) > 0,
+         relation.listed.is_readable, TextOrNull(relation.listed.descriptions.description),
+         TextOrNull(shows_sql ? object.view_sql : "")});
   }
   return SelectOfRows({{"_oid", "INT"},
                        {"_schema_oid", "INT"},
@@ -120,6 +120,7 @@ std::string SystemTables::SelectRelations(bool with_definitions) {
                        {"_table"},
                        {"_is_view", "BOOL"},
                        {"_is_on_path", "BOOL"},
+                       {"_is_readable", "BOOL"},
                        {"_comment"},
                        {"_definition"}},
                       rows);

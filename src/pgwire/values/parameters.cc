@@ -240,6 +240,8 @@ std::string BlobForEngine(std::string_view text) {
 
 // PostgreSQL ignores a zone's offset for a type that has none, where the engine would apply it.
 std::string MomentForEngine(TypeKind kind, std::string_view given) {
+  if (IsAmbiguousDate(given))
+    throw SqlError(sqlstate::kInvalidDatetimeFormat, std::string(kAmbiguousDate));
   std::string text(Trim(given));
   const size_t era = text.find(" BC");
   if (era != kNoPosition) text.erase(era, 3);
@@ -290,6 +292,16 @@ std::string ForEngine(const PgType& type, const std::string& text, NumericWidth&
 }
 
 }  // namespace
+
+bool IsAmbiguousDate(std::string_view text) {
+  text = Trim(text);
+  for (int field = 0; field < 2; ++field) {
+    const size_t digits = text.find_first_not_of(kDecimalDigits);
+    if (digits == 0 || digits > 2 || text.find_first_of("-/\\ ") != digits) return false;
+    text.remove_prefix(digits + 1);
+  }
+  return text.find_first_of(kDecimalDigits) == 0;
+}
 
 Elements ReadArrayLiteral(std::string_view array) {
   std::string_view rest = Trim(array);

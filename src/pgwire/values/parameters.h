@@ -19,6 +19,11 @@ struct Parameter {
 // A type that we don't know is text. A numeric gets as many digits as its value has.
 Parameter ReadParameter(Oid type, Format format, const std::optional<std::string>& bytes);
 
+// The engine would take the first number of '01/03/26' for the year, and PostgreSQL doesn't.
+bool IsAmbiguousDate(std::string_view text);
+inline constexpr std::string_view kAmbiguousDate =
+    "a date must start with a year of four digits here, as in 2026-01-31";
+
 // Returns the elements of an array's literal, such as `{1,"a b",NULL}`.
 std::vector<std::optional<std::string>> ReadArrayLiteral(std::string_view array);
 // Converts an array's literal to the literal of a list of texts.
