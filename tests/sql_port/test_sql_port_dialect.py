@@ -32,6 +32,7 @@ SELECT (n, id) > (3, 0), (id, n) <= (2, 1), (id, n) <> (2, 1), ROW(n, 1, id) >= 
   (net, id) > ('1.249', 9), (id, n) BETWEEN (2, 0) AND (3, 3) FROM t
 SELECT (id, n) IN ((2, NULL), (1, 1)), (id, n) NOT IN ((2, 2), (3, 3)), id IN (1, n) IS NULL,
   (id, n) IN (SELECT id, n FROM t), (id, n) IS DISTINCT FROM (2, NULL::int) FROM t
+SELECT ((id, n)) = ((id, n)), (ROW(id, n)) IS NOT NULL, ((id)) IS NULL FROM t
 SELECT (1, NULL) IS NOT NULL, (1, NULL) IS NULL, (NULL, NULL) IS NULL, NOT (1, 2) IS NOT NULL
 SELECT numeric '1.23456', 1.23456::dec, float '0.123456789012', bytea '\x4142', varchar(2) 'abc',
   decimal(4,1) '1.26', timestamp with time zone '2026-01-01 00:00+02', date '2026-01-01'

@@ -18,6 +18,10 @@ std::optional<Row> ReadRow(const NestedTokens& sql, size_t at) {
   const size_t open = at + (sql.Is(at, "ROW") ? 1 : 0);
   if (!sql.Is(open, "(") || !sql.OpensGroup(open) || sql.StartsQuery(open + 1)) return std::nullopt;
   Row row{sql.SplitAt(sql.Inside(open), {","}), sql.Skip(open)};
+  if (open == at && row.fields.size() == 1) {  // A row may have more parentheses around it.
+    const std::optional<Row> inner = ReadRow(sql, open + 1);
+    if (inner && inner->end + 1 == row.end) return Row{inner->fields, row.end};
+  }
   if (row.fields.size() < (open == at ? 2U : 1U)) return std::nullopt;
   return row;
 }
