@@ -189,8 +189,8 @@ def test_a_query_is_completed_run_located_cancelled_and_saved(page, shop):
     expect(editor).to_have_text("FROM gold.orders o SELECT o.email")
     editor.press("Control+a")
     editor.press_sequentially("(")
-    expect(editor).to_have_text("(FROM gold.orders o SELECT o.email)")
-    editor.press_sequentially("1")
+    expect(editor).to_have_text("(")
+    editor.press_sequentially("1)")
     expect(editor).to_have_text("(1)")
 
     run_query(page, "SELECT 1,\n  '🦎', nothing FROM gold.orders")

@@ -36,13 +36,19 @@ def test_an_edit_shows_as_it_is_saved(page, shop):
     totals = (shop.path / "assets/gold/totals.sql").read_text()
     shop.write("assets/gold/totals.sql", "SELECT\n  nothing FROM gold.orders")
     expect(card(page, "gold.totals")).to_contain_text("Has a problem")
+    expect(card(page, "raw.events")).to_contain_text("Stale")
     expect(files.get_by_role("alert")).to_contain_text("assets/gold/totals.sql:2")
     shop.write("assets/gold/totals.sql", totals)
     config = shop.write("lakana.yaml", "repo: [")
     expect(files.get_by_role("alert")).to_contain_text("lakana.yaml")
+    expect(card(page, "raw.events")).to_contain_text("Unknown")
+    page.reload()
+    expect(files.get_by_role("alert")).to_contain_text("lakana.yaml")
+    expect(card(page, "raw.events")).to_contain_text("Unknown")
     config.write_text("repo: project\n")
     shop.write("assets/more/new.sql", "SELECT 1 AS n")
     expect(files).to_contain_text("Not deployed: 1 added, 1 changed")
+    expect(card(page, "raw.events")).to_contain_text("Stale")
     assert len(shop.json("deploys", "list")) == 1
 
     press(page, "Run all")
@@ -79,6 +85,9 @@ def test_open_views_follow_rebuilds_and_deploys(page, shop):
     expect(page.get_by_role("row", name="positive")).to_contain_text("Not run")
     shop.lakana("run")
     expect(page.get_by_role("row", name="positive")).to_contain_text("Passed")
+    shop.write("checks/gold/totals/positive.sql", "FROM gold.totals WHERE revenue > 0")
+    shop.lakana("deploy")
+    expect(page.get_by_role("row", name="positive")).to_contain_text("Not run")
 
     visit(page, "assets/gold.totals?search=kroner")
     expect(page.get_by_text("Nothing in dev matches")).to_be_visible()
@@ -89,6 +98,33 @@ def test_open_views_follow_rebuilds_and_deploys(page, shop):
 
     shop.lakana("env", "create", "trial")
     expect(page.get_by_label("Environment").locator("option")).to_have_text(["dev", "trial"])
+
+
+def test_a_changed_check_has_no_outcome(project):
+    def write(limit="20", variable="20", macro="20", comment=""):
+        project.write("lakana.yaml", f"repo: project\nvars: {{most: {variable}}}\n")
+        project.write("macros/most.sql", f"CREATE MACRO most() AS {macro};")
+        project.write(
+            "assets/a/t.sql",
+            "/* lakana\nchecks:\n  unique: [id]\n  warn:\n"
+            f"    expression: {{small: id < {limit}}}\n*/\nSELECT 1 AS id",
+        )
+        project.write("checks/a/t/by_variable.sql", f"{comment}FROM a.t WHERE id > $most")
+        project.write("checks/a/t/by_macro.sql", "FROM a.t WHERE id > most()")
+
+    write()
+    project.lakana("run")
+    for change, outdated in [
+        ({"limit": "0"}, ["expression_small"]),
+        ({"variable": "0"}, ["by_variable"]),
+        ({"macro": "0"}, ["by_macro"]),
+        ({"comment": "-- The same query.\n"}, []),
+    ]:
+        write(**change)
+        project.lakana("deploy")
+        checks = project.json("check", "list")
+        assert len(checks) == 4
+        assert [check["name"] for check in checks if not check["latest"]] == outdated
 
 
 def test_an_idle_page_asks_only_what_has_changed(page, shop):
@@ -116,6 +152,17 @@ def test_a_view_says_that_it_is_out_of_date_and_recovers(page, shop):
     expect(cells(page)).to_have_text(["1"])
     page.unroute_all()
     expect(cells(page)).to_have_text(["2"])
+    expect(page.get_by_role("banner")).not_to_contain_text("Out of date")
+
+    held = []
+    page.route("**/graph*", lambda route: held.append(route))
+    shop.lakana("sql", "SELECT 3 AS salary", "--into", "raw.payroll", "--mode", "replace")
+    expect(page.get_by_title("the server is slow to answer")).to_contain_text("Out of date")
+    expect(cells(page)).to_have_text(["2"])
+    page.route("**/graph*", lambda route: route.continue_())
+    for route in held:
+        route.continue_()
+    expect(cells(page)).to_have_text(["3"])
     expect(page.get_by_role("banner")).not_to_contain_text("Out of date")
 
     page.route("**/pulse*", lambda _: None)  # The requests are never answered.

@@ -49,6 +49,26 @@ def test_enter_takes_only_a_chosen_suggestion(page, query):
     )
 
 
+def test_what_is_typed_is_what_is_run(page, query):
+    for typed, result in [
+        ("SELECT length('a\nb')", "3"),
+        ("  SELECT length('a  \n  \n(\n)')", "10"),
+        ("WITH a AS (\nSELECT 1 AS x\n)\nFROM a", "1"),
+        ("SELECT 1 -- since the '90s\n+ 1", "2"),
+    ]:
+        query.press("Control+a")
+        query.press_sequentially(typed)
+        with page.expect_request("**/queries/preview*") as sent:
+            query.press("Control+Enter")
+        assert sent.value.post_data_json["query"] == typed
+        expect(cells(page)).to_have_text([result])
+    query.press("Control+a")
+    query.press_sequentially("SELECT length('a")
+    for key in ["Shift+Enter", *["Space"] * 4, "Backspace", "'", ")", "Control+Enter"]:
+        query.press(key)
+    expect(cells(page)).to_have_text(["5"])
+
+
 def test_completion_quotes_a_name_once(page, query):
     for typed, offered in [
         ('FROM "gold"."wo', "gold.words"),
@@ -64,6 +84,29 @@ def test_completion_quotes_a_name_once(page, query):
     )
     query.press("Control+Enter")
     expect(cells(page)).to_have_text(["1", "2", "3", "1"])
+
+    # Each is completed at the bar, in the middle of a name.
+    for text, offered, completed in [
+        ('FROM gold.words SELECT "tw|o words"', "two words", 'FROM gold.words SELECT "two words"'),
+        (
+            'FROM gold.words SELECT "tw|, "a"',
+            "two words",
+            'FROM gold.words SELECT "two words", "a"',
+        ),
+        ("FROM gold.orders SELECT ema|il, id", "email", "FROM gold.orders SELECT email, id"),
+        ("FROM gold.tot|als t", "gold.totals", "FROM gold.totals t"),
+        ("FROM payr|aw.events e", "raw.payroll", "FROM raw.payroll e"),
+        ("SELEC|T 1", "SELECT", "SELECT 1"),
+    ]:
+        before, after = text.split("|")
+        query.press("Control+a")
+        page.keyboard.insert_text(before[:-1] + after)
+        for _ in after:
+            query.press("ArrowLeft")
+        type_until_offered(page, before[-1], offered)
+        query.press("Tab")
+        expect(page.locator(".cm-tooltip-autocomplete")).to_have_count(0)
+        expect(query).to_have_text(completed)
 
 
 def test_completion_knows_every_reserved_word():
@@ -102,6 +145,11 @@ def test_an_old_result_is_marked(page, shop, query):
     expect(marks).to_have_count(0)
     shop.lakana("sql", "SELECT 2 AS salary", "--into", "raw.payroll", "--mode", "replace")
     expect(marks).to_have_text("Tables have changed since")
+    run_query(page, "SELECT nothing")
+    expect(page.get_by_role("alert")).to_contain_text("nothing")
+    expect(marks).to_have_count(0)
+    page.keyboard.insert_text("x")
+    expect(marks).to_have_text("Error of an earlier query")
 
 
 def test_a_workbook_is_exact_and_a_csv_file_says_when_it_is_not(page, query):
@@ -112,3 +160,16 @@ def test_a_workbook_is_exact_and_a_csv_file_says_when_it_is_not(page, query):
     assert download(page, "CSV") == b"a,b,c,d\n'+47 22 33 44 55" + rest
     expect(page.locator(".notice")).to_contain_text("1 value with an apostrophe")
     assert download(page, "Download exact CSV") == b"a,b,c,d\n+47 22 33 44 55" + rest
+
+    run_query(page, "SELECT '''+1' AS a, '+2' AS b")
+    expect(cells(page)).to_have_text(["'+1", "+2"])
+    assert download(page, "CSV") == b"a,b\n'+1,'+2\n"
+    expect(page.locator(".notice")).to_contain_text("1 value with an apostrophe")
+    run_query(page, "SELECT '''+1' AS a")
+    expect(cells(page)).to_have_text(["'+1"])
+    expect(page.locator(".notice")).to_have_count(0)
+    assert download(page, "CSV") == b"a\n'+1\n"
+    expect(page.get_by_role("button", name="CSV", exact=True)).to_have_attribute(
+        "aria-busy", "false"
+    )
+    expect(page.locator(".notice")).to_have_count(0)

@@ -1,12 +1,15 @@
 #include "api/resources/checks.h"
 
+#include <map>
 #include <set>
 
 #include <fmt/format.h>
 
 #include "api/resources/resources.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "catalog/names.h"
+#include "engine/sql/fingerprint.h"
 #include "query/results.h"
 #include "records/code_store.h"
 #include "records/run_records.h"
@@ -33,12 +36,74 @@ bool WasWrittenSince(db::Transaction& tx, const Call& call, const project::Check
   return false;
 }
 
+// What decides each check's outcome, apart from the rows, by the check's folded full name.
+using CheckDefinitions = std::map<std::string, Json>;
+
+CheckDefinitions DefinitionsOf(const project::Manifest& manifest) {
+  CheckDefinitions definitions;
+  for (const project::Asset& table : manifest.assets) {
+    for (const project::Check& check : table.checks) {
+      Json parts = Json::array({project::KindName(check.kind), check.blocks, check.code_hash,
+                                check.columns, check.values});
+      for (const project::Input& input : check.inputs) parts.push_back(FoldName(input.name));
+      for (const std::string& name : check.variables) {
+        if (const auto found = manifest.variables.find(name); found != manifest.variables.end())
+          parts.push_back(found->second.Literal());
+      }
+      for (const std::string& name : check.macros) {
+        const engine::Macro& macro = manifest.macros.at(name);
+        parts.push_back(
+            engine::FingerprintOf(macro.text.substr(macro.begin, macro.end - macro.begin)).hash);
+      }
+      definitions[FoldName(table.name + "." + check.name)] = std::move(parts);
+    }
+  }
+  return definitions;
+}
+
+project::Manifest LoadWithCheckedInputs(const Call& call, const std::string& hash) {
+  project::Manifest manifest = records::LoadManifest(call.store, hash);
+  manifest.MergeCheckedInputs();
+  return manifest;
+}
+
+// Drops each outcome whose check has changed since its run, or whose run's deploy was purged.
+void DropOutdated(const Call& call, const project::Manifest& manifest, const std::string& hash,
+                  std::vector<DeployedCheck>& checks) {
+  std::map<std::string, std::vector<DeployedCheck*>> by_run;
+  for (DeployedCheck& check : checks) {
+    if (check.latest) by_run[check.latest->run].push_back(&check);
+  }
+  std::map<std::string, std::vector<DeployedCheck*>> by_manifest;
+  for (const auto& group : by_run) {
+    const std::string ran = call.database.Read([&](db::Transaction& tx) {
+      const auto rows = tx.Query(
+          "SELECT d.manifest_hash FROM runs r JOIN deploys d ON d.id = r.deploy_id "
+          "WHERE r.id = ? AND (d.purged_at IS NULL OR d.manifest_hash = ?)",
+          {group.first, hash});
+      return rows.empty() ? std::string() : std::string(rows[0][0].Text());
+    });
+    if (ran == hash) continue;
+    std::vector<DeployedCheck*>& older = by_manifest[ran];
+    older.insert(older.end(), group.second.begin(), group.second.end());
+  }
+  if (by_manifest.empty()) return;
+  const CheckDefinitions now = DefinitionsOf(manifest);
+  for (const auto& [ran, older] : by_manifest) {
+    CheckDefinitions then;
+    if (!ran.empty()) then = DefinitionsOf(LoadWithCheckedInputs(call, ran));
+    for (DeployedCheck* check : older) {
+      const std::string key = FoldName(check->check);
+      if (then[key] != now.at(key)) check->latest.reset();
+    }
+  }
+}
+
 std::vector<DeployedCheck> ListChecks(const Call& call, const ProjectRequest& request) {
   const records::Deployment deployment = call.database.Read(
       [&](db::Transaction& tx) { return records::FindDeployment(tx, call, request.project); });
-  project::Manifest manifest =
-      records::LoadManifest(call.store, deploy::CurrentDeploy(deployment).manifest_hash);
-  manifest.MergeCheckedInputs();
+  const std::string hash = deploy::CurrentDeploy(deployment).manifest_hash;
+  const project::Manifest manifest = LoadWithCheckedInputs(call, hash);
   std::vector<DeployedCheck> checks;
   call.database.Read([&](db::Transaction& tx) {
     for (const project::Asset& table : manifest.assets) {
@@ -55,6 +120,7 @@ std::vector<DeployedCheck> ListChecks(const Call& call, const ProjectRequest& re
       }
     }
   });
+  DropOutdated(call, manifest, hash, checks);
   return checks;
 }
 

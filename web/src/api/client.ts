@@ -164,15 +164,21 @@ export async function list<T>(path: string, options: Options = {}): Promise<T[]>
   return items;
 }
 
-/** Saves the reply as a file, and returns it. */
-export async function download(name: string, path: string, options: Options): Promise<Blob> {
-  const file = await request(path, { ...options, patience: 0 }, (response) => response.blob());
+export function fetchFile(path: string, options: Options): Promise<Blob> {
+  return request(path, { ...options, patience: 0 }, (response) => response.blob());
+}
+
+export function saveFile(name: string, file: Blob): void {
   const link = document.createElement("a");
   link.href = URL.createObjectURL(file);
   link.download = name;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-  return file;
+}
+
+/** Saves the reply as a file. */
+export async function download(name: string, path: string, options: Options): Promise<void> {
+  saveFile(name, await fetchFile(path, options));
 }
 
 /** It is asked for once, so that the form can be shown without the server. */

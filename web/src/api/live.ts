@@ -8,6 +8,9 @@ import type { Problem } from "./types";
 const REST_FACTOR = 3;
 const LONGEST_REST_MILLIS = 5000;
 const FIRST_RETRY_MILLIS = 500;
+/** When a reload has taken this long, the page says that what it shows may be out of date. */
+const SLOW_MILLIS = 5000;
+const SLOW: Problem = { type: "unavailable", message: "the server is slow to answer" };
 
 /** Both are set while old data stays on show through a transient problem. */
 interface Outcome<T> {
@@ -99,6 +102,10 @@ class Loader<T> {
     const start = performance.now();
     this.isBusy = true;
     this.seen = currentMarks();
+    const isReload = data !== undefined || this.outcome.problem !== undefined;
+    const slow = setTimeout(() => {
+      if (isReload && !signal.aborted) noteSetback(this, SLOW);
+    }, SLOW_MILLIS);
     let next: Outcome<T>;
     try {
       next = { data: await work(signal, data) };
@@ -108,6 +115,7 @@ class Loader<T> {
       next = isTransient(problem) ? { data, problem } : { problem };
       this.failures = isTransient(problem) ? this.failures + 1 : 0;
     }
+    clearTimeout(slow);
     this.isBusy = false;
     if (signal.aborted) return;
     noteSetback(this, this.failures > 0 ? next.problem : undefined);

@@ -44,7 +44,7 @@ export function AssetState({ asset }: { asset: GraphAsset }) {
           </a>
         )}
       </div>
-      {["stale", "unsure", "broken"].includes(state) && (
+      {["stale", "unsure", "unknown", "broken"].includes(state) && (
         <ul>
           {asset.reasons.map(({ message }) => (
             <li key={message}>

@@ -25,6 +25,7 @@ const STATE_ORDER = [
   "incomplete",
   "stale",
   "unsure",
+  "unknown",
   "unbuilt",
   "fresh",
 ];

@@ -38,6 +38,18 @@ function nameBefore({ state, pos }: CompletionContext): { head: string; part: st
   return head === undefined || part === undefined || /^['\d]/.test(name) ? null : { head, part };
 }
 
+/** The start of `rest` that belongs to the name at the cursor. */
+function tailOf(rest: string, isQuoted: boolean, isWholeTable: boolean): string {
+  // If the later quotes pair up, none of them closes this name.
+  const isClosed = isQuoted && rest.replace(/("[^"]*")|'[^']*'/g, "$1").split('"').length % 2 === 0;
+  const part = rest.match(isClosed ? /^(?:[^"]|"")*"/u : /^[\p{L}\p{N}_]*/u)?.[0] ?? "";
+  // A table's whole name also replaces the part after the dot.
+  const next = isWholeTable
+    ? rest.slice(part.length).match(/^\.(?:"[^"]*"|[\p{L}\p{N}_]*)/u)
+    : null;
+  return part + (next?.[0] ?? "");
+}
+
 /** Offers tables, and the columns of those that the query names, also after an alias and a dot. */
 export function complete(
   context: CompletionContext,
@@ -50,12 +62,12 @@ export function complete(
   if (!name || isText || (!name.head && !name.part && !context.explicit)) return null;
   const { head, part } = name;
   const quote = part.startsWith('"') ? 1 : 0;
-  // It replaces `before` characters too, and the closing quote that the editor added.
+  // It replaces `before` characters too, and the rest of the name.
   const writing =
-    (text: string, before: number): Completion["apply"] =>
+    (text: string, before: number, isWholeTable = false): Completion["apply"] =>
     (view, _, from, to) => {
-      const closing = quote && view.state.sliceDoc(to, to + 200).match(/^[\p{L}\p{N}_]*"/u);
-      const end = to + (closing ? closing[0].length : 0);
+      const rest = view.state.sliceDoc(to, view.state.doc.lineAt(to).to);
+      const end = to + tailOf(rest, quote === 1, isWholeTable).length;
       view.dispatch(insertCompletionText(view.state, text, from - before, end));
     };
   const prefix = head.replaceAll('"', "").toLowerCase();
@@ -74,11 +86,13 @@ export function complete(
     options.push({
       label: table.slice(prefix.length),
       ...(prefix && { displayLabel: table }),
-      apply: writing(spellTable(table), head.length + quote),
+      apply: writing(spellTable(table), head.length + quote, !head),
       detail: "table",
     });
   }
-  if (!head && !quote)
-    options.push(...KEYWORDS.map((each) => ({ label: each.toUpperCase(), boost: 1 })));
+  if (!head && !quote) {
+    for (const label of KEYWORDS.map((each) => each.toUpperCase()))
+      options.push({ label, apply: writing(label, 0), boost: 1 });
+  }
   return { from: context.pos - part.length + quote, options };
 }

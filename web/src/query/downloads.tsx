@@ -1,5 +1,6 @@
 /** Downloads rows as a workbook, which is exact and safe, or as CSV, which can be only one of them. */
-import { download, type Options } from "../api/client";
+import { useEffect, useMemo } from "preact/hooks";
+import { download, fetchFile, type Options, saveFile } from "../api/client";
 import { useWorkspace } from "../shell/workspace";
 import { count } from "../ui/format";
 import { Action, notify } from "../ui/notices";
@@ -8,7 +9,7 @@ const [QUOTE, APOSTROPHE, COMMA, NEWLINE] = [0x22, 0x27, 0x2c, 0x0a];
 const FORMULA_STARTS = new TextEncoder().encode("=+-@\t\r");
 
 /** Counts the values that start with an apostrophe and then as a formula does. */
-async function countEscaped(file: Blob): Promise<number> {
+async function countQuotedFormulas(file: Blob): Promise<number> {
   const reader = file.stream().getReader();
   let [total, length, previous] = [0, 0, 0];
   let isQuoted = false;
@@ -36,25 +37,41 @@ interface Props {
 }
 
 function CsvButton({ name, source, options }: Props) {
-  const save = (escape_formulas: boolean) => {
-    const file = escape_formulas ? `${name}.csv` : `${name}-exact.csv`;
-    return download(file, source, options({ format: "csv", escape_formulas }));
-  };
+  const fetchCsv = (escape_formulas: boolean) =>
+    fetchFile(source, options({ format: "csv", escape_formulas }));
+  // The notice is about these rows, so it goes when they do.
+  const subject = JSON.stringify([source, options({ format: "csv" })]);
+  const offer = useMemo(() => ({ isOver: false, withdraw: () => {} }), [subject]);
+  useEffect(
+    () => () => {
+      offer.isOver = true;
+      offer.withdraw();
+    },
+    [offer],
+  );
   const saveSafely = async () => {
-    const escaped = await countEscaped(await save(true));
-    if (escaped === 0) return;
-    notify(
+    const safe = await fetchCsv(true);
+    saveFile(`${name}.csv`, safe);
+    const suspects = await countQuotedFormulas(safe);
+    if (suspects === 0) return;
+    // Only the exact file tells which of them had their apostrophe already.
+    const exact = await fetchCsv(false);
+    const escaped = suspects - (await countQuotedFormulas(exact));
+    if (escaped <= 0) return;
+    offer.withdraw = notify(
       <>
         <p>
           The file has {count(escaped, "value")} with an apostrophe in front, as in{" "}
           <code>'+47</code>, so that no spreadsheet runs it as a formula. The workbook needs none.
           The exact CSV is for programs, and isn't safe in a spreadsheet.
         </p>
-        <div>
-          <Action icon="download" act={() => save(false)}>
-            Download exact CSV
-          </Action>
-        </div>
+        {!offer.isOver && (
+          <div>
+            <Action icon="download" act={async () => saveFile(`${name}-exact.csv`, exact)}>
+              Download exact CSV
+            </Action>
+          </div>
+        )}
       </>,
       true,
     );

@@ -2,13 +2,17 @@
 import {
   acceptCompletion,
   autocompletion,
-  closeBrackets,
   currentCompletions,
-  insertBracket,
   selectedCompletionIndex,
   setSelectedCompletion,
 } from "@codemirror/autocomplete";
-import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
+import {
+  defaultKeymap,
+  deleteCharBackwardStrict,
+  history,
+  historyKeymap,
+  insertNewline,
+} from "@codemirror/commands";
 import { bracketMatching, HighlightStyle, syntaxHighlighting } from "@codemirror/language";
 import { setDiagnostics } from "@codemirror/lint";
 import { EditorView, keymap, lineNumbers, placeholder } from "@codemirror/view";
@@ -71,13 +75,10 @@ const TYPING_OVER_SELECTION = EditorView.domEventHandlers({
   beforeinput({ inputType, data }, view) {
     if (inputType !== "insertText" || data === null || view.state.selection.main.empty)
       return false;
-    view.dispatch(
-      insertBracket(view.state, data) ??
-        view.state.update(view.state.replaceSelection(data), {
-          userEvent: "input.type",
-          scrollIntoView: true,
-        }),
-    );
+    view.dispatch(view.state.replaceSelection(data), {
+      userEvent: "input.type",
+      scrollIntoView: true,
+    });
     return true;
   },
 });
@@ -115,6 +116,9 @@ export class Editor {
         keymap.of([
           { key: "Mod-Enter", run },
           { key: "Tab", run: acceptAny },
+          // By default these add and remove indentation, even in a string of several lines.
+          { key: "Enter", run: insertNewline, shift: insertNewline },
+          { key: "Backspace", run: deleteCharBackwardStrict, shift: deleteCharBackwardStrict },
           ...defaultKeymap,
           ...historyKeymap,
         ]),
@@ -129,7 +133,6 @@ export class Editor {
         duckdb.language,
         syntaxHighlighting(HighlightStyle.define(colours)),
         bracketMatching(),
-        closeBrackets(),
         history(),
         lineNumbers(),
         placeholder("SELECT … FROM namespace.table"),

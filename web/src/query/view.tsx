@@ -20,8 +20,16 @@ const MOST_ROWS = 1000;
 
 type Outcome =
   | { state: "idle" | "running" | "cancelled" }
-  | { state: "failed"; problem: Problem }
+  | { state: "failed"; sql: string; problem: Problem; catalog: unknown }
   | { state: "done"; sql: string; result: QueryPreview; millis: number; catalog: unknown };
+
+/** Why the outcome may not be what a run would give now, if so. */
+function ageOf(outcome: Outcome, text: string, catalog: unknown): string | undefined {
+  if (!("sql" in outcome)) return undefined;
+  if (outcome.sql.trim() !== text.trim())
+    return `${outcome.state === "done" ? "Result" : "Error"} of an earlier query`;
+  return outcome.catalog === catalog ? undefined : "Tables have changed since";
+}
 
 function Result({ outcome }: { outcome: Outcome }) {
   if (outcome.state === "running") return <Loading label="Running" />;
@@ -86,7 +94,7 @@ export function QueryView({ query, entry }: { query: URLSearchParams; entry: str
       if (signal.aborted) return;
       const problem = problemOf(error);
       if (editor.current?.text === sql) editor.current.mark(problem);
-      setOutcome({ state: "failed", problem });
+      setOutcome({ state: "failed", sql, problem, catalog });
     }
   };
 
@@ -113,11 +121,7 @@ export function QueryView({ query, entry }: { query: URLSearchParams; entry: str
     saveDraft(entry, editor.current.text);
   }, [library.data, entry]);
 
-  const age =
-    outcome.state === "done" &&
-    (outcome.sql.trim() !== text.trim()
-      ? "Result of an earlier query"
-      : outcome.catalog !== workspace.pulse.revisions?.catalog && "Tables have changed since");
+  const age = ageOf(outcome, text, workspace.pulse.revisions?.catalog);
 
   if (library.problem) return <Failed problem={library.problem} retry={() => location.reload()} />;
   return (
@@ -145,16 +149,14 @@ export function QueryView({ query, entry }: { query: URLSearchParams; entry: str
             </button>
           )}
           {outcome.state === "done" && (
-            <>
-              <output class="muted">
-                {outcome.result.truncated && "The first "}
-                {count(outcome.result.rows.length, "row")} · {duration(outcome.millis)}
-              </output>
-              {age && <Status state="stale" label={age} pill />}
-              <span class="spacer" />
-              <QueryDownloads name="result" query={outcome.sql} />
-            </>
+            <output class="muted">
+              {outcome.result.truncated && "The first "}
+              {count(outcome.result.rows.length, "row")} · {duration(outcome.millis)}
+            </output>
           )}
+          {age && <Status state="stale" label={age} pill />}
+          <span class="spacer" />
+          {outcome.state === "done" && <QueryDownloads name="result" query={outcome.sql} />}
         </div>
         <Result outcome={outcome} />
       </div>

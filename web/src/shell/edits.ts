@@ -1,18 +1,30 @@
 /** How the files on disk differ from what is deployed, under `lakana ui`. */
-import type { GraphAsset, Plan } from "../api/types";
+import type { Loaded } from "../api/live";
+import type { GraphAsset, Plan, Problem } from "../api/types";
 import { groupBy } from "../ui/format";
 
 export function hasEdits({ added, changed, removed, changed_files }: Plan): boolean {
   return added.length + changed.length + removed.length + changed_files.length > 0;
 }
 
+/** Only a plan can tell whether what is deployed and fresh still matches its file. */
+function withoutPlan(assets: GraphAsset[], project: string | null, problem: Problem): GraphAsset[] {
+  const reasons = [{ kind: "problem", message: `Your files can't be planned: ${problem.message}` }];
+  return assets.map((asset) =>
+    asset.state === "fresh" && (project === null || asset.project === project)
+      ? { ...asset, state: "unknown", reasons }
+      : asset,
+  );
+}
+
 /** The graph judges the deployed code, but a run would take the files, so the plan's word counts. */
 export function withEdits(
   assets: GraphAsset[],
-  plan: Plan | undefined,
+  { data: plan, problem }: Loaded<Plan>,
+  project: string | null,
   isRunning: boolean,
 ): GraphAsset[] {
-  if (!plan) return assets;
+  if (!plan) return problem ? withoutPlan(assets, project, problem) : assets;
   const problems = groupBy(plan.problems, ({ path }) => path ?? "");
   const stale = new Map(plan.stale.map(({ asset, reasons }) => [asset, reasons]));
   const removed = new Set(plan.removed);

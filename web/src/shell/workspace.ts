@@ -57,7 +57,7 @@ async function loadTree(signal: AbortSignal, before?: WorkingTree): Promise<Work
   const tree = await call<WorkingTree>("/working-tree", { signal }).catch((error) => {
     if (signal.aborted || isTransient(problemOf(error))) throw error;
     // `lakana.yaml` can't be read just now, which the plan will report.
-    return { project: before?.project ?? null, revision: null };
+    return { project: before?.project ?? null, revision: problemOf(error).message };
   });
   return unlessSame(before, tree);
 }
@@ -84,16 +84,16 @@ export function useNewWorkspace(visitor: Visitor, env: string, pulse: Pulse): Wo
   );
   const plan = useLive<Plan>(
     revisions !== null &&
-      tree !== null &&
+      files !== null &&
       ((signal) => call(`${root}/plans`, { body: {}, workingTree: true, signal })),
     [root],
     { follows: isRunning ? ["runs"] : ["runs", "catalog", "minute"], version: files },
   );
   const minute = useTick(60_000); // Copies of the assets make each view tell their ages anew.
   const assets = useMemo(() => {
-    const all = withEdits(graph.data?.assets ?? [], plan.data, isRunning);
+    const all = withEdits(graph.data?.assets ?? [], plan, tree, isRunning);
     return new Map(all.map((asset) => [asset.name, { ...asset }]));
-  }, [graph.data, plan.data, isRunning, minute]);
+  }, [graph.data, plan.data, plan.problem, tree, isRunning, minute]);
 
   return useMemo(() => {
     const may = (right: Right) => graph.data?.rights.includes(right) ?? false;

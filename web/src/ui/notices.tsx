@@ -1,6 +1,6 @@
 /** What came of an action, in a corner of the page. A problem stays until it is closed. */
 import type { ComponentChildren } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { type Dispatch, type StateUpdater, useEffect, useState } from "preact/hooks";
 import { problemOf } from "../api/client";
 import { beatNow } from "../api/pulse";
 import { Icon, type IconName } from "./icons";
@@ -11,10 +11,13 @@ interface Notice {
   stays?: boolean;
 }
 
-let show: (notice: Notice | null) => void = () => undefined;
+let show: Dispatch<StateUpdater<Notice | null>> = () => undefined;
 
-export function notify(content: ComponentChildren, stays = false): void {
-  show({ content, stays });
+/** Returns a function that takes the notice away, if it still shows. */
+export function notify(content: ComponentChildren, stays = false): () => void {
+  const notice = { content, stays };
+  show(notice);
+  return () => show((shown) => (shown === notice ? null : shown));
 }
 
 export function Notices() {

@@ -29,6 +29,7 @@ const LOOKS: Record<string, [Tone, IconName, label?: string]> = {
   stale: ["warn", "alert"],
   succeeded: ["good", "check"],
   unbuilt: ["idle", "dashed", "Never built"],
+  unknown: ["idle", "question"],
   unsure: ["idle", "question", "May be stale"],
   upstream_failed: ["idle", "skip", "Upstream failed"],
   waiting: ["idle", "clock"],
