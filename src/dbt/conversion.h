@@ -29,12 +29,20 @@ struct Draft {
   Keys& ChecksOf(const std::string& form, bool blocks);
 };
 
+// An `is_incremental()` arm that was left out.
+struct Filter {
+  std::string text = "?";  // An unreadable one is `?`.
+  std::string unfilled;    // The same, with a placeholder for each of `variables`.
+  std::set<std::string> variables;
+};
+
 // The SQL of a node as its first run, or a full refresh, would compile it.
 struct Query {
   std::string sql;
   std::optional<Columns> columns;  // Unknown if it doesn't bind.
-  // The text of each `is_incremental()` arm that was left out. An unreadable one is `?`.
-  std::vector<std::string> filters;
+  std::vector<Filter> filters;
+  std::string later_sql;            // With the filters in their places. Empty if those are unknown.
+  bool has_first_run_code = false;  // Whether `sql` has code that dbt's later runs left out.
   std::set<std::string> variables;
   std::set<std::string> frozen_variables;
 };
@@ -86,6 +94,8 @@ std::set<std::string> ConvertIncremental(Conversion& conversion, const Node& nod
 void ConvertPythonCode(Conversion& conversion, const Node& node, Draft& draft);
 void AddPythonFiles(Conversion& conversion);
 void ConvertSnapshot(Conversion& conversion, const Node& node);
+// Whether one bad row anywhere in its table makes the test stop dbt.
+bool FailsForAnyRow(const Node& test);
 void ConvertDataTests(Conversion& conversion);
 void ConvertUnitTests(Conversion& conversion);
 // Reports what belongs to no converted node.

@@ -38,6 +38,21 @@ void ReportEntries(const Manifest& manifest, Report& report) {
     report.Changed("selectors.yml", "The selectors are left out. A job has a selection.");
 }
 
+// A check and a case have no labels, so nothing can select them by one.
+void ReportLabelsOfTests(const Manifest& manifest, Report& report) {
+  for (const char* section : {"nodes", "unit_tests"}) {
+    for (const Json& entry : At(manifest.json(), section)) {
+      if (!TextAt(entry, "resource_type").ends_with("test")) continue;
+      for (const char* label : {"tags", "meta"}) {
+        if (At(entry, label).empty() && At(At(entry, "config"), label).empty()) continue;
+        report.Changed(manifest.FileOf(entry),
+                       fmt::format("The setting `{}` of the test `{}` is left out.", label,
+                                   TextAt(entry, "name")));
+      }
+    }
+  }
+}
+
 // A macro with the name of one of dbt's changes how dbt writes tables, which no SQL shows.
 void ReportOverrides(const Manifest& manifest, Report& report) {
   std::set<std::string> built_in;
@@ -132,6 +147,7 @@ void ReportFiles(const Conversion& conversion) {
 void ReportLeftovers(Conversion& conversion) {
   const Manifest& manifest = conversion.manifest;
   ReportEntries(manifest, conversion.report);
+  ReportLabelsOfTests(manifest, conversion.report);
   ReportOverrides(manifest, conversion.report);
   ReportFiles(conversion);
   if (manifest.Adapter() == "duckdb") return;

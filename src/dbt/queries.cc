@@ -135,11 +135,71 @@ void RefuseSampledInputs(const Conversion& conversion, const Node& node, const s
   }
 }
 
+// Returns the text that `dbt_project.yml` gives a variable in the node's package.
+std::optional<std::string> DeclaredValue(const Manifest& manifest, const Node& node,
+                                         const std::string& variable) {
+  const auto entry = [](const YamlNode& map, const std::string& key) {
+    const auto found = std::ranges::find(map.items, key, &YamlNode::key);
+    return map.kind != YamlNode::Kind::kMap || found == map.items.end() ? YamlNode() : *found;
+  };
+  try {
+    const std::string file = "dbt_project.yml";
+    const YamlNode all = entry(ParseYaml({file, ReadFile(manifest.folder() / file)}), "vars");
+    for (const YamlNode& scope : {entry(all, TextAt(node.json, "package_name")), all}) {
+      if (const YamlNode value = entry(scope, variable); value.kind == YamlNode::Kind::kScalar)
+        return value.scalar;
+    }
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::kInvalid) throw;  // dbt reads more of YAML, such as anchors.
+  }
+  return std::nullopt;
+}
+
+Filter FilterOf(const Manifest& manifest, const Node& node, const Alignment::Branch& branch,
+                const std::string& compiled) {
+  if (!branch.incremental_text) return {};
+  Filter filter{*branch.incremental_text, *branch.incremental_text, {}};
+  for (const auto& [variable, fallback] : branch.variables) {
+    filter.variables.insert(variable);
+    // A full refresh doesn't compile the arm, so the manifest lacks the value.
+    const std::string value = DeclaredValue(manifest, node, variable).value_or(fallback);
+    if (!value.empty()) filter.text = ReplaceAll(filter.text, PlaceholderOf(variable), value);
+  }
+  if (branch.is_taken && !filter.variables.empty()) {
+    filter.text = ReplaceAll(compiled.substr(branch.begin, branch.end - branch.begin),
+                             node.relation, kOwnTable);
+  }
+  return filter;
+}
+
+// Whether an arm is only there to keep the SQL valid.
+bool KeepsEveryRow(const std::string& arm) {
+  static const std::set<std::string> kAlways = {"",         "true",    "1=1",   "wheretrue",
+                                                "where1=1", "andtrue", "and1=1"};
+  return kAlways.contains(AsciiLower(RelationKey(OnOneLine(arm))));
+}
+
+// Sets the query's filters, and the SQL that has them.
+void RecordFilters(const Conversion& conversion, const Node& node, const Alignment& alignment,
+                   const std::string& compiled, Query& query) {
+  std::vector<TextEdit> edits;
+  for (const Alignment::Branch& branch : alignment.branches) {
+    query.filters.push_back(FilterOf(conversion.manifest, node, branch, compiled));
+    if (!branch.full_text || !KeepsEveryRow(*branch.full_text)) query.has_first_run_code = true;
+    // The parentheses keep the code after a condition from becoming a part of it.
+    const TokenizedSql arm = TokensOf(query.filters.back().text);
+    if (arm.tokens.empty() || !branch.is_placed) continue;
+    edits.push_back({branch.begin, branch.end,
+                     fmt::format("\n{} ({})\n", arm.Text(0), arm.text.substr(arm.tokens[0].end))});
+  }
+  if (!edits.empty() && edits.size() == alignment.branches.size())
+    query.later_sql = WithPlainNames(conversion, Edited(compiled, edits));
+}
+
 // Returns the edits that leave only the arms of a full refresh.
 std::vector<TextEdit> TakeBranches(Alignment& alignment, Query& query) {
   std::vector<TextEdit> edits;
   for (const Alignment::Branch& branch : alignment.branches) {
-    query.filters.push_back(branch.incremental_text.value_or("?"));
     if (!branch.is_taken) continue;
     if (!branch.full_text) {
       alignment.frozen.asks_if_incremental = true;
@@ -151,7 +211,7 @@ std::vector<TextEdit> TakeBranches(Alignment& alignment, Query& query) {
           {branch.begin, branch.end, *branch.full_text + (may_end_in_comment ? "\n" : "")});
     }
   }
-  if (alignment.frozen.asks_if_incremental) query.filters.emplace_back("?");
+  if (alignment.frozen.asks_if_incremental) query.filters.emplace_back();
   return edits;
 }
 
@@ -179,6 +239,67 @@ bool HaveSameShape(Columns with_values, Columns with_variables, bool is_exact) {
   return with_values == with_variables;
 }
 
+// Names each variable in place of its value where that changes none of the query's columns, and
+// returns the other values. `edits` are those that made the query's SQL.
+std::vector<Alignment::Value> RestoreVariables(Conversion& conversion, const Node& node,
+                                               const std::string& compiled,
+                                               const std::vector<Alignment::Value>& values,
+                                               std::vector<TextEdit> edits, Query& query) {
+  const bool has_contract = At(At(node.config(), "contract"), "enforced") == true;
+  const TokenizedSql tokens = TokensOf(compiled);
+  std::vector<TextEdit> with_literals = edits;
+  const auto literal_of = [](const VariableUse& use) {
+    return TextEdit{use.edit.begin, use.edit.end,
+                    ReplaceAll(use.edit.text, "$" + use.name, LiteralOf(use.yaml))};
+  };
+  const auto keeps_shape = [&](const std::vector<TextEdit>& tried) {
+    if (!query.columns) return true;
+    const auto columns =
+        conversion.engine.Describe(WithPlainNames(conversion, Edited(compiled, tried)));
+    return columns && HaveSameShape(*query.columns, *columns, has_contract);
+  };
+  // Some uses bind only together, such as one in the columns and its twin in GROUP BY.
+  std::vector<TextEdit> all = edits;
+  for (const Alignment::Value& value : values) {
+    if (const auto use = UseOf(tokens, value)) all.push_back(literal_of(*use));
+  }
+  const auto has_other_value = [&](const VariableUse& use) {
+    const auto found = conversion.variables.find(use.name);
+    return found != conversion.variables.end() && found->second != use.yaml;
+  };
+  const bool all_fit = all.size() == edits.size() || keeps_shape(all);
+  std::vector<Alignment::Value> frozen;
+  for (const Alignment::Value& value : values) {
+    const std::optional<VariableUse> use = UseOf(tokens, value);
+    // A variable has one value in the project, so a use that had another stays frozen.
+    if (!use || has_other_value(*use)) {
+      frozen.push_back(value);
+      continue;
+    }
+    with_literals.push_back(literal_of(*use));
+    if (!all_fit && !keeps_shape(with_literals)) {
+      with_literals.pop_back();
+      frozen.push_back(value);
+      continue;
+    }
+    edits.push_back(use->edit);
+    conversion.variables.emplace(use->name, use->yaml);
+    query.variables.insert(value.variable);
+  }
+  query.sql = WithPlainNames(conversion, Edited(compiled, edits));
+  return frozen;
+}
+
+// Returns the value with a few tokens on each side.
+std::string SurroundingsOf(const std::string& compiled, const Alignment::Value& value) {
+  const TokenizedSql sql = TokensOf(compiled);
+  if (sql.tokens.empty()) return "";
+  const size_t at = std::min(sql.IndexAt(value.begin), sql.tokens.size() - 1);
+  const size_t begin = sql.tokens[at - std::min<size_t>(at, 4)].begin;
+  const size_t end = sql.tokens[std::min(sql.IndexAt(value.end), sql.tokens.size() - 1)].end;
+  return OnOneLine(compiled.substr(begin, end - begin));
+}
+
 }  // namespace
 
 Query RecoverQuery(Conversion& conversion, const Node& node) {
@@ -190,6 +311,7 @@ Query RecoverQuery(Conversion& conversion, const Node& node) {
   Alignment alignment =
       Align(TextAt(node.json, "raw_code"), compiled, relations, conversion.macros);
   Query query;
+  RecordFilters(conversion, node, alignment, compiled, query);
   std::vector<TextEdit> edits = TakeBranches(alignment, query);
   if (alignment.frozen.asks_if_incremental &&
       TextAt(node.config(), "materialized") == "incremental") {
@@ -212,35 +334,20 @@ Query RecoverQuery(Conversion& conversion, const Node& node) {
   query.columns = conversion.engine.Describe(query.sql);
   if (!query.columns) ReportUnknownFunctions(conversion, node, query.sql);
 
-  // A variable has one value in the project, so a use that had another stays frozen.
-  std::map<std::string, std::string> variables = conversion.variables;
-  std::vector<TextEdit> with_literals = edits;
-  std::set<std::string> names;
-  const TokenizedSql tokens = TokensOf(compiled);
-  for (const Alignment::Value& value : alignment.values) {
-    const std::optional<VariableUse> use = UseOf(tokens, value);
-    if (!use || variables.try_emplace(use->name, use->yaml).first->second != use->yaml) {
+  for (const Alignment::Value& value :
+       RestoreVariables(conversion, node, compiled, alignment.values, edits, query)) {
+    query.frozen_variables.insert(value.variable);
+    if (!query.variables.contains(value.variable)) {
       alignment.frozen.variables.insert(value.variable);
       continue;
     }
-    names.insert(value.variable);
-    edits.push_back(use->edit);
-    with_literals.emplace_back(use->edit).text =
-        ReplaceAll(use->edit.text, "$" + use->name, LiteralOf(use->yaml));
+    conversion.report.NeedsPerson(node.file,
+                                  fmt::format("The variable `{}` is frozen in `{}`, since it isn't "
+                                              "a plain value there. Its other uses follow it.",
+                                              value.variable, SurroundingsOf(compiled, value)));
   }
-  std::optional<Columns> columns;
-  if (query.columns && !names.empty())
-    columns =
-        conversion.engine.Describe(WithPlainNames(conversion, Edited(compiled, with_literals)));
-  const bool has_contract = At(At(node.config(), "contract"), "enforced") == true;
-  if (!query.columns || (columns && HaveSameShape(*query.columns, *columns, has_contract))) {
-    query.sql = WithPlainNames(conversion, Edited(compiled, edits));
-    query.variables = std::move(names);
-    conversion.variables = std::move(variables);
-  } else {
-    alignment.frozen.variables.merge(names);
-  }
-  query.frozen_variables = alignment.frozen.variables;
+  query.frozen_variables.insert(alignment.frozen.variables.begin(),
+                                alignment.frozen.variables.end());
   alignment.frozen.AddTo(conversion.report, node.file);
   return query;
 }

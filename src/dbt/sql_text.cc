@@ -119,6 +119,16 @@ std::string Tidied(const std::string& sql) {
   return std::string(Trim(Edited(sql, std::move(edits)))) + "\n";
 }
 
+std::string OnOneLine(std::string_view sql) {
+  const TokenizedSql query = TokensOf(sql);
+  std::string line;
+  for (size_t i = 0; i < query.tokens.size(); ++i) {
+    if (i > 0 && query.tokens[i - 1].end < query.tokens[i].begin) line += ' ';
+    line += query.Text(i);
+  }
+  return ReplaceAll(line, "\n", " ");
+}
+
 size_t StartOfLine(const std::string& sql, size_t offset) {
   while (offset > 0) {
     offset = sql.rfind('\n', offset - 1);

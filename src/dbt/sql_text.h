@@ -32,6 +32,8 @@ std::optional<std::string> AsColumnName(std::string_view sql);
 std::string WithoutEphemeralCtes(const std::string& compiled);
 // Removes the blank lines that Jinja leaves, spaces at the ends of lines, and a final semicolon.
 std::string Tidied(const std::string& sql);
+// Returns the SQL without its comments and line breaks, for a message.
+std::string OnOneLine(std::string_view sql);
 // Returns the start of the line that holds `offset`, or of an earlier one if that start is inside a
 // string or a comment.
 std::size_t StartOfLine(const std::string& sql, std::size_t offset);

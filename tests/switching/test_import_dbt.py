@@ -153,6 +153,9 @@ def test_the_files_and_the_report(outside, project_at, dbt_rounds):
         "main.customers_by_city": ["past versions"],
         "main_history.customers_by_time": ["past versions"],
         "models/changing/by_status.sql": ["several rows"],
+        "models/changing/every_row.sql": ["the run now fails", "`not_null` test covers `id`"],
+        "models/changing/late.sql": ["no warning", "`not_null` test covers `id`, `customer_id`"],
+        "models/changing/merged.sql": ["`not_null` test covers `id`"],
         "models/changing/unseen.sql": ["plain table"],
         "models/marts/by_customer.sql": ["`measure`"],
         "models/marts/sales.sql": ["`grants`"],
@@ -165,6 +168,8 @@ def test_the_files_and_the_report(outside, project_at, dbt_rounds):
         ],
         "models/odd/pivoted.sql": ["`run_query`"],
         "models/sources.yml": ["`app.customer` is only declared", "`app.events` is only declared"],
+        "snapshots/customers_by_time.sql": ["`not_null` test covers `id`"],
+        "snapshots/snapshots.yml": ["`not_null` test covers `id`"],
     }
     found = [(note["file"], note["message"]) for note in notes if note["needs_person"]]
     wanted = [(file, part) for file, parts in expected.items() for part in parts]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import duckdb
 import pytest
@@ -25,6 +26,31 @@ def model(name, raw, compiled=None, inputs=(), **config):
         "compiled_code": compiled or raw,
         "depends_on": {"nodes": [f"model.small.{name}" for name in inputs]},
         "config": {"materialized": "table"} | config,
+    }
+
+
+ROWS = model("events", "select 1 as id, 'a' as name, timestamp '2024-01-01' as ts")
+NEWER = "ts > (select max(ts) from {{ this }})"
+
+
+def incremental(name, raw, is_later=False, values=(), **config):
+    """Reads `events`. In `raw`, `<<a>>` or `<<a||b>>` are the arms of `is_incremental()`."""
+    arms = r"<<(.*?)(?:\|\|(.*?))?>>"
+    compiled = re.sub(arms, r"\1" if is_later else r"\2", raw).replace("events", EVENTS)
+    for tag, value in {"{{ this }}": f'"db"."main"."{name}"', **dict(values)}.items():
+        compiled = compiled.replace(tag, value)
+    raw = re.sub(arms, r"{% if is_incremental() %}\1{% else %}\2{% endif %}", raw)
+    raw = raw.replace("{% else %}{% endif %}", "{% endif %}")
+    raw = raw.replace("events", "{{ ref('events') }}")
+    return model(name, raw, compiled, ["events"], materialized="incremental", **config)
+
+
+def generic(kind, table, column, **config):
+    return model(f"{kind}_{table}_{column}", "select 1 where false", inputs=[table]) | {
+        "resource_type": "test",
+        "attached_node": f"model.small.{table}",
+        "test_metadata": {"name": kind, "kwargs": {"column_name": column}},
+        "config": config,
     }
 
 
@@ -164,6 +190,152 @@ def test_each_incremental_gets_keys_or_a_note(small):
         assert part in note and bool(part) == bool(note), note
     assert "dbt compile --full-refresh" in notes["models/odd.sql"]
     assert "computes this column" in notes["models/computed.sql"]
+
+
+@pytest.mark.parametrize("is_later", [False, True])
+def test_only_a_cursor_that_reaches_the_result_needs_no_person(small, is_later):
+    where, cte = f"<<where {NEWER}>>", f"with n as (from events <<where {NEWER}>>)"
+    same = [
+        f"select id + 1 as id, ts from events {where} order by id",
+        f"from events where (id = 1 or id = 2) <<and {NEWER}>>",
+        f"select e.*, o.id o from events e left join events o on o.id = e.id <<where e.{NEWER}>>",
+        f"{cte}, f as (select n.ts, o.name from n left join events o using (id)) from f",
+        f"{cte} select n.ts, (select count(*) from events) c from events o join n using (id)",
+        f"with g as (select max(ts) as ts from events group by id) from g {where}",
+        f"select t as ts from (select ts as t from events {where})",
+        f"with e as (select ts as t from events) select t as ts from e <<where t{NEWER[2:]}>>",
+    ]
+    different = [
+        f"select count(*) n, max(ts) ts from events {where}",
+        f"{cte} select id, ts, (select count(*) from n) as total from n",
+        f"{cte} select e.id, n.ts from events e left join n on n.id = e.id",
+        f"select id, date_trunc('month', e.ts) ts from events e <<where e.{NEWER}>>",
+        f"from events where id = 1 or id = 2 <<and {NEWER}>>",
+        f"from events where id = 1 <<and {NEWER}>> or id = 2",
+        f"from events where ts < now() <<and {NEWER}>> + interval 1 day",
+        f"select * replace (ts + interval 1 day as ts) from events {where}",
+        f"select o.ts from events e join events o using (id) <<where e.{NEWER}>>",
+        f"select * from events o join events e using (id) <<where e.{NEWER}>>",
+        f"select e.id, o.ts from events e left join events o on e.id = o.id <<and o.{NEWER}>>",
+        f"{cte} select a.ts from n a join n b using (id)",
+        f"{cte} from events where id in (select id from n)",
+        f"{cte} select n.ts from events e asof join n on e.ts >= n.ts",
+        f"{cte} from n except from events",
+        f"{cte} select distinct on (id) * from n",
+        f"select ts, row_number() over () as n from events {where}",
+        f"from events {where} limit 5",
+    ]
+    queries = same + different
+    small.write(ROWS, *(incremental(f"m{i}", sql, is_later) for i, sql in enumerate(queries)))
+    notes = small.run()
+    assert all(small.asset(f"m{i}")[0]["incremental_key"] == "ts" for i in range(len(queries)))
+    assert [sql for i, sql in enumerate(queries) if f"models/m{i}.sql" in notes] == different
+    assert all("filters the result" in note for note in notes.values())
+
+
+def test_a_batch_that_combines_rows_needs_a_person(small):
+    batches = {"incremental_strategy": "microbatch", "batch_size": "day", "begin": "2024-01-01"}
+    small.write(
+        ROWS | {"config": {"materialized": "table", "event_time": "ts"}},
+        incremental("m", "select id, ts from events", event_time="ts", **batches),
+        incremental("n", "select count(*) n, max(ts) ts from events", event_time="ts", **batches),
+    )
+    notes = small.run()
+    assert list(notes) == ["models/n.sql"] and "one batch" in notes["models/n.sql"]
+
+
+@pytest.mark.parametrize("is_later", [False, True])
+def test_code_for_the_first_run_alone_needs_a_person(small, is_later):
+    small.write(
+        ROWS,
+        incremental("m", f"from events <<where {NEWER}||where name = 'a'>>", is_later),
+        incremental("n", f"from events <<where {NEWER}||where 1 = 1 /* All. */>>", is_later),
+    )
+    notes = small.run()
+    assert list(notes) == ["models/m.sql"] and "now applies to every run" in notes["models/m.sql"]
+
+
+def test_a_key_is_trusted_only_as_far_as_tests_cover_it(small):
+    both = {"unique": {}, "not_null": {}}
+    cases = [
+        ("id", both, []),
+        ("id", {}, ["several rows", "NULLs"]),
+        ("id", {"unique": {}}, ["NULLs"]),
+        ("id", {"not_null": {}}, ["several rows"]),
+        ("id", both | {"unique": {"severity": "warn"}}, ["several rows"]),
+        ("id", both | {"unique": {"error_if": ">5"}}, ["several rows"]),
+        ("id", both | {"not_null": {"where": "id > 0"}}, ["NULLs"]),
+        (["id", "name"], both, ["NULLs"]),
+    ]
+    nodes, expected = [], {}
+    for i, (key, tests, parts) in enumerate(cases):
+        for name, sql in ((f"m{i}", "from events"), (f"n{i}", f"from events <<where {NEWER}>>")):
+            nodes.append(
+                incremental(name, sql, unique_key=key, incremental_strategy="delete+insert")
+            )
+            nodes += [generic(kind, name, "id", **config) for kind, config in tests.items()]
+            expected[name] = parts
+    small.write(ROWS, *nodes)
+    with duckdb.connect(small.path / "dbt/db.duckdb") as database:
+        for name in expected:  # Today's rows have no repeated key and no NULL.
+            database.execute(f"CREATE TABLE {name} AS {ROWS['raw_code']}")
+    notes = small.run()
+    assert expected == {
+        name: [p for p in ("several rows", "NULLs") if p in notes.get(f"models/{name}.sql", "")]
+        for name in expected
+    }
+
+
+@pytest.mark.parametrize("is_later", [False, True])
+def test_a_cursor_may_have_variables(small, is_later):
+    start, days, hours = "{{ var('start') }}", "{{ var('days', 9) }}", "{{ var('hours', 2) }}"
+    values = {start: "2020-01-01", days: "4", hours: "2"}
+    bounds = {
+        "m": f"coalesce(max(ts), '{start}')",
+        "n": f"max(ts) - interval '{days} days'",
+        "o": f"max(ts) - interval {hours} hour",
+    }
+    sql = "from events <<where ts > (select %s from {{ this }})>>"
+    small.write(ROWS, *(incremental(n, sql % b, is_later, values) for n, b in bounds.items()))
+    # A value that dbt compiled, as from `--vars`, comes before the project's.
+    small.outside.write("dbt/dbt_project.yml", "name: small\nvars: {days: 1, small: {days: 3}}\n")
+    notes = small.run()
+    cursor = {"materialize": "incremental", "incremental_key": "ts"}
+    assert small.asset("m")[0] == cursor and "models/m.sql" not in notes
+    assert small.asset("n")[0] == cursor | {"lookback": "4d" if is_later else "3d"}
+    assert small.asset("o")[0] == cursor | {"lookback": "2h"}
+    assert "Frozen variables: `days`" in notes["models/n.sql"]
+
+
+def test_an_awkward_use_of_a_variable_freezes_no_other(small):
+    sql = "select '{s}' as s, round(1.5, {n}) as r, 1::decimal(9,{n}) as z limit {n}"
+    raw = sql.format(s="{{ var('s') }}", n="{{ var('n') }}")
+    small.write(model("m", raw, sql.format(s="x", n=2)))
+    note = small.run()["models/m.sql"]
+    assert (
+        small.asset("m")[1] == "select $s as s, round(1.5, $n) as r, 1::decimal(9,2) as z limit $n"
+    )
+    assert "`n` is frozen in `decimal(9,2)`" in note and "`s`" not in note
+
+
+def test_a_renamed_built_in_and_a_tests_labels_are_reported(small):
+    uses = {
+        "target": "{% set t = target %}select '{{ t.name }}' as a",
+        "flags.WHICH": "select '{{ flags[\"WHICH\"] }}' as a",
+        "env_var": "{% set e = env_var %}select '{{ e(\"X\") }}' as a",
+        "modules": "{% set m = modules %}select '{{ m.datetime.date.today() }}' as a",
+        "adapter": "select '{{ look(adapter) }}' as a",
+    }
+    small.write(
+        *(model(f"m{i}", raw, "select 'x' as a") for i, raw in enumerate(uses.values())),
+        model("n", "select '{{ f(target=1) }}{{ target.type }}' as a", "select 'x' as a"),
+        generic("not_null", "n", "a", tags=["critical"], meta={"team": "x"}),
+    )
+    notes = small.run()
+    assert len(notes) == len(uses)
+    assert all(f"`{name}`" in notes[f"models/m{i}.sql"] for i, name in enumerate(uses))
+    report = (small.path / "new/IMPORT.md").read_text()
+    assert all(f"`{label}` of the test `not_null_n_a`" in report for label in ("tags", "meta"))
 
 
 def test_another_warehouses_functions_are_listed_even_downstream_of_an_error(small):

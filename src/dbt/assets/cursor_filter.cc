@@ -15,17 +15,13 @@ class CursorParser {
 
   std::optional<CursorFilter> Parse() {
     if (!Take("WHERE") && !Take("AND")) return std::nullopt;
-    const size_t begin = at_;
-    const std::optional<std::string> filtered = TakeColumn();
-    const bool is_column = sql_.Is(at_, ">");
-    for (at_ = begin; !Take(">"); ++at_) {
+    for (; !Take(">"); ++at_) {
       if (at_ >= sql_.tokens.size() || sql_.Is(at_, "OR") || sql_.Is(at_, "AND") ||
           sql_.Is(at_, "<"))
         return std::nullopt;
     }
     filter_.takes_ties = Take("=");
     if (!TakeBound() || at_ != sql_.tokens.size()) return std::nullopt;
-    filter_.filters_key = is_column && filtered && FoldColumn(*filtered) == FoldColumn(filter_.key);
     return filter_;
   }
 
@@ -50,6 +46,7 @@ class CursorParser {
       filter_.key = *key;
     } else if (Take("COALESCE")) {
       if (!Take("(") || !TakeBound() || !Take(",")) return false;
+      filter_.has_fallback = true;
       at_ = closing + 1;
     } else {
       if (!Take("(") || !Take("SELECT") || !TakeBound() || !Take("FROM") ||

@@ -10,8 +10,8 @@ namespace lakana::dbt {
 
 struct CursorFilter {
   std::string key;                // The column of the model's own table.
-  bool filters_key = false;       // Whether the filtered value is a column of that name.
   bool takes_ties = false;        // Whether it says `>=`.
+  bool has_fallback = false;      // Whether `coalesce` gives an empty table a bound.
   std::int64_t seconds_back = 0;  // From an interval.
   std::int64_t number_back = 0;   // From a plain number.
 

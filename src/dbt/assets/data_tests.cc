@@ -179,6 +179,11 @@ void ConvertDataTest(Conversion& conversion, const Node& test, BuildOrder& model
 
 }  // namespace
 
+bool FailsForAnyRow(const Node& test) {
+  return Blocks(test) && ThresholdOf(test, "error_if").empty() &&
+         TextAt(test.config(), "where").empty();
+}
+
 void ConvertDataTests(Conversion& conversion) {
   BuildOrder models(conversion.manifest);
   BuildOrder order = models;

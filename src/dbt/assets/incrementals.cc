@@ -2,9 +2,12 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/text.h"
 #include "dbt/assets/cursor_filter.h"
+#include "dbt/assets/filter_flow.h"
+#include "dbt/assets/key_tests.h"
 #include "dbt/conversion.h"
 #include "dbt/sql_text.h"
 #include "engine/sql/quote.h"
@@ -17,18 +20,6 @@ constexpr int64_t kSecondsInDay = 86400;
 std::string DurationText(int64_t seconds) {
   if (seconds % kSecondsInDay == 0) return fmt::format("{}d", seconds / kSecondsInDay);
   return seconds % 3600 == 0 ? fmt::format("{}h", seconds / 3600) : fmt::format("{}s", seconds);
-}
-
-// Whether a row of the result may depend on other rows of its input.
-bool CombinesRows(const std::string& text) {
-  const engine::TokenizedSql sql = TokensOf(text);
-  for (size_t i = 0; i < sql.tokens.size(); ++i) {
-    if (sql.Is(i, "GROUP") || sql.Is(i, "OVER") || sql.Is(i, "LIMIT") || sql.Is(i, "UNION") ||
-        sql.Is(i, "RIGHT") || sql.Is(i, "FULL") ||
-        (sql.Is(i, "SELECT") && sql.Is(i + 1, "DISTINCT")))
-      return true;
-  }
-  return false;
 }
 
 class IncrementalMapping {
@@ -66,6 +57,9 @@ class IncrementalMapping {
     if (cursor) return MapMergedCursor(*cursor);
     keys_["materialize"] = "merge";
     keys_["unique_key"] = unique_key_;
+    ReportKey(
+        "the run now fails. dbt kept them all. Check that the key is unique, or make this a plain "
+        "table.");
     if (query_.filters.empty()) return;
     conversion_.report.NeedsPerson(
         node_.file,
@@ -93,9 +87,9 @@ class IncrementalMapping {
 
   std::optional<CursorFilter> FindCursor() const {
     if (query_.filters.empty()) return std::nullopt;
-    std::optional<CursorFilter> cursor = ParseCursorFilter(query_.filters[0]);
-    for (const std::string& filter : query_.filters) {
-      if (!cursor || ParseCursorFilter(filter) != cursor) return std::nullopt;
+    std::optional<CursorFilter> cursor = ParseCursorFilter(query_.filters[0].text);
+    for (const Filter& filter : query_.filters) {
+      if (!cursor || ParseCursorFilter(filter.text) != cursor) return std::nullopt;
     }
     if (!query_.columns || IsTime(cursor->key)) return cursor;
     const engine::Column* key = ColumnOf(cursor->key);
@@ -104,23 +98,28 @@ class IncrementalMapping {
     return is_number ? cursor : std::nullopt;
   }
 
-  // Whether the result's column may differ from an input's column of the same name.
-  bool Redefines(const std::string& name) const {
-    const engine::TokenizedSql sql = TokensOf(query_.sql);
-    bool is_alias = false;
-    for (size_t i = 0; i + 1 < sql.tokens.size(); ++i)
-      is_alias = is_alias || (sql.Is(i, "AS") && FoldColumn(sql.Name(i + 1)) == FoldColumn(name));
-    return is_alias && std::ranges::any_of(node_.inputs, [&](const std::string& id) {
-             const auto columns = conversion_.engine.Describe(
-                 "FROM " + engine::QuoteTable(conversion_.manifest.Find(id)->table));
-             return !columns || FindColumn(*columns, name) != nullptr;
-           });
+  // A variable that only gives the fallback changes nothing of the cursor.
+  void ReportVariables(const CursorFilter& cursor) const {
+    for (const Filter& filter : query_.filters) {
+      if (ParseCursorFilter(filter.unfilled) == cursor) continue;
+      query_.frozen_variables.insert(filter.variables.begin(), filter.variables.end());
+      conversion_.report.NeedsPerson(
+          node_.file, fmt::format("Frozen variables: `{}`. The keys are fixed, and come from `{}`.",
+                                  fmt::join(filter.variables, "`, `"),
+                                  ReplaceAll(OnOneLine(filter.text), kOwnTable, node_.table)));
+    }
   }
 
   void UseCursor(const CursorFilter& cursor) const {
     keys_["materialize"] = "incremental";
     keys_["incremental_key"] = cursor.key;
-    if (cursor.filters_key && !CombinesRows(query_.sql) && !Redefines(cursor.key)) {
+    ReportVariables(cursor);
+    if (cursor.has_fallback) {
+      conversion_.report.Changed(node_.file,
+                                 "The fallback of its `coalesce` is left out. While the table is "
+                                 "empty, a run takes every row, as dbt's first run did.");
+    }
+    if (CursorReachesResult(conversion_, node_, query_.later_sql, cursor.key)) {
       return conversion_.report.Changed(
           node_.file,
           fmt::format("Its filter is now `incremental_key: {}`, which applies to the result.",
@@ -128,8 +127,9 @@ class IncrementalMapping {
     }
     conversion_.report.NeedsPerson(
         node_.file, fmt::format("dbt filtered the input, while `incremental_key` filters the "
-                                "result on `{}`. That differs if the query computes this column, "
-                                "aggregates or has a window. Check that it is what you want.",
+                                "result on `{}`. That may differ if the query computes this column "
+                                "or combines rows, or if an `OR` or an outer join lets rows past "
+                                "the filter. Check that it is what you want.",
                                 cursor.key));
   }
 
@@ -159,13 +159,14 @@ class IncrementalMapping {
     }
   }
 
-  bool IsKeyTested() const {
-    return unique_key_.size() == 1 &&
-           std::ranges::any_of(conversion_.manifest.nodes(), [&](const Node& test) {
-             return At(test.json, "attached_node") == node_.id &&
-                    At(At(test.json, "test_metadata"), "name") == "unique" &&
-                    FoldColumn(TextAt(test.json, "column_name")) == FoldColumn(unique_key_[0]);
-           });
+  // Today's rows don't show what a later run will bring, so only a test counts.
+  void ReportKey(const std::string& if_repeated) const {
+    ReportNullableKey(conversion_, node_, unique_key_);
+    if (IsTestedUnique(conversion_.manifest, node_, unique_key_)) return;
+    conversion_.report.NeedsPerson(
+        node_.file,
+        "If the result has several rows for a `unique_key`, which no `unique` test rules out, " +
+            if_repeated);
   }
 
   void MapMergedCursor(const CursorFilter& cursor) const {
@@ -178,14 +179,10 @@ class IncrementalMapping {
                                   "`>` skipped it.",
                                   cursor.key));
     }
-    if (IsKeyTested()) return;
-    const std::string text = fmt::format(
-        "If the result has several rows for a `unique_key`, only the one with the highest `{}` is "
-        "now kept. dbt kept them all.",
-        cursor.key);
-    if (conversion_.database != nullptr && conversion_.database->ColumnsOf(node_))
-      return conversion_.report.Changed(node_.file, text + " Its table has no such rows today.");
-    conversion_.report.NeedsPerson(node_.file, text);
+    ReportKey(fmt::format(
+        "only the one with the highest `{}` is now kept, with no warning. dbt kept all that came "
+        "in one run. Check that the key is unique, or add the columns that tell such rows apart.",
+        cursor.key));
   }
 
   void MapBatches() const {
@@ -204,6 +201,7 @@ class IncrementalMapping {
     keys_["materialize"] = "incremental";
     keys_["incremental_key"] = *key;
     keys_["lookback"] = DurationText(batches * kLongest.at(size));
+    const bool is_by_row = BatchReachesResult(conversion_, node_, query_.sql, *key);
     query_.sql =
         Wrapped("SELECT * FROM", query_.sql,
                 fmt::format("\nWHERE {0} >= date_trunc('{1}', TIMESTAMP {2})\n"
@@ -214,7 +212,7 @@ class IncrementalMapping {
         node_.file, fmt::format("Its batches are now one `lookback`, which counts from the table's "
                                 "highest `{}` instead of the clock.",
                                 *key));
-    if (!CombinesRows(query_.sql) && node_.inputs.size() == 1) return;
+    if (is_by_row) return;
     conversion_.report.NeedsPerson(
         node_.file,
         "dbt ran the query on one batch of its inputs at a time. A join, "
@@ -235,6 +233,13 @@ std::set<std::string> ConvertIncremental(Conversion& conversion, const Node& nod
                                          Keys& keys) {
   IncrementalMapping(conversion, node, query, keys).Choose();
   if (keys.contains("materialize")) {
+    if (query.has_first_run_code) {
+      conversion.report.NeedsPerson(
+          node.file,
+          "dbt ran the code under the `else` of `is_incremental()` only in a first run or a full "
+          "refresh. It now applies to every run, so a filter there keeps out later rows that dbt "
+          "took. Remove it, or check it.");
+    }
     const std::string on_change = TextAt(node.config(), "on_schema_change");
     if (on_change == "sync_all_columns" || on_change == "append_new_columns")
       keys["evolve_schema"] = true;

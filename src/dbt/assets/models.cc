@@ -77,7 +77,8 @@ void ConvertModel(Conversion& conversion, const Node& node) {
   if (is_python) {
     ConvertPythonCode(conversion, node, draft);
     if (conversion.database != nullptr) query.columns = conversion.database->ColumnsOf(node);
-    if (TextAt(node.json, "raw_code").find("is_incremental") != kNoPosition) query.filters = {"?"};
+    if (TextAt(node.json, "raw_code").find("is_incremental") != kNoPosition)
+      query.filters.emplace_back();
   } else {
     query = RecoverQuery(conversion, node);
     FitForTable(conversion, node, query);

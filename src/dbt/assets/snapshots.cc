@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "dbt/assets/key_tests.h"
 #include "dbt/conversion.h"
 #include "dbt/sql_text.h"
 
@@ -67,6 +68,7 @@ class SnapshotMapping {
       key_columns_.push_back(conversion_.NameSql(compared.back()));
     }
     keys["unique_key"] = compared;
+    ReportNullableKey(conversion_, node_, TextsAt(config_, "unique_key"));
     const std::string updated_at = TextAt(config_, "updated_at");
     if (!updated_at.empty()) {
       const std::optional<std::string> column = AsColumnName(updated_at);

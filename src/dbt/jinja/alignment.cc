@@ -16,7 +16,8 @@ using StepKind = PatternStep::Kind;
 // What a Jinja name is known to hold.
 struct Binding {
   bool is_variable = false;
-  std::string text;  // The variable's name, or else a literal's text.
+  std::string text;      // The variable's name, or else a literal's text.
+  std::string fallback;  // The variable's default, if that is a literal.
 };
 using Scope = std::map<std::string, Binding>;
 
@@ -55,15 +56,24 @@ std::optional<Binding> BindingOf(std::span<const std::string> words, const Scope
         scope.contains(words[i]) || (words[i] == "." && !IsDigits(words[i - 1])))
       return std::nullopt;
   }
-  return Binding{true, Unquoted(call.arguments[0][0])};
+  const bool has_default = call.arguments.size() == 2 && call.arguments[1].size() == 1;
+  return Binding{true, Unquoted(call.arguments[0][0]),
+                 has_default ? Unquoted(call.arguments[1][0]) : ""};
 }
 
-std::optional<std::string> PlainTextOf(Pieces pieces, const Scope& scope) {
+// A variable is plain only if there is a list to add it to.
+std::optional<std::string> PlainTextOf(Pieces pieces, const Scope& scope,
+                                       std::map<std::string, std::string>* variables = nullptr) {
   std::string text;
   for (const Piece& piece : pieces) {
     if (piece.kind == Piece::Kind::kText) text += piece.text;
     if (piece.kind == Piece::Kind::kText || piece.kind == Piece::Kind::kComment) continue;
     const std::optional<Binding> binding = BindingOf(piece.words, scope);
+    if (binding && binding->is_variable && variables != nullptr) {
+      variables->emplace(binding->text, binding->fallback);
+      text += PlaceholderOf(binding->text);
+      continue;
+    }
     if (piece.words != Words{"this"} && (!binding || binding->is_variable)) return std::nullopt;
     text += binding ? binding->text : kOwnTable;
   }
@@ -154,8 +164,11 @@ class PatternBuilder {
     const JinjaCall call = AsCall(words);
     const std::optional<Binding> binding = BindingOf(words, scope);
     if (binding && !binding->is_variable) return AddText(binding->text);
-    if (binding && !is_in_incremental_arm_)
-      return AddMark({ValueMark{binding->text}}, [&] { Emit(StepKind::kAny); });
+    if (binding && is_in_incremental_arm_) {
+      Emit(StepKind::kAny);  // The arm is left out, and so nothing of it is frozen.
+      return;
+    }
+    if (binding) return AddMark({ValueMark{binding->text}}, [&] { Emit(StepKind::kAny); });
     if (AddMacro(call, scope)) return;
     Freeze(words, scope);
     if (call.name == "ref" || call.name == "source" || words == Words{"this"}) {
@@ -238,7 +251,7 @@ class PatternBuilder {
 
   void AddBranch(Pieces incremental, Pieces full, Scope& scope) {
     BranchMark mark;
-    mark.branch.incremental_text = PlainTextOf(incremental, scope);
+    mark.branch.incremental_text = PlainTextOf(incremental, scope, &mark.branch.variables);
     mark.branch.full_text = PlainTextOf(full, scope);
     for (const Piece& piece : incremental) {
       if (piece.kind == Piece::Kind::kText) mark.literals.push_back(RelationKey(piece.text));
@@ -310,8 +323,8 @@ std::optional<Alignment> Locate(const PatternBuilder& pattern, const std::string
       const auto is_absent = [&](auto& text) { return dense.find(text) == kNoPosition; };
       if (is_certain || (branch.is_taken ? HasTextAtBothEnds(pattern.steps, mark)
                                          : std::ranges::any_of(literals, is_absent))) {
-        found.branches.push_back(
-            {branch.incremental_text, branch.full_text, branch.is_taken, begin, end});
+        found.branches.push_back({branch.incremental_text, branch.full_text, branch.is_taken, begin,
+                                  end, is_certain || branch.is_taken, branch.variables});
       } else {
         found.frozen.asks_if_incremental = true;
       }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,19 +18,28 @@ namespace lakana::dbt {
 // How the text of a branch names the model's own table.
 inline constexpr const char* kOwnTable = "__this";
 
+// How the text of an incremental arm stands for a variable's value.
+inline std::string PlaceholderOf(const std::string& variable) {
+  return "__var_" + variable + "__end";
+}
+
 struct Alignment {
   struct Value {
     std::string variable;
     std::size_t begin = 0;
     std::size_t end = 0;
   };
-  // An `{% if is_incremental() %}`. An arm's text is known if it has no other Jinja.
+  // An `{% if is_incremental() %}`. An arm's text is known if it has no other Jinja,
+  // though the incremental one may have variables.
   struct Branch {
     std::optional<std::string> incremental_text;
     std::optional<std::string> full_text;
     bool is_taken = false;  // Whether bytes [begin, end) are the incremental arm.
     std::size_t begin = 0;
     std::size_t end = 0;
+    bool is_placed = true;  // False if the arm of a full refresh may be at other bytes.
+    // Those of the incremental arm, each with its default, which may be empty.
+    std::map<std::string, std::string> variables;
   };
   struct Comment {
     std::string text;

@@ -17,9 +17,20 @@ void NoteBuiltIn(const Words& words, size_t i, FrozenInputs& frozen) {
                                                      "get_intervals_between",
                                                      "get_columns_in_relation"};
   static const std::set<std::string> kHarmless = {"dispatch", "quote", "type"};
+  static const std::set<std::string> kSettings = {"target",
+                                                  "flags",
+                                                  "graph",
+                                                  "var",
+                                                  "env_var",
+                                                  "invocation_args_dict",
+                                                  "should_full_refresh",
+                                                  "selected_resources",
+                                                  "dbt_version",
+                                                  "thread_id"};
   const auto word = [&](size_t ahead) { return i + ahead < words.size() ? words[i + ahead] : ""; };
   const std::string& name = words[i];
-  const std::string member = word(1) == "." ? word(2) : "";
+  std::string member = word(1) == "." ? word(2) : "";
+  if (word(1) == "[" && IsString(word(2))) member = Unquoted(word(2));
   const bool is_member = i > 0 && words[i - 1] == ".";
   if (word(1) == "(") {
     const std::string argument = IsString(word(2)) ? Unquoted(word(2)) : "...";
@@ -29,20 +40,22 @@ void NoteBuiltIn(const Words& words, size_t i, FrozenInputs& frozen) {
     if (name == "should_full_refresh") frozen.settings.insert(name + "()");
     if (kInspections.contains(name) && (!is_member || i < 2 || words[i - 2] != "adapter"))
       frozen.inspections.insert(name);
-  } else if (is_member) {
     return;
-  } else if (name == "run_started_at" || name == "invocation_id") {
+  }
+  if (is_member || (word(1) == "=" && word(2) != "=")) return;
+  // Without a member or a call, a name is handed on, and so anything of it may be used.
+  const std::string path = member.empty() ? name : name + "." + member;
+  if (name == "run_started_at" || name == "invocation_id") {
     frozen.clocks.insert(name);
-  } else if (name == "modules" && member == "datetime") {
-    frozen.clocks.insert("modules.datetime");
-  } else if (name == "adapter" && !member.empty() && !kHarmless.contains(member)) {
-    frozen.inspections.insert("adapter." + member);
-  } else if (name == "target" && word(1) == "[") {
-    frozen.settings.insert("target." + Unquoted(word(2)));
-  } else if ((name == "target" || name == "flags" || name == "graph" || name == "var" ||
-              name == "invocation_args_dict") &&
-             !member.empty() && member != "type") {
-    frozen.settings.insert(name + "." + member);
+  } else if (name == "modules" && (member.empty() || member == "datetime")) {
+    frozen.clocks.insert(path);
+  } else if (name == "is_incremental") {
+    frozen.asks_if_incremental = true;
+  } else if ((name == "adapter" && !kHarmless.contains(member)) ||
+             (kInspections.contains(name) && name != "statement" && name != "date_spine")) {
+    frozen.inspections.insert(path);
+  } else if (kSettings.contains(name) && path != "target.type") {
+    frozen.settings.insert(path);
   }
 }
 
