@@ -1,5 +1,6 @@
 #include "engine/batch_writer.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "engine/batch.h"
@@ -9,6 +10,7 @@ namespace lakana::engine {
 namespace {
 
 constexpr size_t kBatchBytes = 128 << 10;
+constexpr size_t kUsualValueBytes = 16;
 
 // One vector of a chunk, with all that DuckDB must be asked about it.
 class VectorWriter {
@@ -23,7 +25,8 @@ class VectorWriter {
     if (type_ == DUCKDB_TYPE_LIST) elements_.emplace_back(duck.list_vector_get_child(vector));
   }
 
-  void Write(idx_t row, std::string& out) const {
+  // It is flattened so that appending a few bytes is a store, and not a call of memcpy.
+  [[gnu::flatten]] void Write(idx_t row, std::string& out) const {
     if (validity_ != nullptr && ((validity_[row / 64] >> (row % 64)) & 1U) == 0) {
       out += static_cast<char>(ValueTag::kNull);
       return;
@@ -118,6 +121,7 @@ std::string BatchWriter::Next() {
     for (idx_t i = 0; i < duck.data_chunk_get_column_count(chunk_); ++i)
       columns.emplace_back(duck.data_chunk_get_vector(chunk_, i));
     const idx_t rows = duck.data_chunk_get_size(chunk_);
+    batch.reserve(std::min<size_t>(rows * columns.size() * kUsualValueBytes, 2 * kBatchBytes));
     for (; row_ < rows && batch.size() < kBatchBytes; ++row_) {
       for (const VectorWriter& column : columns) column.Write(row_, batch);
     }

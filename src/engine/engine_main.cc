@@ -65,10 +65,10 @@ struct Session {
   void Serve() {
     Engine::NextRows next_rows;
     std::unique_ptr<BatchWriter> batches;
-    while (const auto request = ReceiveMessage(socket.get())) {
+    const auto reply = [&](const Message& request) {
       try {
         SendMessage(socket.get(), MessageKind::kResult,
-                    Answer(connection, cores, *request, next_rows, batches));
+                    Answer(connection, cores, request, next_rows, batches));
       } catch (...) {
         const Error error = CurrentError();
         // After an internal error every other session would fail too. They retry once the process
@@ -76,6 +76,15 @@ struct Session {
         const bool ruined = error.kind == ErrorKind::kInternal;
         SendMessage(socket.get(), MessageKind::kError, DumpJson(ToInternalJson(error)));
         if (ruined) ::_exit(1);
+      }
+    };
+    while (const auto request = ReceiveMessage(socket.get())) {
+      reply(*request);
+      // Each further batch is sent before its request is read, so that it is made while the caller
+      // works on the one before.
+      while (batches) {
+        reply({MessageKind::kFetch});
+        if (!ReceiveMessage(socket.get())) break;
       }
     }
     next_rows = nullptr;

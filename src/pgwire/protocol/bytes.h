@@ -13,6 +13,7 @@ namespace lakana::pgwire {
 
 template <typename Integer>
 void StoreInteger(char* place, Integer value) {
+#pragma GCC unroll 16
   for (std::size_t i = 0; i < sizeof value; ++i)
     place[i] = static_cast<char>(value >> (8 * (sizeof value - 1 - i)));
 }

@@ -40,44 +40,43 @@ void AppendFloat(std::string& out, Float number) {
   }
 }
 
-// Appends at least one digit before the `scale` that follow the point, but no sign and no point.
-void AppendDigits(std::string& out, __int128_t unscaled, size_t scale) {
-  const auto size =
-      unscaled < 0 ? -static_cast<__uint128_t>(unscaled) : static_cast<__uint128_t>(unscaled);
-  const size_t start = out.size();
-  if (size <= UINT64_MAX) {
-    AppendNumber(out, static_cast<uint64_t>(size));
-  } else {
-    out += fmt::to_string(size);
-  }
-  if (const size_t count = out.size() - start; count <= scale)
-    out.insert(start, scale + 1 - count, '0');
+__uint128_t Magnitude(__int128_t number) {
+  return number < 0 ? -static_cast<__uint128_t>(number) : static_cast<__uint128_t>(number);
 }
 
 void AppendDecimal(std::string& out, __int128_t unscaled, size_t scale) {
   if (unscaled < 0) out += '-';
-  AppendDigits(out, unscaled, scale);
-  if (scale > 0) out.insert(out.size() - scale, 1, '.');
+  std::array<char, 40> digits;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  size_t count = 0;
+  __uint128_t rest = Magnitude(unscaled);
+  for (; rest > UINT64_MAX; rest /= 10) digits[count++] = static_cast<char>('0' + (rest % 10));
+  // Dividing 64 bits is much quicker.
+  for (auto small = static_cast<uint64_t>(rest); small != 0 || count <= scale; small /= 10)
+    digits[count++] = static_cast<char>('0' + (small % 10));
+  while (count > 0) {
+    if (count == scale) out += '.';
+    out += digits[--count];
+  }
 }
 
 // The binary format has groups of four decimal digits, counted from the point.
 void PutDecimal(std::string& out, __int128_t unscaled, size_t scale) {
-  std::string digits;
-  AppendDigits(digits, unscaled, scale);
-  digits.append((4 - (scale % 4)) % 4, '0');
-  digits.insert(0, (4 - (digits.size() % 4)) % 4, '0');
-  const size_t whole_groups = (digits.size() / 4) - ((scale + 3) / 4);
-  const size_t first = unscaled == 0 ? 0 : digits.find_first_not_of('0') / 4;
-  const size_t end = unscaled == 0 ? 0 : (digits.find_last_not_of('0') / 4) + 1;
+  constexpr std::array<uint16_t, 4> kDivisors = {10'000, 10, 100, 1000};
+  std::array<uint16_t, 11> groups{};  // From the least significant.
+  size_t end = 0;
+  __uint128_t rest = Magnitude(unscaled);
+  // The last group is filled up with zeros.
+  for (uint16_t divisor = kDivisors[scale % 4]; rest != 0; divisor = kDivisors[0]) {
+    groups[end++] = static_cast<uint16_t>(rest % divisor * (kDivisors[0] / divisor));
+    rest /= divisor;
+  }
+  size_t first = 0;
+  while (first < end && groups[first] == 0) ++first;
   PutInteger(out, static_cast<int16_t>(end - first));
-  PutInteger(out, static_cast<int16_t>(whole_groups - 1 - first));
+  PutInteger(out, static_cast<int16_t>(end == 0 ? 0 : end - 1 - ((scale + 3) / 4)));
   PutInteger(out, static_cast<uint16_t>(unscaled < 0 ? 0x4000 : 0));
   PutInteger(out, static_cast<int16_t>(scale));
-  for (size_t group = first; group < end; ++group) {
-    int16_t value = 0;
-    std::from_chars(digits.data() + (4 * group), digits.data() + (4 * group) + 4, value);
-    PutInteger(out, value);
-  }
+  while (end > first) PutInteger(out, groups[--end]);
 }
 
 // The engine flips a UUID's first bit, so that UUIDs sort as signed numbers.
@@ -123,7 +122,11 @@ void AppendScalar(std::string& out, Batch& batch, const WireType& type) {
     case kUuid: {
       std::string bytes;
       PutUuid(bytes, batch);
-      out += ToHex(bytes).insert(20, "-").insert(16, "-").insert(12, "-").insert(8, "-");
+      const std::string hex = ToHex(bytes);
+      for (size_t i = 0; i < hex.size(); ++i) {
+        if (i == 8 || i == 12 || i == 16 || i == 20) out += '-';
+        out += hex[i];
+      }
       return;
     }
     case kDate:
@@ -244,8 +247,9 @@ std::string ForWire(const std::string& value, const engine::SqlType& from, const
   return fmt::format("CAST({} AS {}{})", value, to.scalar->engine_name, to.is_array ? "[]" : "");
 }
 
-void PutRow(std::string& out, Batch& batch, const std::vector<WireType>& types,
-            const Formats& formats) {
+// It is flattened so that appending a few bytes is a store, and not a call of memcpy.
+[[gnu::flatten]] void PutRow(std::string& out, Batch& batch, const std::vector<WireType>& types,
+                             const Formats& formats) {
   const size_t start = out.size();
   try {
     const size_t begun = BeginReply(out, 'D');

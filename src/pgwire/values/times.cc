@@ -1,18 +1,17 @@
 #include "pgwire/values/times.h"
 
 #include <array>
-#include <charconv>
 #include <chrono>
 
 namespace lakana::pgwire {
 namespace {
 
 void AppendPadded(std::string& out, uint64_t number, size_t width) {
-  std::array<char, 20> digits{};
-  const auto count = static_cast<size_t>(
-      std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr - digits.data());
-  if (count < width) out.append(width - count, '0');
-  out.append(digits.data(), count);
+  std::array<char, 20> digits{};  // From the least significant.
+  size_t count = 0;
+  for (; number != 0 || count < width; number /= 10)
+    digits[count++] = static_cast<char>('0' + (number % 10));
+  while (count > 0) out += digits[--count];
 }
 
 // Returns whether the year is BC.
