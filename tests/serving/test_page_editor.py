@@ -85,7 +85,7 @@ def test_completion_quotes_a_name_once(page, query):
     query.press("Control+Enter")
     expect(cells(page)).to_have_text(["1", "2", "3", "1"])
 
-    # Each is completed at the bar, in the middle of a name.
+    # Each is completed at the bar: in the middle of a name, or before a word that must stay.
     for text, offered, completed in [
         ('FROM gold.words SELECT "tw|o words"', "two words", 'FROM gold.words SELECT "two words"'),
         (
@@ -95,7 +95,10 @@ def test_completion_quotes_a_name_once(page, query):
         ),
         ("FROM gold.orders SELECT ema|il, id", "email", "FROM gold.orders SELECT email, id"),
         ("FROM gold.tot|als t", "gold.totals", "FROM gold.totals t"),
-        ("FROM payr|aw.events e", "raw.payroll", "FROM raw.payroll e"),
+        ("FROM payr|raw.events e", "raw.payroll", "FROM raw.payroll raw.events e"),
+        ("SELECT ema|FROM gold.orders", "email", "SELECT email FROM gold.orders"),
+        ("FROM gold.orders SELECT ema|l", "email", "FROM gold.orders SELECT email l"),
+        ("SELECT DIST|id FROM gold.orders", "DISTINCT", "SELECT DISTINCT id FROM gold.orders"),
         ("SELEC|T 1", "SELECT", "SELECT 1"),
     ]:
         before, after = text.split("|")

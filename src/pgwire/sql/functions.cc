@@ -217,8 +217,8 @@ std::optional<std::string> PrivilegePattern(std::string_view function, size_t ar
     is_allowed = fmt::format("({} IS NOT NULL OR CAST({} AS VARCHAR) = 'information_schema')",
                              oid("namespace"), object);
   }
-  const std::string answer = fmt::format(
-      R"((regexp_matches(@{}, '(^|,)\s*({})\s*(,|$)', 'i') AND {}))", arguments, right, is_allowed);
+  std::string answer = fmt::format(R"((regexp_matches(@{}, '(^|,)\s*({})\s*(,|$)', 'i') AND {}))",
+                                   arguments, right, is_allowed);
   if (arguments == without_user) return answer;
   // The catalog lists the caller as the role `lakana`, with the oid 10.
   return fmt::format(

@@ -38,7 +38,9 @@ function nameBefore({ state, pos }: CompletionContext): { head: string; part: st
   return head === undefined || part === undefined || /^['\d]/.test(name) ? null : { head, part };
 }
 
-/** The start of `rest` that belongs to the name at the cursor. */
+const plain = (name: string) => name.replaceAll('"', "").toLowerCase();
+
+/** The start of `rest` that may belong to the name at the cursor. */
 function tailOf(rest: string, isQuoted: boolean, isWholeTable: boolean): string {
   // If the later quotes pair up, none of them closes this name.
   const isClosed = isQuoted && rest.replace(/("[^"]*")|'[^']*'/g, "$1").split('"').length % 2 === 0;
@@ -62,15 +64,19 @@ export function complete(
   if (!name || isText || (!name.head && !name.part && !context.explicit)) return null;
   const { head, part } = name;
   const quote = part.startsWith('"') ? 1 : 0;
-  // It replaces `before` characters too, and the rest of the name.
+  // It replaces `before` characters too. What follows the cursor may be another word, so it is
+  // replaced only if it is within the same quotes, or spells the rest of this very name.
   const writing =
     (text: string, before: number, isWholeTable = false): Completion["apply"] =>
     (view, _, from, to) => {
       const rest = view.state.sliceDoc(to, view.state.doc.lineAt(to).to);
-      const end = to + tailOf(rest, quote === 1, isWholeTable).length;
-      view.dispatch(insertCompletionText(view.state, text, from - before, end));
+      const tail = tailOf(rest, quote === 1, isWholeTable);
+      const typed = view.state.sliceDoc(from - before, to);
+      const isOneName = (quote === 1 && tail.endsWith('"')) || plain(typed + tail) === plain(text);
+      const [written, end] = isOneName ? [text, to + tail.length] : [tail ? `${text} ` : text, to];
+      view.dispatch(insertCompletionText(view.state, written, from - before, end));
     };
-  const prefix = head.replaceAll('"', "").toLowerCase();
+  const prefix = plain(head);
   const named = tablesIn(context.state.doc.toString(), tables).filter(
     ({ qualifiers }) => !prefix || qualifiers.includes(prefix.slice(0, -1)),
   );
