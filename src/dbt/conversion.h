@@ -22,7 +22,7 @@ struct Draft {
   Keys keys = Keys::object();
   std::string code;
   std::string function;             // For Python: the function that the keys decorate.
-  std::set<std::string> variables;  // Those that its SQL names.
+  std::set<std::string> variables;  // The variables that its SQL uses as `$name`.
   std::set<std::string> frozen_variables;
 
   // Adds an item to a list of short checks such as `not_null`, or an entry to a map of them.

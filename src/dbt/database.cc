@@ -29,12 +29,6 @@ std::vector<fs::path> WithDataFolders(const Manifest& manifest, std::vector<fs::
 
 }  // namespace
 
-const engine::Column* FindColumn(const Columns& columns, const std::string& name) {
-  const auto found = std::ranges::find(columns, FoldColumn(name),
-                                       [](const auto& column) { return FoldColumn(column.name); });
-  return found == columns.end() ? nullptr : &*found;
-}
-
 ImportEngine::ImportEngine(const Manifest& manifest, std::vector<fs::path> folders,
                            const Cancellation& cancel)
     : scratch_(fs::temp_directory_path(), "lakana-"),

@@ -9,13 +9,12 @@
 #include "base/files.h"
 #include "dbt/manifest.h"
 #include "engine/engine.h"
+#include "engine/types/find_column.h"
 
 namespace lakana::dbt {
 
 using Columns = std::vector<engine::Column>;
-
-// Returns null if there is no column of that name, in any case.
-const engine::Column* FindColumn(const Columns& columns, const std::string& name);
+using engine::FindColumn;
 
 // An engine of the import's own, which may also read the project's data files. Their paths start at
 // the dbt project's folder, so that must be the working folder.

@@ -120,7 +120,8 @@ Carriers Selected(const Json& select, const Origin& origin) {
   };
   Carriers carriers;
   Carriers others;
-  // Of two columns with one name, the first keeps it. So nothing counts after unknown names.
+  // If two columns of the result share a name, DuckDB renames the later one. So after an item whose
+  // names are unknown, such as `*`, no later column can be trusted to keep its name.
   bool is_known = true;
   for (const Json& item : At(select, "select_list")) {
     if (At(item, "class") == "STAR") {

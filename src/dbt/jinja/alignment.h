@@ -38,7 +38,7 @@ struct Alignment {
     std::size_t begin = 0;
     std::size_t end = 0;
     bool is_placed = true;  // False if the arm of a full refresh may be at other bytes.
-    // Those of the incremental arm, each with its default, which may be empty.
+    // Maps each variable that the incremental arm uses to its default value, or to "".
     std::map<std::string, std::string> variables;
   };
   struct Comment {

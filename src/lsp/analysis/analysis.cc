@@ -52,13 +52,6 @@ std::set<size_t> CtesReadBy(const Outline& outline, TokenRange tokens) {
 
 }  // namespace
 
-const engine::Column* FindColumn(const Columns& columns, const std::string& name) {
-  const auto found = std::ranges::find(columns, FoldColumn(name), [](const engine::Column& column) {
-    return FoldColumn(column.name);
-  });
-  return found == columns.end() ? nullptr : &*found;
-}
-
 Analysis::Analysis(OpenProject& project, Encoding encoding)
     : project_(project),
       context_(project.catalog().context()),

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/types/find_column.h"
 #include "lineage/query_flow.h"
 #include "lsp/analysis/outline.h"
 #include "lsp/state/open_project.h"
@@ -40,7 +41,7 @@ struct Sources {
 };
 
 using Columns = std::vector<engine::Column>;
-const engine::Column* FindColumn(const Columns& columns, const std::string& name);
+using engine::FindColumn;
 
 class Analysis {
  public:

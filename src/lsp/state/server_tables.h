@@ -33,7 +33,7 @@ class ServerTables {
   struct Entry {
     std::string version;  // Where its metadata is. Empty for a view, which may change unseen.
     bool is_current = false;
-    std::vector<iceberg::Field> fields;  // Those of its stand-in, if it has one.
+    std::vector<iceberg::Field> fields;  // The columns of its local stand-in table, if any.
   };
 
   Json Ask(std::string_view operation, const Json& parameters) const;

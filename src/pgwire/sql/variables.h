@@ -29,7 +29,7 @@ class Variables {
   // Returns the name as PostgreSQL spells it, and the value. Throws for a name that is unknown.
   std::pair<std::string, std::string> Get(std::string_view name) const;
   Values All() const;
-  // Those that a client is told of whenever they change.
+  // Returns the settings whose changes the server must report to the client.
   Values Reported() const;
 
   // The namespaces of `search_path`, or nothing while it has PostgreSQL's default.
@@ -39,7 +39,7 @@ class Variables {
   bool WantsOneSnapshot() const;
 
  private:
-  Values values_;  // Those that differ from the server's.
+  Values values_;  // The settings that this session has set.
   Values locals_;
   Values defaults_;
 };
